@@ -1,0 +1,131 @@
+# Every setting and its default. Leave this file as it is: put what differs in your own file
+# (`--configfile mine.yaml`), which is merged over it. Unknown keys are errors.
+# Relative paths start at the folder in which the workflow runs.
+
+experiment: paper             # the one behind results/<dataset>/metrics.json
+
+# These change how work is done, so changing them reruns nothing.
+cache_dir: cache              # per-frame features and downloaded weights; projects can share it
+device: auto                  # auto (CUDA if there is a GPU), cpu or cuda
+decode_timeout: 600           # seconds for one clip, after which it counts as undecodable
+checkpoint_minutes: 3         # training saves this often, and after every epoch
+
+score:
+  meteor: true                # false leaves METEOR out, and then nothing needs Java
+
+# ---- Data sets: the name is the folder under results/ ----
+
+dataset_defaults:
+  layout: custom              # custom, msvd, mvad, lsmdc, msrvtt or demo
+  root: null                  # the folder of a data set with a known layout
+  videos: null                # a folder, searched recursively; with a known layout, root by default
+  captions: null              # custom: a caption file, or a folder of them
+  mapping: null               # custom: a file of `name vidN` lines, for captions that are keyed by number
+  encoding: null              # custom: the caption files' text encoding, where it is not recognised
+  columns:                    # custom: the caption table's headers, where they are not usual ones
+    clip: null
+    caption: null
+    split: null
+    start: null
+    end: null
+  split:                      # custom: shares of the source videos, where the captions give no split
+    validation: 0.1
+    test: 0.1
+    seed: 0
+  missing_clips: error        # error, or skip: leave missing and undecodable clips out, and list them
+  shards: 4                   # jobs for each video stage
+  model: null                 # a model folder, for the target results/<dataset>/captions.csv
+  sources:                    # msvd: where an absent root is downloaded from, in this order; null skips one
+    huggingface: null
+    utexas: null
+
+datasets:
+  msvd:
+    layout: msvd
+    root: data/msvd           # downloaded when absent
+    shards: 8
+    sources:
+      huggingface: https://huggingface.co/datasets/friedrichor/MSVD/resolve/9aa95a3039c106ee9e0969d82d7ce5a9efab1196
+      utexas: https://www.cs.utexas.edu/users/ml/clamp/videoDescription
+  mvad: {layout: mvad, root: data/mvad, shards: 64}
+  lsmdc: {layout: lsmdc, root: data/lsmdc, shards: 64}
+  msrvtt: {layout: msrvtt, root: data/msrvtt, shards: 32}
+  demo: {layout: demo, root: data/demo, shards: 2}    # rendered when absent
+
+# ---- Backbones: a name in `features` that is not listed here is a timm model ----
+
+backbone_defaults:
+  family: timm                # timm, vgg19, c3d, siglip or dinov2
+  hub: null                   # a Hugging Face repository; a timm model knows its own
+  revision: null              # its commit; null takes the newest when it is first fetched
+  url: null                   # a weight file to download, where there is no repository
+  weights: null               # a local weight file (siglip, dinov2: a folder), used in place of both
+  frames: 6                   # uniformly sampled frames; for c3d, the most 16-frame clips
+  precision: mixed            # mixed (float16 on a GPU, float32 on a CPU) or float32
+  channel_order: null         # rgb or bgr; null takes what belongs to the weights
+  mean: null                  # three numbers on the 0-255 scale, in that order; null likewise
+
+backbones:
+  vgg19: {family: vgg19, hub: timm/vgg19.tv_in1k, frames: 28}
+  c3d:
+    family: c3d
+    url: https://download.openmmlab.com/mmaction/recognition/c3d/c3d_sports1m_pretrain_20201016-dcc47ddc.pth
+    frames: 28
+  siglip2:
+    family: siglip
+    hub: google/siglip2-base-patch16-224
+    revision: 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2
+  dinov2:
+    family: dinov2
+    hub: facebook/dinov2-small
+    revision: ed25f3a31f01632728cabb09d1542f84ab7b0056
+
+# ---- Experiments: each names only what differs from these defaults, or from the one it `extends` ----
+
+experiment_defaults:
+  # Concatenated. Each is a backbone's name, {backbone: NAME, frames: 12, ...} or {file: PATH}.
+  features: [vgg19, c3d]
+  pool:
+    normalise: true           # scale each frame's vector to unit length before the mean
+  vocabulary:
+    min_count: 1              # rarer training words become the unknown word
+  lists:
+    k: 4                      # sentences in a ranking list
+    include_self: true        # the caption itself is first in its list, and k counts it
+    same_clip: true           # other captions of the same clip may be neighbours
+    seed: 0                   # orders sentences at equal distance
+  model:
+    decoder: lstm
+    hidden_size: 1024         # also the width of the word and video embeddings
+    dropout: 0.5
+  train:
+    likelihood_weight: 1.0    # 0 gives Eq. 11 as printed
+    listwise_weight: 0.1      # 0 gives a plain likelihood captioner
+    ranking: linear           # linear (Eq. 10), logistic or hinge
+    margin: 1.0               # of the hinge
+    epochs: 20                # the learning rate decays to 0 over these, on a cosine
+    patience: 8               # stop after this many epochs without a better validation CIDEr; null never
+    learning_rate: 0.0005
+    weight_decay: 0.05        # decoupled, as in AdamW
+    max_gradient_norm: 5.0
+    batch_size: 128           # captions
+    captions_per_clip: 8      # of one clip, kept together in a batch so that they share prefixes
+    min_batches: 20           # batches shrink where an epoch would have fewer than this
+    init_from: null           # a model folder to fine-tune
+  generate:
+    beam_size: 5              # 1 is greedy
+    max_words: 30
+    length_penalty: 0.0       # captions are ranked by log probability / length ** this
+  seeds: [0]                  # one model each; scores are their mean
+
+experiments:
+  paper: {}
+  siglip2:                    # the same method on SigLIP 2 features, sized for a CPU
+    features: [siglip2]
+    vocabulary: {min_count: 2}
+    model: {hidden_size: 256}
+    train: {epochs: 14, learning_rate: 0.002}
+  demo:
+    features: [{backbone: resnet18, frames: 4}]
+    model: {hidden_size: 128, dropout: 0.2}
+    train: {epochs: 30, learning_rate: 0.004, batch_size: 64}

@@ -1,0 +1,1 @@
+"""Typed settings, merged over the defaults in config.yaml."""

@@ -1,0 +1,187 @@
+"""The types of the settings. Their defaults and meanings are in config.yaml, and nowhere else."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Seed = Annotated[NonNegativeInt, Field(lt=2**32)]
+Device = Literal["auto", "cpu", "cuda"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Columns(Section):
+    clip: str | None
+    caption: str | None
+    split: str | None
+    start: str | None
+    end: str | None
+
+
+class Split(Section):
+    validation: Share
+    test: Share
+    seed: Seed
+
+    @model_validator(mode="after")
+    def _leave_training_clips(self) -> Self:
+        if self.validation + self.test >= 1:
+            raise ValueError("validation and test together must be less than 1")
+        return self
+
+
+class Sources(Section):
+    huggingface: str | None
+    utexas: str | None
+
+
+class Dataset(Section):
+    layout: Literal["custom", "msvd", "mvad", "lsmdc", "msrvtt", "demo"]
+    root: UserPath | None
+    videos: UserPath | None
+    captions: UserPath | None
+    mapping: UserPath | None
+    encoding: str | None
+    columns: Columns
+    split: Split
+    missing_clips: Literal["error", "skip"]
+    shards: Annotated[PositiveInt, Field(le=10_000)]
+    model: UserPath | None
+    sources: Sources
+
+    @model_validator(mode="after")
+    def _name_the_data(self) -> Self:
+        if self.layout != "custom":
+            if self.root is None:
+                raise ValueError(f"the {self.layout} layout needs `root`")
+            if self.captions is not None:
+                raise ValueError(
+                    f"the {self.layout} layout reads its captions from `root`; "
+                    "to use `captions`, give the data set another name"
+                )
+        elif self.root is not None:
+            raise ValueError("`root` needs a `layout`; for your own files, set `videos` and `captions`")
+        elif self.videos is None and self.captions is None:
+            raise ValueError("set `videos` and `captions`")
+        return self
+
+    @property
+    def video_folder(self) -> Path | None:
+        return self.videos or self.root
+
+
+class Backbone(Section):
+    backbone: str
+    family: Literal["timm", "vgg19", "c3d", "siglip", "dinov2"]
+    hub: str | None
+    revision: str | None
+    url: str | None
+    weights: UserPath | None
+    frames: Annotated[PositiveInt, Field(le=1024)]
+    precision: Literal["mixed", "float32"]
+    channel_order: Literal["rgb", "bgr"] | None
+    mean: tuple[float, float, float] | None
+
+
+class ImportedFeatures(Section):
+    file: UserPath
+
+
+class Pool(Section):
+    normalise: bool
+
+
+class Vocabulary(Section):
+    min_count: PositiveInt
+
+
+class Lists(Section):
+    k: Annotated[int, Field(ge=2, le=64)]
+    include_self: bool
+    same_clip: bool
+    seed: Seed
+
+
+class Model(Section):
+    decoder: Literal["lstm"]
+    hidden_size: PositiveInt
+    dropout: Share
+
+
+class Train(Section):
+    likelihood_weight: NonNegativeFloat
+    listwise_weight: NonNegativeFloat
+    ranking: Literal["linear", "logistic", "hinge"]
+    margin: NonNegativeFloat
+    epochs: PositiveInt
+    patience: PositiveInt | None
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+    max_gradient_norm: PositiveFloat
+    batch_size: PositiveInt
+    captions_per_clip: PositiveInt
+    min_batches: PositiveInt
+    init_from: UserPath | None
+
+    @model_validator(mode="after")
+    def _have_an_objective(self) -> Self:
+        if self.likelihood_weight == self.listwise_weight == 0:
+            raise ValueError("likelihood_weight and listwise_weight cannot both be 0")
+        return self
+
+
+class Generate(Section):
+    beam_size: PositiveInt
+    max_words: PositiveInt
+    length_penalty: NonNegativeFloat
+
+
+class Score(Section):
+    meteor: bool
+
+
+class Experiment(Section):
+    features: Annotated[tuple[Backbone | ImportedFeatures, ...], Field(min_length=1)]
+    pool: Pool
+    vocabulary: Vocabulary
+    lists: Lists
+    model: Model
+    train: Train
+    generate: Generate
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1)]
+
+    @field_validator("seeds")
+    @classmethod
+    def _differ(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
+        if len(set(seeds)) < len(seeds):
+            raise ValueError("a seed is listed twice")
+        return seeds
+
+
+class Config(Section):
+    """Everything, with defaults filled in and `extends` followed."""
+
+    experiment: str
+    cache_dir: UserPath
+    device: Device
+    decode_timeout: PositiveFloat
+    checkpoint_minutes: NonNegativeFloat
+    score: Score
+    datasets: dict[str, Dataset]
+    experiments: dict[str, Experiment]

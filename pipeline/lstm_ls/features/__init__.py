@@ -1,0 +1,1 @@
+"""Backbones, the per-frame feature store, and pooling."""

@@ -1,0 +1,1 @@
+"""Writing captions with a trained decoder."""

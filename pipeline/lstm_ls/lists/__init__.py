@@ -1,0 +1,1 @@
+"""Ranking lists of sentences, and their triplet matrices. Nothing here imports torch."""

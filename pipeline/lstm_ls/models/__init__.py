@@ -1,0 +1,1 @@
+"""The decoders, and the folder in which a trained one is kept."""

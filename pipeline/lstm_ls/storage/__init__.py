@@ -1,0 +1,1 @@
+"""Versioned, atomically written files: JSON documents, Parquet tables and Zarr arrays."""

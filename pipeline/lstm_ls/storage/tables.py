@@ -1,0 +1,22 @@
+"""Parquet tables with a format version."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.documents import check_header, header
+
+
+def write_table(path: Path, kind: str, table: pd.DataFrame) -> None:
+    table = table.copy(deep=False)
+    table.attrs = header(kind)
+    with atomic(path) as draft:
+        table.to_parquet(draft, index=False)
+
+
+def read_table(path: Path, kind: str) -> pd.DataFrame:
+    table = pd.read_parquet(path)
+    check_header(table.attrs, kind, path)
+    table.attrs = {}
+    return table

@@ -1,0 +1,1 @@
+"""Batches, objectives, checkpoints and the loop."""

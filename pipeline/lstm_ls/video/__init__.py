@@ -1,0 +1,1 @@
+"""Decoding with PyAV, and the sampling of frames. Nothing here imports torch."""
