@@ -1,0 +1,66 @@
+"""Clip names: how they are cleaned, shortened, and traced to a source video."""
+
+import re
+import unicodedata
+
+from lstm_ls.video.files import VIDEO_SUFFIXES
+
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060]")
+
+# Names that tools and data sets give to the pieces of one video. Anything looser, such as any
+# `name_1_2`, would take `cam_1_1` ... `cam_9_9` for a single video.
+_PIECES = (
+    re.compile(r"([A-Za-z0-9_-]{11})_\d+_\d+"),  # a YouTube id, a start and an end: MSVD, VATEX
+    re.compile(r"(.+)-Scene-\d+"),  # PySceneDetect
+    re.compile(r"(.+)_DVS\d+"),  # M-VAD
+    re.compile(r"(.+)_\d\d\.\d\d\.\d\d\.\d+-\d\d\.\d\d\.\d\d\.\d+"),  # LSMDC
+)
+_GENERIC = re.compile(r"(video|clip|movie|output|scene|take)?[ _-]?\d*", re.IGNORECASE)
+
+
+def clean_name(name: str) -> str:
+    """One spelling for a name, whichever system wrote it: macOS decomposes accents, Windows has `\\`."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", _INVISIBLE.sub("", name))
+    name = " ".join(name.split())
+    if "/" in name or "\\" in name:
+        name = "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", ".."))
+    return name
+
+
+def without_suffix(name: str) -> str:
+    """Only a video's suffix goes: ids may hold full stops."""
+    base, _, suffix = name.rpartition(".")
+    return base if base and f".{suffix.lower()}" in VIDEO_SUFFIXES else name
+
+
+def stem(name: str) -> str:
+    return without_suffix(name.rpartition("/")[2])
+
+
+def same_tail(first: str, second: str) -> bool:
+    """Whether one path is the end of the other, suffixes aside."""
+    first, second = f"/{without_suffix(first)}", f"/{without_suffix(second)}"
+    return first.endswith(second) or second.endswith(first)
+
+
+def source_of(video: str) -> str:
+    """The video that a file was cut from. It depends on no other file, so that splits stay put."""
+    folder, name = video.rpartition("/")[0], stem(video)
+    for pattern in _PIECES:
+        if match := pattern.fullmatch(name):
+            return match[1]
+    if folder and _GENERIC.fullmatch(name):
+        return f"{folder.rpartition('/')[2]}/{name}"
+    return name
+
+
+def cut_name(name: str, start: float | None, end: float | None) -> str:
+    """`talk_12.5_20`, after MSVD's names; `talk_12.5_end` where there is no end."""
+    if start is None and end is None:
+        return name
+    return f"{name}_{_seconds(start or 0)}_{'end' if end is None else _seconds(end)}"
+
+
+def _seconds(time: float) -> str:
+    return f"{time:.3f}".rstrip("0").rstrip(".")
