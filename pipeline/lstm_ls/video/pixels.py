@@ -1,0 +1,68 @@
+"""From a decoded frame to RGB pixels: upright, with square pixels, resized and cropped."""
+
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from PIL import Image
+
+from lstm_ls.video.requests import Geometry
+
+Turn = Image.Transpose | None
+
+# By the signs of (a, b, c, d) in the display matrix, which moves (x, y) to (ax + cy, bx + dy).
+TURNS = {
+    (-1, 0, 0, 1): Image.Transpose.FLIP_LEFT_RIGHT,
+    (1, 0, 0, -1): Image.Transpose.FLIP_TOP_BOTTOM,
+    (-1, 0, 0, -1): Image.Transpose.ROTATE_180,
+    (0, -1, 1, 0): Image.Transpose.ROTATE_90,
+    (0, 1, -1, 0): Image.Transpose.ROTATE_270,
+    (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
+    (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
+}
+SIDEWAYS = frozenset(turn for signs, turn in TURNS.items() if signs[0] == 0)
+# A thin strip of a frame, resized whole, would fill the memory with pixels that the crop discards.
+MOST_CROPS = 16
+
+
+class Picture(NamedTuple):
+    frame: av.VideoFrame
+    pixel_aspect: float  # a pixel's width over its height
+
+
+def read_turn(frame: av.VideoFrame) -> Turn:
+    """The rotation or mirroring that a player would apply, to the nearest quarter turn."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return None
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    signs = np.sign((a, 0, 0, d) if abs(a) >= abs(b) else (0, b, c, 0))
+    return TURNS.get(tuple(signs.tolist()))
+
+
+def to_pixels(picture: Picture, turn: Turn, geometry: Geometry, reformatter: VideoReformatter) -> np.ndarray:
+    image = Image.fromarray(reformatter.reformat(picture.frame, format="rgb24", threads=1).to_ndarray())
+    aspect = picture.pixel_aspect
+    if turn is not None:
+        image = image.transpose(turn)
+        aspect = 1 / aspect if turn in SIDEWAYS else aspect
+    height, width = _resized(image.height, image.width * aspect, geometry.resize)
+    crop_height, crop_width = geometry.crop
+    # Rounded as in torchvision, so that backbones get the pixels that they were evaluated with.
+    top, left = round((height - crop_height) / 2), round((width - crop_width) / 2)
+    box = (left, top, left + crop_width, top + crop_height)
+    resample = Image.Resampling[geometry.interpolation.upper()]
+    if height * width > MOST_CROPS * crop_height * crop_width and min(top, left) >= 0:
+        x, y = image.width / width, image.height / height
+        source = (box[0] * x, box[1] * y, min(box[2] * x, image.width), min(box[3] * y, image.height))
+        return np.asarray(image.resize((crop_width, crop_height), resample, source))
+    return np.asarray(image.resize((width, height), resample).crop(box))
+
+
+def _resized(height: float, width: float, resize: tuple[int, int] | int) -> tuple[int, int]:
+    if not isinstance(resize, int):
+        return resize
+    if height <= width:
+        return resize, int(resize * width / height)
+    return int(resize * height / width), resize

@@ -1,0 +1,267 @@
+"""A span's packets or frames, each with its time in seconds from the file's first frame."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, dropwhile
+from math import inf
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from lstm_ls.video.container import Undecodable, check_size, open_video
+from lstm_ls.video.pixels import Picture, Turn, read_turn
+
+# Time stamps are rounded, in Matroska to a millisecond, and so are the times that people write.
+TOLERANCE = 0.001
+# Files of these formats can be joined end to end, after which their clock jumps.
+JOINABLE = ("mpegts", "mpeg")
+LONGEST_GAP = 10
+# A GIF's frames build on one another, and a bare stream has no times to seek by.
+UNSEEKABLE = ("gif", "h264", "hevc", "m4v", "mpegvideo")
+# No codec lets a frame wait for more than this many others.
+REORDER_DEPTH = 16
+
+T = TypeVar("T")
+
+
+class Timed(NamedTuple, Generic[T]):
+    time: float
+    duration: float
+    content: T
+
+
+@dataclass(frozen=True)
+class Video:
+    """What a file's header and first frame tell."""
+
+    path: Path
+    origin: float  # the first frame's time stamp
+    interval: float  # the usual time between frames
+    stated_duration: float | None
+    turn: Turn
+    format: str
+    # AVI and ASF store the times of decoding, which with B-frames are not the times of showing.
+    decoding_times: bool
+    version: tuple[int, ...]  # keeps what is remembered of a file from outliving it
+
+
+@dataclass
+class Damage:
+    """What went wrong while reading."""
+
+    errors: int = 0
+    missing_seconds: float = 0
+
+
+def describe(path: Path) -> Video:
+    with open_video(path) as (container, stream):
+        first = next(_decode(container, stream, _demux(container, stream, Damage()), Damage()), None)
+        if first is None:
+            raise Undecodable("none of its frames decodes")
+        status = path.stat()
+        return Video(
+            path=path,
+            origin=first.time,
+            interval=_interval(stream),
+            stated_duration=container.duration / av.time_base if container.duration else None,
+            turn=read_turn(first.content.frame),
+            format=container.format.name,
+            decoding_times=_has_decoding_times(container, stream),
+            version=(status.st_size, status.st_mtime_ns),
+        )
+
+
+def frames(video: Video, start: float, end: float, damage: Damage) -> Generator[Timed[Picture], None, None]:
+    """The frames of [start, end) that decode, in the decoder's order."""
+    return _span(video, start, end, damage, _decode)
+
+
+def stamps(video: Video, start: float, end: float, damage: Damage) -> Generator[Timed[None], None, None]:
+    """The times that `frames` gives if every packet holds one frame. Nothing is decoded."""
+    return _span(video, start, end, damage, _in_showing_order)
+
+
+def can_seek(video: Video) -> bool:
+    return video.format not in UNSEEKABLE and (video.format not in JOINABLE or _has_one_clock(video))
+
+
+Convert = Callable[[InputContainer, VideoStream, Iterable[Timed[av.Packet]], Damage], Iterator[Timed[T]]]
+
+
+def _span(
+    video: Video, start: float, end: float, damage: Damage, convert: Convert[T]
+) -> Generator[Timed[T], None, None]:
+    # A seek can land after its target, or in a part that a truncated file has lost. Each further try
+    # starts earlier, and the last one reads from the beginning.
+    margin = 0.0
+    while True:
+        seeking = start - margin > 1 and can_seek(video)
+        with open_video(video.path) as (container, stream):
+            if not seeking or _seek(container, stream, video.origin + start - margin):
+                packets = _demux(container, stream, damage)
+                if seeking:
+                    packets = dropwhile(lambda packet: not packet.content.is_keyframe, packets)
+                items = (
+                    item._replace(time=item.time - video.origin)
+                    for item in convert(container, stream, packets, damage)
+                )
+                first = next(items, None)
+                if first and (not seeking or first.time <= start + TOLERANCE):
+                    # Frames that lean on what came before the seek may have failed, and are no damage.
+                    damage.errors = damage.errors if start == 0 else 0
+                    yield from _within(chain([first], items), start, end, video.interval)
+                    return
+        if not seeking:
+            return
+        margin = max(1.0, 2 * margin)
+
+
+def _within(items: Iterable[Timed[T]], start: float, end: float, interval: float) -> Iterator[Timed[T]]:
+    """Each item lasts until the next. One from before `start` counts if it is still on show well after it."""
+    previous = None
+    inside = False
+    for item in items:
+        beyond = item.time >= end - TOLERANCE
+        if previous and inside:
+            yield previous._replace(duration=min(item.time, end) - previous.time)
+        elif previous and (beyond or item.time - start > 1.5 * interval):
+            yield Timed(start, min(item.time, end) - start, previous.content)
+        if beyond and previous:
+            return
+        inside = inside or start == 0 or item.time >= start - TOLERANCE
+        previous = item
+    if previous:
+        time = previous.time if inside else start
+        stop = min(previous.time + previous.duration, end)
+        if inside or stop > start + TOLERANCE:
+            yield Timed(time, stop - time, previous.content)
+
+
+def _seek(container: InputContainer, stream: VideoStream, stamp: float) -> bool:
+    try:
+        container.seek(int((stamp + TOLERANCE) / _tick(stream)), stream=stream)
+    except (av.FFmpegError, OverflowError):
+        return False
+    return True
+
+
+def _demux(container: InputContainer, stream: VideoStream, damage: Damage) -> Iterator[Timed[av.Packet]]:
+    """Packets in the file's order, on a clock that does not jump."""
+    tick, interval = _tick(stream), _interval(stream)
+    decoding_times = _has_decoding_times(container, stream)
+    joinable = container.format.name in JOINABLE
+    offset = 0
+    last_dts = None
+    time = -interval
+    reached = -inf
+    try:
+        for packet in container.demux():
+            if not packet.size:
+                continue
+            if packet.pts is not None and packet.time_base:
+                scale = packet.time_base.numerator / packet.time_base.denominator
+                reached = max(reached, (packet.pts + (packet.duration or 0)) * scale)
+            if packet.stream_index != stream.index:
+                continue
+            if joinable and packet.dts is not None:
+                if last_dts is not None and not 0 <= (packet.dts - last_dts) * tick <= LONGEST_GAP:
+                    offset += last_dts + round(interval / tick) - packet.dts
+                last_dts = packet.dts
+            if offset and packet.pts is not None:
+                packet.pts += offset
+            stamp = packet.dts if decoding_times or packet.pts is None else packet.pts
+            time = time + interval if stamp is None else stamp * tick
+            damage.errors += packet.is_corrupt and not joinable
+            yield Timed(time, (packet.duration or 0) * tick or interval, packet)
+    except av.FFmpegError:
+        damage.errors += 1
+    stated = _stated_end(container, stream)
+    if stated and reached > -inf and stated - reached > 2.5 * interval + 0.1:
+        damage.missing_seconds = stated - reached
+
+
+def _decode(
+    container: InputContainer, stream: VideoStream, packets: Iterable[Timed[av.Packet]], damage: Damage
+) -> Iterator[Timed[Picture]]:
+    codec = stream.codec_context
+    tick, interval = _tick(stream), _interval(stream)
+    decoding_times = _has_decoding_times(container, stream)
+    # The container's aspect ratio overrides the codec's, but only the codec's follows a change midway.
+    override = stream.sample_aspect_ratio if stream.sample_aspect_ratio != codec.sample_aspect_ratio else None
+    waiting: deque[float] = deque(maxlen=REORDER_DEPTH + 1)
+    time = -interval
+    for packet in chain(packets, [None]):
+        if packet:
+            waiting.append(packet.time)
+        try:
+            decoded = codec.decode(packet.content if packet else None)
+        except av.FFmpegError:
+            check_size(codec.width, codec.height)
+            damage.errors += 1
+            continue
+        # The k-th frame out takes the time of the k-th packet in, but some packets give no frame.
+        while decoded and len(waiting) > len(decoded) + codec.reorder_depth:
+            waiting.popleft()
+        for frame in decoded:
+            check_size(frame.width, frame.height)
+            damage.errors += frame.is_corrupt
+            if decoding_times and waiting:
+                time = waiting.popleft()
+            else:
+                time = time + interval if frame.pts is None else frame.pts * tick
+            picture = Picture(frame, float(override or codec.sample_aspect_ratio or 1))
+            yield Timed(time, (frame.duration or 0) * tick or interval, picture)
+
+
+def _in_showing_order(
+    container: InputContainer, stream: VideoStream, packets: Iterable[Timed[av.Packet]], damage: Damage
+) -> Iterator[Timed[None]]:
+    waiting: list[Timed[None]] = []
+    for packet in packets:
+        # An MP4 that was trimmed without re-encoding keeps frames that are decoded but not shown.
+        if not packet.content.is_discard:
+            waiting.append(Timed(packet.time, packet.duration, None))
+            waiting.sort()
+        if len(waiting) > REORDER_DEPTH:
+            yield waiting.pop(0)
+    yield from waiting
+
+
+@lru_cache(maxsize=256)
+def _has_one_clock(video: Video) -> bool:
+    with open_video(video.path) as (container, stream):
+        tick, last = _tick(stream), None
+        for packet in container.demux(stream):
+            if packet.dts is not None:
+                if last is not None and not 0 <= (packet.dts - last) * tick <= LONGEST_GAP:
+                    return False
+                last = packet.dts
+    return True
+
+
+def _stated_end(container: InputContainer, stream: VideoStream) -> float | None:
+    """The header's time stamp for the end of the file, in the formats whose header has one."""
+    name = container.format.name.split(",")[0]
+    if name == "avi":
+        # FFmpeg scales a truncated AVI's duration down to its size, but leaves the count.
+        return stream.frames * _tick(stream)
+    if name in ("mov", "matroska", "flv") and container.duration:
+        return container.duration / av.time_base
+    return None
+
+
+def _has_decoding_times(container: InputContainer, stream: VideoStream) -> bool:
+    return container.format.name in ("avi", "asf") and stream.codec_context.has_b_frames
+
+
+def _tick(stream: VideoStream) -> float:
+    return float(stream.time_base or 1)
+
+
+def _interval(stream: VideoStream) -> float:
+    return float(1 / (stream.average_rate or stream.guessed_rate or 25))
