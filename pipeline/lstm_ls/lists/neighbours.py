@@ -1,0 +1,155 @@
+"""Each training caption's ranking list: its exact nearest sentences, by distance between binary TF vectors.
+
+The squared Euclidean distance between two such vectors is the number of words that only one of them has.
+FAISS proposes candidates by a lower bound on it, and their true distances are then measured. A list is
+accepted only when everything that was not proposed is provably farther than its last member, so it does
+not depend on the order in which FAISS returns ties.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lstm_ls.config.settings import Device, Lists
+from lstm_ls.lists.bounds import build_index, fold
+from lstm_ls.lists.pool import Pool, build_pool
+from lstm_ls.progress import progress_bar
+
+# Candidates for each list, in successive rounds. Past the last, measuring the whole pool is cheaper; it is
+# also the most that every GPU build of FAISS returns.
+WIDTHS = (64, 256, 1024)
+# Limits the size of a batch's arrays, and so the memory.
+BATCH_CELLS = 1 << 20
+# The key of a word set that is not in the running; it sorts last.
+ABSENT = np.iinfo(np.int64).max
+
+
+@dataclass(frozen=True)
+class Queries:
+    """The distinct searches; captions that must get the same neighbours share one."""
+
+    sets: np.ndarray  # (queries,) the word set to search from
+    groups: np.ndarray  # (queries,) its row of `barred`
+    barred: csr_array  # (groups, sets) the word sets that cannot be neighbours
+
+
+def nearest_sentences(
+    sentences: Sequence[Sequence[str]], clips: Sequence[str], settings: Lists, *, device: Device, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(members, squared distances) of every caption's list, nearest first, both int32 (N, k).
+
+    `sentences` are the tokenised training captions, repeats included, and `clips` names each one's clip.
+    Members index `sentences`. Both arrays hold -1 where the pool has too few word sets.
+    """
+    if len(sentences) != len(clips):
+        raise ValueError(f"{len(sentences)} sentences need as many clips, not {len(clips)}")
+    members = np.full((len(sentences), settings.k), -1, np.int32)
+    distances = members.copy()
+    if len(sentences) == 0:
+        return members, distances
+    start = int(settings.include_self)
+    if settings.include_self:
+        members[:, 0], distances[:, 0] = np.arange(len(sentences)), 0
+
+    pool = build_pool(sentences, settings.seed)
+    queries, query_of = _distinct_queries(pool, clips, settings.same_clip)
+    keys = _search(pool.vectors, queries, settings.k - start, device, threads)
+
+    size = len(pool.representatives)
+    squared, steps = np.divmod(keys, size)
+    neighbours = pool.representatives[(queries.sets[:, None] + steps) % size]
+    members[:, start:] = np.where(keys == ABSENT, -1, neighbours)[query_of]
+    distances[:, start:] = np.where(keys == ABSENT, -1, squared)[query_of]
+    return members, distances
+
+
+def _keys(distances: np.ndarray, origins: np.ndarray, candidates: np.ndarray, size: int) -> np.ndarray:
+    """Integers that sort as a list does: by distance, then by steps round the pool from the query's place.
+
+    Starting from the query's own place keeps a few lucky sentences from winning the ties of every list.
+    """
+    steps = candidates - origins
+    return distances * np.int64(size) + np.where(steps < 0, steps + size, steps)
+
+
+def _distinct_queries(pool: Pool, clips: Sequence[str], same_clip: bool) -> tuple[Queries, np.ndarray]:
+    size = len(pool.representatives)
+    if same_clip:
+        group_of = pool.set_of
+    else:
+        numbers: dict[str, int] = {}
+        group_of = np.array([numbers.setdefault(clip, len(numbers)) for clip in clips], np.int64)
+    pairs, query_of = np.unique(group_of * size + pool.set_of, return_inverse=True)
+    groups, sets = np.divmod(pairs, size)
+    barred = csr_array((np.ones(len(pairs), bool), (groups, sets)), shape=(groups.max() + 1, size))
+    return Queries(sets, groups, barred), query_of
+
+
+def _search(vectors: csr_array, queries: Queries, count: int, device: Device, threads: int) -> np.ndarray:
+    """(queries, count) keys of the nearest word sets, in order."""
+    size = vectors.shape[0]
+    codes = fold(vectors)
+    index = build_index(codes, device, threads)
+    keys = np.full((len(queries.sets), count), ABSENT)
+    unproved = np.ones(len(keys), bool)
+    with progress_bar("neighbours", len(keys), "list") as bar:
+        for width in (width for width in WIDTHS if 4 * count <= width < size):
+            for batch in _batches(unproved, width):
+                bounds, candidates = index.search(codes[queries.sets[batch]], width)
+                keys[batch] = _best_candidates(vectors, queries, batch, candidates, bounds, count)
+                # Strictly: a word set that ties with the last member might come before it.
+                proved = batch[keys[batch, -1] // size < bounds[:, -1]]
+                unproved[proved] = False
+                bar.update(len(proved))
+        for batch in _batches(unproved, max(vectors.shape)):
+            keys[batch] = _best_of_all(vectors, queries, batch, count)
+            bar.update(len(batch))
+    return keys
+
+
+def _batches(chosen: np.ndarray, width: int) -> list[np.ndarray]:
+    rows, step = np.flatnonzero(chosen), max(1, BATCH_CELLS // width)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+
+def _best_candidates(
+    vectors: csr_array,
+    queries: Queries,
+    batch: np.ndarray,
+    candidates: np.ndarray,
+    bounds: np.ndarray,
+    count: int,
+) -> np.ndarray:
+    size = vectors.shape[0]
+    keys = np.full(candidates.shape, ABSENT)
+
+    def measure(chosen: np.ndarray) -> None:
+        origins, others = queries.sets[batch[chosen.nonzero()[0]]], candidates[chosen]
+        distances = np.diff((vectors[origins] != vectors[others]).indptr)
+        keys[chosen] = _keys(distances, origins, others, size)
+
+    groups = np.repeat(queries.groups[batch], candidates.shape[1])
+    allowed = ~queries.barred[groups, candidates.ravel()].reshape(candidates.shape)
+    # The first few give a distance to beat, and most of the others' bounds already exceed it.
+    first = allowed & (allowed.cumsum(axis=1) <= 2 * count)
+    measure(first)
+    measure(allowed & ~first & (bounds <= _smallest(keys, count)[:, -1:] // size))
+    return _smallest(keys, count)
+
+
+def _best_of_all(vectors: csr_array, queries: Queries, batch: np.ndarray, count: int) -> np.ndarray:
+    size = vectors.shape[0]
+    origins, lengths = queries.sets[batch], np.diff(vectors.indptr)
+    shared = np.ascontiguousarray((vectors @ vectors[origins].T.toarray(order="C")).T)  # (batch, sets)
+    distances = lengths[origins, None] + lengths - 2 * shared
+    keys = _keys(distances, origins[:, None], np.arange(size), size)
+    keys[queries.barred[queries.groups[batch]].nonzero()] = ABSENT
+    return _smallest(keys, count)
+
+
+def _smallest(keys: np.ndarray, count: int) -> np.ndarray:
+    if keys.shape[1] < count:
+        keys = np.pad(keys, ((0, 0), (0, count - keys.shape[1])), constant_values=ABSENT)
+    return np.sort(np.partition(keys, count - 1, axis=1)[:, :count], axis=1)
