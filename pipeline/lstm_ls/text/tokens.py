@@ -75,9 +75,13 @@ def lower(word: str) -> str:
     return unicodedata.normalize("NFC", word.replace("İ", "i").lower())
 
 
-def is_unspaced(word: str) -> bool:
-    """Whether the word is in a script that is written without spaces."""
-    return bool(_IS_EAST_ASIAN.match(word) or _IS_SOUTHEAST_ASIAN.match(word))
+def has_words(caption: str) -> bool:
+    return _WORD.search(normalize(caption)) is not None
+
+
+def has_unspaced(caption: str) -> bool:
+    """Whether any of it is in a script that is written without spaces."""
+    return bool(_IS_EAST_ASIAN.search(caption) or _IS_SOUTHEAST_ASIAN.search(caption))
 
 
 def _separator(left: str, right: str) -> str:

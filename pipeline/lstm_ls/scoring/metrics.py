@@ -1,0 +1,80 @@
+"""BLEU@1-4, METEOR, ROUGE-L and CIDEr, as pycocoevalcap computes them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.rouge.rouge import Rouge
+
+from lstm_ls.errors import UserError, listing
+from lstm_ls.scoring.jars import Jar
+from lstm_ls.scoring.java import find_java
+from lstm_ls.scoring.meteor import meteor_process, meteor_score
+from lstm_ls.scoring.notes import score_notes
+from lstm_ls.scoring.tokenizers import ptb_tokens, python_tokens
+from lstm_ls.text.tokens import has_words
+
+
+@dataclass(frozen=True)
+class Scored:
+    scores: list[dict[str, float]]  # in percent, one for each set of predictions
+    tokenizer: str  # "ptb" or "python"
+    notes: tuple[str, ...]  # what to know before comparing the scores
+
+
+def score(
+    predictions: Sequence[Mapping[str, str]], references: Mapping[str, Sequence[str]], *, meteor: bool
+) -> Scored:
+    """Score each set of predictions, from clip to caption, against the references of its own clips.
+
+    Without METEOR nothing needs Java: a Python tokenizer takes the place of the PTB one.
+    """
+    if not predictions or not all(predictions):
+        raise UserError("There are no predictions to score.")
+    given = {clip: references.get(clip, ()) for captions in predictions for clip in captions}
+    # ROUGE-L would give an empty prediction full marks against a reference without words.
+    usable = {clip: list(filter(has_words, captions)) for clip, captions in given.items()}
+    if lacking := [clip for clip, captions in usable.items() if not captions]:
+        raise UserError(
+            f"These clips have a prediction, but no reference with a word in it:\n{listing(lacking)}\n"
+            "Add their references, or remove their predictions."
+        )
+
+    if meteor:
+        java = find_java()
+        with meteor_process(java) as jar:
+            scores = _score_sets(predictions, usable, partial(ptb_tokens, java=java), jar)
+    else:
+        scores = _score_sets(predictions, usable, python_tokens, None)
+    return Scored(scores, "ptb" if meteor else "python", score_notes(predictions, given, meteor=meteor))
+
+
+def _score_sets(
+    predictions: Sequence[Mapping[str, str]],
+    references: Mapping[str, Sequence[str]],
+    tokenizer: Callable[[Sequence[str]], list[str]],
+    meteor: Jar | None,
+) -> list[dict[str, float]]:
+    captions = [caption for group in references.values() for caption in group]
+    captions += [caption for group in predictions for caption in group.values()]
+    lines = iter(tokenizer(captions))
+    wanted = {clip: [next(lines) for _ in group] for clip, group in references.items()}
+    said = [{clip: next(lines) for clip in group} for group in predictions]
+    return [_score_set(group, {clip: wanted[clip] for clip in group}, meteor) for group in said]
+
+
+def _score_set(
+    predictions: Mapping[str, str], references: Mapping[str, list[str]], meteor: Jar | None
+) -> dict[str, float]:
+    results = {clip: [caption] for clip, caption in predictions.items()}
+    bleu, _ = Bleu(4).compute_score(references, results, verbose=0)
+    rouge, _ = Rouge().compute_score(references, results)
+    cider, _ = Cider().compute_score(references, results)
+    return {
+        **{f"bleu{n}": 100 * float(value) for n, value in enumerate(bleu, start=1)},
+        **({"meteor": meteor_score(meteor, predictions, references)} if meteor else {}),
+        "rouge_l": 100 * float(rouge),
+        "cider": 100 * float(cider),
+    }

@@ -1,0 +1,64 @@
+"""Captions as the metrics compare them: lower-case tokens between single spaces."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import regex
+from pycocoevalcap.tokenizer import ptbtokenizer
+
+from lstm_ls.scoring.jars import running
+from lstm_ls.text.tokens import normalize, tokenize
+
+_PTB_JAR = Path(ptbtokenizer.__file__).with_name(ptbtokenizer.STANFORD_CORENLP_3_4_1_JAR)
+_PUNCTUATION = frozenset(ptbtokenizer.PUNCTUATIONS)
+
+# Letters past Latin Extended-A. Fractions and the like are left to the PTB tokenizer, which knows them.
+_FOREIGN = regex.compile(r"(?V1)[[\p{L}\p{M}\p{Nd}\p{Nl}]--[\x00-\u017F]]")
+_FOREIGN_PUNCTUATION = regex.compile(r"(?V1)[\p{P}--\p{ASCII}]")
+_CONTROL = regex.compile(r"[\p{Cc}\p{Cs}]")
+# The PTB tokenizer follows an unfinished markup tag into the next caption.
+_OPEN_TAG = regex.compile(r"""<(?![^<>"']*>)""")
+_CLITIC = regex.compile(r"(?<=\w)(?=(?:n't|'(?:s|m|d|re|ve|ll))$)|(?<=^can)(?=not$)|(?<=^(?:gon|wan))(?=na$)")
+
+
+def ptb_tokens(captions: Sequence[str], java: Path) -> list[str]:
+    """What pycocoevalcap's tokenizer gives, except that words of other scripts come back as stand-ins.
+
+    The PTB tokenizer keeps a Chinese sentence whole and drops letters that it does not know, and METEOR
+    cuts Greek or Hindi words into letters. The metrics only ask which words are equal, so each such word
+    passes through both as a made-up ASCII one. Compare only the results of one call.
+    """
+    stand_ins: dict[str, str] = {}
+    lines = [_plain_line(caption, stand_ins) for caption in captions]
+    arguments = [
+        "-cp",
+        str(_PTB_JAR),
+        "edu.stanford.nlp.process.PTBTokenizer",
+        "-preserveLines",
+        "-lowerCase",
+    ]
+    with running("The PTB tokenizer", java, arguments) as jar:
+        return [
+            " ".join(token for token in line.rstrip().split(" ") if token not in _PUNCTUATION)
+            for line in jar.convert(lines)
+        ]
+
+
+def python_tokens(captions: Sequence[str]) -> list[str]:
+    """The model's own words, with English contractions split as the PTB tokenizer splits them."""
+    return [" ".join(_CLITIC.sub(" ", word) for word in tokenize(caption)) for caption in captions]
+
+
+def _plain_line(caption: str, stand_ins: dict[str, str]) -> str:
+    pieces = []
+    for piece in _CONTROL.sub(" ", normalize(caption)).split():
+        if piece.isascii():
+            pieces.append(piece)
+        elif _FOREIGN.search(piece):
+            pieces += [
+                stand_ins.setdefault(word, f"zqx{len(stand_ins)}") if _FOREIGN.search(word) else word
+                for word in tokenize(piece)
+            ]
+        else:
+            pieces += _FOREIGN_PUNCTUATION.sub(" ", piece).split()
+    return _OPEN_TAG.sub("< ", " ".join(pieces))
