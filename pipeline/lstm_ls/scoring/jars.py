@@ -108,8 +108,9 @@ class Jar:
 
 
 @contextmanager
-def running(name: str, java: Path, arguments: Sequence[str | Path]) -> Iterator[Jar]:
-    environment = dict(os.environ)
+def running(name: str, java: Path, arguments: Sequence[str]) -> Iterator[Jar]:
+    # In the plain C locale Java cannot open a jar whose path has an accent.
+    environment = {**os.environ, "LC_ALL": "C.UTF-8"}
     # Java lets this variable override its command line.
     if "_JAVA_OPTIONS" in environment:
         environment["_JAVA_OPTIONS"] += " " + " ".join(_OPTIONS)

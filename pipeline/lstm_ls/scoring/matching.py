@@ -31,15 +31,16 @@ def pair_files(predictions: Path, references: Path, mapping: Path | None = None)
     def candidates(name: str) -> list[str]:
         if name in wanted:
             return [name]
-        if name in by_alias:
-            return [by_alias[name]]
         # `lstm-ls caption` names a clip by its path, and references seldom do.
         return [clip for clip in by_stem.get(stem(name), ()) if same_tail(clip, name)]
 
     said: defaultdict[str, list[str]] = defaultdict(list)
     unknown, ambiguous = [], []
     for name, alias, caption in predicted:
-        clips = candidates(name) or (candidates(alias) if alias else [])
+        clips = [by_alias[name]] if name in by_alias and name not in wanted else candidates(name)
+        # Never alias against alias: two COCO files can give the same id to different clips.
+        if len(clips) != 1 and alias:
+            clips = candidates(alias) or clips
         if not clips:
             unknown.append(name)
         elif len(clips) > 1:

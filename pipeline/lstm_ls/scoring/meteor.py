@@ -15,7 +15,10 @@ _STATISTICS = 23  # numbers that describe one caption's alignment
 @contextmanager
 def meteor_process(java: Path) -> Iterator[Jar]:
     """It loads its paraphrases in the background, and can then score any number of sets."""
-    with running("METEOR", java, ["-jar", _METEOR_JAR, "-", "-", "-stdio", "-l", "en", "-norm"]) as jar:
+    # These are its default paraphrases, but by itself it cannot find them in a folder with a space.
+    paraphrases = _METEOR_JAR.parent / "data/paraphrase-en.gz"
+    options = ["-stdio", "-l", "en", "-norm", "-a", str(paraphrases)]
+    with running("METEOR", java, ["-jar", str(_METEOR_JAR), "-", "-", *options]) as jar:
         yield jar
 
 

@@ -60,5 +60,6 @@ def _plain_line(caption: str, stand_ins: dict[str, str]) -> str:
                 for word in tokenize(piece)
             ]
         else:
-            pieces += _FOREIGN_PUNCTUATION.sub(" ", piece).split()
+            # Java would lower the Turkish İ to an i with a second dot.
+            pieces += _FOREIGN_PUNCTUATION.sub(" ", piece.replace("İ", "I")).split()
     return _OPEN_TAG.sub("< ", " ".join(pieces))

@@ -1,0 +1,106 @@
+import argparse
+import json
+import subprocess
+import sys
+
+import pytest
+
+from lstm_ls.cli import score as command
+from lstm_ls.errors import UserError
+
+REFERENCES = "dog\tA dog runs in the park\ndog\tA puppy plays\n007\tA man cuts an onion\ncat\tA cat sleeps\n"
+MAPPING = "dog vid1\r\n007 vid2\r\ncat vid3"
+
+
+def numbered(text):
+    return text.replace("dog\t", "vid1\t").replace("007\t", "vid2\t").replace("cat\t", "vid3\t")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(predictions, references=REFERENCES, options=("--no-meteor",), name="predictions.tsv"):
+        for file, text in (name, predictions), ("references.tsv", references), ("mapping.txt", MAPPING):
+            header = "clip\tcaption\n" if file.endswith(".tsv") else ""
+            (tmp_path / file).write_text(header + text)
+        parser = argparse.ArgumentParser()
+        command.add_arguments(parser)
+        assert command.run(parser.parse_args([name, "--references", "references.tsv", *options])) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+PREDICTIONS = "dog\ta dog runs in the park\n007\ta man cuts an apple\n"
+
+
+def test_prints_clips_scores_and_notes(run):
+    result = run(PREDICTIONS)
+    assert result["clips"] == 2
+    assert result["scores"]["bleu1"] == pytest.approx(100 * 10 / 11)
+    assert "no prediction, which were left out: 1 of 3" in result["notes"][-1]
+
+
+def test_coco_results(run):
+    results = [
+        {"image_id": "dog", "caption": "a dog runs in the park"},
+        {"image_id": "007", "caption": "a man cuts an apple"},
+    ]
+    assert run(json.dumps(results), name="predictions.json") == run(PREDICTIONS)
+
+
+@pytest.mark.parametrize("predictions", [PREDICTIONS, numbered(PREDICTIONS)], ids=["names", "numbers"])
+@pytest.mark.parametrize("references", [REFERENCES, numbered(REFERENCES)], ids=["names", "numbers"])
+def test_clips_match_by_name_or_number(run, predictions, references):
+    assert run(predictions, references, ["--no-meteor", "--mapping", "mapping.txt"]) == run(PREDICTIONS)
+
+
+def test_clips_match_by_path(run):
+    paths = PREDICTIONS.replace("dog\t", "clips/dog.mp4\t").replace("007\t", "007.AVI\t")
+    assert run(paths) == run(PREDICTIONS)
+
+
+def test_a_path_tells_clips_of_one_name_apart(run):
+    result = run("videos/b/dog.mp4\ta puppy\n", "a/dog.mp4\ta dog\nb/dog.mp4\ta puppy\n")
+    assert result["scores"]["rouge_l"] == pytest.approx(100)
+
+
+def test_an_empty_prediction_counts(run):
+    result = run(PREDICTIONS + "cat\t\n")
+    assert result["clips"] == 3
+    assert result["scores"]["rouge_l"] == pytest.approx(run(PREDICTIONS)["scores"]["rouge_l"] * 2 / 3)
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references", "message"),
+    [
+        (PREDICTIONS + "bird\ta bird\n", REFERENCES, "(?s)1 of 3 predictions have no references.*  bird"),
+        (PREDICTIONS, numbered(REFERENCES), "(?s)'vid1'.*--mapping"),
+        (PREDICTIONS + "dog\ta puppy\n", REFERENCES, "only one prediction, but\n  dog has 2"),
+        ("dog\ta dog\n", "a/dog.mp4\ta dog\nb/dog.mp4\ta puppy\n", "dog could be a/dog.* or b/dog"),
+        ("", REFERENCES, "predictions.tsv"),
+    ],
+    ids=["unknown", "numbered", "twice", "ambiguous", "empty"],
+)
+def test_files_that_do_not_pair(run, predictions, references, message):
+    with pytest.raises(UserError, match=message):
+        run(predictions, references)
+
+
+def test_meteor_without_java_names_the_way_out(run, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    with pytest.raises(UserError, match="--no-meteor"):
+        run(PREDICTIONS, options=())
+
+
+def test_imports_stay_light():
+    code = (
+        "import sys, lstm_ls.cli.score, lstm_ls.scoring.java, lstm_ls.text.casing\n"
+        "assert 'numpy' not in sys.modules\n"
+        "import lstm_ls.scoring.metrics, lstm_ls.scoring.matching\n"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
