@@ -12,8 +12,8 @@ from lstm_ls.text.tokens import normalize, tokenize
 _PTB_JAR = Path(ptbtokenizer.__file__).with_name(ptbtokenizer.STANFORD_CORENLP_3_4_1_JAR)
 _PUNCTUATION = frozenset(ptbtokenizer.PUNCTUATIONS)
 
-# Letters past Latin Extended-A. Fractions and the like are left to the PTB tokenizer, which knows them.
-_FOREIGN = regex.compile(r"(?V1)[[\p{L}\p{M}\p{Nd}\p{Nl}]--[\x00-\u017F]]")
+# Letters and digits past Latin Extended-A. Fractions are left to the PTB tokenizer, which knows them.
+_FOREIGN = regex.compile(r"(?V1)[[\p{L}\p{M}\p{N}]--[\x00-\u017F\u2153-\u215E]]")
 _FOREIGN_PUNCTUATION = regex.compile(r"(?V1)[\p{P}--\p{ASCII}]")
 _CONTROL = regex.compile(r"[\p{Cc}\p{Cs}]")
 # The PTB tokenizer follows an unfinished markup tag into the next caption.
