@@ -6,6 +6,8 @@ changes the number of differing bits by one, up or down.
 
 import heapq
 import sys
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import faiss
@@ -15,6 +17,9 @@ from scipy.sparse import csr_array
 from lstm_ls.config.settings import Device
 
 BITS = 256
+
+# (query codes, width) -> (bounds in rising order, word sets), both (queries, width)
+Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 
 
 def fold(vectors: csr_array) -> np.ndarray:
@@ -26,20 +31,39 @@ def fold(vectors: csr_array) -> np.ndarray:
     return codes
 
 
-def build_index(codes: np.ndarray, device: Device, threads: int) -> "faiss.IndexBinary":
-    faiss.omp_set_num_threads(threads)
-    index = faiss.IndexBinaryFlat(BITS)
+def open_search(codes: np.ndarray, device: Device) -> Search:
+    """A search of `codes` that several threads may call."""
+    index: Any = faiss.IndexBinaryFlat(BITS)  # FAISS's stubs leave out the tuning attributes
     index.add(codes)
     if device != "cpu" and hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus() > 0:
-        resources: Any = faiss.StandardGpuResources()  # FAISS's stubs leave out its base class
-        return faiss.index_binary_cpu_to_gpu(resources, 0, index)
+        return _on_gpu(index)
     if device == "cuda":
         print(
             "FAISS finds no GPU (it needs faiss-gpu in place of faiss-cpu), so neighbours are searched on "
             "the CPU. The lists are the same.",
             file=sys.stderr,
         )
-    return index
+    # Counting beats a heap for wide searches, while the counters of a few queries fit in the cache.
+    index.use_heap, index.query_batch_size = False, 4
+
+    def search(queries: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+        # The caller's threads are the parallelism. This setting belongs to the thread that makes it.
+        faiss.omp_set_num_threads(1)
+        return index.search(queries, width)
+
+    return search
+
+
+def _on_gpu(index: faiss.IndexBinaryFlat) -> Search:
+    resources: Any = faiss.StandardGpuResources()  # FAISS's stubs leave out its base class
+    copy = faiss.index_binary_cpu_to_gpu(resources, 0, index)
+    turn = threading.Lock()  # a GPU index serves one thread at a time
+
+    def search(queries: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+        with turn:
+            return copy.search(queries, width)
+
+    return search
 
 
 def _share_out_bits(frequencies: np.ndarray) -> np.ndarray:
@@ -47,6 +71,7 @@ def _share_out_bits(frequencies: np.ndarray) -> np.ndarray:
     bits = np.empty(len(frequencies), np.int32)
     loads = [(0, bit) for bit in range(BITS)]
     for word in np.argsort(-frequencies, kind="stable"):
-        load, bits[word] = loads[0]
-        heapq.heapreplace(loads, (load + int(frequencies[word]), loads[0][1]))
+        load, bit = loads[0]
+        bits[word] = bit
+        heapq.heapreplace(loads, (load + int(frequencies[word]), bit))
     return bits

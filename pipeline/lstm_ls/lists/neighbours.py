@@ -6,22 +6,25 @@ accepted only when everything that was not proposed is provably farther than its
 not depend on the order in which FAISS returns ties.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from lstm_ls.config.settings import Device, Lists
-from lstm_ls.lists.bounds import build_index, fold
+from lstm_ls.lists.bounds import fold, open_search
 from lstm_ls.lists.pool import Pool, build_pool
 from lstm_ls.progress import progress_bar
 
 # Candidates for each list, in successive rounds. Past the last, measuring the whole pool is cheaper; it is
 # also the most that every GPU build of FAISS returns.
-WIDTHS = (64, 256, 1024)
-# Limits the size of a batch's arrays, and so the memory.
-BATCH_CELLS = 1 << 20
+WIDTHS = (32, 256, 1024)
+# Together these limit the memory: each thread holds a few arrays of this many numbers.
+BATCH_CELLS = 1 << 19
+MOST_THREADS = 8
 # The key of a word set that is not in the running; it sorts last.
 ABSENT = np.iinfo(np.int64).max
 
@@ -91,26 +94,37 @@ def _search(vectors: csr_array, queries: Queries, count: int, device: Device, th
     """(queries, count) keys of the nearest word sets, in order."""
     size = vectors.shape[0]
     codes = fold(vectors)
-    index = build_index(codes, device, threads)
+    search = open_search(codes, device)
     keys = np.full((len(queries.sets), count), ABSENT)
     unproved = np.ones(len(keys), bool)
-    with progress_bar("neighbours", len(keys), "list") as bar:
-        for width in (width for width in WIDTHS if 4 * count <= width < size):
-            for batch in _batches(unproved, width):
-                bounds, candidates = index.search(codes[queries.sets[batch]], width)
-                keys[batch] = _best_candidates(vectors, queries, batch, candidates, bounds, count)
-                # Strictly: a word set that ties with the last member might come before it.
-                proved = batch[keys[batch, -1] // size < bounds[:, -1]]
+
+    def try_candidates(width: int, batch: np.ndarray) -> np.ndarray:
+        bounds, candidates = search(codes[queries.sets[batch]], width)
+        keys[batch] = _best_candidates(vectors, queries, batch, candidates, bounds, count)
+        # Strictly: a word set that ties with the last member might come before it.
+        return batch[keys[batch, -1] // size < bounds[:, -1]]
+
+    def try_all(batch: np.ndarray) -> np.ndarray:
+        keys[batch] = _best_of_all(vectors, queries, batch, count)
+        return batch
+
+    rounds: list[tuple[Callable[[np.ndarray], np.ndarray], int]] = [
+        *((partial(try_candidates, width), width) for width in WIDTHS if 4 * count <= width < size),
+        (try_all, max(vectors.shape)),
+    ]
+    with (
+        ThreadPoolExecutor(min(threads, MOST_THREADS)) as workers,
+        progress_bar("neighbours", len(keys), "list") as bar,
+    ):
+        for attempt, width in rounds:
+            for proved in workers.map(attempt, _batches(np.flatnonzero(unproved), width)):
                 unproved[proved] = False
                 bar.update(len(proved))
-        for batch in _batches(unproved, max(vectors.shape)):
-            keys[batch] = _best_of_all(vectors, queries, batch, count)
-            bar.update(len(batch))
     return keys
 
 
-def _batches(chosen: np.ndarray, width: int) -> list[np.ndarray]:
-    rows, step = np.flatnonzero(chosen), max(1, BATCH_CELLS // width)
+def _batches(rows: np.ndarray, cells_a_row: int) -> list[np.ndarray]:
+    step = max(1, BATCH_CELLS // cells_a_row)
     return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
@@ -126,9 +140,11 @@ def _best_candidates(
     keys = np.full(candidates.shape, ABSENT)
 
     def measure(chosen: np.ndarray) -> None:
-        origins, others = queries.sets[batch[chosen.nonzero()[0]]], candidates[chosen]
-        distances = np.diff((vectors[origins] != vectors[others]).indptr)
-        keys[chosen] = _keys(distances, origins, others, size)
+        for cells in _batches(np.flatnonzero(chosen), 1 + vectors.nnz // size):
+            rows, columns = np.divmod(cells, chosen.shape[1])
+            origins, others = queries.sets[batch[rows]], candidates[rows, columns]
+            distances = np.diff((vectors[origins] != vectors[others]).indptr)
+            keys[rows, columns] = _keys(distances, origins, others, size)
 
     groups = np.repeat(queries.groups[batch], candidates.shape[1])
     allowed = ~queries.barred[groups, candidates.ravel()].reshape(candidates.shape)
