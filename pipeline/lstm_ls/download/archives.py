@@ -24,6 +24,7 @@ from lstm_ls.storage.atomic import atomic
 
 Members = Generator[tuple[PurePosixPath, IO[bytes]], None, None]
 
+ZIP_ENTRY = b"PK\x01\x02"
 # zipfile raises RuntimeError for an encrypted member, and its subclass for an unknown compression.
 DAMAGE = (
     tarfile.TarError,
@@ -89,6 +90,9 @@ def _tar_members(archive: Path) -> Members:
 
 def _zip_members(archive: Path) -> Members:
     with zipfile.ZipFile(archive) as zipped:
+        # A garbled length makes zipfile read the rest of the index as a comment, and drop those members.
+        if any(ZIP_ENTRY in member.comment for member in zipped.infolist()):
+            raise zipfile.BadZipFile("its index is garbled")
         for member in zipped.infolist():
             kind = stat.S_IFMT(member.external_attr >> 16)
             name = _checked_name(archive, member.filename, plain=kind in (0, stat.S_IFREG, stat.S_IFDIR))

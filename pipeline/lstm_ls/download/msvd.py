@@ -4,6 +4,7 @@ Work is done in a hidden folder, and each part enters the root by one rename. So
 complete, whether it was fetched or put there by hand.
 """
 
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -47,7 +48,8 @@ def is_fetchable(root: Path, part: Part) -> bool:
     if not (root / RECORD).is_file():
         return False
     if part == "videos":
-        return not find_videos(root)
+        # A link is the user's doing, even while the disk that it leads to is away.
+        return not (root / CLIPS).is_symlink() and not find_videos(root)
     return not any((folder / DESCRIPTIONS).is_file() for folder in (root, root / RAW_DATA))
 
 
@@ -86,12 +88,20 @@ def _try_each_source(root: Path, sources: Sources, part: Part) -> None:
             continue
         # The record comes first: a kill between the two must not leave what looks like a user's folder.
         _record(root, part, {"source": address, "sha256": checksums})
-        staged.rename(root / staged.name)
+        _move_in(staged, root / staged.name)
         remove(root / WORK / part)
         if not any((root / WORK).iterdir()):
             remove(root / WORK)
         return
     raise UserError(_instructions(root, sources, part, failures))
+
+
+def _move_in(staged: Path, destination: Path) -> None:
+    if destination.is_dir():
+        # The part was deleted, but not its folder. What is left in there may be the user's.
+        shutil.copytree(destination, staged, symlinks=True, dirs_exist_ok=True)
+        remove(destination)
+    staged.rename(destination)
 
 
 def _addresses(sources: Sources) -> Iterator[tuple[str, str]]:
