@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from lstm_ls.config.settings import Dataset
+from lstm_ls.datasets.layouts import LAYOUTS
 
 
 def caption_files(dataset: Dataset) -> list[Path]:
-    if dataset.root is None:
-        files = [dataset.captions, dataset.mapping]
-    elif dataset.layout == "demo":
-        files = [dataset.root / "captions.csv"]
-    else:
-        files = [dataset.root / f"sents_{split}_lc_nopunc.txt" for split in ("train", "val", "test")]
-        files.append(dataset.root / "youtube_mapping.txt")
-    return [file for file in files if file and file.is_file()]
+    """Every existing file whose content `read_catalog` depends on.
+
+    A custom data set's catalog also depends on the names of its videos.
+    """
+    return [path for path in LAYOUTS[dataset.layout].files(dataset) if path.is_file()]

@@ -1,0 +1,125 @@
+"""`lstm-ls check`: show what is read from a set of captions, and everything that is wrong with it."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lstm_ls.errors import UserError
+
+if TYPE_CHECKING:
+    from lstm_ls.config.settings import Dataset
+    from lstm_ls.datasets.catalog import Catalog
+    from lstm_ls.datasets.entries import Findings
+
+ROLES = ("clip", "caption", "split", "start", "end")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "captions",
+        type=Path,
+        metavar="CAPTIONS",
+        help="a caption file, a folder of them, or the root of MSVD, M-VAD, LSMDC or MSR-VTT",
+    )
+    parser.add_argument("--videos", type=Path, metavar="FOLDER", help="also find and open each clip's video")
+    parser.add_argument("--print", action="store_true", help="write clip, split and caption as TSV")
+    parser.add_argument("--mapping", type=Path, metavar="FILE", help="`name vidN` lines, for numbered clips")
+    parser.add_argument("--encoding", metavar="NAME", help="the text encoding, where it is not recognised")
+    parser.add_argument(
+        "--column",
+        type=_column,
+        action="append",
+        default=[],
+        metavar="ROLE=HEADER",
+        help=f"a column with an unusual header; ROLE is one of {', '.join(ROLES)}",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lstm_ls.datasets.entries import Findings
+    from lstm_ls.datasets.read import survey
+
+    if arguments.videos and not arguments.videos.is_dir():
+        raise UserError(
+            f"{arguments.videos} is not a folder. Give --videos the folder that holds the videos."
+        )
+    dataset = _dataset(arguments)
+    findings = Findings()
+    catalog = survey(dataset, findings)
+    summary = _summary(catalog, findings)
+    if arguments.videos and len(catalog.clips):
+        from lstm_ls.datasets.video_check import check_videos
+
+        summary.append(check_videos(catalog.clips, arguments.videos, findings))
+
+    _say(summary, to_error=arguments.print)
+    problems = list(dict.fromkeys(findings.problems))
+    _say([f"Note: {note}" for note in findings.notes] + [f"Problem: {cause}" for cause in problems])
+    if problems:
+        _say([f"Found {_count(len(problems), 'problem')}."])
+        return 1
+    if arguments.print:
+        splits = dict(zip(catalog.clips["clip"], catalog.clips["split"], strict=True))
+        rows = zip(catalog.captions["clip"].tolist(), catalog.captions["caption"].tolist(), strict=True)
+        _say(["clip\tsplit\tcaption", *(f"{c}\t{splits[c]}\t{text}" for c, text in rows)], to_error=False)
+    _say(["No problems found."], to_error=arguments.print)
+    return 0
+
+
+def _column(text: str) -> tuple[str, str]:
+    role, _, header = text.partition("=")
+    if role not in ROLES or not header:
+        raise argparse.ArgumentTypeError(f"expected ROLE=HEADER, where ROLE is one of {', '.join(ROLES)}")
+    return role, header
+
+
+def _dataset(arguments: argparse.Namespace) -> "Dataset":
+    from lstm_ls.config.load import dataset_settings
+    from lstm_ls.datasets.locate import caption_files
+
+    custom = dataset_settings(
+        captions=arguments.captions,
+        videos=arguments.videos,
+        mapping=arguments.mapping,
+        encoding=arguments.encoding,
+        columns=dict(arguments.column),
+    )
+    if arguments.captions.is_dir() and not arguments.mapping and not arguments.column:
+        for layout in ("msvd", "mvad", "lsmdc", "msrvtt"):
+            known = custom.model_copy(update={"layout": layout, "root": custom.captions, "captions": None})
+            if caption_files(known):
+                return known
+    return custom
+
+
+def _summary(catalog: "Catalog", findings: "Findings") -> list[str]:
+    from lstm_ls.datasets.catalog import SPLITS
+
+    lines = []
+    for form in dict.fromkeys(findings.formats.values()):
+        paths = [str(path) for path, found in findings.formats.items() if found == form]
+        more = f" and {len(paths) - 3:,} more" if len(paths) > 3 else ""
+        lines.append(f"Read {', '.join(paths[:3])}{more} ({form})")
+    clips, captions = catalog.clips, catalog.captions
+    if not len(clips):
+        return lines
+    lines.append(f"{_count(len(clips), 'clip')}, {_count(len(captions), 'caption')}")
+    counts = captions["clip"].value_counts()
+    for split in SPLITS:
+        names = clips.loc[clips["split"] == split, "clip"]
+        lines.append(f"  {split}: {_count(len(names), 'clip')}, {_count(counts.loc[names].sum(), 'caption')}")
+    lines.append(f"For example, {captions['clip'].iloc[0]}: {captions['caption'].iloc[0]}")
+    return lines
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def _say(lines: list[str], *, to_error: bool = True) -> None:
+    stream = sys.stderr if to_error else sys.stdout
+    # The terminal's encoding may lack a caption's letters, and a file's name may not be text at all.
+    encoding = stream.encoding or "utf-8"
+    stream.write("".join(f"{line}\n" for line in lines).encode(encoding, "backslashreplace").decode(encoding))
+    stream.flush()
