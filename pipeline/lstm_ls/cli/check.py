@@ -62,7 +62,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.print:
         splits = dict(zip(catalog.clips["clip"], catalog.clips["split"], strict=True))
         rows = zip(catalog.captions["clip"].tolist(), catalog.captions["caption"].tolist(), strict=True)
-        _say(["clip\tsplit\tcaption", *(f"{c}\t{splits[c]}\t{text}" for c, text in rows)], to_error=False)
+        table = "".join(f"{clip}\t{splits[clip]}\t{caption}\n" for clip, caption in rows)
+        # Data, so UTF-8 whatever the locale.
+        sys.stdout.buffer.write(f"clip\tsplit\tcaption\n{table}".encode())
+        sys.stdout.buffer.flush()
     _say(["No problems found."], to_error=arguments.print)
     return 0
 

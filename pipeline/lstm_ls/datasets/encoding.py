@@ -19,7 +19,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0e-\x19]")
 _NOT_WESTERN = re.compile(
     "[^\x00-\x7f\xa0‘’“”«»…–—•]{4}"  # a word in another script
     "|[a-z][À-ÖØ-ÞŽŠŒŸ]"  # a capital within a word: Mac Roman
-    "|[A-Za-z][¹³¼½¾¿¡¤¦¨¯¸ƒ‚„†‡ˆ‰˜›‹][a-z]"  # a sign within a word: Central European, DOS
+    "|[A-Za-zß-ÿ][¹³¼½¾¿¡¤¦¨¯¸ƒ‚„†‡ˆ‰˜›‹][a-z]"  # a sign within a word: Central European, DOS
 )
 _TWICE_ENCODED = re.compile("Ã[\xa1-\xbf]|â€[™œ“”]")
 _REMEDY = "Save the file as UTF-8, or set `encoding` (such as cp1251, shift_jis or gb18030)."

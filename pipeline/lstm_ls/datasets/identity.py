@@ -65,12 +65,16 @@ def _videos(places: dict[str, str], index: VideoIndex, findings: Findings) -> di
     videos, missing = {}, []
     for name, where in places.items():
         try:
-            if found := index.find(name):
-                videos[name] = found
-            else:
-                missing.append(name)
+            found = index.find(name)
         except UserError as error:
             findings.problem(where, str(error))
+            continue
+        if found is None:
+            missing.append(name)
+        elif found.encode(errors="replace").decode() != found:
+            findings.problem(where, f"the path {quoted(found)} is not UTF-8. Rename it.")
+        else:
+            videos[name] = found
     for video, names in _grouped((video, name) for name, video in videos.items()).items():
         longest = max(names, key=len)
         for name in names:

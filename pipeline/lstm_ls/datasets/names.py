@@ -35,7 +35,12 @@ def without_suffix(name: str) -> str:
 
 
 def stem(name: str) -> str:
-    return without_suffix(name.rpartition("/")[2])
+    return path_parts(without_suffix(name))[-1]
+
+
+def path_parts(name: str) -> list[str]:
+    """A slash divides folders, except in the id `N/A`."""
+    return [name] if name.upper() == "N/A" else name.split("/")
 
 
 def same_tail(first: str, second: str) -> bool:

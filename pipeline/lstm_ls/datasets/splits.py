@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Collection
 
 from lstm_ls.config.settings import Split
@@ -16,7 +17,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 def split_named(word: str) -> str | None:
-    return _SPELLINGS.get(word.strip().casefold())
+    return _SPELLINGS.get(unicodedata.normalize("NFKC", word).strip().rstrip(".").casefold())
 
 
 def split_in_title(title: str) -> str:

@@ -6,6 +6,7 @@ import unicodedata
 from lstm_ls.datasets import limits
 from lstm_ls.datasets.entries import quoted
 
+_LONGEST = 40
 _BLANK = {"", "-", "–", "—", "n/a", "na", "nan", "none", "null"}
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _UNIT = re.compile(r"\s*(s|secs?|seconds?)$")
@@ -19,12 +20,16 @@ def decimal_marks(values: list[str]) -> set[str]:
     return {
         match[1]
         for value in values
-        if (match := re.search(r"([.,])\d+\s*[a-z]*$", value)) and not _THREE_PLACES.fullmatch(value.strip())
+        if len(value) <= _LONGEST
+        and (match := re.search(r"([.,])\d+\s*[a-z]*$", value))
+        and not _THREE_PLACES.fullmatch(value.strip())
     }
 
 
 def parse_time(text: str, marks: set[str]) -> float | None:
     """Seconds, to the millisecond; None for a blank. `marks` is `decimal_marks` of the whole table."""
+    if len(text) > _LONGEST:
+        raise ValueError(_not_a_time(text))
     value = _UNIT.sub("", unicodedata.normalize("NFKC", text).strip().lower())
     if value in _BLANK:
         return None
@@ -40,7 +45,11 @@ def parse_time(text: str, marks: set[str]) -> float | None:
     elif grouped := _GROUPED.fullmatch(value):
         seconds = float(value.replace(grouped["mark"], "").replace(",", "."))
     else:
-        raise ValueError(f"{quoted(text)} is not a time. Write seconds (12.5), mm:ss or hh:mm:ss.")
+        raise ValueError(_not_a_time(text))
     if seconds > limits.SECONDS:
         raise ValueError(f"{quoted(text)} is past the limit of {limits.SECONDS // 3600:,} hours.")
     return round(seconds, 3)
+
+
+def _not_a_time(text: str) -> str:
+    return f"{quoted(text)} is not a time. Write seconds (12.5), mm:ss or hh:mm:ss."

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from lstm_ls.datasets.names import clean_name, same_tail, stem, without_suffix
+from lstm_ls.datasets.names import clean_name, path_parts, same_tail, stem, without_suffix
 from lstm_ls.errors import UserError
 
 
@@ -45,7 +45,7 @@ class VideoIndex:
         return found[0]
 
     def _candidates(self, bare: str) -> list[str]:
-        parts = bare.casefold().split("/")
+        parts = path_parts(bare.casefold())
         found = list(self._by_tail.get("/".join(parts), ()))
         for first in range(1, len(parts)):
             found += self._by_path.get("/".join(parts[first:]), ())

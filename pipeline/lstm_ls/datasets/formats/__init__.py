@@ -47,7 +47,8 @@ FORMATS: dict[str, Format] = {
     "list of clips": clip_list,
 }
 
-_UNPRINTED = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufeff]")
+# A terminal's colour codes, control characters, and the marks of files that were joined.
+_UNPRINTED = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

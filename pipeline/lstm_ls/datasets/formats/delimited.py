@@ -18,7 +18,7 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document) -> Iterator[Entry]:
     separator = _separator(document) or ","
-    rows = list(_rows(document, separator, document.findings))
+    rows = list(split_rows(document, separator, document.findings))
     if rows:
         # Spreadsheets write semicolons where the comma is the decimal mark.
         yield from read_table(rows, document, decimal_comma=separator == ";")
@@ -27,7 +27,7 @@ def read(document: Document) -> Iterator[Entry]:
 def _separator(document: Document) -> str | None:
     """The one under which there is a header; failing that, the one that ends most lines' first word."""
     for separator in _SEPARATORS:
-        if header_position(_rows(document, separator, Findings()), document.options.columns) is not None:
+        if header_position(split_rows(document, separator, Findings()), document.options.columns) is not None:
             return separator
     counts = {mark: sum(_separates(line, mark) for line in document.sample) for mark in _SEPARATORS}
     if counts["\t"] * 2 >= len(document.sample):
@@ -47,7 +47,7 @@ def _separates(line: str, mark: str) -> bool:
     return not after.startswith(" ") and not re.match(r"\S*[\d_]\S* ", before)
 
 
-def _rows(document: Document, separator: str, findings: Findings) -> Iterator[Row]:
+def split_rows(document: Document, separator: str, findings: Findings) -> Iterator[Row]:
     """A row at a time, so that a stray quotation mark neither swallows later rows nor hides faults."""
     lines, at = document.lines, 0
     mark = re.escape(separator)

@@ -13,6 +13,8 @@ from lstm_ls.datasets.encoding import decode
 from lstm_ls.datasets.entries import Findings
 from lstm_ls.errors import UserError
 
+# `#1.mp4` and `//server/a.mp4` are names. A Markdown fence comes with text that was pasted from a chat.
+_COMMENT = re.compile(r"^(#$|#[ #]|// |```).*", re.MULTILINE)
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*([{\["\]]|$)|\{\s*$)""")
 
 
@@ -34,9 +36,18 @@ class JsonObject(dict[str, Any]):
         return self._repeats or list(self.items())
 
 
-# Numbers stay as they were written: an id is text.
+def _constant(name: str) -> str | None:
+    """pandas writes NaN for a missing value."""
+    return None if name == "NaN" else name
+
+
+# Numbers stay as they were written: an id is text. Only `12.0` is `12`, as a column with a gap turns it.
 parse_json = json.JSONDecoder(
-    object_pairs_hook=JsonObject, parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+    object_pairs_hook=JsonObject,
+    parse_int=str,
+    parse_float=lambda number: number.removesuffix(".0"),
+    parse_constant=_constant,
+    strict=False,
 ).decode
 
 
@@ -65,12 +76,17 @@ class Document:
 
     @cached_property
     def is_json(self) -> bool:
-        return bool(_JSON_START.match(self.text))
+        return bool(_JSON_START.match(self.bare_text))
+
+    @cached_property
+    def bare_text(self) -> str:
+        """With comment lines blanked, so that the others keep their numbers."""
+        return _COMMENT.sub("", self.text)
 
     @cached_property
     def json(self) -> Any:
         try:
-            return parse_json(self.text)
+            return parse_json(self.bare_text)
         except json.JSONDecodeError as error:
             raise UserError(
                 f"{self.line(error.lineno)}, column {error.colno}: this is not valid JSON ({error.msg})."
@@ -93,8 +109,7 @@ class Document:
 
 
 def is_comment(line: str) -> bool:
-    """`#1.mp4` is a name."""
-    return line.startswith("#") and line[1:2] in ("", " ", "#")
+    return bool(_COMMENT.match(line))
 
 
 def open_document(path: Path, options: Options, findings: Findings) -> Document:

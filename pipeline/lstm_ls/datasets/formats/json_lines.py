@@ -11,7 +11,7 @@ from lstm_ls.datasets.formats.records import read_records
 def recognises(document: Document) -> bool:
     if not document.is_json:
         return False
-    first, _, rest = document.text.strip().partition("\n")
+    first, _, rest = document.bare_text.strip().partition("\n")
     # A single document's first line leaves a bracket open. So may a faulty record, but not before another.
     closed = first.rstrip().endswith("}") and first.count("[") == first.count("]")
     another = rest.lstrip().startswith("{") and not first.rstrip().endswith(("[", ":", ","))

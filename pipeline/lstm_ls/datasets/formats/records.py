@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from lstm_ls.datasets import limits
 from lstm_ls.datasets.columns import candidates, is_header, key
 from lstm_ls.datasets.entries import Entry, quoted
 from lstm_ls.datasets.formats.document import Document, JsonObject
 from lstm_ls.datasets.formats.table import Row, read_headed
 from lstm_ls.datasets.splits import split_named
+from lstm_ls.errors import UserError
 
 _ABOUT_THE_FILE = {"info", "version", "licenses", "license", "meta", "metadata", "schema", "externaldata"}
 
@@ -44,7 +46,7 @@ def read_records(records: Iterable[tuple[str, Any]], document: Document) -> Iter
     columns = document.options.columns
     captions = set(candidates(names, "caption", columns))
     others = {at for role in ("clip", "split", "start", "end") for at in candidates(names, role, columns)[:1]}
-    rows = []
+    rows: list[Row] = []
     for where, record in objects:
         cells = [""] * len(names)
         texts: dict[int, list[str]] = {}
@@ -58,7 +60,12 @@ def read_records(records: Iterable[tuple[str, Any]], document: Document) -> Iter
             elif isinstance(value, str):
                 cells[at] = value
         else:
-            for number in range(max([1, *map(len, texts.values())])):
+            count = max([1, *map(len, texts.values())])
+            if len(rows) + count > limits.ROWS:
+                raise UserError(
+                    f"{document.path} has more than {limits.ROWS:,} captions, which is the limit."
+                )
+            for number in range(count):
                 for at, found in texts.items():
                     cells[at] = found[number] if number < len(found) else ""
                 rows.append(Row(where, tuple(cells)))
@@ -112,7 +119,8 @@ def _by_name(pairs: Iterable[Any], where: str, document: Document) -> Iterator[E
     records = []
     for name, value in pairs:
         place = f"{where}, {quoted(str(name))}"
-        for item in value if isinstance(value, list) and value else [value]:
+        several = isinstance(value, list) and any(isinstance(item, JsonObject) for item in value)
+        for item in value if several else [value]:
             fields = item.pairs if isinstance(item, JsonObject) else [(_caption_key(document), item)]
             own = candidates([field for field, _ in fields], "clip", document.options.columns)
             fields = [field for at, field in enumerate(fields) if at not in own]

@@ -16,6 +16,7 @@ from lstm_ls.errors import UserError
 
 # How people keep a spreadsheet from taking an id for a number or a formula.
 _GUARDED = re.compile(r"""="(.*)"|'([-+=].*|\d+)""")
+_GROUPING = re.compile(r"[,.\s](?=\d{3}$)")
 _SPREADSHEET_ERROR = re.compile(r"#(NAME\?|REF!|VALUE!|N/A|DIV/0!|NUM!|NULL!)")
 
 
@@ -84,7 +85,7 @@ def _entries(
         captions = [text for at in roles.captions if (text := _cell(row, at))] or [""]
         if len(captions[0]) < 30 and (key(name), key(captions[0])) == (clip_heading, caption_heading):
             findings.tally("Repeated headers passed over", row.where)
-        elif is_comment(row.cells[0]) and without_suffix(name) == name:
+        elif is_comment(row.cells[0]) and without_suffix(name) == name and not (roles.clip and name):
             findings.tally("Comment lines passed over", row.where)
         elif len(row.cells) > width and _width(row) > width:
             findings.problem(
@@ -117,11 +118,14 @@ def _microsoft_rows(rows: list[Row], keys: dict[str, int], roles: Roles, finding
         if english and language != "English":
             findings.tally("Rows of MSVD's corpus that are not in English passed over", row.where)
             continue
-        parts = [_cell(row, keys[part]) for part in ("videoid", "start", "end")]
-        if _SPREADSHEET_ERROR.fullmatch(parts[0]) or not parts[0]:
-            name = parts[0]
-        else:
-            name = "_".join([parts[0], *(part.removesuffix(".0") for part in parts[1:])])
+        name = _cell(row, keys["videoid"])
+        # They are whole seconds, so any mark within them groups thousands.
+        times = [_GROUPING.sub("", _cell(row, keys[part]).removesuffix(".0")) for part in ("start", "end")]
+        if not all(time.isdecimal() and len(time) < 9 for time in times):
+            findings.problem(row.where, "Start and End must be whole seconds, since they name the clip.")
+            continue
+        if name and not _SPREADSHEET_ERROR.fullmatch(name):
+            name = f"{name}_{int(times[0])}_{int(times[1])}"
         kept.append(Row(row.where, (name, _cell(row, roles.captions[0]), _cell(row, roles.split))))
     return kept
 

@@ -1,6 +1,7 @@
 """A user's own captions: one file, a folder of files, or a .txt beside each video."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -18,6 +19,7 @@ from lstm_ls.video.files import find_videos
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".json", ".jsonl", ".ndjson"}
 _ABOUT_THE_FOLDER = {"readme", "license", "licence", "notes"}
+_TITLED = re.compile("caption|description|annotation|^metadata$|^labels$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def _in_folder(folder: Path, videos: Path | None, mapping: Path | None) -> Selec
     found = {path: name for path, name in found.items() if not (mapping and _same_file(path, mapping))}
     texts = {path: name[: -len(".txt")] for path, name in found.items() if path.suffix.lower() == ".txt"}
     about = {path for path in found if path.stem.lower() in _ABOUT_THE_FOLDER}
-    stems = {_key(video) for video in find_videos(videos or folder)} if texts else set()
+    stems = {_key(video) for video in find_videos(videos or folder)} if found else set()
     if stems:
         sidecars = {path: name for path, name in texts.items() if _key(name) in stems}
         # A video called `test` does not make test.txt its captions.
@@ -107,6 +109,9 @@ def _in_folder(folder: Path, videos: Path | None, mapping: Path | None) -> Selec
             sidecars = {}
     if sidecars:
         return Selection({}, sidecars, mapping, tuple(path for path in found if path not in sidecars))
+    if stems and (videos or folder).resolve() == folder.resolve():
+        # Cameras and downloaders leave files of their own among videos.
+        about |= {path for path in found if not _TITLED.search(path.stem) and not _is_split_file(path, stems)}
     tables = {
         path: split_in_title(path.stem) or _folder_split(name)
         for path, name in found.items()
@@ -115,6 +120,10 @@ def _in_folder(folder: Path, videos: Path | None, mapping: Path | None) -> Selec
     if len(tables) == 1:
         tables = dict.fromkeys(tables, "")
     return Selection(tables, {}, mapping, tuple(sorted(about)))
+
+
+def _is_split_file(path: Path, stems: set[str]) -> bool:
+    return bool(split_in_title(path.stem)) and _key(path.name.partition(".")[0]) not in stems
 
 
 def _are_sidecars(texts: list[Path]) -> bool:
