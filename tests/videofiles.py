@@ -1,10 +1,14 @@
 """Small real video files for tests."""
 
+import math
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+
+from lstm_ls.video.decoding import decode
+from lstm_ls.video.requests import Geometry, Sampling, Span
 
 # By suffix; anything else gets H.264.
 CODECS = {".webm": "libvpx-vp9", ".gif": "gif", ".mpg": "mpeg2video", ".wmv": "wmv2"}
@@ -68,3 +72,19 @@ def frame_numbers(pixels):
     rows, columns = ((2 * np.arange(4) + 1) * side // 8 for side in pixels.shape[-3:-1])
     bits = pixels[..., 1][..., rows, :][..., columns] > 127
     return (bits.reshape(*pixels.shape[:-3], BITS) @ (1 << np.arange(BITS))).tolist()
+
+
+def sample(path, count=6, length=1, *, start=None, end=None, size=(32, 32)):
+    """Decode in this process, which is quicker than `decode_clips` for a single file."""
+    return decode(Span(Path(path), start, end), Sampling(count, length), Geometry(size, size, "bilinear"))
+
+
+def sampled_numbers(path, count=6, **span):
+    """Which of a sound file's `numbered_frames` are sampled."""
+    frames = sample(path, count, **span)
+    assert frames.warning is None
+    return frame_numbers(frames.pixels[:, 0])
+
+
+def uniform(n, count=6, first=0):
+    return [first + math.floor((i + 0.5) * n / count) for i in range(count)]

@@ -1,5 +1,6 @@
 """Opening a file as a local video, and as nothing else."""
 
+import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +11,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
+# The limit is on a frame's area, so a panorama may be wider than this.
 MAX_SIDE = 8192
-MAX_PIXELS = MAX_SIDE * MAX_SIDE
 
 # FFmpeg goes by content, so a playlist called clip.mp4 would be followed to other files and to URLs.
 # These demuxers read the one file that they are given.
@@ -20,8 +21,7 @@ DEMUXERS = (
     *("yuv4mpegpipe", "ivf", "h264", "hevc", "m4v", "mpegvideo"),
 )
 OPTIONS = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "file"}
-# Decoders count the padding of each row against this limit.
-DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS + MAX_PIXELS // 16)}
+TS_PACKET_SIZES = (188, 192, 204)
 PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 
 
@@ -31,22 +31,55 @@ class Undecodable(Exception):
 
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    with _open(path) as container:
+    with _open(path, _decoder_options()) as container:
         stream = _main_stream(container)
+        if not stream.width:
+            # A decoder forgets a size that it has refused. With no decoder allowed, the header's stays.
+            with _open(path, {"codec_whitelist": "none"}) as header:
+                stated = _main_stream(header)
+                check_size(stated.width, stated.height)
         check_size(stream.width, stream.height)
         stream.codec_context.thread_count = 1
-        stream.codec_context.options = dict(DECODER_OPTIONS)
+        stream.codec_context.options = _decoder_options()
         yield container, stream
 
 
 def check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
+    if width * height > MAX_SIDE**2:
         raise Undecodable(
             f"its frames of {width} x {height} pixels are past the limit of {MAX_SIDE} x {MAX_SIDE}"
         )
 
 
-def _open(path: Path) -> InputContainer:
+def stated_end(container: InputContainer, stream: VideoStream) -> float | None:
+    """The header's time stamp for the end of the file, in the formats whose header has one."""
+    name = container.format.name.split(",")[0]
+    if name == "avi":
+        # FFmpeg scales a truncated AVI's duration down to its size, but leaves the count. A file that was
+        # written to a pipe has 2 ** 30 in place of a count.
+        return float(stream.frames * (stream.time_base or 0)) if stream.frames < 2**30 else None
+    if name in ("mov", "matroska", "flv") and container.duration:
+        return container.duration / av.time_base
+    return None
+
+
+def ends_abruptly(container: InputContainer) -> bool:
+    """Whether a file whose format states no length lacks that format's proper ending."""
+    if container.format.name == "mpegts":
+        return all((container.size or 0) % size for size in TS_PACKET_SIZES)
+    if container.format.name == "gif":
+        with Path(container.name).open("rb") as file:
+            file.seek(-1, os.SEEK_END)
+            return file.read() != b";"
+    return False
+
+
+def _decoder_options() -> dict[str, str]:
+    """These stop a decoder before it allocates a huge frame. It counts padding too, hence the slack."""
+    return {"max_pixels": str((MAX_SIDE + 128) * MAX_SIDE)}
+
+
+def _open(path: Path, options: dict[str, str]) -> InputContainer:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -60,7 +93,7 @@ def _open(path: Path) -> InputContainer:
         raise Undecodable(f"it cannot be read ({error.strerror})") from None
     try:
         # A leading slash keeps a name such as "data:1.mp4" from being taken for a URL.
-        return av.open(str(path.absolute()), options=OPTIONS | DECODER_OPTIONS, metadata_errors="ignore")
+        return av.open(str(path.absolute()), options=OPTIONS | options, metadata_errors="ignore")
     except av.FFmpegError:
         raise Undecodable("it is not a video in a supported format, or its header is damaged") from None
 

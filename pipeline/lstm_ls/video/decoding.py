@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import closing
 from itertools import islice
 from math import inf
-from typing import Any
 
 import numpy as np
 from av.video.reformatter import VideoReformatter
@@ -19,9 +18,8 @@ from lstm_ls.video.reader import Damage, Timed, Video
 from lstm_ls.video.requests import Geometry, Sampling, Span
 from lstm_ls.video.sampling import choose
 
-# Where the items are further apart than this many frames, seeking to each is quicker than decoding all.
-# It is twice the usual distance between keyframes.
-SEEK_DISTANCE = 500
+# A span of up to this many frames is always decoded whole, which counts its frames and finds all damage.
+LONG = 2000
 
 
 def probe(span: Span) -> Probe:
@@ -40,11 +38,11 @@ def decode(span: Span, sampling: Sampling, geometry: Geometry) -> Frames:
 
     # Headers miscount frames, and packets nearly never do. They give a forecast without any decoding.
     damage = Damage()
-    first, durations = _timeline(reader.stamps(video, start, end, damage))
+    first, durations, keyframes = _timeline(reader.stamps(video, start, end, damage))
     if not len(durations):
         raise _nothing_in(video, start)
     chosen = _choose(video, durations, sampling)
-    if len(durations) > len(chosen) * (SEEK_DISTANCE + sampling.length) and reader.can_seek(video):
+    if _seeking_pays(len(durations), chosen, keyframes) and reader.can_skip(video):
         times = first + np.cumsum(durations) - durations
         pixels = _by_seeking(video, times[chosen[:, 0]], end, sampling.length, geometry, damage)
         if pixels is not None:
@@ -101,13 +99,21 @@ def _choose(video: Video, durations: np.ndarray, sampling: Sampling) -> np.ndarr
     return choose(len(durations), sampling, None if video.decoding_times else durations)
 
 
-def _timeline(items: Iterable[Timed[Any]]) -> tuple[float, np.ndarray]:
-    """The first item's time, and every item's duration."""
-    first, durations = 0.0, array("d")
-    for item in items:
-        first = first if durations else item.time
-        durations.append(item.duration)
-    return first, np.asarray(durations)
+def _timeline(stamps: Iterable[Timed[bool]]) -> tuple[float, np.ndarray, np.ndarray]:
+    """The first frame's time, each frame's duration, and the numbers of the frames to decode from."""
+    first, durations, keyframes = 0.0, array("d"), array("q")
+    for number, stamp in enumerate(stamps):
+        if number == 0:
+            first = stamp.time
+        if number == 0 or stamp.content:
+            keyframes.append(number)
+        durations.append(stamp.duration)
+    return first, np.asarray(durations), np.asarray(keyframes)
+
+
+def _seeking_pays(n: int, chosen: np.ndarray, keyframes: np.ndarray) -> bool:
+    starts = keyframes[np.searchsorted(keyframes, chosen[:, 0], side="right") - 1]
+    return n > LONG and 2 * int((chosen[:, -1] + 1 - starts).sum()) < n
 
 
 def _end_of_video(video: Video, limit: float) -> float:
@@ -119,7 +125,7 @@ def _end_of_video(video: Video, limit: float) -> float:
     near = min(video.stated_duration or 0, limit)
     margin = 2.0
     while True:
-        start = max(0, near - margin) if reader.can_seek(video) else 0
+        start = max(0, near - margin) if reader.can_skip(video) else 0
         for last in deque(reader.stamps(video, start, limit, Damage()), maxlen=1):
             return round(last.time + last.duration, 6)
         if start == 0:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, dropwhile
@@ -13,7 +14,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from lstm_ls.video.container import Undecodable, check_size, open_video
+from lstm_ls.video.container import Undecodable, check_size, ends_abruptly, open_video, stated_end
 from lstm_ls.video.pixels import Picture, Turn, read_turn
 
 # Time stamps are rounded, in Matroska to a millisecond, and so are the times that people write.
@@ -21,8 +22,8 @@ TOLERANCE = 0.001
 # Files of these formats can be joined end to end, after which their clock jumps.
 JOINABLE = ("mpegts", "mpeg")
 LONGEST_GAP = 10
-# A GIF's frames build on one another, and a bare stream has no times to seek by.
-UNSEEKABLE = ("gif", "h264", "hevc", "m4v", "mpegvideo")
+# Streams without a container have no times to seek by.
+BARE = ("h264", "hevc", "m4v", "mpegvideo")
 # No codec lets a frame wait for more than this many others.
 REORDER_DEPTH = 16
 
@@ -81,13 +82,15 @@ def frames(video: Video, start: float, end: float, damage: Damage) -> Generator[
     return _span(video, start, end, damage, _decode)
 
 
-def stamps(video: Video, start: float, end: float, damage: Damage) -> Generator[Timed[None], None, None]:
-    """The times that `frames` gives if every packet holds one frame. Nothing is decoded."""
-    return _span(video, start, end, damage, _in_showing_order)
+def stamps(video: Video, start: float, end: float, damage: Damage) -> Iterator[Timed[bool]]:
+    """The times that `frames` gives if each packet holds a frame, and which are keyframes."""
+    # A recording that begins between keyframes has packets before its first frame.
+    return dropwhile(lambda item: item.time < -TOLERANCE, _span(video, start, end, damage, _in_showing_order))
 
 
-def can_seek(video: Video) -> bool:
-    return video.format not in UNSEEKABLE and (video.format not in JOINABLE or _has_one_clock(video))
+def can_skip(video: Video) -> bool:
+    """Whether decoding can begin midway. All of a GIF's frames build on one another."""
+    return video.format != "gif"
 
 
 Convert = Callable[[InputContainer, VideoStream, Iterable[Timed[av.Packet]], Damage], Iterator[Timed[T]]]
@@ -96,29 +99,29 @@ Convert = Callable[[InputContainer, VideoStream, Iterable[Timed[av.Packet]], Dam
 def _span(
     video: Video, start: float, end: float, damage: Damage, convert: Convert[T]
 ) -> Generator[Timed[T], None, None]:
-    # A seek can land after its target, or in a part that a truncated file has lost. Each further try
+    # A skip can land after its target, or in a part that a truncated file has lost. Each further try
     # starts earlier, and the last one reads from the beginning.
     margin = 0.0
     while True:
-        seeking = start - margin > 1 and can_seek(video)
+        skipping = start - margin > 1 and can_skip(video)
         with open_video(video.path) as (container, stream):
-            if not seeking or _seek(container, stream, video.origin + start - margin):
-                packets = _demux(container, stream, damage)
-                if seeking:
-                    packets = dropwhile(lambda packet: not packet.content.is_keyframe, packets)
-                items = (
-                    item._replace(time=item.time - video.origin)
-                    for item in convert(container, stream, packets, damage)
-                )
-                first = next(items, None)
-                if first and (not seeking or first.time <= start + TOLERANCE):
-                    # Frames that lean on what came before the seek may have failed, and are no damage.
-                    damage.errors = damage.errors if start == 0 else 0
-                    yield from _within(chain([first], items), start, end, video.interval)
-                    return
-        if not seeking:
+            packets = _demux(container, stream, damage)
+            if skipping:
+                packets = _skip(video, container, stream, packets, video.origin + start - margin)
+            items = (
+                item._replace(time=item.time - video.origin)
+                for item in convert(container, stream, packets, damage)
+            )
+            first = next(items, None)
+            if first and (not skipping or first.time <= start + TOLERANCE):
+                if skipping:
+                    # Frames that lean on what was skipped may have failed, which is no damage.
+                    damage.errors = 0
+                yield from _within(chain([first], items), start, end, video.interval)
+                return
+        if not skipping:
             return
-        margin = max(1.0, 2 * margin)
+        margin = max(2.0, 2 * margin)
 
 
 def _within(items: Iterable[Timed[T]], start: float, end: float, interval: float) -> Iterator[Timed[T]]:
@@ -142,12 +145,28 @@ def _within(items: Iterable[Timed[T]], start: float, end: float, interval: float
             yield Timed(time, stop - time, previous.content)
 
 
-def _seek(container: InputContainer, stream: VideoStream, stamp: float) -> bool:
-    try:
-        container.seek(int((stamp + TOLERANCE) / _tick(stream)), stream=stream)
-    except (av.FFmpegError, OverflowError):
-        return False
-    return True
+def _skip(
+    video: Video,
+    container: InputContainer,
+    stream: VideoStream,
+    packets: Iterator[Timed[av.Packet]],
+    stamp: float,
+) -> Iterator[Timed[av.Packet]]:
+    """The packets from a keyframe near `stamp`: by seeking where stamps allow it, and else by reading on."""
+    if video.format in BARE or (video.format in JOINABLE and not _has_one_clock(video)):
+        packets = dropwhile(lambda packet: packet.time < stamp - TOLERANCE, packets)
+    else:
+        try:
+            container.seek(int((stamp + TOLERANCE) / _tick(stream)), stream=stream)
+        except (av.FFmpegError, OverflowError):
+            return iter(())
+    return dropwhile(lambda packet: not packet.content.is_keyframe, packets)
+
+
+def _packets(container: InputContainer) -> Iterator[av.Packet]:
+    # PyAV can raise IndexError after the last packet, if a stream has appeared since the file was opened.
+    with suppress(IndexError):
+        yield from (packet for packet in container.demux() if packet.size)
 
 
 def _demux(container: InputContainer, stream: VideoStream, damage: Damage) -> Iterator[Timed[av.Packet]]:
@@ -160,9 +179,7 @@ def _demux(container: InputContainer, stream: VideoStream, damage: Damage) -> It
     time = -interval
     reached = -inf
     try:
-        for packet in container.demux():
-            if not packet.size:
-                continue
+        for packet in _packets(container):
             if packet.pts is not None and packet.time_base:
                 scale = packet.time_base.numerator / packet.time_base.denominator
                 reached = max(reached, (packet.pts + (packet.duration or 0)) * scale)
@@ -176,11 +193,13 @@ def _demux(container: InputContainer, stream: VideoStream, damage: Damage) -> It
                 packet.pts += offset
             stamp = packet.dts if decoding_times or packet.pts is None else packet.pts
             time = time + interval if stamp is None else stamp * tick
+            # At a join, packets are marked as corrupt although nothing is missing.
             damage.errors += packet.is_corrupt and not joinable
             yield Timed(time, (packet.duration or 0) * tick or interval, packet)
     except av.FFmpegError:
         damage.errors += 1
-    stated = _stated_end(container, stream)
+    damage.errors += ends_abruptly(container)
+    stated = stated_end(container, stream)
     if stated and reached > -inf and stated - reached > 2.5 * interval + 0.1:
         damage.missing_seconds = stated - reached
 
@@ -210,7 +229,7 @@ def _decode(
         for frame in decoded:
             check_size(frame.width, frame.height)
             damage.errors += frame.is_corrupt
-            if decoding_times and waiting:
+            if (decoding_times or frame.pts is None) and waiting:
                 time = waiting.popleft()
             else:
                 time = time + interval if frame.pts is None else frame.pts * tick
@@ -220,12 +239,12 @@ def _decode(
 
 def _in_showing_order(
     container: InputContainer, stream: VideoStream, packets: Iterable[Timed[av.Packet]], damage: Damage
-) -> Iterator[Timed[None]]:
-    waiting: list[Timed[None]] = []
+) -> Iterator[Timed[bool]]:
+    waiting: list[Timed[bool]] = []
     for packet in packets:
         # An MP4 that was trimmed without re-encoding keeps frames that are decoded but not shown.
         if not packet.content.is_discard:
-            waiting.append(Timed(packet.time, packet.duration, None))
+            waiting.append(Timed(packet.time, packet.duration, packet.content.is_keyframe))
             waiting.sort()
         if len(waiting) > REORDER_DEPTH:
             yield waiting.pop(0)
@@ -234,25 +253,14 @@ def _in_showing_order(
 
 @lru_cache(maxsize=256)
 def _has_one_clock(video: Video) -> bool:
-    with open_video(video.path) as (container, stream):
+    with open_video(video.path) as (container, stream), suppress(av.FFmpegError):
         tick, last = _tick(stream), None
-        for packet in container.demux(stream):
-            if packet.dts is not None:
+        for packet in _packets(container):
+            if packet.stream_index == stream.index and packet.dts is not None:
                 if last is not None and not 0 <= (packet.dts - last) * tick <= LONGEST_GAP:
                     return False
                 last = packet.dts
     return True
-
-
-def _stated_end(container: InputContainer, stream: VideoStream) -> float | None:
-    """The header's time stamp for the end of the file, in the formats whose header has one."""
-    name = container.format.name.split(",")[0]
-    if name == "avi":
-        # FFmpeg scales a truncated AVI's duration down to its size, but leaves the count.
-        return stream.frames * _tick(stream)
-    if name in ("mov", "matroska", "flv") and container.duration:
-        return container.duration / av.time_base
-    return None
 
 
 def _has_decoding_times(container: InputContainer, stream: VideoStream) -> bool:

@@ -81,9 +81,11 @@ class Workers:
         self._closed = False
 
     def __enter__(self) -> Self:
+        _OPEN.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
+        _OPEN.discard(self)
         with self._lock:
             self._closed = True
             for child in self._idle:
@@ -121,6 +123,23 @@ class Workers:
             child = self._idle.pop() if self._idle else Child()
             self._busy.add(child)
             return child
+
+
+_OPEN: set[Workers] = set()
+
+
+def _close_all() -> None:
+    for workers in list(_OPEN):
+        workers.__exit__()
+
+
+# A script may end, or fail, with results still unread. Python then waits for Dask's threads before it runs
+# `atexit` or closes generators, so only this hook keeps it from waiting for clips that nobody wants.
+if hasattr(threading, "_register_atexit"):
+    # Hooks run last first, and this one must run before that of the thread pools.
+    import concurrent.futures.thread  # noqa: F401
+
+    threading._register_atexit(_close_all)
 
 
 def _await_start(child: Child) -> None:

@@ -1,0 +1,200 @@
+"""The public functions, and the life of their child processes."""
+
+import importlib
+import subprocess
+import sys
+import textwrap
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from lstm_ls.errors import UserError
+from lstm_ls.video import workers
+from lstm_ls.video.clips import Failure, Frames, Probe, decode_clips, probe_clips
+from lstm_ls.video.requests import Geometry, Sampling, Span
+from videofiles import frame_numbers, numbered_frames, uniform, write_video
+
+SMALL = Geometry((32, 32), (32, 32), "bilinear")
+# The real child, with the faults that FFmpeg shows on rare files brought on by a file's name.
+FAULTY_CHILD = """
+import os, signal, sys, threading
+from lstm_ls.video import child
+
+def probe(span):
+    if span.path.stem == "hang":
+        print("hanging", file=sys.stderr, flush=True)
+        threading.Event().wait()
+    if span.path.stem == "die":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if span.path.stem == "raise":
+        raise IndexError("no such stream")
+    os.write(1, b"a codec's chatter\\n")
+    return child.probe(span)
+
+child.ACTIONS["probe"] = probe
+child.main()
+"""
+
+
+@pytest.fixture
+def clip(tmp_path):
+    return Span(write_video(tmp_path / "clip.mp4", numbered_frames(30)))
+
+
+@pytest.fixture
+def faulty(monkeypatch, tmp_path):
+    monkeypatch.setattr(workers, "COMMAND", (sys.executable, "-c", FAULTY_CHILD))
+    return lambda fault: Span(tmp_path / f"{fault}.mp4")
+
+
+@pytest.fixture
+def children(monkeypatch):
+    """Every child that is started."""
+    started = []
+
+    class Recorded(workers.Child):
+        def __init__(self):
+            super().__init__()
+            started.append(self.process)
+
+    monkeypatch.setattr(workers, "Child", Recorded)
+    return started
+
+
+def test_results_come_in_order_from_a_few_children(tmp_path, clip, children):
+    (tmp_path / "empty.mp4").touch()
+    spans = [Span(clip.path, number / 10, 3) for number in range(20)]
+    spans[7] = Span(tmp_path / "empty.mp4")
+    results = list(decode_clips(spans, Sampling(2, 1), SMALL, workers=2, timeout=60))
+    assert results.pop(7) == Failure("it is empty")
+    assert [frame_numbers(result.pixels[:, 0]) for result in results] == [
+        uniform(30 - first, 2, first) for first in range(20) if first != 7
+    ]
+    assert results[0].pixels.shape == (2, 1, 32, 32, 3)
+    assert results[0].pixels.flags.writeable
+    assert len(children) <= 2
+    assert all(child.returncode is not None for child in children)
+
+
+def test_no_clips_start_no_children(children):
+    assert list(probe_clips([], workers=4, timeout=60)) == []
+    assert children == []
+
+
+def test_work_stays_a_little_ahead_of_the_reader(clip):
+    asked = []
+
+    class Watched(list):
+        def __getitem__(self, number):
+            asked.append(number)
+            return super().__getitem__(number)
+
+    results = probe_clips(Watched([clip] * 1000), workers=1, timeout=60)
+    assert asked == []
+    assert next(results) == Probe(3)
+    results.close()
+    assert max(asked) < 10
+
+
+def test_a_clip_that_hangs_or_kills_its_child_costs_only_itself(clip, faulty, children):
+    spans = [clip, faulty("hang"), clip, faulty("die"), faulty("raise"), clip]
+    assert list(probe_clips(spans, workers=1, timeout=2)) == [
+        Probe(3),
+        Failure("it took more than 2 s to decode (see decode_timeout)"),
+        Probe(3),
+        Failure("the decoder died on it (SIGKILL)"),
+        Failure("it cannot be decoded (IndexError: no such stream)"),
+        Probe(3),
+    ]
+    assert len(children) == 3
+    assert all(child.returncode is not None for child in children)
+
+
+def test_a_child_that_dies_between_clips_is_replaced(clip, children):
+    with workers.Workers(60) as pool:
+        assert pool.ask("probe", clip) == Probe(3)
+        children[0].kill()
+        children[0].wait()
+        assert pool.ask("probe", clip) == Probe(3)
+
+
+def test_closing_early_ends_busy_children(clip, faulty, children):
+    results = probe_clips([clip] * 4 + [faulty("hang")] + [clip] * 20, workers=2, timeout=3600)
+    assert next(results) == Probe(3)
+    results.close()
+    assert children and all(child.returncode is not None for child in children)
+
+
+def test_a_broken_installation_is_not_blamed_on_the_clips(clip, monkeypatch):
+    monkeypatch.setattr(workers, "COMMAND", (sys.executable, "-c", "raise SystemExit(3)"))
+    with pytest.raises(UserError, match=r"did not start \(exit status 3\)"):
+        list(probe_clips([clip], workers=1, timeout=60))
+
+
+HANGING_PARENT = f"""
+import pathlib, sys
+from lstm_ls.video import clips, requests, workers
+workers.COMMAND = (sys.executable, "-c", {FAULTY_CHILD!r})
+spans = [requests.Span(pathlib.Path(name)) for name in ("a", "b", "c", "d", "hang.mp4")]
+results = clips.probe_clips(spans, workers=2, timeout=3600)
+next(results)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize("killed", [True, False], ids=["killed", "exits without closing"])
+def test_a_busy_child_ends_with_its_parent(killed):
+    command = [sys.executable, "-c", HANGING_PARENT]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as parent:
+        try:
+            assert b"hanging\n" in iter(parent.stderr.readline, b"")
+            if killed:
+                parent.kill()
+            # This closes the parent's input, and reads a pipe that the child holds open while it lives.
+            assert b"Traceback" not in parent.communicate(timeout=60)[1]
+        finally:
+            parent.kill()
+
+
+def test_children_import_neither_torch_nor_the_users_files(tmp_path, clip):
+    (tmp_path / "av.py").write_text("raise SystemExit('the wrong av')")
+    script = """
+        import pathlib, os, sys
+        from lstm_ls.video import clips, requests
+        os.environ["PYTHONPROFILEIMPORTTIME"] = "1"
+        print(*clips.probe_clips([requests.Span(pathlib.Path("clip.mp4"))], workers=1, timeout=60))
+    """
+    (tmp_path / "unguarded.py").write_text(textwrap.dedent(script))
+    run = subprocess.run([sys.executable, "-P", "unguarded.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout == "Probe(duration=3.0)\n"
+    imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
+    assert "av" in imported
+    assert not imported & {"torch", "dask", "faiss", "pandas"}
+
+
+def test_beside_torchvision(clip):
+    importlib.import_module("torchvision")
+    results = decode_clips([clip] * 9, Sampling(1, 16), SMALL, workers=2, timeout=60)
+    assert isinstance(next(results), Frames)
+    results.close()
+
+
+def test_real_clips_give_the_reference_frames(shared):
+    reference = np.load(shared / "msvd/siglip2_reference.npz")
+    counts = dict(zip(reference["ids"].tolist(), reference["frame_counts"].tolist(), strict=True))
+    # The headers of the last two count frames that are not there.
+    names = ["-AwoiGR6c8M_10_14", "-_aaMGK6GGw_57_61", "cSDkshD2ME0_11_14", "IhwPQL9dFYc_171_175"]
+    spans = [Span(shared / f"msvd/YouTubeClips/{name}.avi") for name in names]
+    geometry = Geometry((224, 224), (224, 224), "bilinear")
+    results = decode_clips(spans, Sampling(6, 1), geometry, workers=1, timeout=60)
+    for name, span, result in zip(names, spans, results, strict=True):
+        with av.open(str(span.path)) as container:
+            frames = list(container.decode(video=0))
+        expected = [
+            frames[number].to_image().resize((224, 224), Image.Resampling.BILINEAR)
+            for number in uniform(counts[name])
+        ]
+        assert result.warning is None
+        assert np.array_equal(result.pixels[:, 0], expected)
