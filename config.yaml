@@ -5,7 +5,7 @@
 experiment: paper             # the one behind results/<dataset>/metrics.json
 
 # These change how work is done, so changing them reruns nothing.
-cache_dir: cache              # per-frame features and downloaded weights; projects can share it
+cache_dir: cache              # per-frame features; projects can share it
 device: auto                  # auto (CUDA if there is a GPU), cpu or cuda
 decode_timeout: 600           # seconds for one clip, after which it counts as undecodable
 checkpoint_minutes: 3         # training saves this often, and after every epoch

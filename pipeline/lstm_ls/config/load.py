@@ -94,7 +94,7 @@ def _experiment(name: str, entries: dict[str, dict[str, Any]], tables: dict[str,
 
 
 def _feature(item: object, place: str, tables: dict[str, Any]) -> Backbone | ImportedFeatures:
-    entry = {"backbone": item} if isinstance(item, str) else _mapping(item, place)
+    entry: dict[str, Any] = {"backbone": item} if isinstance(item, str) else _mapping(item, place)
     if "file" in entry:
         return _validate(ImportedFeatures, {}, entry, place)
     if not isinstance(entry.get("backbone"), str):

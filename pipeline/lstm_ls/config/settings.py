@@ -20,6 +20,8 @@ UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[NonNegativeInt, Field(lt=2**32)]
 Device = Literal["auto", "cpu", "cuda"]
+Family = Literal["timm", "vgg19", "c3d", "siglip", "dinov2"]
+Precision = Literal["mixed", "float32"]
 
 
 class Section(BaseModel):
@@ -88,13 +90,13 @@ class Dataset(Section):
 
 class Backbone(Section):
     backbone: str
-    family: Literal["timm", "vgg19", "c3d", "siglip", "dinov2"]
+    family: Family
     hub: str | None
     revision: str | None
     url: str | None
     weights: UserPath | None
     frames: Annotated[PositiveInt, Field(le=1024)]
-    precision: Literal["mixed", "float32"]
+    precision: Precision
     channel_order: Literal["rgb", "bgr"] | None
     mean: tuple[float, float, float] | None
 

@@ -10,7 +10,7 @@ from lstm_ls.storage.documents import check_header, header
 
 def write_table(path: Path, kind: str, table: pd.DataFrame) -> None:
     table = table.copy(deep=False)
-    table.attrs = header(kind)
+    table.attrs = {**header(kind)}  # type: ignore[dict-item]
     with atomic(path) as draft:
         table.to_parquet(draft, index=False)
 

@@ -1,0 +1,56 @@
+"""C3D (Tran et al. 2015) up to fc6, read after its ReLU."""
+
+import re
+from collections import OrderedDict
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from lstm_ls.features.backbones.state import fill, read_state
+from lstm_ls.features.description import Preprocessing
+
+COMPANIONS = ()
+BLOCKS = ((64, "a"), (128, "a"), (256, "ab"), (512, "ab"), (512, "ab"))  # channels, convolutions
+
+# The two public ports have different keys, and were each used with their own input.
+MMACTION = Preprocessing(
+    length=16,
+    resize=(128, 171),
+    crop=(112, 112),
+    interpolation="bilinear",
+    channel_order="rgb",
+    mean=(104, 117, 128),
+    std=(1, 1, 1),
+)
+CAFFE_PORT = MMACTION.model_copy(update={"channel_order": "bgr", "mean": (90.25, 97.66, 101.41)})
+
+
+def load(name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
+    state = read_state(weights)
+    from_mmaction = any(".conv." in key for key in state)
+    with torch.device("meta"):
+        network = _network()
+    fill(network, {_our_key(key): tensor for key, tensor in state.items()}, "C3D", weights)
+    return network, MMACTION if from_mmaction else CAFFE_PORT
+
+
+def _our_key(key: str) -> str:
+    key = key.removeprefix("backbone.").replace(".conv.", ".")
+    return re.sub(r"^(conv[12])\.", r"\1a.", key)
+
+
+def _network() -> nn.Module:
+    layers: OrderedDict[str, nn.Module] = OrderedDict()
+    channels = 3
+    for block, (width, letters) in enumerate(BLOCKS, 1):
+        for letter in letters:
+            layers[f"conv{block}{letter}"] = nn.Conv3d(channels, width, 3, padding=1)
+            layers[f"relu{block}{letter}"] = nn.ReLU(inplace=True)
+            channels = width
+        # Caffe rounds up. The ports pad the last pool instead, which shifts its windows.
+        layers[f"pool{block}"] = nn.MaxPool3d((1, 2, 2) if block == 1 else 2, ceil_mode=True)
+    layers["flatten"] = nn.Flatten()  # (n, 512, 1, 4, 4) -> (n, 8192)
+    layers["fc6"] = nn.Linear(8192, 4096)
+    layers["relu6"] = nn.ReLU()
+    return nn.Sequential(layers)

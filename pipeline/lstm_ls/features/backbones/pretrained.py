@@ -1,0 +1,60 @@
+"""Vision models in the transformers layout: the weights, with two JSON files beside them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import transformers
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from lstm_ls.errors import UserError
+from lstm_ls.features.description import Preprocessing
+
+COMPANIONS = ("config.json", "preprocessor_config.json")
+PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
+
+
+class PooledOutput(nn.Module):
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        pooled: Tensor = self.model(pixel_values=pixels).pooler_output
+        return pooled
+
+
+def load_pretrained(architecture: Any, name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
+    # It would list every tensor of an unused text tower. What is missing is checked below.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    folder = weights.parent
+    try:
+        model, report = architecture.from_pretrained(
+            folder, use_safetensors=True, dtype="float32", output_loading_info=True
+        )
+        preprocessing = _preprocessing(json.loads((folder / "preprocessor_config.json").read_bytes()))
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+        raise UserError(f"{folder} does not hold the weights of {name}: {error}") from error
+    if report["missing_keys"]:
+        raise UserError(
+            f"{weights} does not hold the weights of {name}: it lacks '{min(report['missing_keys'])}'."
+        )
+    return PooledOutput(model), preprocessing
+
+
+def _preprocessing(settings: dict[str, Any]) -> Preprocessing:
+    size = settings["size"]
+    crop = settings["crop_size"] if settings.get("do_center_crop") else size
+    return Preprocessing.model_validate(
+        {
+            "length": 1,
+            "resize": size.get("shortest_edge") or (size["height"], size["width"]),
+            "crop": (crop["height"], crop["width"]),
+            "interpolation": PILLOW_FILTERS[settings["resample"]],
+            "channel_order": "rgb",
+            "mean": [255 * value for value in settings["image_mean"]],
+            "std": [255 * value for value in settings["image_std"]],
+        }
+    )

@@ -1,0 +1,50 @@
+"""Any timm model, by name: the pooled features that its classifier reads."""
+
+import difflib
+from pathlib import Path
+
+import timm
+from timm.models import PretrainedCfg
+from torch import nn
+
+from lstm_ls.errors import UserError
+from lstm_ls.features.backbones.state import fill, read_state
+from lstm_ls.features.description import Preprocessing
+
+COMPANIONS = ()
+
+
+def load(name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
+    settings = _settings(name)
+    network = timm.create_model(name, pretrained=False, num_classes=0)
+    fill(network, read_state(weights), name, weights)
+    crop = settings.input_size[1:]
+    height, width = (int(side / settings.crop_pct) for side in crop)
+    return network, Preprocessing(
+        length=1,
+        resize=height if height == width and settings.crop_mode == "center" else (height, width),
+        crop=crop,
+        interpolation=settings.interpolation,
+        channel_order="rgb",
+        mean=tuple(255 * value for value in settings.mean),
+        std=tuple(255 * value for value in settings.std),
+    )
+
+
+def hub_of(name: str) -> str | None:
+    hub: str | None = _settings(name).hf_hub_id
+    return hub
+
+
+def _settings(name: str) -> PretrainedCfg:
+    try:
+        settings = timm.get_pretrained_cfg(name)
+    except RuntimeError:  # a known architecture with an unknown tag
+        settings = None
+    if settings is None:
+        close = difflib.get_close_matches(name, [*timm.list_models(), *timm.list_pretrained()], n=3)
+        raise UserError(
+            f"features: '{name}' is neither listed under `backbones` nor a timm model."
+            + (f" Similar timm models: {', '.join(close)}." if close else "")
+        )
+    return settings

@@ -1,0 +1,59 @@
+"""Everything that determines a backbone's features. It travels in the model folder, and needs no torch."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from lstm_ls.config.settings import Family, Precision, Section
+from lstm_ls.storage.digests import digest
+from lstm_ls.video.requests import Geometry, Sampling
+
+
+class Preprocessing(Section):
+    """What a set of weights expects. `mean` and `std` are on the 0-255 scale, in `channel_order`."""
+
+    length: PositiveInt
+    resize: tuple[PositiveInt, PositiveInt] | PositiveInt
+    crop: tuple[PositiveInt, PositiveInt]
+    interpolation: Literal["nearest", "bilinear", "bicubic", "lanczos"]
+    channel_order: Literal["rgb", "bgr"]
+    mean: tuple[float, float, float]
+    std: tuple[float, float, float]
+
+
+class Source(Section):
+    """Where weights come from: exactly one of `weights`, `hub` and `url` is set."""
+
+    backbone: str
+    family: Family
+    weights: Path | None
+    hub: str | None
+    revision: str | None
+    url: str | None
+
+    @property
+    def label(self) -> str:
+        """The backbone's name, safe as part of a file name."""
+        return re.sub(r"[^A-Za-z0-9_.-]+", "_", self.backbone).lstrip(".")
+
+
+class Description(Source):
+    sha256: str
+    frames: PositiveInt
+    precision: Precision
+    preprocessing: Preprocessing
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.frames, self.preprocessing.length)
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry(self.preprocessing.resize, self.preprocessing.crop, self.preprocessing.interpolation)
+
+    @property
+    def identity(self) -> str:
+        """Equal for descriptions that give the same features, wherever their weights lie."""
+        return digest(self.model_dump(mode="json", exclude={"weights", "hub", "revision", "url"}))

@@ -1,0 +1,116 @@
+"""From a backbone's settings to its description, and from frames to features."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from lstm_ls.config.settings import Backbone
+from lstm_ls.errors import UserError
+from lstm_ls.features.backbones import family
+from lstm_ls.features.description import Description, Source
+from lstm_ls.features.weights import MissingWeights, find_weights, hub_commit, local_weights
+from lstm_ls.storage.digests import file_digest
+
+# The most images in one forward pass; a run of 16 small frames counts as 4.
+BATCH_IMAGES = 32
+
+
+def describe(backbone: Backbone) -> Description:
+    """Fetch the weights, prove that they load, and pin them."""
+    architecture = family(backbone.family)
+    source = _source(backbone)
+    try:
+        file = find_weights(source, architecture.COMPANIONS)
+    except MissingWeights as error:
+        raise MissingWeights(
+            f"{error}\nGive the place of your copy in your config file: "
+            f"backbones: {{{backbone.backbone}: {{weights: PATH}}}}"
+            + (
+                "\nOr use a backbone that needs neither VGG19 nor C3D: --config experiment=siglip2"
+                if backbone.family in ("vgg19", "c3d")
+                else ""
+            )
+        ) from error
+    _, preprocessing = architecture.load(backbone.backbone, file)
+    overrides = backbone.model_dump(include={"channel_order", "mean"}, exclude_none=True)
+    return Description(
+        **source.model_dump(exclude={"revision"}),
+        revision=hub_commit(file) if source.hub else None,
+        sha256=file_digest(file),
+        frames=backbone.frames,
+        precision=backbone.precision,
+        preprocessing=preprocessing.model_copy(update=overrides),
+    )
+
+
+def described_weights(description: Description, model_folder: Path | None = None) -> Path:
+    """The very file that was described. A copy in the model folder, if there is one, comes first."""
+    companions = family(description.family).COMPANIONS
+    copy = model_folder / "backbones" / description.label if model_folder else None
+    try:
+        file = (
+            local_weights(copy, companions)
+            if copy and copy.exists()
+            else find_weights(description, companions)
+        )
+    except MissingWeights as error:
+        remedy = f"\nPut your copy at {copy} ({'a folder' if companions else 'a file'})." if copy else ""
+        raise MissingWeights(f"{error}{remedy}") from error
+    if file_digest(file) != description.sha256:
+        raise UserError(
+            f"{file} is not the weight file of '{description.backbone}' that was used before: its SHA-256 "
+            f"should be {description.sha256}. Restore that file, or delete this one if it was downloaded."
+        )
+    return file
+
+
+class Extractor:
+    """A clip goes through the network alone, so that its features never depend on other clips."""
+
+    def __init__(self, description: Description, weights: Path, device: torch.device) -> None:
+        network, _ = family(description.family).load(description.backbone, weights)
+        self.network = network.eval().to(device)
+        self.description = description
+        self.device = device
+        self.mean = torch.tensor(description.preprocessing.mean, device=device)
+        self.std = torch.tensor(description.preprocessing.std, device=device)
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        """uint8 RGB (items, length, height, width, 3) -> float32 (items, features)."""
+        size = BATCH_IMAGES if pixels.shape[1] == 1 else BATCH_IMAGES // 4
+        batches = torch.tensor(pixels).split(size)
+        return torch.cat([self._features(batch) for batch in batches]).numpy()
+
+    @torch.inference_mode()
+    def _features(self, pixels: torch.Tensor) -> torch.Tensor:
+        pixels = pixels.to(self.device)
+        if self.description.preprocessing.channel_order == "bgr":
+            pixels = pixels.flip(-1)
+        inputs = ((pixels - self.mean) / self.std).permute(0, 4, 1, 2, 3).squeeze(2)
+        if self.device.type == "cuda" and self.description.precision == "mixed":
+            with torch.autocast("cuda", torch.float16):
+                features: torch.Tensor = self.network(inputs)
+            if features.isfinite().all():  # otherwise float16 overflowed, and float32 takes over
+                return features.float().cpu()
+        features = self.network(inputs)
+        if not features.isfinite().all():
+            raise UserError(f"'{self.description.backbone}' gives NaN or infinity. Check its weight file.")
+        return features.cpu()
+
+
+def _source(backbone: Backbone) -> Source:
+    hub = None if backbone.weights else backbone.hub
+    url = None if backbone.weights or hub else backbone.url
+    if backbone.family == "timm" and not (backbone.weights or hub or url):
+        from lstm_ls.features.backbones.timm_model import hub_of
+
+        hub = hub_of(backbone.backbone)
+    return Source(
+        backbone=backbone.backbone,
+        family=backbone.family,
+        weights=backbone.weights.absolute() if backbone.weights else None,
+        hub=hub,
+        revision=backbone.revision,
+        url=url,
+    )

@@ -1,0 +1,86 @@
+"""An append-only Zarr store of one array a clip: per-frame features, or sampled frames.
+
+It is a folder of segments. A segment is a Zarr group that one writer makes, renames into place and never
+changes, so any number of jobs can add to a store at once, and a killed one loses only its open segment.
+"""
+
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lstm_ls.storage.arrays import DamagedArrays, read_arrays, read_attributes, write_arrays
+from lstm_ls.storage.atomic import remove
+
+SEGMENT_BYTES = 64 << 20
+SEGMENT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    rows: np.ndarray  # one for each sampled frame, or run of frames
+    warning: str | None = None
+
+
+@dataclass(frozen=True)
+class Place:
+    segment: Path
+    warning: str | None
+
+
+def append(store: Path, entries: Iterable[Entry]) -> None:
+    store.mkdir(parents=True, exist_ok=True)
+    batch: list[Entry] = []
+    size, opened = 0, time.monotonic()
+    for entry in entries:
+        batch.append(entry)
+        size += entry.rows.nbytes
+        if size >= SEGMENT_BYTES or time.monotonic() - opened >= SEGMENT_SECONDS:
+            _write_segment(store, batch)
+            batch, size, opened = [], 0, time.monotonic()
+    if batch:
+        _write_segment(store, batch)
+
+
+def index(store: Path) -> dict[str, Place]:
+    """Where each key is. A segment whose record cannot be read is passed over, so its clips are redone."""
+    places: dict[str, Place] = {}
+    for segment in sorted(store.glob("*.zarr")):
+        try:
+            record = read_attributes(segment, "segment")
+        except DamagedArrays:
+            continue
+        for key in record["keys"]:
+            places.setdefault(key, Place(segment, record["warnings"].get(key)))
+    return places
+
+
+def read_segment(segment: Path) -> Iterator[Entry]:
+    """A segment that fails its checksum is deleted, so that the next run makes its clips again."""
+    try:
+        record = read_attributes(segment, "segment")
+        arrays = read_arrays(segment, "segment")
+    except DamagedArrays:
+        remove(segment)
+        raise
+    for key, rows in zip(record["keys"], np.split(arrays["rows"], arrays["ends"][:-1]), strict=True):
+        yield Entry(key, rows, record["warnings"].get(key))
+
+
+def _write_segment(store: Path, batch: list[Entry]) -> None:
+    write_arrays(
+        store / f"{uuid.uuid4().hex}.zarr",
+        "segment",
+        {
+            "rows": np.concatenate([entry.rows for entry in batch]),
+            "ends": np.cumsum([len(entry.rows) for entry in batch]),
+        },
+        {
+            "keys": [entry.key for entry in batch],
+            "warnings": {entry.key: entry.warning for entry in batch if entry.warning},
+        },
+    )

@@ -1,0 +1,75 @@
+"""Finding a backbone's weight files: at a local path, on the Hugging Face hub, or at a URL."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HTTPError
+
+from lstm_ls.download.http import DownloadError, download
+from lstm_ls.errors import UserError
+from lstm_ls.features.description import Source
+from lstm_ls.storage.digests import digest
+
+WEIGHT_FILE = "model.safetensors"
+
+
+class MissingWeights(UserError):
+    """The message says what could not be had. The caller knows where the user can put it."""
+
+
+def find_weights(source: Source, companions: Sequence[str]) -> Path:
+    """The weight file, downloaded if need be. The files named in `companions` lie beside it."""
+    if source.weights is not None:
+        return local_weights(source.weights, companions)
+    if source.hub is not None:
+        return _from_hub(source, source.hub, companions)
+    if source.url is not None:
+        return _from_url(source, source.url)
+    raise MissingWeights(f"No source is known for the weights of '{source.backbone}'.")
+
+
+def local_weights(path: Path, companions: Sequence[str]) -> Path:
+    file = path / WEIGHT_FILE if path.is_dir() else path
+    for needed in (file, *(file.with_name(name) for name in companions)):
+        if not needed.is_file():
+            raise MissingWeights(f"The weights are missing: there is no file {needed}.")
+    return file
+
+
+def hub_commit(file: Path) -> str:
+    """The hub's cache keeps a file in a folder that is named for its commit."""
+    return file.parent.name
+
+
+def _from_hub(source: Source, hub: str, companions: Sequence[str]) -> Path:
+    revision = source.revision
+    try:
+        for name in (*companions, WEIGHT_FILE):
+            file = Path(hf_hub_download(hub, name, revision=revision))
+            revision = hub_commit(file)
+    except (OSError, ValueError, RuntimeError, HTTPError) as error:
+        cause = re.split(r"(?<=\.) |\n", str(error).strip())[0]
+        raise MissingWeights(
+            f"The weights of '{source.backbone}' could not be downloaded: {cause}\n"
+            f"Where there is a connection, fetch {', '.join([*companions, WEIGHT_FILE])} from "
+            f"https://huggingface.co/{hub}/tree/{source.revision or 'main'}"
+        ) from error
+    return file
+
+
+def _from_url(source: Source, url: str) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    file = cache / "lstm-ls" / "weights" / f"{source.label}-{digest(url)}{Path(urlsplit(url).path).suffix}"
+    if not file.is_file():
+        try:
+            download(url, file)
+        except DownloadError as error:
+            raise MissingWeights(
+                f"The weights of '{source.backbone}' could not be downloaded: {error.reason}\n"
+                f"Where there is a connection, fetch {url}"
+            ) from error
+    return file
