@@ -1,0 +1,54 @@
+"""A model folder's description, model.json. Reading it needs no torch."""
+
+from pathlib import Path
+
+from pydantic import PositiveInt, ValidationError
+
+from lstm_ls.config.settings import Generate, Model, Pool, Section
+from lstm_ls.errors import UserError
+from lstm_ls.features.description import Description
+from lstm_ls.storage.documents import read_document, write_document
+
+CARD = "model.json"
+WEIGHTS = "weights.safetensors"
+
+
+class Card(Section):
+    """Settings that are added later need a default here, so that stored folders still open."""
+
+    model: Model
+    features: tuple[Description | None, ...]  # None stands for imported features
+    feature_size: PositiveInt
+    pool: Pool
+    generate: Generate | None  # None until the model is published
+    weights_sha256: str
+    casing: dict[str, str]
+    words: tuple[str, ...]
+
+
+def write_card(folder: Path, card: Card) -> None:
+    write_document(folder / CARD, "model", card.model_dump(mode="json"))
+
+
+def read_card(folder: Path) -> Card:
+    if not (folder / CARD).is_file():
+        raise UserError(
+            f"{folder} is not a model folder: it has no {CARD}. Training makes results/<dataset>/model."
+        )
+    try:
+        return Card.model_validate(read_document(folder / CARD, "model"))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UserError(
+            f"{folder / CARD} is damaged ({'.'.join(map(str, problem['loc']))}: {problem['msg']}). "
+            "Copy the model folder again."
+        ) from None
+
+
+def require_backbones(card: Card, folder: Path) -> list[Description]:
+    if None in card.features:
+        raise UserError(
+            f"The model in {folder} was trained on imported features, so it cannot read videos. "
+            "Train one whose `features` name backbones only."
+        )
+    return [description for description in card.features if description]

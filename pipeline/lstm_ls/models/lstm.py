@@ -1,0 +1,60 @@
+"""The paper's network, Eq. 3-6: the video is the LSTM's first input, and the words follow."""
+
+import torch
+from torch import Tensor, nn
+
+from lstm_ls.config.settings import Model
+
+State = tuple[Tensor, ...]  # each (n, ...); here h and c
+
+
+class LstmDecoder(nn.Module):
+    """Training and beam search drive it a step at a time: `start`, then `embed`, `step` and `logits`."""
+
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, settings: Model, feature_size: int, vocabulary_size: int) -> None:
+        super().__init__()
+        size = settings.hidden_size
+        self.register_buffer("centre", torch.zeros(feature_size))
+        self.register_buffer("scale", torch.ones(()))
+        self.video = nn.Linear(feature_size, size)  # T_v
+        self.words = nn.Embedding(vocabulary_size, size)  # T_s
+        self.input_gates = nn.Linear(size, 4 * size)  # T and b of the gates i, f, g, o
+        self.recurrent_gates = nn.Linear(size, 4 * size, bias=False)  # R
+        self.softmax = nn.Linear(size, vocabulary_size)  # T_h
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def standardise(self, videos: Tensor) -> None:
+        """Centre on the training videos, and scale so that their features have a mean variance of 1."""
+        self.centre.copy_(videos.mean(0))
+        spread = (videos - self.centre).square().mean().sqrt()
+        self.scale.fill_(1 / spread if spread > 1e-6 * videos.abs().max() else 1)
+
+    def start(self, videos: Tensor) -> State:
+        """Eq. 3: (n, features) -> the state after the video."""
+        x = self.dropout(self.video((videos - self.centre) * self.scale))  # (n, size)
+        return _cell(self.input_gates(x), torch.zeros_like(x))
+
+    def embed(self, words: Tensor) -> Tensor:
+        """Eq. 4, and the word's share of the gates, which no state changes: (n,) -> (n, 4 * size)."""
+        gates: Tensor = self.input_gates(self.dropout(self.words(words)))
+        return gates
+
+    def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
+        """Eq. 5: the output, (n, size), and the next state."""
+        h, c = state
+        state = _cell(torch.addmm(embedded, h, self.recurrent_gates.weight.T), c)
+        return state[0], state
+
+    def logits(self, outputs: Tensor) -> Tensor:
+        """Eq. 6, before normalising: (n, size) -> (n, vocabulary)."""
+        logits: Tensor = self.softmax(self.dropout(outputs))
+        return logits
+
+
+def _cell(gates: Tensor, c: Tensor) -> State:
+    i, f, g, o = gates.chunk(4, dim=1)
+    c = g.tanh() * i.sigmoid() + c * f.sigmoid()
+    return c.tanh() * o.sigmoid(), c

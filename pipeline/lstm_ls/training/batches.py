@@ -1,0 +1,44 @@
+"""What a training reads, and the order in which it reads it."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lstm_ls.config.settings import Train
+
+
+@dataclass(frozen=True)
+class Examples:
+    videos: np.ndarray  # (clips, features)
+    clips: np.ndarray  # (captions,) rows of `videos`
+    sentences: np.ndarray  # (captions, words), as `pad_sentences` gives them
+    members: np.ndarray  # (captions, K) each one's list, as rows of `sentences`, or -1; K may be 0
+    triplets: np.ndarray  # (captions, K, K)
+
+    @classmethod
+    def without_lists(cls, videos: np.ndarray, clips: np.ndarray, sentences: np.ndarray) -> "Examples":
+        count = len(clips)
+        return cls(videos, clips, sentences, np.zeros((count, 0), np.int32), np.zeros((count, 0, 0), np.int8))
+
+    def digest(self) -> str:
+        hasher = hashlib.sha256()
+        for array in vars(self).values():
+            hasher.update(repr(array.shape).encode())
+            hasher.update(array.tobytes())
+        return hasher.hexdigest()
+
+
+def batch_count(captions: int, settings: Train) -> int:
+    return min(captions, max(math.ceil(captions / settings.batch_size), settings.min_batches))
+
+
+def epoch_batches(clips: np.ndarray, settings: Train, random: np.random.Generator) -> list[np.ndarray]:
+    """Every caption once, in shuffled groups of one clip's captions, which share many prefixes."""
+    order = random.permutation(len(clips))
+    order = order[np.argsort(clips[order], kind="stable")]
+    place_in_clip = np.arange(len(order)) - np.searchsorted(clips[order], clips[order])
+    group = np.cumsum(place_in_clip % settings.captions_per_clip == 0) - 1
+    order = order[np.argsort(random.permutation(group[-1] + 1)[group], kind="stable")]
+    return np.array_split(order, batch_count(len(clips), settings))

@@ -1,0 +1,163 @@
+"""The training loop: AdamW on a cosine schedule, validation every epoch, early stopping and resuming."""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lstm_ls.config.settings import Train
+from lstm_ls.errors import UserError
+from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.progress import progress_bar
+from lstm_ls.training.batches import Examples, batch_count, epoch_batches
+from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.training.objectives import objective
+from lstm_ls.training.prefixes import build_tree, energies
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Progress:
+    """With the tensors, all that resuming needs: randomness is drawn anew from the seed and the step."""
+
+    step: int = 0
+    epoch_loss: float = 0.0
+    best_epoch: int = 0
+    epochs: list[dict[str, float]] = field(default_factory=list)
+
+
+def fit(
+    network: LstmDecoder,
+    examples: Examples,
+    validate: Callable[[LstmDecoder], dict[str, float]] | None,
+    settings: Train,
+    seed: int,
+    checkpoints: Checkpoints,
+    checkpoint_seconds: float,
+) -> Progress:
+    """Leave `network` with the weights of its best epoch; without validation, of its last."""
+    _make_deterministic()
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
+    progress, best = _resume(checkpoints, network, optimiser)
+    batches = batch_count(len(examples.clips), settings)
+    steps, saved = settings.epochs * batches, time.monotonic()
+
+    with progress_bar(f"train seed {seed}", steps, "batch", initial=progress.step) as bar:
+        while not _is_finished(progress, settings):
+            epoch, done = divmod(progress.step, batches)
+            network.train()
+            for rows in epoch_batches(examples.clips, settings, np.random.default_rng([seed, epoch]))[done:]:
+                if time.monotonic() - saved >= checkpoint_seconds:
+                    checkpoints.save(_tensors(network, optimiser, best), asdict(progress))
+                    saved = time.monotonic()
+                torch.manual_seed(np.random.SeedSequence([seed, epoch, progress.step]).generate_state(1)[0])
+                rate = settings.learning_rate * (1 + math.cos(math.pi * progress.step / steps)) / 2
+                loss = _update(
+                    network, optimiser, batch_loss(network, examples, rows, settings), rate, settings
+                )
+                if not math.isfinite(loss):
+                    raise UserError(
+                        f"Training stopped in epoch {epoch + 1}: the loss or its gradient is not finite. "
+                        "Lower train.learning_rate or train.listwise_weight."
+                    )
+                progress.step += 1
+                progress.epoch_loss += loss / batches
+                bar.update()
+
+            network.eval()
+            record = {
+                "epoch": epoch + 1,
+                "loss": progress.epoch_loss,
+                **(validate(network) if validate else {}),
+            }
+            progress.epochs.append(record)
+            progress.epoch_loss = 0.0
+            if max(progress.epochs, key=_merit) is record:
+                progress.best_epoch = epoch + 1
+                best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+            summary = ", ".join(f"{name} {value:.4g}" for name, value in record.items())
+            logger.debug(summary)
+            bar.set_postfix_str(summary, refresh=False)
+            checkpoints.save(_tensors(network, optimiser, best), asdict(progress))
+            saved = time.monotonic()
+
+    network.load_state_dict(best)
+    network.eval()
+    return progress
+
+
+def batch_loss(network: LstmDecoder, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
+    device = network.centre.device
+    # Each caption, then its list. A gap in a short list repeats the caption, and its triplets are 0.
+    members = examples.members[rows]
+    sentences = np.column_stack([rows, np.where(members < 0, rows[:, None], members)])  # (n, 1 + K)
+    clips, places = np.unique(examples.clips[rows], return_inverse=True)
+    tree = build_tree(np.repeat(places, sentences.shape[1]), examples.sentences[sentences.ravel()])
+    found = energies(network, torch.from_numpy(examples.videos[clips]).to(device), tree).view(sentences.shape)
+    return objective(found[:, 0], found[:, 1:], torch.from_numpy(examples.triplets[rows]).to(found), settings)
+
+
+def _update(
+    network: LstmDecoder, optimiser: torch.optim.AdamW, loss: Tensor, rate: float, settings: Train
+) -> float:
+    """One step. Returns the loss, or NaN where the gradient is not finite."""
+    optimiser.zero_grad()
+    loss.backward()
+    if not torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_gradient_norm).isfinite():
+        return math.nan
+    optimiser.param_groups[0]["lr"] = rate
+    optimiser.step()
+    return loss.item()
+
+
+def _merit(record: dict[str, float]) -> tuple[float, ...]:
+    # CIDEr is always 0 for a single validation clip; the loss then decides.
+    return record.get("validation_cider", 0), -record.get("validation_loss", 0), record["epoch"]
+
+
+def _is_finished(progress: Progress, settings: Train) -> bool:
+    done = len(progress.epochs)
+    return done >= settings.epochs or done - progress.best_epoch >= (settings.patience or math.inf)
+
+
+def _make_deterministic() -> None:
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    # That mode would also fill every new tensor with NaN, which only costs time.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+
+
+def _tensors(
+    network: LstmDecoder, optimiser: torch.optim.AdamW, best: dict[str, Tensor]
+) -> dict[str, Tensor]:
+    groups = {"network": network.state_dict(), "best": best}
+    groups |= {
+        f"optimiser.{name}": optimiser.state.get(tensor, {}) for name, tensor in network.named_parameters()
+    }
+    return {
+        f"{group}/{name}": tensor for group, tensors in groups.items() for name, tensor in tensors.items()
+    }
+
+
+def _resume(
+    checkpoints: Checkpoints, network: LstmDecoder, optimiser: torch.optim.AdamW
+) -> tuple[Progress, dict[str, Tensor]]:
+    if (found := checkpoints.load()) is None:
+        return Progress(), {}
+    groups: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in found[0].items():
+        group, name = key.split("/")
+        groups.setdefault(group, {})[name] = tensor.to(network.centre.device)
+    network.load_state_dict(groups["network"])
+    for name, parameter in network.named_parameters():
+        optimiser.state[parameter] = groups.get(f"optimiser.{name}", {})
+    progress = Progress(**found[1])
+    logger.info("Training resumes after %d batches.", progress.step)
+    return progress, groups.get("best", {})

@@ -1,0 +1,28 @@
+"""The listwise objective, Eq. 10 and 11, and the likelihood beside it. Weight decay is in the optimiser."""
+
+from torch import Tensor
+from torch.nn.functional import relu, softplus
+
+from lstm_ls.config.settings import Train
+
+
+def objective(own: Tensor, listed: Tensor, triplets: Tensor, settings: Train) -> Tensor:
+    """The energies of n captions, (n,), and of their lists, (n, K), with the matrices of Eq. 7, (n, K, K)."""
+    loss = settings.likelihood_weight * own.mean()
+    if settings.listwise_weight:
+        loss = loss + settings.listwise_weight * ranking_term(listed, triplets, settings).mean()
+    return loss
+
+
+def ranking_term(listed: Tensor, triplets: Tensor, settings: Train) -> Tensor:
+    """Each list's cost, averaged over its K (K - 1) ordered pairs: (n,). A tied pair costs nothing."""
+    relaxed = -(listed[:, :, None] - listed[:, None, :])  # Eq. 10
+    agreement = relaxed * triplets  # above 0 where a pair is in the right order
+    if settings.ranking == "linear":
+        costs = -agreement  # Eq. 11
+    elif settings.ranking == "logistic":
+        costs = softplus(-agreement)
+    else:
+        costs = relu(settings.margin - agreement)
+    k = listed.shape[1]
+    return (costs * triplets.abs()).sum((1, 2)) / (k * (k - 1))

@@ -1,0 +1,44 @@
+"""How good a network is on clips that it is not trained on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from lstm_ls.config.settings import Generate
+from lstm_ls.generation.beam import beam_search
+from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.scoring.validation import cider
+from lstm_ls.text.vocabulary import Vocabulary
+from lstm_ls.training.prefixes import build_tree, energies, pad_sentences
+
+CLIPS_AT_ONCE = 16
+# Fixed, so that a change of beam size or length does not train again.
+GREEDY = Generate(beam_size=1, max_words=40, length_penalty=0)
+
+
+@dataclass(frozen=True)
+class Validation:
+    videos: np.ndarray  # (clips, features)
+    references: list[list[list[str]]]  # for each clip, its captions' words
+    vocabulary: Vocabulary
+
+    @torch.no_grad()
+    def __call__(self, network: LstmDecoder) -> dict[str, float]:
+        """CIDEr of greedy captions, and the mean energy of a reference."""
+        videos = torch.from_numpy(self.videos).to(network.centre.device)
+        found = beam_search(network, videos, GREEDY)
+        predictions = {str(row): self.vocabulary.decode(best[0].words) for row, best in enumerate(found)}
+        total = 0.0
+        for first in range(0, len(videos), CLIPS_AT_ONCE):
+            references = self.references[first : first + CLIPS_AT_ONCE]
+            clips = np.repeat(np.arange(len(references)), [len(captions) for captions in references])
+            sentences = [self.vocabulary.encode(words) for captions in references for words in captions]
+            tree = build_tree(clips, pad_sentences(sentences))
+            total += energies(network, videos[first : first + CLIPS_AT_ONCE], tree).sum().item()
+        return {
+            "validation_cider": cider(
+                predictions, {str(row): ones for row, ones in enumerate(self.references)}
+            ),
+            "validation_loss": total / sum(map(len, self.references)),
+        }
