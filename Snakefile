@@ -1,0 +1,38 @@
+"""Clips and captions in, a trained and scored captioner out. The settings are in config.yaml."""
+
+from lstm_ls.config.load import NAME
+from lstm_ls.planning.launch import Launch
+
+launch = Launch(config, workflow.is_main_process)
+RUN = "{params.command:q} --threads {threads} --log {log:q}"
+
+
+wildcard_constraints:
+    dataset=NAME,
+    experiment=NAME,
+    key="[0-9a-f]+",
+    shard=r"\d+-of-\d+",
+
+
+rule all:
+    input:
+        launch.default_targets,
+
+
+include: "workflow/rules/fetch.smk"
+include: "workflow/rules/catalog.smk"
+include: "workflow/rules/decode.smk"
+include: "workflow/rules/extract.smk"
+include: "workflow/rules/lists.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/generate.smk"
+include: "workflow/rules/score.smk"
+include: "workflow/rules/publish.smk"
+
+
+onstart:
+    launch.on_start({job.rule.name for job in workflow.dag.needrun_jobs()})
+
+
+onerror:
+    launch.on_error()

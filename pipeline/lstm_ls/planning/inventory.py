@@ -1,0 +1,74 @@
+"""The video work of a data set: a file, or a part of one, for each entry, divided into shards."""
+
+import math
+import os
+import zlib
+from contextlib import suppress
+from typing import NamedTuple
+
+from lstm_ls.config.settings import Dataset
+from lstm_ls.datasets.locate import caption_files
+from lstm_ls.datasets.video_index import VideoIndex
+from lstm_ls.errors import UserError
+from lstm_ls.planning.changes import files_signature
+from lstm_ls.planning.steps import STAGES, WORK, shard_names
+from lstm_ls.storage.digests import digest
+from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.video.files import find_videos
+
+Cut = tuple[float | None, float | None]
+
+
+class Item(NamedTuple):
+    video: str  # relative to the video folder
+    start: float | None
+    end: float | None
+    size: int
+    modified: int
+
+
+def take_inventory(name: str, dataset: Dataset) -> dict[str, list[Item]]:
+    """Each shard's items. A file that no caption cuts is one item, captioned or not."""
+    files = find_videos(dataset.video_folder) if dataset.video_folder else {}
+    cuts = _cuts(name, dataset, list(files))
+    names = shard_names(dataset.shards)
+    shards: dict[str, list[Item]] = {shard: [] for shard in names}
+    for video, (size, modified) in files.items():
+        shard = names[zlib.crc32(os.fsencode(video)) % len(names)]
+        shards[shard] += [Item(video, *cut, size, modified) for cut in cuts.get(video, [(None, None)])]
+    return shards
+
+
+def cut_of(start: float, end: float) -> Cut:
+    """The catalog's NaN, as JSON holds it."""
+    return None if math.isnan(start) else float(start), None if math.isnan(end) else float(end)
+
+
+def _cuts(name: str, dataset: Dataset, videos: list[str]) -> dict[str, list[Cut]]:
+    """Reading captions is slow beside planning, so the answer is kept until they change."""
+    if dataset.layout != "custom" or dataset.captions in (None, dataset.videos):
+        return {}
+    memo = WORK / name / "cuts.json"
+    settings = dataset.model_dump(mode="json", include={"captions", "mapping", "encoding", "columns"})
+    signature = digest([STAGES["catalog"].version, settings, files_signature(caption_files(dataset)), videos])
+    with suppress(UserError):
+        if (kept := read_document(memo, "cuts"))["signature"] == signature:
+            return {video: [tuple(cut) for cut in cuts] for video, cuts in kept["cuts"].items()}
+    cuts = _read_cuts(dataset, VideoIndex(videos))
+    write_document(memo, "cuts", {"signature": signature, "cuts": cuts})
+    return cuts
+
+
+def _read_cuts(dataset: Dataset, videos: VideoIndex) -> dict[str, list[Cut]]:
+    from lstm_ls.datasets.read import read_catalog
+
+    found: dict[str, set[Cut]] = {}
+    clips = read_catalog(dataset).clips
+    for name, start, end in zip(clips["video"], clips["start"], clips["end"], strict=True):
+        if video := videos.find(name):
+            found.setdefault(video, set()).add(cut_of(start, end))
+    return {
+        video: sorted(cuts, key=lambda cut: (cut[0] or 0, cut[1] or math.inf, cut[0] is None))
+        for video, cuts in found.items()
+        if cuts != {(None, None)}
+    }

@@ -1,0 +1,49 @@
+"""Mistakes that planning can see, reported before any job starts."""
+
+from pathlib import Path
+
+from lstm_ls.config.settings import Backbone, Experiment
+from lstm_ls.errors import UserError, listing
+from lstm_ls.models.folder import read_card
+from lstm_ls.planning.plan import Plan
+
+
+def check_experiment(plan: Plan, dataset_name: str, name: str) -> None:
+    dataset, experiment = plan.dataset(dataset_name), plan.config.experiments[name]
+    place = f"datasets.{dataset_name}"
+    if dataset.layout not in ("custom", "msvd", "demo") and dataset.root and not dataset.root.is_dir():
+        raise UserError(
+            f"{place}.root: there is no folder {dataset.root}. Put your copy there, or set `root`."
+        )
+    needs_videos = any(isinstance(source, Backbone) for source in experiment.features)
+    if needs_videos and dataset.videos and not dataset.videos.is_dir():
+        raise UserError(f"{place}.videos: there is no folder {dataset.videos}.")
+    if parent := experiment.train.init_from:
+        _check_parent(parent, dataset_name, experiment, f"experiments.{name}.train.init_from")
+
+
+def _check_parent(parent: Path, dataset: str, experiment: Experiment, place: str) -> None:
+    if parent.resolve() == Path("results", dataset, "model").resolve():
+        raise UserError(
+            f"{place}: this run would replace {parent}. Copy it elsewhere, and start from the copy."
+        )
+    card = read_card(parent)
+    theirs = [(source.backbone, source.frames) if source else "imported" for source in card.features]
+    ours = [
+        (source.backbone, source.frames) if isinstance(source, Backbone) else "imported"
+        for source in experiment.features
+    ]
+    differences = [
+        f"{setting}: the model has {found}, and the experiment {wanted}"
+        for setting, found, wanted in [
+            ("features (backbone, frames)", theirs, ours),
+            ("pool.normalise", card.pool.normalise, experiment.pool.normalise),
+            ("model.decoder", card.model.decoder, experiment.model.decoder),
+            ("model.hidden_size", card.model.hidden_size, experiment.model.hidden_size),
+        ]
+        if found != wanted
+    ]
+    if differences:
+        raise UserError(
+            f"{place}: {parent} does not fit. Give the experiment its settings:\n{listing(differences)}"
+        )

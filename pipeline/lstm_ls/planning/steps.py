@@ -1,0 +1,93 @@
+"""A step is one stage with its settings and the steps that it needs. Its hash names its folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from lstm_ls.storage.digests import digest
+
+WORK = Path("work")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Raise `version` when the stage's code gives other results: it and all after it then run again."""
+
+    version: int
+    outputs: tuple[str, ...]
+
+    @property
+    def sharded(self) -> bool:
+        return "{shard}" in self.outputs[0]
+
+
+STAGES = {
+    "weights": Stage(1, ("backbone.json",)),
+    "fetch": Stage(1, ("fetched.json",)),
+    "inventory": Stage(1, ("{shard}.json",)),
+    "probe": Stage(1, ("{shard}.json",)),
+    "catalog": Stage(1, ("clips.parquet", "captions.parquet", "notes.json")),
+    "check": Stage(1, ("clips.parquet",)),
+    "decode": Stage(1, ("{shard}.frames",)),
+    "extract": Stage(1, ("{shard}.json",)),
+    "import_features": Stage(1, ("features",)),
+    "usable": Stage(1, ("clips.parquet", "left_out.json")),
+    "pool": Stage(1, ("pooled.zarr",)),
+    "vocabulary": Stage(1, ("vocabulary.json", "sentences.parquet")),
+    "neighbours": Stage(1, ("lists.zarr",)),
+    "triplets": Stage(1, ("triplets.zarr",)),
+    "train": Stage(1, ("model", "training.json")),
+    "generate": Stage(1, ("predictions.json",)),
+    "score": Stage(1, ("scores.json",)),
+    "caption": Stage(1, ("{shard}.json",)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """`settings` and `needs` are hashed, and are the keyword arguments of the stage's function.
+
+    `watch` names the user's files that the step reads. `after` orders it behind a step without making it
+    run again when that one does.
+    """
+
+    dataset: str
+    stage: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    needs: Mapping[str, "Step | tuple[Step, ...]"] = field(default_factory=dict)
+    watch: Path | None = None
+    after: "Step | None" = None
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return {
+            "stage": self.stage,
+            "version": STAGES[self.stage].version,
+            "settings": to_jsonable_python(self.settings),
+            "needs": [f"{step.stage}/{step.key}" for step in self.parents],
+        }
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.record)
+
+    @property
+    def parents(self) -> list["Step"]:
+        return [
+            step for need in self.needs.values() for step in (need if isinstance(need, tuple) else [need])
+        ]
+
+    @property
+    def folder(self) -> Path:
+        return WORK / self.dataset / self.stage / self.key
+
+    def outputs(self, shard: str | None = None) -> list[Path]:
+        return [self.folder / name.format(shard=shard) for name in STAGES[self.stage].outputs]
+
+
+def shard_names(count: int) -> list[str]:
+    return [f"{number:03}-of-{count:03}" for number in range(1, count + 1)]

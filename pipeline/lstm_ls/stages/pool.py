@@ -1,0 +1,35 @@
+"""One vector a clip: each source's frames averaged, and the sources concatenated."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lstm_ls.config.settings import Pool
+from lstm_ls.errors import UserError
+from lstm_ls.features.pooling import LostFeatures, pool_store
+from lstm_ls.planning.steps import Step
+from lstm_ls.stages.job import Job
+from lstm_ls.stages.records import read_manifest
+from lstm_ls.storage.arrays import DamagedArrays, write_arrays
+from lstm_ls.storage.atomic import remove
+from lstm_ls.storage.tables import read_table
+
+
+def run(job: Job, settings: Pool, usable: Step, sources: tuple[Step, ...]) -> None:
+    clips = read_table(usable.outputs()[0], "usable")
+    parts = [
+        pooled(job, source, list(clips[f"key_{number}"]), settings) for number, source in enumerate(sources)
+    ]
+    write_arrays(job.outputs[0], "pooled", {"videos": np.concatenate(parts, axis=1)})
+
+
+def pooled(job: Job, source: Step, keys: Sequence[str], settings: Pool) -> np.ndarray:
+    store = read_manifest(job, source).store
+    try:
+        return pool_store(store, keys, settings, job.threads)
+    except (LostFeatures, DamagedArrays) as error:
+        for file in job.files(source):
+            remove(file)
+        raise UserError(
+            f"Some features in {store} are missing or damaged. Run the same command again to mend that."
+        ) from error

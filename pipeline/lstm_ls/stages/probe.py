@@ -1,0 +1,45 @@
+"""Hash each video of a shard, and decode its first frame."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from lstm_ls.errors import UserError
+from lstm_ls.planning.inventory import Item
+from lstm_ls.planning.steps import Step
+from lstm_ls.progress import progress_bar
+from lstm_ls.stages.job import Job
+from lstm_ls.stages.records import Probed
+from lstm_ls.storage.digests import digest, file_digest
+from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.video.clips import Failure, probe_clips
+from lstm_ls.video.requests import Span
+
+
+def run(job: Job, inventory: Step) -> None:
+    listed = read_document(job.files(inventory)[0], "inventory")
+    folder, items = Path(listed["folder"]), [Item(**item) for item in listed["items"]]
+    # Snakemake deletes the output before a rerun. This copy spares the files that did not change.
+    memo = job.outputs[0].with_name(f".{job.shard}.memo")
+    found: dict[Item, Probed] = {}
+    with suppress(UserError):
+        for item in read_document(memo, "probe")["items"]:
+            if item["key"]:
+                found[Item(*(item[name] for name in Item._fields))] = Probed(**item)
+
+    new = [item for item in items if item not in found]
+    spans = [Span(folder / item.video, item.start, item.end) for item in new]
+    content = cache(file_digest)
+    with progress_bar(job.label, len(new), "clip") as progress:
+        probes = probe_clips(spans, workers=job.threads, timeout=job.config.decode_timeout)
+        for item, span, probe in zip(new, spans, probes, strict=True):
+            if isinstance(probe, Failure):
+                found[item] = Probed(*item, key=None, problem=probe.reason)
+            else:
+                found[item] = Probed(
+                    *item, key=digest([content(span.path), item.start, item.end], 32), problem=None
+                )
+            progress.update()
+    for path in (memo, job.outputs[0]):
+        write_document(path, "probe", {"items": [asdict(found[item]) for item in items]})

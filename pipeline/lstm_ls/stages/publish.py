@@ -1,0 +1,37 @@
+"""Copy an experiment's scores, and its best seed's predictions and model, to results/."""
+
+import logging
+import shutil
+from pathlib import Path
+
+from lstm_ls.models.folder import WEIGHTS, read_card, write_card
+from lstm_ls.planning.plan import Plan
+from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.documents import read_document, write_document
+
+logger = logging.getLogger(__name__)
+
+
+def run(plan: Plan, dataset: str, experiment: str | None) -> None:
+    folder = Path("results", dataset, "runs", experiment) if experiment else Path("results", dataset)
+    name = experiment or plan.config.experiment
+    settings, score = plan.config.experiments[name], plan.score_step(dataset, name)
+    scores = read_document(score.outputs()[0], "scores")
+    train, generate = (
+        [step for step in score.parents if step.stage == stage][settings.seeds.index(scores["best_seed"])]
+        for stage in ("train", "generate")
+    )
+    with atomic(folder / "model") as draft:
+        trained = train.outputs()[0]
+        write_card(draft, read_card(trained).model_copy(update={"generate": settings.generate}))
+        shutil.copyfile(trained / WEIGHTS, draft / WEIGHTS)
+    with atomic(folder / "predictions.json") as draft:
+        shutil.copyfile(generate.outputs()[0], draft)
+    used = {
+        "dataset": plan.dataset(dataset).model_dump(mode="json", exclude={"shards", "sources", "model"}),
+        "experiment": settings.model_dump(mode="json"),
+    }
+    metrics = {"dataset": dataset, "experiment": name, **scores, "settings": used}
+    write_document(folder / "metrics.json", "metrics", metrics)
+    figures = ", ".join(f"{metric} {value:.1f}" for metric, value in scores["scores"].items())
+    logger.info("%s: %d %s clips: %s", folder / "metrics.json", scores["clips"], scores["split"], figures)

@@ -1,0 +1,35 @@
+"""One split's clips, with their captions and their pooled features."""
+
+import numpy as np
+import pandas as pd
+
+from lstm_ls.planning.steps import Step
+from lstm_ls.storage.arrays import read_arrays
+from lstm_ls.storage.tables import read_table
+
+
+def clips_of(usable: Step, split: str) -> "pd.Series[str]":
+    """Names, indexed by their rows in the pooled features."""
+    clips = read_table(usable.outputs()[0], "usable")
+    return clips.loc[clips["split"] == split, "clip"]
+
+
+def captions_of(catalog: Step, clips: "pd.Series[str]") -> pd.DataFrame:
+    captions = read_table(catalog.outputs()[1], "captions")
+    return captions[captions["clip"].isin(clips)].reset_index(drop=True)
+
+
+def references_of(catalog: Step, clips: "pd.Series[str]") -> dict[str, list[str]]:
+    references: dict[str, list[str]] = {clip: [] for clip in clips}
+    for clip, caption in captions_of(catalog, clips)[["clip", "caption"]].itertuples(index=False):
+        references[clip].append(caption)
+    return references
+
+
+def videos_of(pool: Step, clips: "pd.Series[str]") -> np.ndarray:
+    return read_arrays(pool.outputs()[0], "pooled")["videos"][clips.index.to_numpy()]
+
+
+def scored_split(usable: Step) -> str:
+    """The test clips. A small data set may have none, and then the metrics name what stood in."""
+    return next(split for split in ("test", "validation", "train") if len(clips_of(usable, split)))

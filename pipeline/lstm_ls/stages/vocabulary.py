@@ -1,0 +1,41 @@
+"""Tokenise the usable training clips' captions: they are the sentence pool, and give the words."""
+
+import logging
+
+from lstm_ls.config import settings as sections
+from lstm_ls.errors import UserError
+from lstm_ls.planning.steps import Step
+from lstm_ls.stages.job import Job
+from lstm_ls.stages.splits import captions_of, clips_of
+from lstm_ls.storage.documents import write_document
+from lstm_ls.storage.tables import write_table
+from lstm_ls.text.casing import usual_casing
+from lstm_ls.text.tokens import tokenize
+from lstm_ls.text.vocabulary import SIGNS, build_vocabulary
+
+logger = logging.getLogger(__name__)
+
+
+def run(job: Job, settings: sections.Vocabulary, catalog: Step, usable: Step) -> None:
+    captions = captions_of(catalog, clips_of(usable, "train"))
+    sentences = captions.assign(words=captions["caption"].map(tokenize))
+    has_words = sentences["words"].map(len) > 0
+    if not has_words.all():
+        logger.warning("%d training captions hold no word, and are not trained on.", (~has_words).sum())
+    sentences = sentences[has_words]
+    vocabulary = build_vocabulary(sentences["words"], settings.min_count)
+    if vocabulary.words == SIGNS:
+        raise UserError(
+            f"No word occurs {settings.min_count} times in the {len(captions)} training captions. "
+            "Add captions, or lower vocabulary.min_count."
+        )
+    casing = usual_casing(captions["caption"])
+    write_document(
+        job.outputs[0],
+        "vocabulary",
+        {
+            "words": vocabulary.words,
+            "casing": {word: casing[word] for word in vocabulary.words if word in casing},
+        },
+    )
+    write_table(job.outputs[1], "sentences", sentences[["clip", "words"]])

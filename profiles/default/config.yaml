@@ -1,0 +1,6 @@
+# Snakemake reads this file whenever it runs the Snakefile beside this folder.
+
+# Settings and stage versions are in the paths, so its other triggers would only rerun too much.
+rerun-triggers: [mtime]
+# A job that was killed is simply run again.
+rerun-incomplete: true

@@ -1,0 +1,31 @@
+# It goes first and takes every core, so that missing weights stop a run before the large download.
+rule weights:
+    """Find or download a backbone's weights, and prove that they load."""
+    input:
+        launch.inputs,
+    output:
+        launch.outputs("weights"),
+    params:
+        command=launch.command("weights"),
+    log:
+        launch.log("weights"),
+    threads: workflow.cores
+    priority: 100
+    localrule: True
+    shell:
+        RUN
+
+
+rule fetch:
+    """Download MSVD, or render the demo."""
+    input:
+        launch.inputs,
+    output:
+        launch.outputs("fetch"),
+    params:
+        command=launch.command("fetch"),
+    log:
+        launch.log("fetch"),
+    localrule: True
+    shell:
+        RUN

@@ -1,0 +1,12 @@
+rule score:
+    """Score every seed's captions with pycocoevalcap."""
+    input:
+        launch.inputs,
+    output:
+        launch.outputs("score"),
+    params:
+        command=launch.command("score"),
+    log:
+        launch.log("score"),
+    shell:
+        RUN

@@ -1,0 +1,14 @@
+rule train:
+    """Train one seed."""
+    input:
+        launch.inputs,
+    output:
+        directory(launch.outputs("train")[0]),
+        launch.outputs("train")[1],
+    params:
+        command=launch.command("train"),
+    log:
+        launch.log("train"),
+    threads: 8
+    shell:
+        RUN
