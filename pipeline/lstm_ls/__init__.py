@@ -4,6 +4,20 @@ The names in `__all__` are the whole public Python interface. Every submodule is
 change in any release.
 """
 
+from typing import TYPE_CHECKING
+
 from lstm_ls.errors import UserError
 
-__all__ = ["UserError"]
+if TYPE_CHECKING:
+    from lstm_ls.captioner import Captioner
+
+__all__ = ["Captioner", "UserError"]
+
+
+def __getattr__(name: str) -> object:
+    # On demand, so that the Snakefile and the quick commands do not load torch.
+    if name == "Captioner":
+        from lstm_ls.captioner import Captioner
+
+        return Captioner
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,34 @@
+# `make install GPU=1` puts faiss-gpu in the place of faiss-cpu. Torch finds a GPU either way.
+PYTHON ?= $(shell for p in python3 python3.11 python3.12 python3.13; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+ifdef GPU
+	$(PIP) uninstall --yes faiss-cpu faiss-gpu
+	$(PIP) install --constraint envs/constraints.txt faiss-gpu
+endif
+	@$(BIN)/python -m lstm_ls.scoring.install_java
+
+.venv/installed: pyproject.toml envs/constraints.txt
+	@test -n "$(PYTHON)" || { echo "lstm-ls needs Python 3.11 or newer. Name it: make PYTHON=/path/to/python"; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(PIP) install --constraint envs/constraints.txt --editable '.[dev]'
+	touch $@
+
+# Without Java, the demo leaves METEOR out.
+demo: install
+	$(BIN)/lstm-ls run results/demo/metrics.json --set experiment=demo --set score.meteor=$$($(BIN)/python -c \
+		'from lstm_ls.scoring.java import check_java; check_java()' 2>/dev/null && echo true || echo false) --quiet rules
+	@$(BIN)/python -m lstm_ls.cli.demo_summary
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy

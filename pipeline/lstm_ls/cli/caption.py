@@ -1,0 +1,76 @@
+"""`lstm-ls caption`: caption files and folders with a model folder."""
+
+import argparse
+import json
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lstm_ls.errors import UserError
+from lstm_ls.generation.subtitles import VTT_HEADER, srt_cue, vtt_cue
+
+if TYPE_CHECKING:
+    from lstm_ls.captioner import Result
+
+# A tab or line break in a file's name must not look like the next field or line.
+ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("videos", nargs="+", metavar="VIDEO", help="a video file, or a folder of them")
+    parser.add_argument(
+        "--model", type=Path, required=True, metavar="DIR", help="such as results/custom/model"
+    )
+    parser.add_argument("--format", choices=["text", "json", "vtt", "srt"], default="text")
+    parser.add_argument("--every", type=float, metavar="SECONDS", help="caption each part of this length")
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lstm_ls.models.folder import read_card, require_backbones
+
+    every = arguments.every
+    if arguments.format in ("vtt", "srt"):
+        if len(arguments.videos) > 1 or Path(arguments.videos[0]).is_dir():
+            raise UserError(
+                f"--format {arguments.format} describes one video. Name one file, or use --format json."
+            )
+        every = math.inf if every is None else every
+    # A wrong folder is reported before torch has been waited for.
+    require_backbones(read_card(arguments.model), arguments.model)
+
+    from lstm_ls.captioner import Captioner
+
+    results = Captioner.load(arguments.model, device=arguments.device).describe(arguments.videos, every=every)
+    records, captioned, failed = [], 0, 0
+    for result in results:
+        place = result.path if result.start is None else f"{result.path} ({result.start:g}-{result.end:g} s)"
+        if result.warning:
+            print(f"Warning: {place}: {result.warning}.", file=sys.stderr)
+        if result.error:
+            print(f"Error: {place}: {result.error}.", file=sys.stderr)
+            failed += 1
+        if arguments.format == "json":
+            records.append(_record(result))
+        elif not result.error:
+            captioned += 1
+            print(_text(result, arguments.format, captioned), end="", flush=True)
+    if arguments.format == "json":
+        print(json.dumps(records, indent=1, ensure_ascii=False).encode(errors="backslashreplace").decode())
+    return 1 if failed else 0
+
+
+def _record(result: "Result") -> dict[str, Any]:
+    return vars(result) | {"candidates": [candidate._asdict() for candidate in result.candidates]}
+
+
+def _text(result: "Result", form: str, number: int) -> str:
+    caption = str(result.caption)
+    if result.start is None or result.end is None:
+        return f"{result.path.translate(ESCAPES)}\t{caption}\n"
+    if form == "vtt":
+        return (VTT_HEADER if number == 1 else "") + vtt_cue(result.start, result.end, caption)
+    if form == "srt":
+        return srt_cue(number, result.start, result.end, caption)
+    return f"{result.path.translate(ESCAPES)}\t{result.start:.3f}\t{result.end:.3f}\t{caption}\n"

@@ -1,0 +1,96 @@
+"""`lstm-ls init`: a project folder whose data set is called "custom"."""
+
+import argparse
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from lstm_ls.errors import UserError
+
+PROJECT_CONFIG = "config.yaml"
+TEMPLATE = """\
+# This project's settings: only what differs from the defaults. Train and score with `lstm-ls run`.
+# Every setting is listed by `lstm-ls run --defaults`.
+
+experiment: siglip2
+
+datasets:
+  custom:
+    videos: {videos}
+    captions: {captions}
+    missing_clips: error      # skip: leave out clips whose video is missing or broken, and list them
+    # columns: {{clip: File, caption: Description}}    # where the headers are not recognised
+
+score:
+  meteor: {meteor}                # needs Java
+
+# To change how the model is trained:
+# experiments:
+#   siglip2:
+#     train: {{epochs: 30}}
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the project folder, made if it is absent")
+    parser.add_argument("--videos", type=Path, required=True, help="a folder of videos, searched recursively")
+    parser.add_argument(
+        "--captions",
+        type=Path,
+        help="a caption file, or a folder of them (default: a .txt beside each video)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lstm_ls.config.load import dataset_settings
+    from lstm_ls.datasets.read import read_catalog
+    from lstm_ls.scoring.java import check_java
+    from lstm_ls.storage.atomic import write_text
+    from lstm_ls.video.files import find_videos
+
+    folder, videos = arguments.folder.expanduser(), arguments.videos.expanduser()
+    captions = (arguments.captions or videos).expanduser()
+    config = folder / PROJECT_CONFIG
+    if config.exists():
+        raise UserError(f"{config} exists already. Edit it, or choose another folder.")
+    if not find_videos(videos):
+        raise UserError(f"--videos: {videos} is not a folder with video files in it or below it.")
+    if not captions.exists():
+        raise UserError(f"--captions: there is no {captions}.")
+    try:
+        check_java()
+        meteor = "true"
+    except UserError:
+        meteor = "false"
+        print(
+            f"There is no Java, so METEOR is left out. With Java, set `meteor: true` in {config}.",
+            file=sys.stderr,
+        )
+    write_text(
+        config,
+        TEMPLATE.format(videos=_quoted(videos, folder), captions=_quoted(captions, folder), meteor=meteor),
+    )
+
+    # The config is there first, because it is where the remedy for a problem may go.
+    try:
+        catalog = read_catalog(dataset_settings(videos=videos, captions=captions))
+    except UserError as error:
+        raise UserError(
+            f"{error}\n{config} has been written. Mend this, and then use `lstm-ls run` there."
+        ) from error
+    splits = ", ".join(f"{count} {split}" for split, count in catalog.clips["split"].value_counts().items())
+    print(
+        f"Read {len(catalog.captions)} captions of {len(catalog.clips)} clips ({splits}). Wrote {config}.\n"
+        f"Next: cd {shlex.quote(str(folder))} && lstm-ls run",
+        file=sys.stderr,
+    )
+    return 0
+
+
+def _quoted(path: Path, folder: Path) -> str:
+    """As YAML. Data inside the project is named relative to it, so that the project can move."""
+    path, folder = path.parent.resolve() / path.name, folder.resolve()
+    return json.dumps(
+        str(path.relative_to(folder) if path.is_relative_to(folder) else path), ensure_ascii=False
+    )
