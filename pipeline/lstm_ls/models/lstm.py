@@ -25,6 +25,8 @@ class LstmDecoder(nn.Module):
         self.recurrent_gates = nn.Linear(size, 4 * size, bias=False)  # R
         self.softmax = nn.Linear(size, vocabulary_size)  # T_h
         self.dropout = nn.Dropout(settings.dropout)
+        # The video is shown only once, so the forget gate starts open: otherwise it has faded by the verb.
+        self.input_gates.bias.data[size : 2 * size] += 2
 
     def standardise(self, videos: Tensor) -> None:
         """Centre on the training videos, and scale so that their features have a mean variance of 1."""
