@@ -12,6 +12,7 @@ from lstm_ls.datasets.identity import identify
 from lstm_ls.datasets.names import clean_name, source_of
 from lstm_ls.datasets.splits import draw_split, seed_that_fills
 from lstm_ls.datasets.video_index import VideoIndex
+from lstm_ls.text.tokens import has_words
 
 _CLIP_COLUMNS = {
     **dict.fromkeys(("clip", "alias", "video"), "str"),
@@ -31,7 +32,9 @@ def assemble(entries: list[Entry], index: VideoIndex, shares: Split, findings: F
             captions.append((clip, entry.caption))
         elif entry.caption is not None:
             findings.tally("Empty captions passed over", entry.where)
-    clips = sorted({clip for clip, _ in captions})
+    # A clip whose captions are only signs, such as "-" or "?", can be neither learnt nor scored.
+    worded = {clip for clip, caption in captions if has_words(caption)}
+    clips, captions = sorted(worded), [pair for pair in captions if pair[0] in worded]
     given = {clip: _given_split(clip, found, findings) for clip, found in mentions.items()}
     # A split's list names whole videos, and holds for the clips that are cut from them.
     listed = {

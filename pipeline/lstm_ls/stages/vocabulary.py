@@ -19,10 +19,9 @@ logger = logging.getLogger(__name__)
 def run(job: Job, settings: sections.Vocabulary, catalog: Step, usable: Step) -> None:
     captions = captions_of(catalog, clips_of(usable, "train"))
     sentences = captions.assign(words=captions["caption"].map(tokenize))
-    has_words = sentences["words"].map(len) > 0
-    if not has_words.all():
-        logger.warning("%d training captions hold no word, and are not trained on.", (~has_words).sum())
-    sentences = sentences[has_words]
+    sentences = sentences[sentences["words"].map(len) > 0]
+    if wordless := len(captions) - len(sentences):
+        logger.warning("%d training captions hold no word, and are not trained on.", wordless)
     vocabulary = build_vocabulary(sentences["words"], settings.min_count)
     if vocabulary.words == SIGNS:
         raise UserError(
