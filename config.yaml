@@ -21,15 +21,15 @@ dataset_defaults:
   videos: null                # a folder, searched recursively; with a known layout, root by default
   captions: null              # custom: a caption file, or a folder of them
   mapping: null               # custom: a file of `name vidN` lines, for captions that are keyed by number
-  encoding: null              # custom: the caption files' text encoding, where it is not recognised
+  encoding: null              # the caption files' text encoding, where it is not recognised
   columns:                    # custom: the caption table's headers, where they are not usual ones
     clip: null
     caption: null
     split: null
     start: null
     end: null
-  split:                      # custom: shares of the source videos, where the captions give no split
-    validation: 0.1
+  split:                      # shares of the source videos, where the captions give no split
+    validation: 0.1           # also drawn from train, where the captions give only train and test
     test: 0.1
     seed: 0
   missing_clips: error        # error, or skip: leave missing and undecodable clips out, and list them

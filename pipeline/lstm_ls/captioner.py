@@ -25,6 +25,7 @@ from lstm_ls.video.requests import Span
 
 StrPath = str | os.PathLike[str]
 SHORTEST_PART = 0.1  # seconds
+MOST_PARTS = 100_000  # of one video; damaged time stamps can claim months
 # Decoding is quick beside a backbone, so more decoders would only wait.
 MOST_DECODERS = 4
 
@@ -85,16 +86,17 @@ class Captioner:
     def _parts(self, files: list[Result], every: float) -> Iterator[tuple[Result, Span]]:
         spans = [Span(Path(file.path)) for file in files]
         for file, span, probe in zip(files, spans, probe_clips(spans, **self._decoding), strict=True):
-            if isinstance(probe, Failure) or probe.duration is None:
-                reason = probe.reason if isinstance(probe, Failure) else "its length is not known"
+            if isinstance(probe, Failure) or (probe.duration or 0) > every * MOST_PARTS:
+                reason = probe.reason if isinstance(probe, Failure) else f"it has over {MOST_PARTS:,} parts"
                 yield Result(file.path, error=file.error or reason), span
                 continue
+            duration = probe.duration or 0
             # A last sliver joins the part before it.
-            count = max(1, math.ceil(probe.duration / every - 0.25))
+            count = max(1, math.ceil(duration / every - 0.25))
             starts = [round(number * every, 3) if number else 0.0 for number in range(count)]
             for start, end in zip(starts, [*starts[1:], None], strict=True):
                 yield (
-                    Result(file.path, start, end or round(probe.duration, 3)),
+                    Result(file.path, start, end or round(duration, 3)),
                     Span(span.path, start or None, end),
                 )
 

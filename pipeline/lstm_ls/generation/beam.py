@@ -29,10 +29,10 @@ def _search(network: LstmDecoder, videos: Tensor, settings: Generate) -> list[li
     """A finished caption keeps its place in the beam, and its score, until better ones push it out."""
     count, beam, device = len(videos), settings.beam_size, videos.device
     state = tuple(part.repeat_interleave(beam, 0) for part in network.start(videos))  # (count * beam, ...)
-    totals = torch.full((count, beam), -math.inf, device=device)  # log probabilities
+    totals = videos.new_full((count, beam), -math.inf)  # log probabilities
     totals[:, 0] = 0
     words = torch.full((count * beam, 1), START, device=device)
-    lengths = torch.zeros(count * beam, device=device)
+    lengths = videos.new_zeros(count * beam)
     offsets = torch.arange(count, device=device)[:, None] * beam
 
     for depth in range(settings.max_words + 1):
@@ -45,7 +45,7 @@ def _search(network: LstmDecoder, videos: Tensor, settings: Generate) -> list[li
         best = allowed.topk(min(beam, allowed.shape[1]))
 
         # What may follow each hypothesis. A finished one has only END, at no cost.
-        gains = torch.full((count * beam, best.values.shape[1]), -math.inf, device=device)
+        gains = videos.new_full((count * beam, best.values.shape[1]), -math.inf)
         gains[:, 0] = 0
         gains[live] = best.values
         following = torch.full_like(gains, END, dtype=torch.long).index_copy(0, live, best.indices)

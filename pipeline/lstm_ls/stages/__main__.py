@@ -60,7 +60,9 @@ def _run(arguments: argparse.Namespace) -> None:
     os.environ.update(
         dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
     )
-    run = getattr(importlib.import_module(f"lstm_ls.stages.{arguments.stage}"), "run")  # noqa: B009
+    # Threads that spin while they wait make torch ten times slower when another program takes a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    run = importlib.import_module(f"lstm_ls.stages.{arguments.stage}").run
     if arguments.key is None:
         run(plan, arguments.dataset, arguments.experiment)
         return

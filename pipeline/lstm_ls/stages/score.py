@@ -34,7 +34,9 @@ def run(
         for step in generations
     ]
     scored = score(predictions, references, meteor=settings.meteor)
-    seeds: list[dict[str, Any]] = [_seed(step) | {"scores": scores} for step, scores in zip(trainings, scored.scores, strict=True)]
+    seeds: list[dict[str, Any]] = [
+        _seed(step) | {"scores": scores} for step, scores in zip(trainings, scored.scores, strict=True)
+    ]
     notes = [*scored.notes, *read_document(catalog.outputs()[2], "notes")["notes"]]
     if split != "test":
         notes.insert(
