@@ -26,7 +26,7 @@ demo: install
 	@$(BIN)/python -m lstm_ls.cli.demo_summary
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check

@@ -1,0 +1,95 @@
+import pytest
+
+from lstm_ls.config.load import load_config
+from lstm_ls.config.settings import Config
+from lstm_ls.errors import UserError
+from lstm_ls.planning.plan import Plan
+
+
+def test_an_experiment_names_only_what_differs():
+    config = load_config(
+        {
+            "experiments": {
+                "quick": {"features": ["resnet18"], "lists": {"k": 3}, "seeds": [0, 1, 2]},
+                "imported": {"extends": "siglip2", "features": [{"file": "features.npz"}]},
+            }
+        }
+    )
+    paper, quick, siglip2, imported = (
+        config.experiments[name] for name in ("paper", "quick", "siglip2", "imported")
+    )
+    assert (config.experiment, paper.model.hidden_size, paper.lists.k) == ("paper", 1024, 4)
+    assert [source.family for source in paper.features + quick.features] == ["vgg19", "c3d", "timm"]
+    assert (quick.lists.k, quick.train) == (3, paper.train)
+    assert imported.train == siglip2.train != paper.train
+
+
+def test_numbers_that_snakemake_hands_over_as_text():
+    as_text = {"train": {"learning_rate": "1e-3", "epochs": "5", "patience": "null"}}
+    as_numbers = {"train": {"learning_rate": 0.001, "epochs": 5, "patience": None}}
+    first, second = (load_config({"experiments": {"paper": changes}}) for changes in (as_text, as_numbers))
+    assert first == second
+
+
+def test_a_frozen_config_gives_jobs_the_same_steps():
+    config = load_config({"datasets": {"mine": {"videos": "vidéos", "captions": "~/a.csv"}}})
+    thawed = Config.model_validate_json(config.model_dump_json())
+    assert Plan(thawed).score_step("mine", "paper").key == Plan(config).score_step("mine", "paper").key
+
+
+@pytest.mark.parametrize(
+    ("user", "message"),
+    [
+        (
+            {"experiments": {"a": {"train": {"epoch": 5}}}},
+            r"experiments.a.train.epoch: .*did you mean 'epochs'",
+        ),
+        ({"experimnt": "paper"}, "did you mean 'experiment'"),
+        ({"experiment": "nope"}, "no experiment 'nope'. Choose from: .*paper"),
+        ({"experiments": {"a": {"lists": {"k": 1}}}}, "experiments.a.lists.k"),
+        ({"experiments": {"a": {"extends": "b"}, "b": {"extends": "a"}}}, "circle"),
+        ({"experiments": {"a": {"seeds": [1, 1]}}}, "listed twice"),
+        ({"datasets": {"../up": {"videos": "v"}}}, "may hold only"),
+        ({"datasets": {"mine": {}}}, "set `videos` and `captions`"),
+    ],
+)
+def test_mistakes_are_named(user, message):
+    with pytest.raises(UserError, match=message):
+        load_config(user)
+
+
+def steps_of(user):
+    def walk(step):
+        return {(step.stage, step.key)}.union(*map(walk, step.parents))
+
+    config = load_config({"experiment": "siglip2", **user})
+    return walk(Plan(config).score_step("msvd", config.experiment))
+
+
+def siglip2(**changes):
+    return {"experiments": {"siglip2": changes}}
+
+
+TRAIN = {"train", "generate", "score"}
+LISTS = {"neighbours", "triplets", *TRAIN}
+
+
+@pytest.mark.parametrize(
+    ("user", "stages"),
+    [
+        ({"device": "cpu", "cache_dir": "elsewhere", "datasets": {"msvd": {"shards": 3}}}, set()),
+        ({"experiment": "same", "experiments": {"same": {"extends": "siglip2"}}}, set()),
+        ({"score": {"meteor": False}}, {"score"}),
+        (siglip2(generate={"beam_size": 2}), {"generate", "score"}),
+        (siglip2(model={"hidden_size": 8}), TRAIN),
+        (siglip2(seeds=[7]), TRAIN),
+        (siglip2(lists={"k": 3}), LISTS),
+        (siglip2(pool={"normalise": False}), {"pool", *TRAIN}),
+        (
+            {"datasets": {"msvd": {"missing_clips": "skip"}}},
+            {"check", "usable", "pool", "vocabulary", *LISTS},
+        ),
+    ],
+)
+def test_a_setting_moves_only_the_steps_that_depend_on_it(user, stages):
+    assert {stage for stage, _ in steps_of(user) - steps_of({})} == stages

@@ -1,0 +1,187 @@
+import numpy as np
+import pytest
+import timm
+import torch
+import torchvision
+import transformers
+from PIL import Image
+from safetensors.torch import save_file
+from torch.nn import functional
+
+from defaults import backbone, experiment
+from lstm_ls.errors import UserError
+from lstm_ls.features.extraction import Extractor, describe, described_weights
+from lstm_ls.features.pooling import mean_pool
+from lstm_ls.video.clips import decode_clips
+from lstm_ls.video.requests import Span
+from videofiles import write_video
+from weightfiles import C3D_CHANNELS, c3d_state, vgg19_state, write_tiny_backbone
+
+
+def extractor_of(settings):
+    description = describe(settings)
+    return Extractor(description, described_weights(description), torch.device("cpu"))
+
+
+def features_of(extractor, videos):
+    sampling, geometry = extractor.description.sampling, extractor.description.geometry
+    decoded = decode_clips([Span(video) for video in videos], sampling, geometry, workers=1, timeout=120)
+    return [extractor(frames.pixels) for frames in decoded]
+
+
+def assert_close(ours, theirs):
+    theirs = theirs.detach().numpy()
+    assert theirs.std() > 0
+    np.testing.assert_allclose(ours, theirs, atol=1e-3 * np.abs(theirs).max())
+
+
+@pytest.fixture(scope="module")
+def still(tmp_path_factory):
+    """A picture, and a lossless video of it."""
+    coarse = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
+    picture = Image.fromarray(coarse).resize((320, 240), Image.Resampling.BICUBIC)
+    path = tmp_path_factory.mktemp("still") / "still.mkv"
+    return picture, write_video(path, [np.asarray(picture)], codec="ffv1", pix_fmt="bgr0")
+
+
+def test_vgg19_equals_torchvisions_fc6_in_both_layouts(tmp_path, still):
+    picture, video = still
+    state = vgg19_state()
+    with torch.device("meta"):
+        reference, timm_keys = torchvision.models.vgg19(), timm.create_model("vgg19").state_dict()
+    reference.load_state_dict(
+        {key: tensor.float() for key, tensor in state.items()}, strict=False, assign=True
+    )
+    reference.classifier = reference.classifier[:2]
+    expected = reference.eval()(torchvision.models.VGG19_Weights.IMAGENET1K_V1.transforms()(picture)[None])
+    assert expected.shape == (1, 4096)
+
+    torch.save(state, tmp_path / "vgg19.pth")
+    renamed = {key.replace("classifier.0", "pre_logits.fc1"): tensor for key, tensor in state.items()}
+    save_file({key: tensor.view(timm_keys[key].shape) for key, tensor in renamed.items()}, tmp_path / "timm")
+    for file in (tmp_path / "vgg19.pth", tmp_path / "timm"):
+        assert_close(*features_of(extractor_of(backbone("vgg19", weights=file, frames=1)), [video]), expected)
+        file.unlink()
+
+
+def plain_c3d(state, inputs):
+    for name in C3D_CHANNELS:
+        weight, bias = (state[f"conv{name}.conv.{part}"].float() for part in ("weight", "bias"))
+        inputs = functional.conv3d(inputs, weight, bias, padding=1).relu()
+        if name == "5b":  # Caffe's last window hangs over the far edge
+            inputs = functional.pad(inputs, (0, 1, 0, 1))
+        if name in ("1a", "2a", "3b", "4b", "5b"):
+            inputs = functional.max_pool3d(inputs, (1, 2, 2) if name == "1a" else 2)
+    return functional.linear(inputs.flatten(1), state["fc6.weight"].float(), state["fc6.bias"].float()).relu()
+
+
+@pytest.mark.parametrize(
+    ("rename", "order", "mean"),
+    [
+        (lambda key: key, [0, 1, 2], [104, 117, 128]),
+        (
+            lambda key: key.replace(".conv.", ".").replace("1a", "1").replace("2a", "2"),
+            [2, 1, 0],
+            [90.25, 97.66, 101.41],
+        ),
+    ],
+    ids=["mmaction", "caffe port"],
+)
+def test_c3d_loads_both_key_layouts(tmp_path, rename, order, mean):
+    state, file = c3d_state(), tmp_path / "c3d.pth"
+    torch.save({rename(key): tensor for key, tensor in state.items()} | {"fc7.bias": torch.zeros(4096)}, file)
+    pixels = np.random.default_rng(0).integers(0, 256, (1, 16, 112, 112, 3), np.uint8)
+    extractor = extractor_of(backbone("c3d", weights=file))
+    inputs = (torch.tensor(pixels[..., order]).float() - torch.tensor(mean)).permute(0, 4, 1, 2, 3)
+    assert_close(extractor(pixels), plain_c3d(state, inputs))
+    assert extractor.description.geometry.resize == (128, 171)
+    assert extractor.description.sampling.length == 16
+    file.unlink()
+
+
+def test_a_timm_model_by_name_equals_timms_own(still):
+    picture, video = still
+    reference = timm.create_model("resnet18", pretrained=True, num_classes=0).eval()
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(reference))
+    extractor = extractor_of(backbone("resnet18", frames=1))
+    assert_close(*features_of(extractor, [video]), reference(transform(picture)[None]))
+    assert len(extractor.description.revision) == 40
+
+
+def test_dinov2_equals_the_transformers_pipeline(still):
+    picture, video = still
+    settings = backbone("dinov2", frames=1)
+    extractor = extractor_of(settings)
+    folder = described_weights(extractor.description).parent
+    inputs = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")(
+        picture, return_tensors="pt"
+    )
+    assert_close(
+        *features_of(extractor, [video]),
+        transformers.AutoModel.from_pretrained(folder)(**inputs).pooler_output,
+    )
+    with pytest.raises(UserError, match="does not hold the weights of siglip2"):
+        describe(backbone("siglip2", weights=folder))
+
+
+def test_siglip2_agrees_with_the_reference_features(shared):
+    reference = np.load(shared / "msvd/siglip2_reference.npz")
+    videos = [next((shared / "msvd/YouTubeClips").glob(f"{name}.*")) for name in reference["ids"][:2]]
+    for ours, theirs in zip(
+        features_of(extractor_of(backbone("siglip2")), videos), reference["features"], strict=False
+    ):
+        ours, theirs = (mean_pool(rows, experiment().pool) for rows in (ours, theirs))
+        assert ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs) >= 0.98
+
+
+def test_channel_order_and_mean_can_be_overridden(tmp_path):
+    tiny = write_tiny_backbone(tmp_path / "tiny")
+    usual, changed = (
+        extractor_of(backbone(tiny["backbone"], weights=tiny["weights"], **changes))
+        for changes in ({"mean": [10, 10, 10]}, {"mean": [30, 30, 30], "channel_order": "bgr"})
+    )
+    pixels = np.random.default_rng(0).integers(0, 200, (2, 1, 160, 160, 3), np.uint8)
+    np.testing.assert_allclose(changed(pixels[..., ::-1] + 20), usual(pixels), atol=1e-5)
+    assert changed.description.identity != usual.description.identity
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_a_weight_file_never_runs_code(tmp_path):
+    torch.save({"conv1.weight": Trap(tmp_path / "ran")}, tmp_path / "c3d.pickle")
+    with pytest.raises(UserError, match="could run code"):
+        describe(backbone("c3d", weights=tmp_path / "c3d.pickle"))
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("test_resnet", lambda file: file.unlink(), r"no file .*tiny\.\n.*weights: PATH"),
+        ("test_resnet", lambda file: file.write_bytes(file.read_bytes()[:-10]), "not a whole"),
+        ("test_resnet", lambda file: file.write_bytes(b""), "not a whole"),
+        ("test_resnet", lambda file: file.write_text("<html>Not found</html>"), "not a whole"),
+        ("resnet18", lambda file: None, "does not hold the weights of resnet18"),
+        ("vgg19", lambda file: None, "does not hold the weights of VGG19: it lacks"),
+        ("resnet81", lambda file: None, "neither listed .* nor a timm model. Similar timm models: resnet"),
+    ],
+)
+def test_wrong_weights_are_an_error_and_never_a_random_start(tmp_path, name, change, message):
+    write_tiny_backbone(tmp_path / "tiny")
+    change(tmp_path / "tiny")
+    with pytest.raises(UserError, match=message):
+        describe(backbone(name, weights=tmp_path / "tiny"))
+
+
+def test_weights_that_changed_since_they_were_described_are_refused(tmp_path):
+    write_tiny_backbone(tmp_path / "tiny")
+    description = describe(backbone("test_resnet", weights=tmp_path / "tiny"))
+    write_tiny_backbone(tmp_path / "tiny", seed=1)
+    with pytest.raises(UserError, match="is not the weight file"):
+        described_weights(description)

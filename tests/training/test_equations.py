@@ -1,0 +1,132 @@
+"""The network and the objective, against the paper's equations written out plainly."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from defaults import experiment
+from lstm_ls.lists.triplets import triplet_matrices
+from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.text.vocabulary import END, SIGNS, START
+from lstm_ls.training.batches import Examples, epoch_batches
+from lstm_ls.training.loop import batch_loss
+from lstm_ls.training.objectives import ranking_term
+from lstm_ls.training.prefixes import build_tree, energies, pad_sentences
+
+SIZE, FEATURES, WORDS = 5, 4, 6
+SENTENCES = st.lists(st.integers(2, WORDS - 1), max_size=6)
+
+
+def small_network():
+    torch.manual_seed(0)
+    network = LstmDecoder(
+        experiment(model={"hidden_size": SIZE, "dropout": 0}).model, FEATURES, WORDS
+    ).double()
+    videos = torch.randn(3, FEATURES, dtype=torch.double)
+    network.standardise(videos)
+    return network, videos
+
+
+def plain_energy(network, video, sentence):
+    """One sentence through torch's own LSTM, on the same parameters."""
+    weights = {
+        "weight_ih_l0": network.input_gates.weight,
+        "bias_ih_l0": network.input_gates.bias,
+        "weight_hh_l0": network.recurrent_gates.weight,
+        "bias_hh_l0": torch.zeros(4 * SIZE, dtype=torch.double),
+    }
+    first = network.video((video - network.centre) * network.scale)
+    inputs = torch.cat([first[None], network.words(torch.tensor([START, *sentence]))])
+    outputs, _ = torch.func.functional_call(nn.LSTM(SIZE, SIZE).double(), weights, inputs)
+    return nn.functional.cross_entropy(
+        network.softmax(outputs[1:]), torch.tensor([*sentence, END]), reduction="sum"
+    )
+
+
+def assert_same_with_gradients(network, ours, plain):
+    torch.testing.assert_close(ours, plain)
+    mix = torch.randn_like(ours)
+    parameters = list(network.parameters())
+    torch.testing.assert_close(*(torch.autograd.grad(side, parameters, mix) for side in (ours, plain)))
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), SENTENCES), min_size=1, max_size=12))
+def test_shared_prefixes_equal_a_plain_lstm(pairs):
+    network, videos = small_network()
+    tree = build_tree(np.array([clip for clip, _ in pairs]), pad_sentences([words for _, words in pairs]))
+    plain = torch.stack([plain_energy(network, videos[clip], words) for clip, words in pairs])
+    assert_same_with_gradients(network, energies(network, videos, tree), plain)
+    prefixes = {(clip, *words[:length]) for clip, words in pairs for length in range(len(words) + 1)}
+    assert sum(tree.widths) == len(prefixes)
+
+
+def test_a_batch_scores_each_list_against_the_captions_own_video():
+    network, videos = small_network()
+    sentences, clips = [[3, 4], [3, 5, 5], [4], [5, 3]], np.array([2, 2, 0, 1])
+    members = np.array([[0, 1, 3], [1, 3, 2], [2, 0, -1], [3, 1, 0]])
+    distances = np.array([[0, 2, 2], [0, 1, 3], [0, 1, -1], [0, 1, 2]])
+    examples = Examples(videos.numpy(), clips, pad_sentences(sentences), members, triplet_matrices(distances))
+    rows = [2, 0, 1]
+
+    plain = 0
+    for row in rows:
+        energy = [plain_energy(network, videos[clips[row]], sentence) for sentence in sentences]
+        plain += 0.5 * energy[row]
+        for i, j in itertools.permutations(np.flatnonzero(members[row] >= 0), 2):
+            triplet = np.sign(distances[row, j] - distances[row, i])  # Eq. 7
+            relaxed = -(energy[members[row, i]] - energy[members[row, j]])  # Eq. 10
+            plain += 0.3 * -relaxed * triplet / 6  # Eq. 11, over the 6 ordered pairs
+    settings = experiment(train={"likelihood_weight": 0.5, "listwise_weight": 0.3}).train
+    assert_same_with_gradients(
+        network, batch_loss(network, examples, np.array(rows), settings), plain / len(rows)
+    )
+
+
+@pytest.mark.parametrize(
+    ("ranking", "cost"),
+    [
+        ("linear", lambda lead: -lead),
+        ("logistic", lambda lead: math.log1p(math.exp(-lead))),
+        ("hinge", lambda lead: max(0, 1.5 - lead)),
+    ],
+)
+@given(st.lists(st.tuples(st.integers(0, 3), st.floats(0, 15)), min_size=2, max_size=6))
+def test_ranking_terms(ranking, cost, listed):
+    pairs = list(itertools.combinations(sorted(listed), 2))
+    expected = sum(cost(far[1] - near[1]) for near, far in pairs if near[0] < far[0]) / len(pairs)
+    triplets = torch.tensor(triplet_matrices(np.array([[distance for distance, _ in listed]])))
+    found = torch.tensor([[energy for _, energy in listed]], dtype=torch.double)
+    settings = experiment(train={"ranking": ranking, "margin": 1.5}).train
+    assert ranking_term(found, triplets, settings).item() == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(("size", "millions"), [(128, 3.6), (256, 7.5), (512, 16.0), (1024, 36.2)])
+def test_parameter_counts_of_table_4(size, millions):
+    with torch.device("meta"):
+        network = LstmDecoder(experiment(model={"hidden_size": size}).model, 4096 + 4096, 9462 + len(SIGNS))
+    assert sum(tensor.numel() for tensor in network.parameters()) == pytest.approx(millions * 1e6, rel=0.02)
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=80), st.integers(1, 20), st.integers(1, 8))
+def test_an_epoch_has_every_caption_once(clips, batch_size, min_batches):
+    settings = experiment(train={"batch_size": batch_size, "min_batches": min_batches}).train
+    batches = epoch_batches(np.array(clips), settings, np.random.default_rng(0))
+    assert sorted(np.concatenate(batches)) == list(range(len(clips)))
+    assert all(1 <= len(batch) <= batch_size for batch in batches)
+    assert len(batches) >= min(min_batches, len(clips))
+
+
+def test_a_batch_keeps_groups_of_one_clips_captions():
+    clips = np.tile(np.arange(40), 16)
+    settings = experiment(train={"batch_size": 32, "captions_per_clip": 8}).train
+    first, second = (np.stack(epoch_batches(clips, settings, np.random.default_rng(seed))) for seed in (0, 1))
+    groups = clips[first].reshape(-1, 8)
+    assert (groups == groups[:, :1]).all()
+    assert (groups[1:, 0] != groups[:-1, 0]).mean() > 0.8
+    assert (first != second).any()

@@ -1,0 +1,128 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from defaults import experiment
+from lstm_ls.errors import UserError
+from lstm_ls.generation.beam import beam_search
+from lstm_ls.lists.triplets import triplet_matrices
+from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.training import loop
+from lstm_ls.training.batches import Examples
+from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.training.fine_tuning import inherit
+from lstm_ls.training.prefixes import pad_sentences
+
+MODEL = experiment(model={"hidden_size": 64, "dropout": 0.1}).model
+SENTENCES = [[3, 4 + clip, 10 + clip % 2] for clip in range(6)]
+EXAMPLES = Examples(
+    np.eye(6, dtype=np.float32),
+    np.arange(6),
+    pad_sentences(SENTENCES),
+    (np.arange(6)[:, None] + [0, 2, 1]) % 6,
+    triplet_matrices(np.tile([0, 2, 4], (6, 1))),
+)
+
+
+def train(folder, *, seed=0, validate=None, inputs="data", **changes):
+    settings = experiment(train={"epochs": 4, "min_batches": 3, "learning_rate": 0.02, **changes}).train
+    torch.manual_seed(seed)
+    network = LstmDecoder(MODEL, 6, 12)
+    network.standardise(torch.from_numpy(EXAMPLES.videos))
+    return network, loop.fit(network, EXAMPLES, validate, settings, seed, Checkpoints(folder, inputs), 0)
+
+
+def are_equal(first, second):
+    return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """Counts the batches that are trained, and interrupts the one numbered `stop_at`."""
+
+    def counted(*arguments):
+        if counted.count == counted.stop_at:
+            counted.count, counted.stop_at = 0, None
+            raise KeyboardInterrupt
+        counted.count += 1
+        return batch_loss(*arguments)
+
+    batch_loss, counted.count, counted.stop_at = loop.batch_loss, 0, None
+    monkeypatch.setattr(loop, "batch_loss", counted)
+    return counted
+
+
+def test_it_learns_each_videos_caption(tmp_path):
+    network, _ = train(tmp_path, epochs=40)
+    found = beam_search(network, torch.from_numpy(EXAMPLES.videos), experiment().generate)
+    assert [best[0].words for best in found] == SENTENCES
+
+
+def test_a_seed_gives_the_same_result_twice(tmp_path):
+    first, again, other = (train(tmp_path / str(run), seed=seed)[0] for run, seed in enumerate([1, 1, 2]))
+    assert are_equal(first, again)
+    assert not are_equal(first, other)
+
+
+@pytest.mark.parametrize("stop_at", [0, 2, 6, 7])
+def test_resuming_equals_an_uninterrupted_run(tmp_path, batches, stop_at):
+    def validate(network):
+        return {"validation_cider": -abs(network.softmax.bias[3].item() - 0.1)}
+
+    batches.stop_at = stop_at
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "killed", validate=validate)
+    resumed, progress = train(tmp_path / "killed", validate=validate)
+    assert batches.count == 12 - stop_at
+    whole, whole_progress = train(tmp_path / "whole", validate=validate)
+    assert are_equal(resumed, whole)
+    assert progress == whole_progress
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda data: data[:-9] + b"123456789", lambda _: b""]
+)
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, batches, damage):
+    batches.stop_at = 8
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "killed")
+    last = tmp_path / "killed/last.safetensors"
+    last.write_bytes(damage(last.read_bytes()))
+    resumed, _ = train(tmp_path / "killed")
+    assert batches.count == 12 - 7
+    assert are_equal(resumed, train(tmp_path / "whole")[0])
+
+
+def test_a_checkpoint_of_other_data_is_ignored(tmp_path, batches):
+    train(tmp_path)
+    train(tmp_path, inputs="edited")
+    assert batches.count == 24
+
+
+def test_early_stopping_keeps_the_best_epoch(tmp_path):
+    scores, seen = itertools.chain([1, 5, 3, 4], itertools.repeat(9)), []
+
+    def validate(network):
+        assert not network.training
+        seen.append(network.softmax.bias.clone())
+        return {"validation_cider": next(scores)}
+
+    network, progress = train(tmp_path, validate=validate, epochs=10, patience=2)
+    assert (len(progress.epochs), progress.best_epoch) == (4, 2)
+    assert [torch.equal(network.softmax.bias, bias) for bias in seen] == [False, True, False, False]
+
+
+def test_a_loss_that_is_not_finite_stops_training(tmp_path):
+    with pytest.raises(UserError, match=r"not finite.*learning_rate"):
+        train(tmp_path, learning_rate=1e30)
+
+
+def test_a_grown_network_starts_with_its_parents_captions(tmp_path):
+    parent, _ = train(tmp_path, epochs=40)
+    child = LstmDecoder(MODEL, 6, 15).eval()
+    inherit(child, parent)
+    found = beam_search(child, torch.from_numpy(EXAMPLES.videos), experiment().generate)
+    assert [best[0].words for best in found] == SENTENCES
+    assert len(child.words.weight[12:].unique(dim=0)) == 3

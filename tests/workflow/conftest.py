@@ -1,0 +1,54 @@
+import csv
+import os
+import sys
+
+import pytest
+
+from projects import CHECKOUT, COLOURS, QUICK, Project, colour_captions, write_colour
+from weightfiles import write_tiny_backbone
+
+# The file's suffix and its split; every colour has one of each.
+FILES = [("0.mp4", "train"), ("1.webm", "train"), ("2.avi", "train"), ("3.mkv", "val"), ("4 é.mov", "test")]
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    return write_tiny_backbone(tmp_path_factory.mktemp("weights") / "tiny.safetensors")
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """A folder in which the wheel is installed, apart from the checkout."""
+    user = Project(tmp_path_factory.mktemp("wheel"))
+    pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+    user.call(*pip, "wheel", "--no-deps", "--no-build-isolation", "--no-index", CHECKOUT)
+    (wheel,) = user.folder.glob("*.whl")
+    user.call(*pip, "install", "--no-deps", "--no-index", "--no-compile", "--target", "site packages", wheel)
+    return user / "site packages"
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, installed, tiny):
+    """A finished project that the wheel made from videos of plain colours. Tests change copies of it."""
+    project = Project(tmp_path_factory.mktemp("user") / "my project", installed / "bin/lstm-ls")
+    project.environment["PYTHONPATH"] = os.fspath(installed)
+    rows = [("File name", "Description", "Split")]
+    for colour in COLOURS:
+        for shade, (name, split) in enumerate(FILES):
+            write_colour(project / f"clips/{colour}{name}", colour, 3 * shade)
+            rows += [(f"{colour}{name}", caption, split) for caption in colour_captions(colour)]
+    with (project / "captions.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+    project.command("init", ".", "--videos", "clips", "--captions", "captions.csv")
+    project.configure(
+        score={"meteor": False},
+        datasets={"custom": {"shards": 2}},
+        experiments={"siglip2": {"features": [tiny], **QUICK}},
+    )
+    assert str(installed / "lstm_ls/bundled/Snakefile") in project.run()
+    return project
+
+
+@pytest.fixture
+def project(trained, tmp_path):
+    return trained.copy(tmp_path / "copy")

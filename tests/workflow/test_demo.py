@@ -1,0 +1,53 @@
+"""The demo's whole DAG, with its real backbone and with Java."""
+
+import numpy as np
+import pytest
+
+from lstm_ls.storage.arrays import read_arrays
+from lstm_ls.storage.tables import read_table
+from projects import BIN, CHECKOUT, Project
+
+
+def snakemake(project, *words):
+    return project.call(BIN / "snakemake", "--snakefile", CHECKOUT / "Snakefile", "--cores", "8", *words)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("demo"))
+    snakemake(project, "results/demo/metrics.json", "--config", "experiment=demo")
+    return project
+
+
+def test_the_demo_ends_with_captions_and_every_score(demo):
+    metrics = demo.read("results/demo/metrics.json")
+    assert [metrics[key] for key in ("dataset", "experiment", "split", "clips")] == [
+        "demo",
+        "demo",
+        "test",
+        60,
+    ]
+    assert list(metrics["scores"]) == ["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
+    assert metrics["scores"]["bleu4"] > 80
+    summary = demo.call(BIN / "python", "-m", "lstm_ls.cli.demo_summary").stdout
+    assert demo.read("results/demo/predictions.json")[0]["caption"] in summary
+    assert f"cider {metrics['scores']['cider']:.1f}" in summary
+
+
+def test_rendered_data_is_not_taken_for_changed_data(demo):
+    assert demo.plan("results/demo/metrics.json", "--set", "experiment=demo") == {}
+
+
+def test_the_model_clearly_beats_itself_on_shuffled_features(demo):
+    (table,), (pooled,) = (
+        demo.folder.glob(f"work/demo/{name}") for name in ("usable/*/clips.parquet", "pool/*/*.zarr")
+    )
+    shuffled = np.random.default_rng(0).permutation(read_arrays(pooled, "pooled")["videos"])
+    np.savez(demo / "shuffled.npz", ids=list(read_table(table, "usable")["clip"]), features=shuffled)
+    control = {"extends": "demo", "features": [{"file": "shuffled.npz"}], "pool": {"normalise": False}}
+    demo.configure(score={"meteor": False}, experiments={"shuffled": control})
+    snakemake(demo, "results/demo/runs/shuffled/metrics.json", "--configfile", "config.yaml")
+    (demo / "config.yaml").unlink()
+    real, control = (demo.read(f"results/demo/{run}metrics.json")["scores"] for run in ("", "runs/shuffled/"))
+    assert real["cider"] > 3 * control["cider"]
+    assert real["bleu4"] > control["bleu4"] + 30
