@@ -18,4 +18,4 @@ def test_links_are_followed_once(tmp_path):
     touch(tmp_path, "videos/real/a.mp4", "elsewhere/b.mp4")
     for name, target in {"alias": "real", "loop": ".", "more": "../elsewhere", "dead.mp4": "none"}.items():
         (tmp_path / "videos" / name).symlink_to(target)
-    assert list(find_videos(tmp_path / "videos")) == ["more/b.mp4", "real/a.mp4"]
+    assert list(find_videos(tmp_path / "videos")) == ["dead.mp4", "more/b.mp4", "real/a.mp4"]

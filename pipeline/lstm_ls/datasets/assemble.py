@@ -88,13 +88,14 @@ def _splits(
             f"No split is given for {len(drawn):,} of {len(given):,} clips. Of their source videos, about "
             f"{shares.validation:.0%} go to validation and {shares.test:.0%} to test (seed {shares.seed})."
         )
-    elif set(given.values()) == {"train", "test"} and shares.validation:
-        drawn = [clip for clip, split in given.items() if split == "train"]
-        moved = [clip for clip in drawn if draw_split(sources[clip], shares) == "validation"]
+    if set(given.values()) - {""} == {"train", "test"} and shares.validation:
+        training = [clip for clip, split in given.items() if split == "train"]
+        moved = [clip for clip in training if draw_split(sources[clip], shares) == "validation"]
+        drawn += training
         splits |= dict.fromkeys(moved, "validation")
         if moved:
             findings.note(
-                f"No validation split is given, so it is {len(moved):,} of {len(drawn):,} training clips. "
+                f"No validation split is given, so it is {len(moved):,} of {len(training):,} training clips. "
                 "`split.validation: 0` prevents this."
             )
     wanted = {split for split in SPLITS if getattr(shares, split, 1)}

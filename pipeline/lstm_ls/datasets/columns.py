@@ -29,6 +29,8 @@ USUAL = {
 # With times, the file to cut from is the video, and a clip id is only a row's label.
 _CUT_FROM = f"{_FILES} {_VIDEOS} {_CLIPS} {_OTHERS}".split()
 _NUMBERED = re.compile(r"s?\d*$")
+_LENGTH = re.compile("duration|length")
+_OTHER_UNITS = re.compile("(start|begin)(time)?(in)?(ms|msec|milliseconds?|frames?|tc|timecode)")
 _SECONDS = re.compile(r"(in)?(s|secs?|seconds?|h?hmmss|mmss)$")
 
 
@@ -88,7 +90,8 @@ def find_roles(header: Sequence[str], columns: Columns) -> Roles:
     if missing := [role for role in ("clip", "caption") if not found[role]]:
         raise ValueError(
             f"there is no {' and no '.join(missing)} column among {shown}. Head the columns `clip` and "
-            f"`caption`, or set {' and '.join(f'`columns.{role}`' for role in missing)}."
+            f"`caption`, or set {' and '.join(f'`columns.{role}`' for role in missing)} in the config "
+            f"(`lstm-ls check`: --column {missing[0]}=HEADER)."
         )
     captions = _caption_columns(header, found.pop("caption"))
     for role, matches in found.items():
@@ -96,6 +99,16 @@ def find_roles(header: Sequence[str], columns: Columns) -> Roles:
             raise ValueError(f"two columns are headed {quoted(header[matches[0]])}. Keep one for the {role}.")
     optional = {role: matches[0] for role, matches in found.items() if matches}
     return Roles(optional.pop("clip"), captions, **optional)
+
+
+def unread_times(header: Sequence[str], roles: Roles) -> list[str]:
+    """Headers that seem to cut clips in a way that is not read: captions would get the wrong frames."""
+    unused = {key(cell): cell for at, cell in enumerate(header) if at not in roles.used}
+    if roles.start is not None:
+        return [cell for name, cell in unused.items() if roles.end is None and _LENGTH.match(name)]
+    if {"in", "out"} <= unused.keys():
+        return [unused["in"], unused["out"]]
+    return [cell for name, cell in unused.items() if _OTHER_UNITS.fullmatch(name)]
 
 
 def _caption_columns(header: Sequence[str], matches: list[int]) -> tuple[int, ...]:

@@ -23,6 +23,8 @@ def clean_name(name: str) -> str:
     if not name.isascii():
         name = unicodedata.normalize("NFC", _INVISIBLE.sub("", name))
     name = " ".join(name.split())
+    if name.startswith('"') and name.endswith('"') and "\\" in name:
+        name = name[1:-1]  # Explorer's "Copy as path"
     if "/" in name or "\\" in name:
         name = "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", ".."))
     return name

@@ -95,7 +95,9 @@ def _open(path: Path, options: dict[str, str]) -> InputContainer:
         # A leading slash keeps a name such as "data:1.mp4" from being taken for a URL.
         return av.open(str(path.absolute()), options=OPTIONS | options, metadata_errors="ignore")
     except av.FFmpegError:
-        raise Undecodable("it is not a video in a supported format, or its header is damaged") from None
+        raise Undecodable(
+            "it is not a video in a supported format, or it was cut short, or its header is damaged"
+        ) from None
 
 
 def _main_stream(container: InputContainer) -> VideoStream:

@@ -8,12 +8,13 @@ from lstm_ls.errors import UserError
 
 VIDEO_SUFFIXES = frozenset(
     {
-        *(".mp4", ".m4v", ".mov", ".3gp", ".3g2"),
+        *(".mp4", ".m4v", ".mov", ".qt", ".f4v", ".3gp", ".3g2"),
         *(".mkv", ".webm"),
         *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob"),
-        *(".avi", ".gif", ".flv", ".wmv", ".asf", ".ogv", ".mxf", ".dv", ".y4m"),
+        *(".avi", ".divx", ".gif", ".flv", ".wmv", ".asf", ".ogv", ".mxf", ".dv", ".y4m"),
     }
 )
+SYSTEM_FOLDERS = frozenset({"__MACOSX", "lost+found", "$RECYCLE.BIN", "System Volume Information"})
 
 
 def find_videos(folder: Path) -> dict[str, tuple[int, int]]:
@@ -38,22 +39,22 @@ def find_videos(folder: Path) -> dict[str, tuple[int, int]]:
         except (FileNotFoundError, NotADirectoryError):
             continue
         except PermissionError as error:
-            # The root of most Linux disks has one of these, which only root can read.
-            if prefix == "lost+found/":
-                continue
             raise UserError(
                 f"The folder {path} cannot be read ({error.strerror}). Change its permissions, or move it."
             ) from error
         for entry in entries:
             name = entry.name
-            if name.startswith(".") or name == "__MACOSX":
+            if name.startswith(".") or name in SYSTEM_FOLDERS:
                 continue
             try:
                 if entry.is_dir():
                     (links if entry.is_symlink() else folders).append((entry.path, f"{prefix}{name}/"))
-                elif name[name.rfind(".") :].lower() in VIDEO_SUFFIXES and entry.is_file():
-                    status = entry.stat()
-                    found[prefix + name] = (status.st_size, status.st_mtime_ns)
+                elif name[name.rfind(".") :].lower() in VIDEO_SUFFIXES:
+                    if entry.is_file():
+                        status = entry.stat()
+                        found[prefix + name] = (status.st_size, status.st_mtime_ns)
+                    elif not os.path.exists(entry.path):  # noqa: PTH110
+                        found[prefix + name] = (0, 0)  # a broken link, which decoding then names
             except OSError:
                 # A link that leads to itself, or a file that was deleted just now.
                 continue

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lstm_ls.config.settings import Columns
 from lstm_ls.datasets import limits
-from lstm_ls.datasets.columns import USUAL, Roles, candidates, find_roles, is_header, key
+from lstm_ls.datasets.columns import USUAL, Roles, candidates, find_roles, is_header, key, unread_times
 from lstm_ls.datasets.entries import Entry, Findings, quoted
 from lstm_ls.datasets.formats.document import Document, is_comment
 from lstm_ls.datasets.names import without_suffix
@@ -16,6 +16,7 @@ from lstm_ls.errors import UserError
 
 # How people keep a spreadsheet from taking an id for a number or a formula.
 _GUARDED = re.compile(r"""="(.*)"|'([-+=].*|\d+)""")
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
 _GROUPING = re.compile(r"[,.\s](?=\d{3}$)")
 _SPREADSHEET_ERROR = re.compile(r"#(NAME\?|REF!|VALUE!|N/A|DIV/0!|NUM!|NULL!)")
 
@@ -63,6 +64,12 @@ def read_headed(
     if {"url", "category", "starttime"} <= keys.keys() and columns.start is None:
         # MSR-VTT's times are those of the video at the URL, and its files are already cut.
         roles = Roles(roles.clip, roles.captions, roles.split)
+    if unread := unread_times(header.cells, roles):
+        findings.problem(
+            header.where,
+            f"{' and '.join(map(quoted, unread))} may cut clips, but only `start` and `end` are read, in "
+            "seconds or hh:mm:ss. Give those two columns, or rename this if the files are already cut.",
+        )
     if unused := [
         quoted(cell) for at, cell in enumerate(header.cells) if cell.strip() and at not in roles.used
     ]:
@@ -97,6 +104,11 @@ def _entries(
             findings.problem(
                 row.where,
                 f"{broken} is a spreadsheet's error. Format the column as text, and enter the value again.",
+            )
+        elif _ROUNDED_ID.fullmatch(name):
+            findings.problem(
+                row.where,
+                f"{name} is an id that a spreadsheet rounded. Format the column as text, and enter it again.",
             )
         elif not name and not captions[0]:
             findings.tally("Rows with neither clip nor caption passed over", row.where)

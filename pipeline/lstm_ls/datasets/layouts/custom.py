@@ -42,6 +42,13 @@ def read(dataset: Dataset, findings: Findings) -> list[Entry]:
             f"{dataset.captions or dataset.videos} holds no captions. Set `captions` to a caption file, "
             "or put a .txt file of the same name beside each video."
         )
+    for path in chosen.passed_over if chosen.sidecars else ():
+        if path.suffix.lower() != ".txt" and _TITLED.search(path.stem):
+            findings.problem(
+                path,
+                f"the captions could be here, or in .txt files such as {next(iter(chosen.sidecars))}. "
+                "Name this file as the captions, or move it away.",
+            )
     return read_selection(chosen, Options(dataset.encoding, dataset.columns), findings)
 
 
