@@ -6,17 +6,19 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 
 .PHONY: install demo test lint
 
-install: .venv/installed
-ifdef GPU
-	$(PIP) uninstall --yes faiss-cpu faiss-gpu
-	$(PIP) install --constraint envs/constraints.txt faiss-gpu
-endif
+install: .venv/installed $(if $(GPU),.venv/gpu,$(wildcard .venv/gpu))
 	@$(BIN)/python -m lstm_ls.scoring.install_java
 
 .venv/installed: pyproject.toml envs/constraints.txt
 	@test -n "$(PYTHON)" || { echo "lstm-ls needs Python 3.11 or newer. Name it: make PYTHON=/path/to/python"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(PIP) install --constraint envs/constraints.txt --editable '.[dev]'
+	touch $@
+
+# Once made, this is kept up: installing the package brings faiss-cpu back.
+.venv/gpu: .venv/installed
+	$(PIP) uninstall --yes faiss-cpu faiss-gpu
+	$(PIP) install --constraint envs/constraints.txt faiss-gpu
 	touch $@
 
 # Without Java, the demo leaves METEOR out.

@@ -55,7 +55,7 @@ class Captioner:
     @classmethod
     def load(cls, folder: StrPath, *, device: str = "auto") -> "Captioner":
         """Open a model folder. `device` is "auto", "cpu" or "cuda"."""
-        folder, place = Path(folder).expanduser(), choose_device(device)
+        folder, place = Path(folder), choose_device(device)
         writer = Writer.load(folder, place)
         backbones = require_backbones(writer.card, folder)
         return cls(writer, [Extractor(one, described_weights(one, folder), place) for one in backbones])
@@ -131,7 +131,7 @@ class Captioner:
 
 def _files(paths: Iterable[StrPath]) -> Iterator[Result]:
     for path in (os.fspath(path) for path in paths):
-        if not Path(path).is_dir():
+        if not os.path.isdir(path):  # noqa: PTH112 (Path raises for a name that is too long)
             yield Result(path)
             continue
         try:

@@ -1,5 +1,6 @@
 import pytest
 
+from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Config
 from lstm_ls.errors import UserError
@@ -22,6 +23,13 @@ def test_an_experiment_names_only_what_differs():
     assert [source.family for source in paper.features + quick.features] == ["vgg19", "c3d", "timm"]
     assert (quick.lists.k, quick.train) == (3, paper.train)
     assert imported.train == siglip2.train != paper.train
+
+
+def test_a_backbones_new_source_inherits_nothing_of_the_old():
+    backbones = {"siglip2": {"hub": "google/another"}, "vgg19": {"url": "http://127.0.0.1/vgg19.pth"}}
+    config = load_config({"backbones": backbones, "experiments": {"a": {"features": [*backbones, "dinov2"]}}})
+    siglip2, vgg19, dinov2 = config.experiments["a"].features
+    assert (siglip2.revision, vgg19.hub, vgg19.frames, len(dinov2.revision)) == (None, None, 28, 40)
 
 
 def test_numbers_that_snakemake_hands_over_as_text():
@@ -93,3 +101,22 @@ LISTS = {"neighbours", "triplets", *TRAIN}
 )
 def test_a_setting_moves_only_the_steps_that_depend_on_it(user, stages):
     assert {stage for stage, _ in steps_of(user) - steps_of({})} == stages
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            b"datasets:\n  a: {}\ndevice: cpu\ndatasets:\n  b: {}\n",
+            "`datasets` is set at line 1 and at line 4",
+        ),
+        (b"score: {meteor: true, meteor: false}", "`meteor` is set at line 1 and at line 1"),
+        (b'device: cpu\ncache_dir: "C:\\Users\\me"', "line 2 is not valid YAML.*single quotes"),
+        ("cache_dir: vidéos".encode("cp1252"), "Save it as UTF-8"),
+        (b"- a list", "must hold `key: value` settings"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, content, message):
+    (tmp_path / "mine.yaml").write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        read_yaml(tmp_path / "mine.yaml")

@@ -122,6 +122,8 @@ def test_dinov2_equals_the_transformers_pipeline(still):
     )
     with pytest.raises(UserError, match="does not hold the weights of siglip2"):
         describe(backbone("siglip2", weights=folder))
+    with pytest.raises(UserError, match="must be a folder"):
+        describe(backbone("dinov2", weights=folder / "config.json"))
 
 
 def test_siglip2_agrees_with_the_reference_features(shared):
@@ -169,7 +171,7 @@ def test_a_weight_file_never_runs_code(tmp_path):
         ("test_resnet", lambda file: file.write_text("<html>Not found</html>"), "not a whole"),
         ("resnet18", lambda file: None, "does not hold the weights of resnet18"),
         ("vgg19", lambda file: None, "does not hold the weights of VGG19: it lacks"),
-        ("resnet81", lambda file: None, "neither listed .* nor a timm model. Similar timm models: resnet"),
+        ("resnet81", lambda file: None, "not a timm model.* Similar timm models: resnet"),
     ],
 )
 def test_wrong_weights_are_an_error_and_never_a_random_start(tmp_path, name, change, message):

@@ -9,11 +9,13 @@ from lstm_ls.errors import UserError
 from lstm_ls.generation.beam import beam_search
 from lstm_ls.lists.triplets import triplet_matrices
 from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.text.vocabulary import SIGNS, Vocabulary
 from lstm_ls.training import loop
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.fine_tuning import inherit
 from lstm_ls.training.prefixes import pad_sentences
+from lstm_ls.training.validation import Validation
 
 MODEL = experiment(model={"hidden_size": 64, "dropout": 0.1}).model
 SENTENCES = [[3, 4 + clip, 10 + clip % 2] for clip in range(6)]
@@ -114,9 +116,11 @@ def test_early_stopping_keeps_the_best_epoch(tmp_path):
     assert [torch.equal(network.softmax.bias, bias) for bias in seen] == [False, True, False, False]
 
 
-def test_a_loss_that_is_not_finite_stops_training(tmp_path):
+@pytest.mark.parametrize("min_batches", [1, 3])
+def test_a_loss_that_is_not_finite_stops_training(tmp_path, min_batches):
+    validate = Validation(EXAMPLES.videos, [[["a"]]] * 6, Vocabulary((*SIGNS, *"abcdefghi")))
     with pytest.raises(UserError, match=r"not finite.*learning_rate"):
-        train(tmp_path, learning_rate=1e30)
+        train(tmp_path, validate=validate, learning_rate=1e30, min_batches=min_batches)
 
 
 def test_a_grown_network_starts_with_its_parents_captions(tmp_path):

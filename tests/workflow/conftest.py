@@ -1,5 +1,6 @@
 import csv
 import os
+import shutil
 import sys
 
 import pytest
@@ -39,11 +40,12 @@ def trained(tmp_path_factory, installed, tiny):
             rows += [(f"{colour}{name}", caption, split) for caption in colour_captions(colour)]
     with (project / "captions.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
+    shutil.copy(tiny["weights"], project / "tiny.safetensors")
     project.command("init", ".", "--videos", "clips", "--captions", "captions.csv")
     project.configure(
         score={"meteor": False},
         datasets={"custom": {"shards": 2}},
-        experiments={"siglip2": {"features": [tiny], **QUICK}},
+        experiments={"siglip2": {"features": [tiny | {"weights": "tiny.safetensors"}], **QUICK}},
     )
     assert str(installed / "lstm_ls/bundled/Snakefile") in project.run()
     return project

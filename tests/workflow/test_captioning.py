@@ -56,6 +56,15 @@ def test_a_bad_file_is_named_and_the_rest_are_captioned(tmp_path, caption):
     assert [line.split(": ")[1] for line in said.err.splitlines()] == ["new/b.mp4", "absent.mp4", "bare"]
 
 
+def test_awkward_names_and_broken_links(tmp_path, caption):
+    write_colour(tmp_path / "-4wsuP.avi", "red")
+    write_colour(tmp_path / "new/a.mp4", "blue")
+    (tmp_path / "new/link.mp4").symlink_to("nowhere")
+    said = caption("-4wsuP.avi", "--device", "cpu", "new", "x" * 300, status=1)
+    assert [colour_in(line) for line in said.out.splitlines()] == ["red", "blue"]
+    assert [line.split(": ")[1] for line in said.err.splitlines()] == ["new/link.mp4", "x" * 300]
+
+
 def test_json_has_the_n_best_with_their_scores(tmp_path, caption):
     good, bad = json.loads(
         caption(write_colour(tmp_path / "a.mp4", "green"), "b.mp4", "--format", "json", status=1).out
@@ -152,6 +161,19 @@ def test_the_captions_table_for_unlabelled_videos(project, model):
     assert len(list(project.folder.glob("cache/features/*"))) == 1
 
     assert project.plan(target) == {}
+    assert "no video files in gone" in project.run(
+        target, "--set", "datasets.archive.videos=gone", fails=True
+    )
+    assert (project / target).exists()
     write_colour(project / "archive/d.mp4", "white")
     rules = ("inventory", "probe", "decode", "extract", "caption", "publish_captions")
     assert project.plan(target) == dict.fromkeys(rules, 1)
+
+
+def test_a_run_never_captions_with_a_model_that_it_replaces(project):
+    project.configure(
+        datasets={"custom": {"model": "results/custom/model"}}, experiments={"siglip2": {"seeds": [1]}}
+    )
+    assert set(project.plan()) == {"train", "generate", "score", "publish"}
+    said = project.run("results/custom/metrics.json", "results/custom/captions.csv", fails=True)
+    assert "could replace the model" in said

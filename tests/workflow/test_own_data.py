@@ -7,7 +7,7 @@ import pytest
 
 from lstm_ls.cli import main
 from lstm_ls.storage.tables import read_table
-from projects import COLOURS, QUICK, Project, write_colour
+from projects import COLOURS, QUICK, Project, colour_captions, write_colour
 from videofiles import plain_frames, write_video
 
 
@@ -15,7 +15,7 @@ def test_two_commands_give_a_model_that_has_learnt(trained):
     predictions = trained.read("results/custom/predictions.json")
     assert [one["image_id"] for one in predictions] == sorted(f"{colour}4 é" for colour in COLOURS)
     for one in predictions:
-        assert one["caption"].endswith(f"a {one['image_id'].removesuffix('4 é')} wall in Paris")
+        assert one["caption"] + "." in colour_captions(one["image_id"].removesuffix("4 é"))
     assert sorted(path.name for path in (trained / "results/custom/model").glob("[!.]*")) == [
         "model.json",
         "weights.safetensors",
@@ -37,7 +37,7 @@ def test_missing_and_broken_clips_stop_the_run_or_are_left_out(project):
     assert "2 of 23 captioned clips" in cause
     assert "absent: no video file" in cause
     assert "broken: broken.mp4 cannot be decoded" in cause
-    assert "rule decode" not in said
+    assert "rule decode" not in said + project.run("--keep-going", fails=True)
 
     project.run("--set", "datasets.custom.missing_clips=skip")
     metrics = project.read("results/custom/metrics.json")
@@ -52,13 +52,13 @@ def test_fine_tuning_on_cuts_of_a_long_video_grows_the_vocabulary(project):
     shutil.copytree(project / "results/custom/model", project / "parent")
     colours = [(230, 230, 20), COLOURS["red"]] * 2
     write_video(project / "films/film.mp4", np.concatenate([plain_frames(colour, 10) for colour in colours]))
-    (project / "film.csv").write_text(
+    (project / "films/captions.csv").write_text(
         "video;start;end;caption;split\nfilm;0;1;A yellow wall at IKEA;train\n"
         "film;1;2,0;A red wall in Paris;train\n"
         "film;00:00:02;00:00:03;A yellow wall at IKEA;test\nfilm;3;;A red wall in Paris;test\n"
     )
     tuned = {"extends": "siglip2", "train": {"init_from": "parent", "epochs": 20}}
-    film = {"videos": "films", "captions": "film.csv", "shards": 1, "split": {"validation": 0}}
+    film = {"videos": "films", "shards": 1, "split": {"validation": 0}}
     project.configure(experiment="tuned", datasets={"film": film}, experiments={"tuned": tuned})
 
     target = "results/film/metrics.json"
@@ -66,8 +66,8 @@ def test_fine_tuning_on_cuts_of_a_long_video_grows_the_vocabulary(project):
     assert "model.hidden_size: the model has 32, and the experiment 8" in said
     project.run(target)
     assert project.read("results/film/predictions.json") == [
-        {"image_id": "film_2_3", "caption": "a yellow wall at IKEA"},
-        {"image_id": "film_3_end", "caption": "a red wall in Paris"},
+        {"image_id": "film_2_3", "caption": "A yellow wall at IKEA"},
+        {"image_id": "film_3_end", "caption": "A red wall in Paris"},
     ]
     old, new = (project.read(f"{folder}/model.json")["words"] for folder in ("parent", "results/film/model"))
     assert new == [*old, "at", "ikea", "yellow"]
@@ -95,7 +95,7 @@ def test_imported_features_need_no_videos_and_other_scripts_survive(tmp_path):
     )
     project.run()
     predictions, metrics = (project.read(f"results/mine/{file}.json") for file in ("predictions", "metrics"))
-    assert [one["caption"] for one in predictions] == ["一只猫在睡觉", "собака бежит", "ένα παιδί γελά"]
+    assert [one["caption"] for one in predictions] == ["一只猫在睡觉", "Собака бежит", "Ένα παιδί γελά"]
     assert (metrics["split"], round(metrics["scores"]["bleu1"])) == ("validation", 100)
     assert "no test clips" in metrics["notes"][0]
     said = project.command("caption", "--model", "results/mine/model", "any.mp4", fails=True).stderr
@@ -115,7 +115,8 @@ def test_imported_features_need_no_videos_and_other_scripts_survive(tmp_path):
             "--captions: there is no nothing.csv",
         ),
         (["run", "--set", "epochs"], "write KEY=VALUE"),
-        (["run", "-d", "clips"], "There is no config.yaml in"),
+        (["run", "-d", "clips", "--set", "experiment=siglip2"], "names a data set"),
+        (["run", "-d", "nowhere"], "nowhere: No such file or directory"),
         (["caption", "--model", "clips", "clips/red0.mp4"], "clips is not a model folder"),
         (["caption", "--model", "results/custom/model", "clips", "--format", "srt"], "describes one video"),
     ],

@@ -2,12 +2,17 @@
 
 import os
 import shutil
+import signal
+import subprocess
+import time
 
 import pytest
+import yaml
 
 from lstm_ls.features import store
 from projects import write_colour
 
+WEIGHTS = "model/weights.safetensors"
 SCORE = {"generate", "score", "publish"}
 LISTS = {"neighbours", "triplets", "train", *SCORE}
 CAPTIONS = {"catalog", "check", "usable", "pool", "vocabulary", *LISTS}
@@ -45,7 +50,12 @@ def test_a_caption_edit_runs_no_video_work(project):
     assert set(project.plan()) == CAPTIONS
 
 
-def test_a_second_backbone_leaves_the_first_alone(project, tiny):
+def test_a_new_split_seed_runs_no_video_work(project):
+    assert set(project.plan("--set", "datasets.custom.split.seed=1")) == CAPTIONS
+
+
+def test_a_second_backbone_leaves_the_first_alone(project):
+    (tiny,) = yaml.safe_load((project / "config.yaml").read_text())["experiments"]["siglip2"]["features"]
     project.configure(experiments={"siglip2": {"features": [tiny, {**tiny, "frames": 3}]}})
     assert video_jobs(project.plan()) == {"decode": 2, "extract": 2}
 
@@ -78,19 +88,46 @@ def test_the_short_targets_follow_the_selected_experiment(project):
     assert project.read("results/custom/metrics.json") == first
 
 
-def test_seeds_are_averaged_and_repeatable(project):
-    (first,) = project.folder.glob("work/custom/train/*/model/weights.safetensors")
-    weights = first.read_bytes()
-    project.run("--set", "experiments.siglip2.seeds=[0, 1]", "--forcerun", "train")
-    assert first.read_bytes() == weights
+def test_several_seeds_give_their_mean_and_their_best(project):
+    briefly = {"epochs": 2, "min_batches": 4}
+    project.configure(experiments={"siglip2": {"seeds": [0, 1], "train": briefly}}).run()
     metrics = project.read("results/custom/metrics.json")
-    assert metrics["scores"]["cider"] == pytest.approx(
-        sum(seed["scores"]["cider"] for seed in metrics["seeds"]) / 2
-    )
+    first, second = (seed["scores"]["cider"] for seed in metrics["seeds"])
+    assert first != second
+    assert metrics["scores"]["cider"] == pytest.approx((first + second) / 2)
     best = max(metrics["seeds"], key=lambda seed: seed["validation_cider"])
-    published = (project / "results/custom/model/weights.safetensors").read_bytes()
-    assert published == (project / best["folder"] / "model/weights.safetensors").read_bytes()
+    assert (project / "results/custom" / WEIGHTS).read_bytes() == (
+        project / best["folder"] / WEIGHTS
+    ).read_bytes()
+
+
+def kill_in_training(project):
+    """Start a run, kill it and its jobs once there is a checkpoint, and release its lock."""
+    command = [project.program, "run", "--forcerun", "train"]
+    with subprocess.Popen(
+        command, cwd=project.folder, env=os.environ | project.environment, start_new_session=True
+    ) as run:
+        while not any(project.folder.glob("work/custom/train/*/checkpoints/previous.safetensors")):
+            assert run.poll() is None
+            time.sleep(0.005)
+        os.killpg(run.pid, signal.SIGKILL)
+    project.run("--unlock")
+
+
+def test_a_killed_training_resumes_unless_its_captions_changed(project, tmp_path):
+    weights = (project / "results/custom" / WEIGHTS).read_bytes()
+    kill_in_training(project)
+    edited = project.copy(tmp_path / "edited")
+
+    assert "Training resumes after" in project.run()
+    assert (project / "results/custom" / WEIGHTS).read_bytes() == weights
     assert not list(project.folder.glob("work/custom/train/*/checkpoints"))
+
+    file = edited / "captions.csv"
+    file.write_text(file.read_text().replace("A red wall in Paris", "In Paris a red wall", 1))
+    said = edited.run("--until", "train")
+    assert "was made from other data" in said
+    assert "Training resumes" not in said
 
 
 def test_damaged_features_are_named_and_then_made_again(project):

@@ -25,10 +25,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (module, summary) in COMMANDS.items():
         module.add_arguments(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
-    arguments, rest = parser.parse_known_args(argv)
+    arguments, rest = parser.parse_known_args(_with_dashed_files(sys.argv[1:] if argv is None else argv))
+    if arguments.command == "caption" and not any(word.startswith("-") for word in rest):
+        arguments.videos, rest = arguments.videos + rest, []
     if rest and arguments.command != "run":
-        hint = " (write a file whose name begins with a dash as ./-name)" if rest[0].startswith("-") else ""
-        parser.error(f"unrecognized arguments: {' '.join(rest)}{hint}")
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.snakemake = rest
 
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -42,8 +43,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        cause = (
+            f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
+        )
+        print(f"Error: {cause}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _with_dashed_files(words: Sequence[str]) -> list[str]:
+    """Many videos from YouTube have names that begin with a dash, which would be taken for options."""
+    if "--" in words:
+        return list(words)
+    return [
+        f"./{word}" if word.startswith("-") and "." in word and os.access(word, os.F_OK) else word
+        for word in words
+    ]

@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from lstm_ls.errors import UserError
+from lstm_ls.errors import UserError, listing
 
 PROJECT_CONFIG = "config.yaml"
 TEMPLATE = """\
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     config = folder / PROJECT_CONFIG
     if config.exists():
         raise UserError(f"{config} exists already. Edit it, or choose another folder.")
-    if not find_videos(videos):
+    if not (files := list(find_videos(videos))):
         raise UserError(f"--videos: {videos} is not a folder with video files in it or below it.")
     if not captions.exists():
         raise UserError(f"--captions: there is no {captions}.")
@@ -80,11 +80,14 @@ def run(arguments: argparse.Namespace) -> int:
             f"{error}\n{config} has been written. Mend this, and then use `lstm-ls run` there."
         ) from error
     splits = ", ".join(f"{count} {split}" for split, count in catalog.clips["split"].value_counts().items())
-    print(
-        f"Read {len(catalog.captions)} captions of {len(catalog.clips)} clips ({splits}). Wrote {config}.\n"
-        f"Next: cd {shlex.quote(str(folder))} && lstm-ls run",
-        file=sys.stderr,
-    )
+    lines = [f"Wrote {config}. Clips: {len(catalog.clips)} ({splits}). Captions: {len(catalog.captions)}."]
+    lines += [f"Note: {note}" for note in catalog.notes]
+    if missing := list(catalog.clips.loc[~catalog.clips["video"].isin(files), "clip"]):
+        lines.append(
+            f"Warning: these clips have no video, and will stop the run:\n{listing(missing, 5)}\n"
+            f"Add their files, or set `missing_clips: skip` in {config}."
+        )
+    print(*lines, f"Next: cd {shlex.quote(str(folder))} && lstm-ls run", sep="\n", file=sys.stderr)
     return 0
 
 

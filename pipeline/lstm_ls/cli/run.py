@@ -33,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import yaml
 
-    from lstm_ls.config.load import merge, read_yaml, workflow_folder
+    from lstm_ls.config.files import read_yaml
+    from lstm_ls.config.load import merge, workflow_folder
     from lstm_ls.planning.steps import WORK
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.storage.digests import digest
@@ -46,14 +47,18 @@ def run(arguments: argparse.Namespace) -> int:
     os.chdir(arguments.directory or ".")
     if Path(PROJECT_CONFIG).exists():
         files.insert(0, Path(PROJECT_CONFIG))
-    elif not (files or arguments.set or any("results/" in word for word in arguments.snakemake)):
-        raise UserError(
-            f"There is no {PROJECT_CONFIG} in {Path.cwd()}. Go to your project's folder, or make one: "
-            "lstm-ls init DIR --videos V --captions C"
-        )
     settings: dict[str, Any] = {}
     for changes in [*map(read_yaml, files), *map(_setting, arguments.set)]:
         settings = merge(settings, changes)
+    # With no data set, the workflow would start to download MSVD.
+    if not (
+        settings.get("datasets")
+        or any("results/" in word or "datasets=" in word for word in arguments.snakemake)
+    ):
+        raise UserError(
+            f"No {PROJECT_CONFIG} in {Path.cwd()} names a data set. Go to your project, or make one: "
+            "lstm-ls init DIR --videos V --captions C"
+        )
     text = yaml.safe_dump(settings)
     merged = (WORK / "_launches" / f"{digest(text)}.yaml").absolute()
     write_text(merged, text)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import ValidationError
 
+from lstm_ls.config.files import read_yaml
 from lstm_ls.config.settings import Backbone, Config, Dataset, Experiment, ImportedFeatures, Section
 from lstm_ls.errors import UserError, listing
 
@@ -24,16 +24,6 @@ def workflow_folder() -> Path:
     return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        settings = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except OSError as error:
-        raise UserError(f"{path} cannot be read: {error.strerror}.") from error
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {error}") from error
-    return _mapping(settings, str(path))
-
-
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Mappings merge key by key, and an empty section changes nothing. Anything else is replaced."""
     merged = dict(base)
@@ -47,7 +37,9 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
 
 def load_config(user: Mapping[str, Any]) -> Config:
     defaults = read_yaml(workflow_folder() / "config.yaml")
-    raw = merge(defaults, user)
+    backbones = _mapping(user.get("backbones"), "backbones")
+    sourced = {name: _own_source(_mapping(entry, f"backbones.{name}")) for name, entry in backbones.items()}
+    raw = merge(defaults, {**user, "backbones": sourced})
     tables = {
         key: _mapping(raw.pop(key), key)
         for key in ("dataset_defaults", "backbone_defaults", "backbones", "experiment_defaults")
@@ -100,11 +92,12 @@ def _feature(item: object, place: str, tables: dict[str, Any]) -> Backbone | Imp
     if not isinstance(entry.get("backbone"), str):
         raise UserError(f"{place}: each entry is a backbone's name, {{backbone: NAME}} or {{file: PATH}}.")
     listed = _mapping(tables["backbones"].get(entry["backbone"]), f"backbones.{entry['backbone']}")
-    for given in (entry, listed):
-        # A pinned commit belongs to its repository, and means nothing in another.
-        if "hub" in given:
-            given.setdefault("revision", None)
-    return _validate(Backbone, tables["backbone_defaults"], merge(listed, entry), place)
+    return _validate(Backbone, tables["backbone_defaults"], merge(listed, _own_source(entry)), place)
+
+
+def _own_source(entry: dict[str, Any]) -> dict[str, Any]:
+    """An entry that names a source inherits no part of another, such as its pinned commit."""
+    return {"hub": None, "revision": None, "url": None, **entry} if entry.keys() & {"hub", "url"} else entry
 
 
 def _named(raw: Mapping[str, Any], key: str) -> dict[str, dict[str, Any]]:

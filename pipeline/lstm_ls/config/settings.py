@@ -84,6 +84,11 @@ class Dataset(Section):
         return self
 
     @property
+    def is_unlabelled(self) -> bool:
+        """Whether it is only there to be captioned by `model`."""
+        return self.layout == "custom" and self.captions is None and self.model is not None
+
+    @property
     def video_folder(self) -> Path | None:
         return self.videos or self.root
 

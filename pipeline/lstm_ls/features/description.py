@@ -55,5 +55,8 @@ class Description(Source):
 
     @property
     def identity(self) -> str:
-        """Equal for descriptions that give the same features, wherever their weights lie."""
+        """Equal for descriptions that give the same features, wherever their weights lie.
+
+        It names users' feature stores. A later field must be left out while it has its old value.
+        """
         return digest(self.model_dump(mode="json", exclude={"weights", "hub", "revision", "url"}))

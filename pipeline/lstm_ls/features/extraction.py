@@ -103,13 +103,13 @@ def _source(backbone: Backbone) -> Source:
     hub = None if backbone.weights else backbone.hub
     url = None if backbone.weights or hub else backbone.url
     if backbone.family == "timm" and not (backbone.weights or hub or url):
-        from lstm_ls.features.backbones.timm_model import hub_of
+        from lstm_ls.features.backbones.timm_model import published_at
 
-        hub = hub_of(backbone.backbone)
+        hub, url = published_at(backbone.backbone)
     return Source(
         backbone=backbone.backbone,
         family=backbone.family,
-        weights=backbone.weights.absolute() if backbone.weights else None,
+        weights=backbone.weights,
         hub=hub,
         revision=backbone.revision,
         url=url,

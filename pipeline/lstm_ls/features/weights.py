@@ -34,6 +34,8 @@ def find_weights(source: Source, companions: Sequence[str]) -> Path:
 
 def local_weights(path: Path, companions: Sequence[str]) -> Path:
     file = path / WEIGHT_FILE if path.is_dir() else path
+    if companions and file.name != WEIGHT_FILE:
+        raise MissingWeights(f"{path} must be a folder that holds {', '.join([*companions, WEIGHT_FILE])}.")
     for needed in (file, *(file.with_name(name) for name in companions)):
         if not needed.is_file():
             raise MissingWeights(f"The weights are missing: there is no file {needed}.")

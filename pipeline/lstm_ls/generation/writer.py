@@ -42,5 +42,8 @@ class Writer:
         return [[Candidate(self._text(words), score) for words, score in hypotheses] for hypotheses in found]
 
     def _text(self, numbers: list[int]) -> str:
-        words = (self.card.words[number] for number in numbers)
-        return join([self.card.casing.get(word, word) for word in words])
+        plain = [self.card.words[number] for number in numbers]
+        words = [self.card.casing.get(word, word) for word in plain]
+        if self.card.capitalise and words[0] == plain[0]:
+            words[0] = words[0].capitalize()
+        return join(words)

@@ -14,7 +14,7 @@ WEIGHTS = "weights.safetensors"
 
 
 class Card(Section):
-    """Settings that are added later need a default here, so that stored folders still open."""
+    """A setting that is added later, here or in a section, needs a migration in `read_card`."""
 
     model: Model
     features: tuple[Description | None, ...]  # None stands for imported features
@@ -22,6 +22,7 @@ class Card(Section):
     pool: Pool
     generate: Generate | None  # None until the model is published
     weights_sha256: str
+    capitalise: bool  # a caption's first word
     casing: dict[str, str]
     words: tuple[str, ...]
 

@@ -75,6 +75,10 @@ def caption_step(config: Config, name: str) -> Step:
     )
 
 
+def extract_step(decode: Step) -> Step:
+    return Step(decode.dataset, "extract", {}, {**decode.needs, "decode": decode})
+
+
 def _probe(name: str, dataset: Dataset) -> Step:
     if dataset.video_folder is None:
         raise UserError(f"datasets.{name}: set `videos`. Only imported features need none.")
@@ -89,6 +93,6 @@ def _features(name: str, dataset: Dataset, source: Backbone | ImportedFeatures, 
 
 
 def _extract(weights: Step, probe: Step, check: Step | None) -> Step:
-    needs = {"weights": weights, "probe": probe}
-    decode = Step(weights.dataset, "decode", {}, needs, after=check)
-    return Step(weights.dataset, "extract", {}, {**needs, "decode": decode})
+    return extract_step(
+        Step(weights.dataset, "decode", {}, {"weights": weights, "probe": probe}, after=check)
+    )

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from lstm_ls.config.settings import Dataset
+from lstm_ls.datasets.layouts.custom import select
 from lstm_ls.datasets.locate import caption_files
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.errors import UserError
@@ -46,8 +47,10 @@ def cut_of(start: float, end: float) -> Cut:
 
 def _cuts(name: str, dataset: Dataset, videos: list[str]) -> dict[str, list[Cut]]:
     """Reading captions is slow beside planning, so the answer is kept until they change."""
-    if dataset.layout != "custom" or dataset.captions in (None, dataset.videos):
+    if dataset.layout != "custom" or dataset.is_unlabelled:
         return {}
+    if select(dataset.captions, dataset.videos, dataset.mapping).sidecars:
+        return {}  # a .txt beside a video holds no times
     memo = WORK / name / "cuts.json"
     settings = dataset.model_dump(mode="json", include={"captions", "mapping", "encoding", "columns"})
     signature = digest([STAGES["catalog"].version, settings, files_signature(caption_files(dataset)), videos])

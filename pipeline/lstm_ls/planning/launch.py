@@ -11,9 +11,10 @@ from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Config
 from lstm_ls.errors import UserError
 from lstm_ls.planning.changes import refresh_stamp, stamp_path, write_if_changed
+from lstm_ls.planning.graph import extract_step
 from lstm_ls.planning.plan import Plan
-from lstm_ls.planning.preflight import check_experiment
-from lstm_ls.planning.steps import STAGES, WORK, Step
+from lstm_ls.planning.preflight import check_experiment, check_videos, is_a_result
+from lstm_ls.planning.steps import STAGES, WORK, Step, results_folder
 from lstm_ls.scoring.java import check_java
 from lstm_ls.storage.digests import digest
 
@@ -47,6 +48,7 @@ class Launch:
         self.plan = Plan(config)
         self.frozen = WORK / "_launches" / f"{digest(config.model_dump(mode='json'))}.json"
         self._stamped: set[Path] = set()
+        self._reads_a_result = False
         if is_main:
             write_if_changed(self.frozen, config.model_dump_json(indent=1, ensure_ascii=True))
             os.environ[FROZEN_CONFIG] = str(self.frozen)
@@ -56,9 +58,17 @@ class Launch:
         built_in = load_config({}).datasets
         datasets = self.plan.config.datasets
         names = [name for name in datasets if datasets[name] != built_in.get(name)] or ["msvd"]
-        return [
-            f"results/{name}/{'captions.csv' if datasets[name].model else 'metrics.json'}" for name in names
-        ]
+        targets = [f"results/{name}/metrics.json" for name in names if not datasets[name].is_unlabelled]
+        is_training = bool(targets)
+        for name in (name for name in names if datasets[name].model):
+            if is_training and is_a_result(datasets[name].model):
+                print(
+                    f"Ask for results/{name}/captions.csv by name, once its model is trained.",
+                    file=sys.stderr,
+                )
+            else:
+                targets.append(f"results/{name}/captions.csv")
+        return targets
 
     def outputs(self, stage: str) -> list[str]:
         return [f"{WORK}/{{dataset}}/{stage}/{{key}}/{name}" for name in STAGES[stage].outputs]
@@ -80,12 +90,7 @@ class Launch:
                 if self._is_first_sight(fetch.outputs()[0]):
                     fetch.outputs()[0].unlink(missing_ok=True)  # the data was deleted since
                 paths += fetch.outputs()
-            if step.watch or step.stage in ("inventory", "check", "catalog"):
-                output = step.outputs(shard)[0]
-                if self._is_first_sight(output):
-                    refresh_stamp(output, str(self.plan.signature(step, shard)))
-                paths.append(stamp_path(output))
-        return [str(path) for path in paths]
+            return [str(path) for path in [*paths, *self._stamps(step, shard)]]
 
     def gate(self, wildcards: Any) -> list[str]:
         """What decoding waits for, as an `ancient` input: the check that no captioned clip is missing."""
@@ -94,29 +99,36 @@ class Launch:
             return []
         gate = decode.after.outputs()[0]
         # Snakemake reruns a job whose ancient input has yet to be made, so a finished shard names none.
-        is_finished = (decode.folder / f"{wildcards.shard}.log").exists()
-        return [] if is_finished and not gate.exists() else [str(gate)]
+        return [str(gate)] if gate.exists() or not self._is_extracted(decode, wildcards.shard) else []
 
     def results(self, wildcards: Any) -> list[str]:
         """What an experiment's published files are made of."""
+        dataset, run = wildcards.dataset, wildcards.get("experiment")
+        name = run or self.plan.config.experiment
         with plain_errors():
-            name = wildcards.get("experiment", self.plan.config.experiment)
-            score = self.plan.score_step(wildcards.dataset, name)
+            score = self.plan.score_step(dataset, name)
             if self.is_main:
-                check_experiment(self.plan, wildcards.dataset, name)
+                check_experiment(self.plan, dataset, name, results_folder(dataset, run))
         kept = [step for step in score.parents if step.stage in ("train", "generate")]
-        selection = f"runs/{name}" if wildcards.get("experiment") else "experiment"
-        return self._selected([score, *kept], selection, f"{name} {score.key}")
+        choice = f"{name} {score.key} {digest(self.plan.settings_of(dataset, name))}"
+        return self._selected([score, *kept], f"runs/{name}" if run else "experiment", choice)
 
     def captions(self, wildcards: Any) -> list[str]:
         with plain_errors():
             step = self.plan.caption_step(wildcards.dataset)
+            if self.is_main:
+                check_videos(self.plan, step)
+        self._reads_a_result |= is_a_result(step.watch)
         return self._selected([step], "captions", f"{step.key} {len(self.plan.shards(step.dataset))}")
 
     def on_start(self, rule_names: set[str]) -> None:
         failures_file(self.frozen).unlink(missing_ok=True)
-        if "score" in rule_names and self.plan.config.score.meteor:
-            with plain_errors():
+        with plain_errors():
+            if self._reads_a_result and rule_names & {"publish", "publish_run"}:
+                raise UserError(
+                    "This run could replace the model that it captions with. Ask for captions.csv after it."
+                )
+            if "score" in rule_names and self.plan.config.score.meteor:
                 check_java()
 
     def on_error(self) -> None:
@@ -130,6 +142,26 @@ class Launch:
         if self.is_main:
             write_if_changed(selection, choice)
         return [str(selection), *(str(path) for step in steps for path in self.plan.outputs(step))]
+
+    def _stamps(self, step: Step, shard: str | None) -> list[Path]:
+        """The stamp of a step that reads the user's files."""
+        if not (step.watch or step.stage in ("inventory", "check", "catalog")):
+            return []
+        output = step.outputs(shard)[0]
+        if self._is_first_sight(output):
+            refresh_stamp(output, str(self.plan.signature(step, shard)))
+        return [stamp_path(output)]
+
+    def _is_extracted(self, decode: Step, shard: str) -> bool:
+        """Whether the shard's manifest is newer than all that it was made from."""
+        sources = [*decode.parents, decode.parent("probe").parent("inventory")]
+        with plain_errors():
+            files = [file for step in sources for file in (*step.outputs(shard), *self._stamps(step, shard))]
+        manifest = extract_step(decode).outputs(shard)[0]
+        try:
+            return all(file.stat().st_mtime <= manifest.stat().st_mtime for file in files)
+        except FileNotFoundError:
+            return False
 
     def _is_first_sight(self, output: Path) -> bool:
         """Snakemake asks for a job's inputs many times, also while jobs run. Files are compared only once."""

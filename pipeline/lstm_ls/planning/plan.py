@@ -35,6 +35,13 @@ class Plan:
             raise UserError(unknown("experiment", experiment, self.config.experiments))
         return self._remember(score_step(self.config, dataset, self.config.experiments[experiment]))
 
+    def settings_of(self, dataset: str, experiment: str) -> dict[str, object]:
+        """As metrics.json records them."""
+        return {
+            "dataset": self.dataset(dataset).model_dump(mode="json", exclude={"shards", "sources", "model"}),
+            "experiment": self.config.experiments[experiment].model_dump(mode="json"),
+        }
+
     def caption_step(self, dataset: str) -> Step:
         self.dataset(dataset)
         return self._remember(caption_step(self.config, dataset))

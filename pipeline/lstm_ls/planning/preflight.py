@@ -6,9 +6,11 @@ from lstm_ls.config.settings import Backbone, Experiment
 from lstm_ls.errors import UserError, listing
 from lstm_ls.models.folder import read_card
 from lstm_ls.planning.plan import Plan
+from lstm_ls.planning.steps import Step
 
 
-def check_experiment(plan: Plan, dataset_name: str, name: str) -> None:
+def check_experiment(plan: Plan, dataset_name: str, name: str, target: Path) -> None:
+    """`target` is the folder that the experiment is published in."""
     dataset, experiment = plan.dataset(dataset_name), plan.config.experiments[name]
     place = f"datasets.{dataset_name}"
     if dataset.layout not in ("custom", "msvd", "demo") and dataset.root and not dataset.root.is_dir():
@@ -19,11 +21,23 @@ def check_experiment(plan: Plan, dataset_name: str, name: str) -> None:
     if needs_videos and dataset.videos and not dataset.videos.is_dir():
         raise UserError(f"{place}.videos: there is no folder {dataset.videos}.")
     if parent := experiment.train.init_from:
-        _check_parent(parent, dataset_name, experiment, f"experiments.{name}.train.init_from")
+        _check_parent(parent, target, experiment, f"experiments.{name}.train.init_from")
 
 
-def _check_parent(parent: Path, dataset: str, experiment: Experiment, place: str) -> None:
-    if parent.resolve() == Path("results", dataset, "model").resolve():
+def check_videos(plan: Plan, caption: Step) -> None:
+    """An unmounted disk must not replace a table of captions with an empty one."""
+    inventory = caption.parent("probe").parent("inventory")
+    if not any(plan.inventory(caption.dataset).values()) and not plan.pending_fetch(inventory):
+        raise UserError(f"There are no video files in {inventory.settings['folder']} or below it.")
+
+
+def is_a_result(model: Path | None) -> bool:
+    """Whether the workflow itself may replace this model folder."""
+    return model is not None and model.resolve().is_relative_to(Path("results").resolve())
+
+
+def _check_parent(parent: Path, target: Path, experiment: Experiment, place: str) -> None:
+    if parent.resolve() == (target / "model").resolve():
         raise UserError(
             f"{place}: this run would replace {parent}. Copy it elsewhere, and start from the copy."
         )

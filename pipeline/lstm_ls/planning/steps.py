@@ -81,6 +81,9 @@ class Step:
             step for need in self.needs.values() for step in (need if isinstance(need, tuple) else [need])
         ]
 
+    def parent(self, stage: str) -> "Step":
+        return next(step for step in self.parents if step.stage == stage)
+
     @property
     def folder(self) -> Path:
         return WORK / self.dataset / self.stage / self.key
@@ -91,3 +94,7 @@ class Step:
 
 def shard_names(count: int) -> list[str]:
     return [f"{number:03}-of-{count:03}" for number in range(1, count + 1)]
+
+
+def results_folder(dataset: str, run: str | None = None) -> Path:
+    return Path("results", dataset, "runs", run) if run else Path("results", dataset)

@@ -17,9 +17,12 @@ from lstm_ls.planning.launch import failures_file
 from lstm_ls.planning.plan import Plan
 from lstm_ls.processors import usable_cores
 from lstm_ls.stages.job import Job
+from lstm_ls.storage.atomic import remove_drafts
 from lstm_ls.storage.documents import write_document
 
 logger = logging.getLogger("lstm_ls")
+
+OUT_OF_MEMORY = "Use fewer --cores, fewer `frames` or a smaller train.batch_size, or set device to cpu."
 
 
 def main() -> int:
@@ -43,8 +46,12 @@ def main() -> int:
         cause = f"Error: {error}"
     except OSError as error:
         cause = f"Error in {arguments.stage}: {error}"
-    except Exception:
-        cause = f"{traceback.format_exc()}This is a fault in lstm-ls. The job's log is {arguments.log}."
+    except Exception as error:
+        # By name, because most jobs never load torch.
+        if type(error).__name__ in ("MemoryError", "OutOfMemoryError"):
+            cause = f"Error: {arguments.stage} ran out of memory. {OUT_OF_MEMORY}\n{error}"
+        else:
+            cause = f"{traceback.format_exc()}This is a fault in lstm-ls. The job's log is {arguments.log}."
     else:
         return 0
     logger.error(cause)
@@ -71,6 +78,8 @@ def _run(arguments: argparse.Namespace) -> None:
     # Taken first, so that a file which is edited meanwhile counts as changed.
     signature = plan.signature(step, job.shard)
     write_document(step.folder / "settings.json", "settings", step.record)
+    for output in job.outputs:
+        remove_drafts(output)
     started = time.monotonic()
     run(job, **step.settings, **step.needs)
     logger.debug("Finished in %.1f s.", time.monotonic() - started)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from lstm_ls.errors import UserError
 from lstm_ls.features import store
-from lstm_ls.features.description import Description
 from lstm_ls.planning.steps import Step
 from lstm_ls.progress import progress_bar
 from lstm_ls.stages.job import Job
@@ -24,7 +23,7 @@ def run(job: Job, weights: Step, probe: Step, decode: Step) -> None:
     stored = store.index(features)
     if new := keys - stored.keys():
         with suppress(DamagedArrays):  # reported below
-            store.append(features, _extract(job, description, frames, new))
+            store.append(features, _extract(job, weights, frames, new))
         stored = store.index(features)
     if keys - stored.keys():
         remove(frames)
@@ -37,12 +36,14 @@ def run(job: Job, weights: Step, probe: Step, decode: Step) -> None:
     )
 
 
-def _extract(job: Job, description: Description, frames: Path, keys: set[str]) -> Iterator[store.Entry]:
+def _extract(job: Job, weights: Step, frames: Path, keys: set[str]) -> Iterator[store.Entry]:
     # Imported here, so that a shard with nothing new does not wait for torch.
     from lstm_ls.devices import choose_device
     from lstm_ls.features.extraction import Extractor, described_weights
 
-    extractor = Extractor(description, described_weights(description), choose_device(job.config.device))
+    description = read_description(weights)
+    file = described_weights(description, weights.settings.get("model"))
+    extractor = Extractor(description, file, choose_device(job.config.device))
     with progress_bar(job.label, len(keys), "clip") as progress:
         for segment in sorted({place.segment for key, place in store.index(frames).items() if key in keys}):
             for entry in store.read_segment(segment):

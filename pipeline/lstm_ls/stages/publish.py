@@ -2,10 +2,10 @@
 
 import logging
 import shutil
-from pathlib import Path
 
 from lstm_ls.models.folder import WEIGHTS, read_card, write_card
 from lstm_ls.planning.plan import Plan
+from lstm_ls.planning.steps import results_folder
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import read_document, write_document
 
@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(plan: Plan, dataset: str, experiment: str | None) -> None:
-    folder = Path("results", dataset, "runs", experiment) if experiment else Path("results", dataset)
+    folder = results_folder(dataset, experiment)
     name = experiment or plan.config.experiment
     settings, score = plan.config.experiments[name], plan.score_step(dataset, name)
     scores = read_document(score.outputs()[0], "scores")
@@ -23,15 +23,17 @@ def run(plan: Plan, dataset: str, experiment: str | None) -> None:
     )
     with atomic(folder / "model") as draft:
         trained = train.outputs()[0]
-        write_card(draft, read_card(trained).model_copy(update={"generate": settings.generate}))
+        card = read_card(trained)
+        # The folder is used from anywhere, so it names local weights in full.
+        features = tuple(
+            one.model_copy(update={"weights": one.weights.absolute()}) if one and one.weights else one
+            for one in card.features
+        )
+        write_card(draft, card.model_copy(update={"generate": settings.generate, "features": features}))
         shutil.copyfile(trained / WEIGHTS, draft / WEIGHTS)
     with atomic(folder / "predictions.json") as draft:
         shutil.copyfile(generate.outputs()[0], draft)
-    used = {
-        "dataset": plan.dataset(dataset).model_dump(mode="json", exclude={"shards", "sources", "model"}),
-        "experiment": settings.model_dump(mode="json"),
-    }
-    metrics = {"dataset": dataset, "experiment": name, **scores, "settings": used}
+    metrics = {"dataset": dataset, "experiment": name, **scores, "settings": plan.settings_of(dataset, name)}
     write_document(folder / "metrics.json", "metrics", metrics)
     figures = ", ".join(f"{metric} {value:.1f}" for metric, value in scores["scores"].items())
     logger.info("%s: %d %s clips: %s", folder / "metrics.json", scores["clips"], scores["split"], figures)

@@ -2,10 +2,10 @@
 
 import csv
 import logging
-from pathlib import Path
 
-from lstm_ls.errors import UserError, listing
+from lstm_ls.errors import listing
 from lstm_ls.planning.plan import Plan
+from lstm_ls.planning.steps import results_folder
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import read_document
 
@@ -18,9 +18,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def run(plan: Plan, dataset: str, _experiment: None) -> None:
     shards = plan.outputs(plan.caption_step(dataset))
     rows = [row for file in shards for row in read_document(file, "shard_captions")["rows"]]
-    if not rows:
-        raise UserError(f"There are no video files in {plan.dataset(dataset).video_folder} or below it.")
-    target = Path("results", dataset, "captions.csv")
+    target = results_folder(dataset) / "captions.csv"
     # With the byte order mark, Excel reads it as UTF-8.
     with (
         atomic(target) as draft,

@@ -93,6 +93,7 @@ def run(
             pool=pool.settings["settings"],
             generate=None,
             weights_sha256=write_network(draft, network),
+            capitalise=text["capitalise"],
             casing=casing,
             words=words.words,
         )
@@ -131,8 +132,7 @@ def _validation(catalog: Step, usable: Step, pool: Step, words: Vocabulary) -> V
 
 def _descriptions(pool: Step) -> tuple[Description | None, ...]:
     sources = [step for step in pool.parents if step.stage != "usable"]
-    weights = [next((step for step in source.parents if step.stage == "weights"), None) for source in sources]
-    return tuple(read_description(step) if step else None for step in weights)
+    return tuple(read_description(step.parent("weights")) if step.parents else None for step in sources)
 
 
 def _require_same_features(

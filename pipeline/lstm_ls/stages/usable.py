@@ -54,6 +54,8 @@ def run(
         if found:
             lines = [f"{clip}: {text}" for clip, text in found.items()]
             logger.warning("%d clips %s (metrics.json lists all):\n%s", len(found), what, listing(lines, 5))
+    if any("cannot be decoded" in text for text in problems.values()):
+        logger.warning("To try those videos again, as after raising decode_timeout, add --forcerun probe.")
     write_table(job.outputs[0], "usable", kept)
     write_document(
         job.outputs[1], "left_out", {"left_out": dict(sorted(problems.items())), "warnings": warnings}

@@ -9,7 +9,7 @@ from lstm_ls.stages.job import Job
 from lstm_ls.stages.splits import captions_of, clips_of
 from lstm_ls.storage.documents import write_document
 from lstm_ls.storage.tables import write_table
-from lstm_ls.text.casing import usual_casing
+from lstm_ls.text.casing import opens_with_capital, usual_casing
 from lstm_ls.text.tokens import tokenize
 from lstm_ls.text.vocabulary import SIGNS, build_vocabulary
 
@@ -34,6 +34,7 @@ def run(job: Job, settings: sections.Vocabulary, catalog: Step, usable: Step) ->
         "vocabulary",
         {
             "words": vocabulary.words,
+            "capitalise": opens_with_capital(captions["caption"]),
             "casing": {word: casing[word] for word in vocabulary.words if word in casing},
         },
     )

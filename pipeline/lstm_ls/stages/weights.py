@@ -10,9 +10,9 @@ from lstm_ls.storage.documents import write_document
 
 
 def run(job: Job, backbone: Backbone | Description, model: Path | None = None) -> None:
+    """With `model`, the backbone is that model folder's, and is described already."""
     if isinstance(backbone, Backbone):
         backbone = describe(backbone)
     else:
-        # A model's own backbone. Extraction is pointed at the copy that was found.
-        backbone = backbone.model_copy(update={"weights": described_weights(backbone, model).absolute()})
+        described_weights(backbone, model)
     write_document(job.outputs[0], "backbone", backbone.model_dump(mode="json"))

@@ -1,5 +1,6 @@
 """Files and folders that appear whole or not at all."""
 
+import glob
 import os
 import shutil
 import uuid
@@ -22,6 +23,12 @@ def atomic(path: Path) -> Iterator[Path]:
                 os.fsync(file.fileno())
         draft.replace(path)
     finally:
+        remove(draft)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed writer of `path` left. Only its sole writer may call this."""
+    for draft in path.parent.glob(f".{glob.escape(path.name[:100])}.*.part"):
         remove(draft)
 
 

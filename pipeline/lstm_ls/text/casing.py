@@ -38,6 +38,12 @@ def usual_casing(captions: Iterable[str]) -> dict[str, str]:
     return {token: form for token, form in sorted(usual.items()) if form != token}
 
 
+def opens_with_capital(captions: Iterable[str]) -> bool:
+    """Whether most captions do. Writing ours so also serves names that only ever open a sentence."""
+    firsts = [next((letter for letter in caption if letter.isalpha()), "") for caption in captions]
+    return sum(map(str.isupper, firsts)) > sum(map(str.islower, firsts))
+
+
 def _commonest(token: str, counts: Counter[str], openings: int) -> str:
     """A sentence's opening "Apple" cannot tell apple from Apple, but does count against APPLE."""
 

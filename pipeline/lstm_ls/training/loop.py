@@ -62,11 +62,7 @@ def fit(
                 loss = _update(
                     network, optimiser, batch_loss(network, examples, rows, settings), rate, settings
                 )
-                if not math.isfinite(loss):
-                    raise UserError(
-                        f"Training stopped in epoch {epoch + 1}: the loss or its gradient is not finite. "
-                        "Lower train.learning_rate or train.listwise_weight."
-                    )
+                _require_finite(loss, epoch)
                 progress.step += 1
                 progress.epoch_loss += loss / batches
                 bar.update()
@@ -77,6 +73,7 @@ def fit(
                 "loss": progress.epoch_loss,
                 **(validate(network) if validate else {}),
             }
+            _require_finite(sum(record.values()), epoch)
             progress.epochs.append(record)
             progress.epoch_loss = 0.0
             if max(progress.epochs, key=_merit) is record:
@@ -115,6 +112,14 @@ def _update(
     optimiser.param_groups[0]["lr"] = rate
     optimiser.step()
     return loss.item()
+
+
+def _require_finite(loss: float, epoch: int) -> None:
+    if not math.isfinite(loss):
+        raise UserError(
+            f"Training stopped in epoch {epoch + 1}: the loss or its gradient is not finite. "
+            "Lower train.learning_rate or train.listwise_weight."
+        )
 
 
 def _merit(record: dict[str, float]) -> tuple[float, ...]:

@@ -1,5 +1,6 @@
 """How good a network is on clips that it is not trained on."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,8 @@ class Validation:
         """CIDEr of greedy captions, and the mean energy of a reference."""
         videos = torch.from_numpy(self.videos).to(network.centre.device)
         found = beam_search(network, videos, GREEDY)
+        if not all(found):
+            return {"validation_loss": math.nan}  # no caption has a finite probability
         predictions = {str(row): self.vocabulary.decode(best[0].words) for row, best in enumerate(found)}
         total = 0.0
         for first in range(0, len(videos), CLIPS_AT_ONCE):

@@ -31,9 +31,10 @@ def load(name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
     )
 
 
-def hub_of(name: str) -> str | None:
-    hub: str | None = _settings(name).hf_hub_id
-    return hub
+def published_at(name: str) -> tuple[str | None, str | None]:
+    """Its hub repository, or for the few that have none, its URL."""
+    settings = _settings(name)
+    return settings.hf_hub_id or None, None if settings.hf_hub_id else settings.url or None
 
 
 def _settings(name: str) -> PretrainedCfg:
@@ -44,7 +45,7 @@ def _settings(name: str) -> PretrainedCfg:
     if settings is None:
         close = difflib.get_close_matches(name, [*timm.list_models(), *timm.list_pretrained()], n=3)
         raise UserError(
-            f"features: '{name}' is neither listed under `backbones` nor a timm model."
+            f"features: '{name}' is not a timm model, and no entry under `backbones` gives it a `family`."
             + (f" Similar timm models: {', '.join(close)}." if close else "")
         )
     return settings

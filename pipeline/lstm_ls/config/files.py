@@ -1,0 +1,44 @@
+"""Reading a YAML file of settings."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from lstm_ls.errors import UserError
+
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        data = path.read_bytes()
+        _refuse_repeats(yaml.compose(data, LOADER), path, set())
+        settings = yaml.load(data, LOADER)
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " Write a path with / or in single quotes." if "quoted scalar" in str(error) else ""
+        raise UserError(f"{path}{line} is not valid YAML: {error.problem}.{hint}") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    if not isinstance(settings, dict | None):
+        raise UserError(f"{path} must hold `key: value` settings.")
+    return {str(key): value for key, value in (settings or {}).items()}
+
+
+def _refuse_repeats(node: yaml.Node | None, path: Path, visited: set[int]) -> None:
+    """YAML would keep only the last of two `datasets:` blocks, without a word."""
+    if not isinstance(node, yaml.MappingNode) or id(node) in visited:
+        return
+    visited.add(id(node))
+    lines: dict[str, int] = {}
+    for key, value in node.value:
+        name, line = str(key.value), key.start_mark.line + 1
+        if name in lines:
+            raise UserError(
+                f"{path}: `{name}` is set at line {lines[name]} and at line {line}. Join the two."
+            )
+        lines[name] = line
+        _refuse_repeats(value, path, visited)
