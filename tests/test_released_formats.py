@@ -1,0 +1,37 @@
+"""What a release stored must open in every later one. Never write the files in released/ again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from lstm_ls.config.settings import Pool
+from lstm_ls.features.pooling import pool_store
+from lstm_ls.generation.writer import Writer
+from lstm_ls.models.folder import read_card
+from lstm_ls.stages.records import store_name
+from lstm_ls.training.checkpoints import Checkpoints
+
+
+@pytest.fixture
+def version_1(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "released/1", tmp_path / "1")
+
+
+def test_a_model_folder_gives_the_same_captions(version_1):
+    found = Writer.load(version_1 / "model", torch.device("cpu"))(np.eye(2, dtype=np.float32))
+    assert [best[0].caption for best in found] == ["A cat in Paris", "A dog"]
+
+
+def test_a_backbone_finds_its_feature_store(version_1):
+    (description,) = read_card(version_1 / "model").features
+    store = version_1 / "features" / store_name(description)
+    assert pool_store(store, ["b", "a"], Pool(normalise=False), 1).tolist() == [[5, 6], [2, 3]]
+
+
+def test_a_checkpoint_opens(version_1):
+    tensors, progress = Checkpoints(version_1 / "checkpoints", "data").load()
+    assert (progress["step"], len(progress["epochs"])) == (2, 1)
+    assert {"network/video.weight", "best/video.weight", "optimiser.video.weight/exp_avg"} <= tensors.keys()
