@@ -23,7 +23,8 @@ install: .venv/installed $(if $(GPU),.venv/gpu,$(wildcard .venv/gpu))
 
 # Without Java, the demo leaves METEOR out.
 demo: install
-	$(BIN)/lstm-ls run results/demo/metrics.json --set experiment=demo --set score.meteor=$$($(BIN)/python -c \
+	$(BIN)/lstm-ls run results/demo/metrics.json results/demo/report.html \
+		 --set experiment=demo --set score.meteor=$$($(BIN)/python -c \
 		'from lstm_ls.scoring.java import check_java; check_java()' 2>/dev/null && echo true || echo false) --quiet rules
 	@$(BIN)/python -m lstm_ls.cli.demo_summary
 

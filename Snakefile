@@ -10,6 +10,7 @@ RUN = "{params.command:q} --threads {threads} --log {log:q}"
 wildcard_constraints:
     dataset=NAME,
     experiment=NAME,
+    study=NAME,
     key="[0-9a-f]+",
     shard=r"\d+-of-\d+",
 
@@ -28,6 +29,7 @@ include: "workflow/rules/train.smk"
 include: "workflow/rules/generate.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/publish.smk"
+include: "workflow/rules/report.smk"
 
 
 onstart:

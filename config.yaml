@@ -85,6 +85,7 @@ backbones:
 experiment_defaults:
   # Concatenated. Each is a backbone's name, {backbone: NAME, frames: 12, ...} or {file: PATH}.
   features: [vgg19, c3d]
+  flow: null                  # a 2-D backbone for optical flow, which then gets a second network
   pool:
     normalise: true           # scale each frame's vector to unit length before the mean
   vocabulary:
@@ -95,14 +96,18 @@ experiment_defaults:
     same_clip: true           # other captions of the same clip may be neighbours
     seed: 0                   # orders sentences at equal distance
   model:
-    decoder: lstm
+    decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt or lstm_e
     hidden_size: 1024         # also the width of the word and video embeddings
     dropout: 0.5
+    frames: 28                # attention and s2vt read a clip in this many steps
+    relevance_weight: 1.0     # of lstm_e's relevance loss
+    flow_weight: 0.4          # the flow network's share of each word's probability
   train:
     likelihood_weight: 1.0    # 0 gives Eq. 11 as printed
     listwise_weight: 0.1      # 0 gives a plain likelihood captioner
     ranking: linear           # linear (Eq. 10), logistic or hinge
     margin: 1.0               # of the hinge
+    neighbour_share: 0.0      # of the likelihood, given to the list's other sentences, unranked
     epochs: 20                # the learning rate decays to 0 over these, on a cosine
     patience: 8               # stop after this many epochs without a better validation CIDEr; null never
     learning_rate: 0.0005
@@ -123,9 +128,84 @@ experiments:
   siglip2:                    # the same method on SigLIP 2 features, sized for a CPU
     features: [siglip2]
     vocabulary: {min_count: 2}
-    model: {hidden_size: 256}
+    model: {hidden_size: 256, frames: 6}
     train: {epochs: 14, learning_rate: 0.002}
   demo:
     features: [{backbone: resnet18, frames: 4}]
-    model: {hidden_size: 128, dropout: 0.2}
+    model: {hidden_size: 128, dropout: 0.2, frames: 4}
     train: {epochs: 30, learning_rate: 0.004, batch_size: 64}
+
+# ---- Studies: results/<dataset>/studies/<name>/table.md, .csv, .tex and report.html ----
+
+study_defaults:
+  base: paper                 # the experiment that each row changes
+  features: null              # in place of the base's
+  seeds: [0, 1, 2]            # null takes the base's
+  folds: null                 # a number: cross-validate on the training and validation clips, not the test clips
+  rows: {}                    # by name, what differs. `only: NAME` keeps one of several backbones, or drops the row
+  skip: []                    # rows to leave out
+  control: null               # the row that the others are compared with; null is the first
+  published: {}               # by row, the paper's scores
+  published_on: null          # the layout of the data set that they are of
+
+studies:
+  table1:
+    rows: &systems
+      Control: &control {train: &unranked {likelihood_weight: 1, listwise_weight: 0}}
+      LSTM: {model: {decoder: mean_lstm}, train: *unranked}
+      SA: {model: {decoder: attention}, train: *unranked}
+      S2VT (RGB): {model: {decoder: s2vt}, train: *unranked}
+      S2VT: {model: {decoder: s2vt}, train: *unranked, flow: resnet18}
+      LSTM-E: {model: {decoder: lstm_e}, train: *unranked}
+      LSTM-LS (VGG): {only: vgg19}
+      LSTM-LS (C3D): {only: c3d}
+      LSTM-LS: {}
+    published_on: msvd
+    published:
+      LSTM: {bleu4: 33.3, meteor: 29.1}
+      SA: {bleu1: 80.0, bleu2: 64.7, bleu3: 52.6, bleu4: 41.9, meteor: 29.6}
+      S2VT: {meteor: 29.8}
+      LSTM-E: {bleu1: 78.8, bleu2: 66.0, bleu3: 55.4, bleu4: 45.3, meteor: 31.0}
+      LSTM-LS (VGG): {bleu1: 78.1, bleu2: 65.9, bleu3: 56.4, bleu4: 46.5, meteor: 31.2}
+      LSTM-LS (C3D): {bleu1: 79.2, bleu2: 66.3, bleu3: 56.7, bleu4: 46.9, meteor: 31.4}
+      LSTM-LS: {bleu1: 80.2, bleu2: 69.0, bleu3: 60.1, bleu4: 51.1, meteor: 32.6}
+  table2:
+    rows: *systems
+    skip: [S2VT (RGB), LSTM-LS (VGG), LSTM-LS (C3D)]
+    published_on: mvad
+    published: {SA: {meteor: 4.3}, LSTM: {meteor: 6.1}, S2VT: {meteor: 6.7}, LSTM-E: {meteor: 6.7}, LSTM-LS: {meteor: 6.9}}
+  table3:
+    rows:
+      Control: *control
+      K = 2: {lists: {k: 2}}
+      K = 3: {lists: {k: 3}}
+      K = 4: {lists: {k: 4}}
+      K = 5: {lists: {k: 5}}
+    published_on: msvd
+    published:
+      K = 2: {bleu4: 49.7, meteor: 32.3}
+      K = 3: {bleu4: 50.0, meteor: 32.3}
+      K = 4: {bleu4: 51.1, meteor: 32.6}
+      K = 5: {bleu4: 49.8, meteor: 32.4}
+  table4:
+    rows:
+      128 units: {model: {hidden_size: 128}}
+      256 units: {model: {hidden_size: 256}}
+      512 units: {model: {hidden_size: 512}}
+      1024 units: {model: {hidden_size: 1024}}
+    control: 1024 units
+    published_on: msvd
+    published:
+      128 units: {bleu4: 45.4, meteor: 31.4}
+      256 units: {bleu4: 46.9, meteor: 31.6}
+      512 units: {bleu4: 48.7, meteor: 31.9}
+      1024 units: {bleu4: 51.1, meteor: 32.6}
+  listwise:
+    rows:
+      Control: *control
+      As printed: {train: {likelihood_weight: 0, listwise_weight: 1, ranking: linear}}
+      Linear: {train: {likelihood_weight: 1, listwise_weight: 0.1, ranking: linear}}
+      Logistic: {train: {likelihood_weight: 1, listwise_weight: 0.2, ranking: logistic}}
+      Strong logistic: {train: {likelihood_weight: 1, listwise_weight: 1, ranking: logistic}}
+      Hinge: {train: {likelihood_weight: 1, listwise_weight: 0.2, ranking: hinge}}
+      Unranked neighbours: {train: {likelihood_weight: 1, listwise_weight: 0, neighbour_share: 0.3}}

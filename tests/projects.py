@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from lstm_ls.config.load import merge
+from lstm_ls.config.sections import merge
 from videofiles import plain_frames, write_video
 
 BIN = Path(sys.executable).parent

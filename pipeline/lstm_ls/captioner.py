@@ -119,13 +119,13 @@ class Captioner:
                 )
 
     def _result(self, place: Result, decoded: list[Frames | Failure]) -> Result:
-        vectors, warning = [], None
+        vectors, warning, card = [], None, self._writer.card
         for extractor, frames in zip(self._extractors, decoded, strict=True):
             if isinstance(frames, Failure):
                 return Result(place.path, place.start, place.end, error=frames.reason)
-            vectors.append(mean_pool(extractor(frames.pixels), self._writer.card.pool))
+            vectors.append(mean_pool(extractor(frames.pixels), card.pool, card.model.reads_frames))
             warning = warning or frames.warning
-        (candidates,) = self._writer(np.concatenate(vectors)[None])
+        (candidates,) = self._writer(np.concatenate(vectors, axis=-1)[None])
         return Result(place.path, place.start, place.end, candidates[0].caption, tuple(candidates), warning)
 
 

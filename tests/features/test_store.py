@@ -6,7 +6,7 @@ import pytest
 from lstm_ls.config.settings import Pool
 from lstm_ls.errors import UserError
 from lstm_ls.features import store
-from lstm_ls.features.pooling import LostFeatures, pool_store
+from lstm_ls.features.pooling import LostFeatures, mean_pool, pool_store
 from lstm_ls.storage.arrays import DamagedArrays
 
 PLAIN = Pool(normalise=False)
@@ -28,6 +28,13 @@ def test_pooling_is_the_mean_of_each_clips_frames(tmp_path, entries, normalise):
     expected = [(entry.rows / length).mean(0) for entry, length in zip(wanted, lengths, strict=True)]
     found = pool_store(tmp_path, [entry.key for entry in wanted], Pool(normalise=normalise), threads=2)
     np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("frames", "expected"), [(3, [0, 3, 6]), (1, [3]), (2, [1, 5]), (6, [0, 0, 3, 3, 6, 6])]
+)
+def test_a_clip_is_read_in_equal_parts(frames, expected):
+    assert mean_pool(np.float32([[0], [3], [6]]), PLAIN, frames)[:, 0].tolist() == expected
 
 
 def test_an_interrupted_writer_keeps_its_finished_segments(tmp_path, entries):

@@ -15,8 +15,9 @@ from lstm_ls.lists.triplets import triplet_matrices
 from lstm_ls.models.lstm import LstmDecoder
 from lstm_ls.text.vocabulary import END, SIGNS, START
 from lstm_ls.training.batches import Examples, epoch_batches
+from lstm_ls.training.diagnostics import pair_shares
 from lstm_ls.training.loop import batch_loss
-from lstm_ls.training.objectives import ranking_term
+from lstm_ls.training.objectives import objective, ranking_term
 from lstm_ls.training.prefixes import build_tree, energies, pad_sentences
 
 SIZE, FEATURES, WORDS = 5, 4, 6
@@ -86,6 +87,27 @@ def test_a_batch_scores_each_list_against_the_captions_own_video():
     assert_same_with_gradients(
         network, batch_loss(network, examples, np.array(rows), settings), plain / len(rows)
     )
+
+
+def test_the_unranked_control_shares_the_likelihood_among_neighbours():
+    settings = experiment(train={"listwise_weight": 0, "neighbour_share": 0.3}).train
+    own, listed = torch.tensor([10.0, 1.0]), torch.tensor([[10.0, 20, 40], [1, 1, 1]])
+    is_neighbour = torch.tensor([[False, True, True], [False, False, False]])
+    found = objective(own, listed, torch.zeros(2, 3, 3), is_neighbour, settings)
+    assert found.item() == pytest.approx((0.7 * 10 + 0.3 * 30 + 1) / 2)
+
+
+def test_shares_of_tied_and_ordered_pairs():
+    network, videos = small_network()
+    sentences = [[3], [3, 4, 5], [5, 5, 4, 4, 3, 3]]
+    energy = [plain_energy(network, videos[0], sentence) for sentence in sentences]
+    assert energy[0] < energy[1] < energy[2]
+    members, distances = [[0, 1, 2], [1, 0, 2], [2, 0, -1]], [[0, 1, 1], [0, 1, 2], [0, 3, -1]]
+    triplets = triplet_matrices(np.array(distances))
+    examples = Examples(
+        videos.numpy(), np.zeros(3, int), pad_sentences(sentences), np.array(members), triplets
+    )
+    assert pair_shares(network, examples) == pytest.approx({"tied_pairs": 1 / 7, "ordered_pairs": 4 / 6})
 
 
 @pytest.mark.parametrize(

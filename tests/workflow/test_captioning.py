@@ -174,6 +174,6 @@ def test_a_run_never_captions_with_a_model_that_it_replaces(project):
     project.configure(
         datasets={"custom": {"model": "results/custom/model"}}, experiments={"siglip2": {"seeds": [1]}}
     )
-    assert set(project.plan()) == {"train", "generate", "score", "publish"}
+    assert set(project.plan()) == {"train", "generate", "score", "publish", "report"}
     said = project.run("results/custom/metrics.json", "results/custom/captions.csv", fails=True)
     assert "could replace the model" in said

@@ -15,7 +15,7 @@ def snakemake(project, *words):
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("demo"))
-    snakemake(project, "results/demo/metrics.json", "--config", "experiment=demo")
+    snakemake(project, "results/demo/metrics.json", "results/demo/report.html", "--config", "experiment=demo")
     return project
 
 
@@ -31,6 +31,7 @@ def test_the_demo_ends_with_captions_and_every_score(demo):
     assert metrics["scores"]["bleu4"] > 80
     summary = demo.call(BIN / "python", "-m", "lstm_ls.cli.demo_summary").stdout
     assert demo.read("results/demo/predictions.json")[0]["caption"] in summary
+    assert summary.endswith(f"{(demo / 'results/demo/report.html').resolve()}\n")
     assert f"cider {metrics['scores']['cider']:.1f}" in summary
 
 

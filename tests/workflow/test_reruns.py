@@ -13,7 +13,7 @@ from lstm_ls.features import store
 from projects import write_colour
 
 WEIGHTS = "model/weights.safetensors"
-SCORE = {"generate", "score", "publish"}
+SCORE = {"generate", "score", "publish", "report"}
 LISTS = {"neighbours", "triplets", "train", *SCORE}
 CAPTIONS = {"catalog", "check", "usable", "pool", "vocabulary", *LISTS}
 ONE_SHARD = {"inventory": 1, "probe": 1, "decode": 1, "extract": 1}
@@ -41,7 +41,7 @@ def test_nothing_runs_when_no_result_could_change(project):
 @pytest.mark.parametrize(("setting", "rules"), [("generate.beam_size=2", SCORE), ("lists.k=2", LISTS)])
 def test_a_setting_runs_its_stage_and_those_after(project, setting, rules):
     assert set(project.plan("--set", f"experiments.siglip2.{setting}")) == rules
-    assert set(project.plan()) <= {"publish"}
+    assert set(project.plan()) <= {"publish", "report"}
 
 
 def test_a_caption_edit_runs_no_video_work(project):
@@ -89,7 +89,7 @@ def test_the_short_targets_follow_the_selected_experiment(project):
 
 
 def test_several_seeds_give_their_mean_and_their_best(project):
-    briefly = {"epochs": 2, "min_batches": 4}
+    briefly = {"epochs": 3}
     project.configure(experiments={"siglip2": {"seeds": [0, 1], "train": briefly}}).run()
     metrics = project.read("results/custom/metrics.json")
     first, second = (seed["scores"]["cider"] for seed in metrics["seeds"])
@@ -101,9 +101,9 @@ def test_several_seeds_give_their_mean_and_their_best(project):
     ).read_bytes()
 
 
-def kill_in_training(project):
+def kill_in_training(project, *words):
     """Start a run, kill it and its jobs once there is a checkpoint, and release its lock."""
-    command = [project.program, "run", "--forcerun", "train"]
+    command = [project.program, "run", *words]
     with subprocess.Popen(
         command, cwd=project.folder, env=os.environ | project.environment, start_new_session=True
     ) as run:
@@ -114,18 +114,22 @@ def kill_in_training(project):
     project.run("--unlock")
 
 
-def test_a_killed_training_resumes_unless_its_captions_changed(project, tmp_path):
-    weights = (project / "results/custom" / WEIGHTS).read_bytes()
-    kill_in_training(project)
-    edited = project.copy(tmp_path / "edited")
-
-    assert "Training resumes after" in project.run()
-    assert (project / "results/custom" / WEIGHTS).read_bytes() == weights
+def test_a_killed_training_resumes_to_the_same_weights(project):
+    (file,) = project.folder.glob(f"work/custom/train/*/{WEIGHTS}")
+    weights, words = file.read_bytes(), ("--forcerun", "train", "--until", "train")
+    kill_in_training(project, *words)
+    assert "Training resumes after" in project.run(*words)
+    assert file.read_bytes() == weights
     assert not list(project.folder.glob("work/custom/train/*/checkpoints"))
 
-    file = edited / "captions.csv"
+
+def test_a_caption_edited_after_a_kill_starts_training_anew(project):
+    file = project / "captions.csv"
     file.write_text(file.read_text().replace("A red wall in Paris", "In Paris a red wall", 1))
-    said = edited.run("--until", "train")
+    kill_in_training(project)
+    assert set(project.plan()) == {"train", *SCORE}
+    file.write_text(file.read_text().replace("A blue wall in Paris", "In Paris a blue wall", 1))
+    said = project.run("--until", "train")
     assert "was made from other data" in said
     assert "Training resumes" not in said
 

@@ -38,3 +38,17 @@ rule usable:
         launch.log("usable"),
     shell:
         RUN
+
+
+rule fold:
+    """Split the training and validation clips anew, for cross-validation."""
+    input:
+        launch.inputs,
+    output:
+        launch.outputs("fold"),
+    params:
+        command=launch.command("fold"),
+    log:
+        launch.log("fold"),
+    shell:
+        RUN

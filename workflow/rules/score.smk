@@ -3,7 +3,8 @@ rule score:
     input:
         launch.inputs,
     output:
-        launch.outputs("score"),
+        launch.outputs("score")[0],
+        directory(launch.outputs("score")[1]),
     params:
         command=launch.command("score"),
     log:

@@ -18,6 +18,7 @@ def main() -> None:
         print(f"  model:     {result['caption']}\n  reference: {references[result['image_id']]}")
     print(f"\nScores on the synthetic demo's {metrics['clips']} {metrics['split']} clips:")
     print("  " + "  ".join(f"{name} {value:.1f}" for name, value in metrics["scores"].items()))
+    print(f"\nThe report: {(RESULTS / 'report.html').resolve()}")
 
 
 if __name__ == "__main__":

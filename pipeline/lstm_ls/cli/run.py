@@ -33,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import yaml
 
-    from lstm_ls.config.files import read_yaml
-    from lstm_ls.config.load import merge, workflow_folder
+    from lstm_ls.config.files import read_yaml, workflow_folder
+    from lstm_ls.config.sections import merge
     from lstm_ls.planning.steps import WORK
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.storage.digests import digest
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"No {PROJECT_CONFIG} in {Path.cwd()} names a data set. Go to your project, or make one: "
             "lstm-ls init DIR --videos V --captions C"
         )
-    text = yaml.safe_dump(settings)
+    text = yaml.safe_dump(settings, sort_keys=False)
     merged = (WORK / "_launches" / f"{digest(text)}.yaml").absolute()
     write_text(merged, text)
 

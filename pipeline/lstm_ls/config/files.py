@@ -1,4 +1,4 @@
-"""Reading a YAML file of settings."""
+"""Finding and reading files of settings."""
 
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,12 @@ import yaml
 from lstm_ls.errors import UserError
 
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def workflow_folder() -> Path:
+    """Where the Snakefile and config.yaml are: inside an installed wheel, or at a checkout's root."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

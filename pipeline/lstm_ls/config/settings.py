@@ -1,7 +1,7 @@
 """The types of the settings. Their defaults and meanings are in config.yaml, and nowhere else."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[NonNegativeInt, Field(lt=2**32)]
 Device = Literal["auto", "cpu", "cuda"]
 Family = Literal["timm", "vgg19", "c3d", "siglip", "dinov2"]
+Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
 Precision = Literal["mixed", "float32"]
 
 
@@ -126,9 +127,17 @@ class Lists(Section):
 
 
 class Model(Section):
-    decoder: Literal["lstm"]
+    decoder: Literal["lstm", "mean_lstm", "attention", "s2vt", "lstm_e"]
     hidden_size: PositiveInt
     dropout: Share
+    frames: Annotated[PositiveInt, Field(le=1024)]
+    relevance_weight: NonNegativeFloat
+    flow_weight: Annotated[float, Field(gt=0, lt=1)]
+
+    @property
+    def reads_frames(self) -> int | None:
+        """How many steps of a clip the decoder reads, unless it reads their mean."""
+        return self.frames if self.decoder in ("attention", "s2vt") else None
 
 
 class Train(Section):
@@ -136,6 +145,7 @@ class Train(Section):
     listwise_weight: NonNegativeFloat
     ranking: Literal["linear", "logistic", "hinge"]
     margin: NonNegativeFloat
+    neighbour_share: Share
     epochs: PositiveInt
     patience: PositiveInt | None
     learning_rate: PositiveFloat
@@ -152,6 +162,10 @@ class Train(Section):
             raise ValueError("likelihood_weight and listwise_weight cannot both be 0")
         return self
 
+    @property
+    def needs_lists(self) -> bool:
+        return bool(self.listwise_weight or self.neighbour_share)
+
 
 class Generate(Section):
     beam_size: PositiveInt
@@ -165,6 +179,7 @@ class Score(Section):
 
 class Experiment(Section):
     features: Annotated[tuple[Backbone | ImportedFeatures, ...], Field(min_length=1)]
+    flow: Backbone | None
     pool: Pool
     vocabulary: Vocabulary
     lists: Lists
@@ -180,6 +195,42 @@ class Experiment(Section):
             raise ValueError("a seed is listed twice")
         return seeds
 
+    @field_validator("flow")
+    @classmethod
+    def _read_images(cls, flow: Backbone | None) -> Backbone | None:
+        if flow and flow.family == "c3d":
+            raise ValueError("flow images need a 2-D backbone, not c3d")
+        return flow
+
+    @property
+    def sources(self) -> tuple[Backbone | ImportedFeatures, ...]:
+        """All that is concatenated, in order."""
+        return (*self.features, self.flow) if self.flow else self.features
+
+
+class StudyPlan(Section):
+    """A study as it is written."""
+
+    base: str
+    features: Any
+    seeds: Any
+    folds: Annotated[int, Field(ge=2, le=100)] | None
+    rows: dict[str, dict[str, Any] | None]
+    skip: tuple[str, ...]
+    control: str | None
+    published: dict[str, dict[Metric, float]]
+    published_on: str | None
+
+
+class Study(Section):
+    """With each row made into an experiment."""
+
+    rows: dict[str, Experiment]
+    control: str | None = None
+    folds: int | None = None
+    published: dict[str, dict[str, float]] = {}
+    published_on: str | None = None
+
 
 class Config(Section):
     """Everything, with defaults filled in and `extends` followed."""
@@ -192,3 +243,4 @@ class Config(Section):
     score: Score
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
+    studies: dict[str, Study]

@@ -44,10 +44,11 @@ class Description(Source):
     frames: PositiveInt
     precision: Precision
     preprocessing: Preprocessing
+    flow: bool = False  # whether it is given the optical flow between two frames, in place of a frame
 
     @property
     def sampling(self) -> Sampling:
-        return Sampling(self.frames, self.preprocessing.length)
+        return Sampling(self.frames, 2 if self.flow else self.preprocessing.length)
 
     @property
     def geometry(self) -> Geometry:
@@ -57,6 +58,8 @@ class Description(Source):
     def identity(self) -> str:
         """Equal for descriptions that give the same features, wherever their weights lie.
 
-        It names users' feature stores. A later field must be left out while it has its old value.
+        It names users' feature stores. A later field needs a default, which is left out.
         """
-        return digest(self.model_dump(mode="json", exclude={"weights", "hub", "revision", "url"}))
+        return digest(
+            self.model_dump(mode="json", exclude={"weights", "hub", "revision", "url"}, exclude_defaults=True)
+        )

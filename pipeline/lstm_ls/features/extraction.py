@@ -78,6 +78,10 @@ class Extractor:
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """uint8 RGB (items, length, height, width, 3) -> float32 (items, features)."""
+        if self.description.flow:
+            from lstm_ls.features.flow import flow_images
+
+            pixels = flow_images(pixels)
         size = BATCH_IMAGES if pixels.shape[1] == 1 else BATCH_IMAGES // 4
         batches = torch.tensor(pixels).split(size)
         return torch.cat([self._features(batch) for batch in batches]).numpy()

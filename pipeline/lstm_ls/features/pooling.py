@@ -1,5 +1,6 @@
 """Mean pooling: the paper's single vector v for a video."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,17 +16,22 @@ class LostFeatures(UserError):
     pass
 
 
-def mean_pool(rows: np.ndarray, settings: Pool) -> np.ndarray:
-    """(frames, features) -> (features,)"""
+def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np.ndarray:
+    """(n, features) -> (features,). With `frames`, that many equal parts of the clip: (frames, features)."""
     rows = rows.astype(np.float64)
     if settings.normalise:
         rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    pooled: np.ndarray = rows.mean(axis=0).astype(np.float32)
+    # Rows are repeated until they divide evenly, so a row on a boundary counts for both parts.
+    count = frames or 1
+    parts = np.repeat(rows, count // math.gcd(count, len(rows)), axis=0).reshape(count, -1, rows.shape[1])
+    pooled: np.ndarray = (parts if frames else parts[0]).mean(axis=-2).astype(np.float32)
     return pooled
 
 
-def pool_store(store: Path, keys: Sequence[str], settings: Pool, threads: int) -> np.ndarray:
-    """(len(keys), features), with only one segment a thread in memory."""
+def pool_store(
+    store: Path, keys: Sequence[str], settings: Pool, threads: int, frames: int | None = None
+) -> np.ndarray:
+    """`mean_pool` of each key, stacked, with only one segment a thread in memory."""
     places = index(store)
     if lost := sum(key not in places for key in keys):
         raise LostFeatures(f"The features of {lost} clips are no longer in {store}.")
@@ -33,14 +39,19 @@ def pool_store(store: Path, keys: Sequence[str], settings: Pool, threads: int) -
     for key in keys:
         wanted.setdefault(places[key].segment, set()).add(key)
     tasks = [
-        dask.delayed(_pool_segment)(segment, frozenset(held), settings) for segment, held in wanted.items()
+        dask.delayed(_pool_segment)(segment, frozenset(held), settings, frames)
+        for segment, held in wanted.items()
     ]
     parts = dask.compute(*tasks, scheduler="threads", num_workers=threads)
     pooled = {key: vector for part in parts for key, vector in part.items()}
     return np.stack([pooled[key] for key in keys])
 
 
-def _pool_segment(segment: Path, keys: frozenset[str], settings: Pool) -> dict[str, np.ndarray]:
+def _pool_segment(
+    segment: Path, keys: frozenset[str], settings: Pool, frames: int | None
+) -> dict[str, np.ndarray]:
     return {
-        entry.key: mean_pool(entry.rows, settings) for entry in read_segment(segment) if entry.key in keys
+        entry.key: mean_pool(entry.rows, settings, frames)
+        for entry in read_segment(segment)
+        if entry.key in keys
     }

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lstm_ls.config.settings import Generate
-from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.models.decoder import Decoder
 from lstm_ls.text.vocabulary import END, START, UNKNOWN
 
 HYPOTHESES_AT_ONCE = 512
@@ -19,13 +19,13 @@ class Hypothesis(NamedTuple):
 
 
 @torch.no_grad()
-def beam_search(network: LstmDecoder, videos: Tensor, settings: Generate) -> list[list[Hypothesis]]:
+def beam_search(network: Decoder, videos: Tensor, settings: Generate) -> list[list[Hypothesis]]:
     """For each video, up to `beam_size` captions, best first. None is empty or has an unknown word."""
     batches = videos.split(max(1, HYPOTHESES_AT_ONCE // settings.beam_size))
     return [found for batch in batches if len(batch) for found in _search(network, batch, settings)]
 
 
-def _search(network: LstmDecoder, videos: Tensor, settings: Generate) -> list[list[Hypothesis]]:
+def _search(network: Decoder, videos: Tensor, settings: Generate) -> list[list[Hypothesis]]:
     """A finished caption keeps its place in the beam, and its score, until better ones push it out."""
     count, beam, device = len(videos), settings.beam_size, videos.device
     state = tuple(part.repeat_interleave(beam, 0) for part in network.start(videos))  # (count * beam, ...)

@@ -10,8 +10,8 @@ import torch
 from lstm_ls.config.settings import Generate
 from lstm_ls.errors import UserError
 from lstm_ls.generation.beam import beam_search
+from lstm_ls.models.decoder import Decoder
 from lstm_ls.models.folder import Card, read_card
-from lstm_ls.models.lstm import LstmDecoder
 from lstm_ls.models.stored import read_network
 from lstm_ls.text.tokens import join
 
@@ -24,7 +24,7 @@ class Candidate(NamedTuple):
 @dataclass(frozen=True)
 class Writer:
     card: Card
-    network: LstmDecoder
+    network: Decoder
     settings: Generate
 
     @classmethod
@@ -36,9 +36,7 @@ class Writer:
 
     def __call__(self, videos: np.ndarray) -> list[list[Candidate]]:
         """(n, features) -> each video's captions, best first."""
-        found = beam_search(
-            self.network, torch.from_numpy(videos).to(self.network.centre.device), self.settings
-        )
+        found = beam_search(self.network, torch.from_numpy(videos).to(self.network.device), self.settings)
         return [[Candidate(self._text(words), score) for words, score in hypotheses] for hypotheses in found]
 
     def _text(self, numbers: list[int]) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import PositiveInt, ValidationError
+from pydantic import NonNegativeInt, PositiveInt, ValidationError
 
 from lstm_ls.config.settings import Generate, Model, Pool, Section
 from lstm_ls.errors import UserError
@@ -19,6 +19,7 @@ class Card(Section):
     model: Model
     features: tuple[Description | None, ...]  # None stands for imported features
     feature_size: PositiveInt
+    flow_size: NonNegativeInt  # how many of those, at the end, are of optical flow
     pool: Pool
     generate: Generate | None  # None until the model is published
     weights_sha256: str

@@ -4,13 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from lstm_ls.config.settings import Model
+from lstm_ls.models.decoder import Decoder, State
 
-State = tuple[Tensor, ...]  # each (n, ...); here h and c
 
-
-class LstmDecoder(nn.Module):
-    """Training and beam search drive it a step at a time: `start`, then `embed`, `step` and `logits`."""
-
+class LstmDecoder(Decoder):
     centre: Tensor
     scale: Tensor
 
@@ -30,24 +27,29 @@ class LstmDecoder(nn.Module):
 
     def standardise(self, videos: Tensor) -> None:
         """Centre on the training videos, and scale so that their features have a mean variance of 1."""
-        self.centre.copy_(videos.mean(0))
+        self.centre.copy_(videos.flatten(0, -2).mean(0))
         spread = (videos - self.centre).square().mean().sqrt()
         self.scale.fill_(1 / spread if spread > 1e-6 * videos.abs().max() else 1)
 
+    def see(self, videos: Tensor) -> Tensor:
+        """Eq. 3: (..., features) -> (..., size)."""
+        x: Tensor = self.video((videos - self.centre) * self.scale)
+        return x
+
     def start(self, videos: Tensor) -> State:
-        """Eq. 3: (n, features) -> the state after the video."""
-        x = self.dropout(self.video((videos - self.centre) * self.scale))  # (n, size)
-        return _cell(self.input_gates(x), torch.zeros_like(x))
+        """The state (h, c) after the video."""
+        x = self.dropout(self.see(videos))
+        return cell(self.input_gates(x), torch.zeros_like(x))
 
     def embed(self, words: Tensor) -> Tensor:
-        """Eq. 4, and the word's share of the gates, which no state changes: (n,) -> (n, 4 * size)."""
+        """Eq. 4, and the word's share of the gates: (n,) -> (n, 4 * size)."""
         gates: Tensor = self.input_gates(self.dropout(self.words(words)))
         return gates
 
     def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
         """Eq. 5: the output, (n, size), and the next state."""
         h, c = state
-        state = _cell(torch.addmm(embedded, h, self.recurrent_gates.weight.T), c)
+        state = cell(torch.addmm(embedded, h, self.recurrent_gates.weight.T), c)
         return state[0], state
 
     def logits(self, outputs: Tensor) -> Tensor:
@@ -56,7 +58,7 @@ class LstmDecoder(nn.Module):
         return logits
 
 
-def _cell(gates: Tensor, c: Tensor) -> State:
+def cell(gates: Tensor, c: Tensor) -> State:
     i, f, g, o = gates.chunk(4, dim=1)
     c = g.tanh() * i.sigmoid() + c * f.sigmoid()
     return c.tanh() * o.sigmoid(), c

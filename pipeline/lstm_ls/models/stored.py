@@ -5,12 +5,13 @@ from pathlib import Path
 from safetensors.torch import load_file, save
 
 from lstm_ls.errors import UserError
+from lstm_ls.models.decoder import Decoder
+from lstm_ls.models.decoders import build_decoder
 from lstm_ls.models.folder import WEIGHTS, Card
-from lstm_ls.models.lstm import LstmDecoder
 from lstm_ls.storage.digests import file_digest
 
 
-def write_network(folder: Path, network: LstmDecoder) -> str:
+def write_network(folder: Path, network: Decoder) -> str:
     """Returns the checksum for the card."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / WEIGHTS).write_bytes(
@@ -19,11 +20,11 @@ def write_network(folder: Path, network: LstmDecoder) -> str:
     return file_digest(folder / WEIGHTS)
 
 
-def read_network(folder: Path, card: Card) -> LstmDecoder:
+def read_network(folder: Path, card: Card) -> Decoder:
     path = folder / WEIGHTS
     if not path.is_file() or file_digest(path) != card.weights_sha256:
         raise UserError(f"{path} is missing, damaged or another model's. Copy the whole model folder again.")
-    network = LstmDecoder(card.model, card.feature_size, len(card.words))
+    network = build_decoder(card.model, card.feature_size, card.flow_size, len(card.words))
     try:
         network.load_state_dict(load_file(path))
     except RuntimeError as error:

@@ -13,23 +13,34 @@ def fetch_step(name: str, dataset: Dataset, part: str) -> Step:
     return Step(name, "fetch", {"root": dataset.root, "part": "videos" if dataset.layout == "demo" else part})
 
 
-def score_step(config: Config, name: str, experiment: Experiment) -> Step:
+def score_step(
+    config: Config, name: str, experiment: Experiment, fold: tuple[int, int] | None = None
+) -> Step:
+    """`fold` is (which, of how many), for cross-validation."""
     dataset = config.datasets[name]
     catalog = Step(name, "catalog", dataset.model_dump(include=CATALOG_SETTINGS))
     policy = {"missing_clips": dataset.missing_clips}
 
     check = None
-    if any(isinstance(source, Backbone) for source in experiment.features):
+    if any(isinstance(source, Backbone) for source in experiment.sources):
         check = Step(name, "check", policy, {"catalog": catalog, "probe": _probe(name, dataset)})
     sources = tuple(_features(name, dataset, source, check) for source in experiment.features)
+    if experiment.flow:
+        weights = Step(
+            name, "weights", {"backbone": experiment.flow, "flow": True}, watch=experiment.flow.weights
+        )
+        sources += (_extract(weights, _probe(name, dataset), check),)
     located = {"check": check} if check else {}
     usable = Step(name, "usable", policy, {"catalog": catalog, "sources": sources, **located})
-    pool = Step(name, "pool", {"settings": experiment.pool}, {"usable": usable, "sources": sources})
+    if fold:
+        usable = Step(name, "fold", {"fold": fold[0], "folds": fold[1]}, {"usable": usable})
+    pooling = {"settings": experiment.pool, "frames": experiment.model.reads_frames}
+    pool = Step(name, "pool", pooling, {"usable": usable, "sources": sources})
 
     captions = {"catalog": catalog, "usable": usable}
     vocabulary = Step(name, "vocabulary", {"settings": experiment.vocabulary}, captions)
     lists = {}
-    if experiment.train.listwise_weight:
+    if experiment.train.needs_lists:
         neighbours = Step(name, "neighbours", {"settings": experiment.lists}, {"vocabulary": vocabulary})
         lists = {"neighbours": neighbours, "triplets": Step(name, "triplets", {}, {"neighbours": neighbours})}
 

@@ -58,10 +58,10 @@ class Launch:
         built_in = load_config({}).datasets
         datasets = self.plan.config.datasets
         names = [name for name in datasets if datasets[name] != built_in.get(name)] or ["msvd"]
-        targets = [f"results/{name}/metrics.json" for name in names if not datasets[name].is_unlabelled]
-        is_training = bool(targets)
+        labelled = [name for name in names if not datasets[name].is_unlabelled]
+        targets = [f"results/{name}/{file}" for name in labelled for file in ("metrics.json", "report.html")]
         for name in (name for name in names if datasets[name].model):
-            if is_training and is_a_result(datasets[name].model):
+            if labelled and is_a_result(datasets[name].model):
                 print(
                     f"Ask for results/{name}/captions.csv by name, once its model is trained.",
                     file=sys.stderr,
@@ -108,10 +108,28 @@ class Launch:
         with plain_errors():
             score = self.plan.score_step(dataset, name)
             if self.is_main:
-                check_experiment(self.plan, dataset, name, results_folder(dataset, run))
-        kept = [step for step in score.parents if step.stage in ("train", "generate")]
+                check_experiment(
+                    self.plan, dataset, self.plan.config.experiments[name], results_folder(dataset, run)
+                )
         choice = f"{name} {score.key} {digest(self.plan.settings_of(dataset, name))}"
-        return self._selected([score, *kept], f"runs/{name}" if run else "experiment", choice)
+        return self._selected(
+            [score, *score.all("train"), *score.all("generate")],
+            f"runs/{name}" if run else "experiment",
+            choice,
+        )
+
+    def comparison(self, wildcards: Any) -> list[str]:
+        """What a table or a report is made of: a study's rows, or the selected experiment."""
+        dataset, name = wildcards.dataset, wildcards.get("study")
+        with plain_errors():
+            study, rows = self.plan.study(name), self.plan.study_steps(dataset, name)
+            for experiment in study.rows.values() if self.is_main else ():
+                check_experiment(self.plan, dataset, experiment, results_folder(dataset, study=name))
+        scores = [score for folds in rows.values() for score in folds]
+        read = ("catalog", "vocabulary", "neighbours", "triplets", "train", "generate", "score")
+        steps = [step for score in scores for step in score.lineage() if step.stage in read]
+        choice = digest([[score.key for score in scores], list(rows), study.model_dump(exclude={"rows"})])
+        return self._selected(steps, f"studies/{name}" if name else "report", choice)
 
     def captions(self, wildcards: Any) -> list[str]:
         with plain_errors():

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from lstm_ls.config.load import unknown
-from lstm_ls.config.settings import Config, Dataset
+from lstm_ls.config.sections import unknown
+from lstm_ls.config.settings import Config, Dataset, Study
 from lstm_ls.datasets.locate import caption_files
 from lstm_ls.download.msvd import is_fetchable
 from lstm_ls.errors import UserError
@@ -34,6 +35,24 @@ class Plan:
         if experiment not in self.config.experiments:
             raise UserError(unknown("experiment", experiment, self.config.experiments))
         return self._remember(score_step(self.config, dataset, self.config.experiments[experiment]))
+
+    def study(self, name: str | None) -> Study:
+        """With no name, the selected experiment as a study of one row."""
+        if name is None:
+            return Study(rows={self.config.experiment: self.config.experiments[self.config.experiment]})
+        if name not in self.config.studies:
+            raise UserError(unknown("study", name, self.config.studies))
+        return self.config.studies[name]
+
+    def study_steps(self, dataset: str, name: str | None) -> dict[str, list[Step]]:
+        """Each row's score step, or one for each fold."""
+        self.dataset(dataset)
+        study = self.study(name)
+        folds: list[Any] = [(fold, study.folds) for fold in range(study.folds)] if study.folds else [None]
+        return {
+            row: [self._remember(score_step(self.config, dataset, experiment, fold)) for fold in folds]
+            for row, experiment in study.rows.items()
+        }
 
     def settings_of(self, dataset: str, experiment: str) -> dict[str, object]:
         """As metrics.json records them."""
@@ -107,6 +126,10 @@ class Plan:
         with suppress(UserError):
             self.caption_step(dataset)
         yield
+        for study in self.config.studies:
+            with suppress(UserError):
+                self.study_steps(dataset, study)
+            yield
 
     def _remember(self, step: Step) -> Step:
         if (step.dataset, step.key) not in self._steps:

@@ -9,19 +9,19 @@ from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import Step
 
 
-def check_experiment(plan: Plan, dataset_name: str, name: str, target: Path) -> None:
+def check_experiment(plan: Plan, dataset_name: str, experiment: Experiment, target: Path) -> None:
     """`target` is the folder that the experiment is published in."""
-    dataset, experiment = plan.dataset(dataset_name), plan.config.experiments[name]
+    dataset = plan.dataset(dataset_name)
     place = f"datasets.{dataset_name}"
     if dataset.layout not in ("custom", "msvd", "demo") and dataset.root and not dataset.root.is_dir():
         raise UserError(
             f"{place}.root: there is no folder {dataset.root}. Put your copy there, or set `root`."
         )
-    needs_videos = any(isinstance(source, Backbone) for source in experiment.features)
+    needs_videos = any(isinstance(source, Backbone) for source in experiment.sources)
     if needs_videos and dataset.videos and not dataset.videos.is_dir():
         raise UserError(f"{place}.videos: there is no folder {dataset.videos}.")
     if parent := experiment.train.init_from:
-        _check_parent(parent, target, experiment, f"experiments.{name}.train.init_from")
+        _check_parent(parent, target, experiment, "train.init_from")
 
 
 def check_videos(plan: Plan, caption: Step) -> None:
@@ -45,7 +45,7 @@ def _check_parent(parent: Path, target: Path, experiment: Experiment, place: str
     theirs = [(source.backbone, source.frames) if source else "imported" for source in card.features]
     ours = [
         (source.backbone, source.frames) if isinstance(source, Backbone) else "imported"
-        for source in experiment.features
+        for source in experiment.sources
     ]
     differences = [
         f"{setting}: the model has {found}, and the experiment {wanted}"
@@ -53,6 +53,7 @@ def _check_parent(parent: Path, target: Path, experiment: Experiment, place: str
             ("features (backbone, frames)", theirs, ours),
             ("pool.normalise", card.pool.normalise, experiment.pool.normalise),
             ("model.decoder", card.model.decoder, experiment.model.decoder),
+            ("a flow stream", card.flow_size > 0, experiment.flow is not None),
             ("model.hidden_size", card.model.hidden_size, experiment.model.hidden_size),
         ]
         if found != wanted

@@ -36,13 +36,14 @@ STAGES = {
     "extract": Stage(1, ("{shard}.json",)),
     "import_features": Stage(1, ("features",)),
     "usable": Stage(1, ("clips.parquet", "left_out.json")),
+    "fold": Stage(1, ("clips.parquet", "left_out.json")),
     "pool": Stage(1, ("pooled.zarr",)),
     "vocabulary": Stage(1, ("vocabulary.json", "sentences.parquet")),
     "neighbours": Stage(1, ("lists.zarr",)),
     "triplets": Stage(1, ("triplets.zarr",)),
     "train": Stage(1, ("model", "training.json")),
     "generate": Stage(1, ("predictions.json",)),
-    "score": Stage(1, ("scores.json",)),
+    "score": Stage(1, ("scores.json", "clips.zarr")),
     "caption": Stage(1, ("{shard}.json",)),
 }
 
@@ -82,7 +83,16 @@ class Step:
         ]
 
     def parent(self, stage: str) -> "Step":
-        return next(step for step in self.parents if step.stage == stage)
+        return self.all(stage)[0]
+
+    def all(self, stage: str) -> list["Step"]:
+        """The parents of that stage."""
+        return [step for step in self.parents if step.stage == stage]
+
+    def lineage(self) -> list["Step"]:
+        """This step and all before it, each once."""
+        before = {step.key: step for parent in self.parents for step in parent.lineage()}
+        return [*before.values(), self]
 
     @property
     def folder(self) -> Path:
@@ -96,5 +106,11 @@ def shard_names(count: int) -> list[str]:
     return [f"{number:03}-of-{count:03}" for number in range(1, count + 1)]
 
 
-def results_folder(dataset: str, run: str | None = None) -> Path:
-    return Path("results", dataset, "runs", run) if run else Path("results", dataset)
+def seconds_path(output: Path) -> Path:
+    """Where a job notes how long it took."""
+    return output.with_name(f".{output.stem}.seconds")
+
+
+def results_folder(dataset: str, experiment: str | None = None, study: str | None = None) -> Path:
+    below = ("studies", study) if study else ("runs", experiment) if experiment else ()
+    return Path("results", dataset, *below)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from pycocoevalcap.bleu.bleu import Bleu
+import numpy as np
+from pycocoevalcap.bleu.bleu_scorer import BleuScorer
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
@@ -21,6 +22,7 @@ from lstm_ls.text.tokens import has_words
 class Scored:
     scores: list[dict[str, float]]  # in percent, one for each set of predictions
     tokenizer: str  # "ptb" or "python"
+    parts: list[np.ndarray]  # for each set, (clips, 11) in its order, as `statistics` reads them
     notes: tuple[str, ...]  # what to know before comparing the scores
 
 
@@ -48,7 +50,12 @@ def score(
             scores = _score_sets(predictions, usable, partial(ptb_tokens, java=java), jar)
     else:
         scores = _score_sets(predictions, usable, python_tokens, None)
-    return Scored(scores, "ptb" if meteor else "python", score_notes(predictions, given, meteor=meteor))
+    return Scored(
+        scores=[totals for totals, _ in scores],
+        tokenizer="ptb" if meteor else "python",
+        parts=[parts for _, parts in scores],
+        notes=score_notes(predictions, given, meteor=meteor),
+    )
 
 
 def _score_sets(
@@ -56,7 +63,7 @@ def _score_sets(
     references: Mapping[str, Sequence[str]],
     tokenizer: Callable[[Sequence[str]], list[str]],
     meteor: Jar | None,
-) -> list[dict[str, float]]:
+) -> list[tuple[dict[str, float], np.ndarray]]:
     captions = [caption for group in references.values() for caption in group]
     captions += [caption for group in predictions for caption in group.values()]
     lines = iter(tokenizer(captions))
@@ -67,14 +74,26 @@ def _score_sets(
 
 def _score_set(
     predictions: Mapping[str, str], references: Mapping[str, list[str]], meteor: Jar | None
-) -> dict[str, float]:
+) -> tuple[dict[str, float], np.ndarray]:
     results = {clip: [caption] for clip, caption in predictions.items()}
-    bleu, _ = Bleu(4).compute_score(references, results, verbose=0)
+    counts = BleuScorer(n=4)
+    for clip, caption in predictions.items():
+        counts += (caption, references[clip])
+    bleu, _ = counts.compute_score(option="closest")
     rouge, _ = Rouge().compute_score(references, results)
-    cider, _ = Cider().compute_score(references, results)
-    return {
+    cider, ciders = Cider().compute_score(references, results)
+    parts = [
+        [100 * own, one["testlen"], _closest(one["reflen"], one["testlen"]), *one["guess"], *one["correct"]]
+        for own, one in zip(ciders, counts.ctest, strict=True)
+    ]
+    totals = {
         **{f"bleu{n}": 100 * float(value) for n, value in enumerate(bleu, start=1)},
         **({"meteor": meteor_score(meteor, predictions, references)} if meteor else {}),
         "rouge_l": 100 * float(rouge),
         "cider": 100 * float(cider),
     }
+    return totals, np.array(parts)
+
+
+def _closest(lengths: Sequence[int], length: int) -> int:
+    return min(lengths, key=lambda other: (abs(other - length), other))

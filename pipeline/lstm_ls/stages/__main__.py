@@ -15,9 +15,10 @@ from lstm_ls.errors import UserError
 from lstm_ls.planning.changes import record_signature
 from lstm_ls.planning.launch import failures_file
 from lstm_ls.planning.plan import Plan
+from lstm_ls.planning.steps import seconds_path
 from lstm_ls.processors import usable_cores
 from lstm_ls.stages.job import Job
-from lstm_ls.storage.atomic import remove_drafts
+from lstm_ls.storage.atomic import remove_drafts, write_text
 from lstm_ls.storage.documents import write_document
 
 logger = logging.getLogger("lstm_ls")
@@ -33,6 +34,7 @@ def main() -> int:
     parser.add_argument("--key")
     parser.add_argument("--shard")
     parser.add_argument("--experiment")
+    parser.add_argument("--study")
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--log", type=Path, required=True)
     arguments = parser.parse_args()
@@ -71,7 +73,9 @@ def _run(arguments: argparse.Namespace) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     run = importlib.import_module(f"lstm_ls.stages.{arguments.stage}").run
     if arguments.key is None:
-        run(plan, arguments.dataset, arguments.experiment)
+        # A rule whose output is under results/ has no step of its own.
+        names = {name: value for name in ("experiment", "study") if (value := getattr(arguments, name))}
+        run(plan, arguments.dataset, threads=threads, **names)
         return
     step = plan.step(arguments.dataset, arguments.key)
     job = Job(plan, step, arguments.shard, threads)
@@ -82,7 +86,7 @@ def _run(arguments: argparse.Namespace) -> None:
         remove_drafts(output)
     started = time.monotonic()
     run(job, **step.settings, **step.needs)
-    logger.debug("Finished in %.1f s.", time.monotonic() - started)
+    write_text(seconds_path(job.outputs[0]), f"{time.monotonic() - started:.2f}")
     if signature is not None:
         record_signature(job.outputs[0], signature)
 

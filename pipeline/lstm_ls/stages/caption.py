@@ -21,7 +21,10 @@ def run(job: Job, model: Path, probe: Step, extracts: tuple[Step, ...]) -> None:
     captions = {}
     if keys:
         writer = Writer.load(model, choose_device(job.config.device))
-        videos = np.concatenate([pooled(job, step, keys, writer.card.pool) for step in extracts], axis=1)
+        videos = np.concatenate(
+            [pooled(job, step, keys, writer.card.pool, writer.card.model.reads_frames) for step in extracts],
+            axis=-1,
+        )
         captions = {key: best[0].caption for key, best in zip(keys, writer(videos), strict=True)}
     rows = [
         {

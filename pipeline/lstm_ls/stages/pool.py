@@ -15,18 +15,24 @@ from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.tables import read_table
 
 
-def run(job: Job, settings: Pool, usable: Step, sources: tuple[Step, ...]) -> None:
+def run(job: Job, settings: Pool, frames: int | None, usable: Step, sources: tuple[Step, ...]) -> None:
     clips = read_table(usable.outputs()[0], "usable")
     parts = [
-        pooled(job, source, list(clips[f"key_{number}"]), settings) for number, source in enumerate(sources)
+        pooled(job, source, list(clips[f"key_{number}"]), settings, frames)
+        for number, source in enumerate(sources)
     ]
-    write_arrays(job.outputs[0], "pooled", {"videos": np.concatenate(parts, axis=1)})
+    write_arrays(
+        job.outputs[0],
+        "pooled",
+        {"videos": np.concatenate(parts, axis=-1)},
+        {"sizes": [part.shape[-1] for part in parts]},
+    )
 
 
-def pooled(job: Job, source: Step, keys: Sequence[str], settings: Pool) -> np.ndarray:
+def pooled(job: Job, source: Step, keys: Sequence[str], settings: Pool, frames: int | None) -> np.ndarray:
     store = read_manifest(job, source).store
     try:
-        return pool_store(store, keys, settings, job.threads)
+        return pool_store(store, keys, settings, job.threads, frames)
     except (LostFeatures, DamagedArrays) as error:
         for file in job.files(source):
             remove(file)

@@ -12,15 +12,13 @@ from lstm_ls.storage.documents import read_document, write_document
 logger = logging.getLogger(__name__)
 
 
-def run(plan: Plan, dataset: str, experiment: str | None) -> None:
+def run(plan: Plan, dataset: str, experiment: str | None = None, **_: object) -> None:
     folder = results_folder(dataset, experiment)
     name = experiment or plan.config.experiment
     settings, score = plan.config.experiments[name], plan.score_step(dataset, name)
     scores = read_document(score.outputs()[0], "scores")
-    train, generate = (
-        [step for step in score.parents if step.stage == stage][settings.seeds.index(scores["best_seed"])]
-        for stage in ("train", "generate")
-    )
+    best = settings.seeds.index(scores["best_seed"])
+    train, generate = score.all("train")[best], score.all("generate")[best]
     with atomic(folder / "model") as draft:
         trained = train.outputs()[0]
         card = read_card(trained)

@@ -6,11 +6,14 @@ from platform import python_version
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from lstm_ls.config.settings import Score
 from lstm_ls.planning.steps import Step
 from lstm_ls.scoring.metrics import score
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.splits import clips_of, references_of, scored_split
+from lstm_ls.storage.arrays import write_arrays
 from lstm_ls.storage.documents import read_document, write_document
 
 LIBRARIES = (
@@ -56,6 +59,9 @@ def run(
         **read_document(usable.outputs()[1], "left_out"),
     }
     write_document(job.outputs[0], "scores", body)
+    write_arrays(
+        job.outputs[1], "clip_scores", {"parts": np.stack(scored.parts)}, {"clips": list(predictions[0])}
+    )
 
 
 def _seed(training: Step) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """One split's clips, with their captions and their pooled features."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -14,12 +16,12 @@ def clips_of(usable: Step, split: str) -> "pd.Series[str]":
     return clips.loc[clips["split"] == split, "clip"]
 
 
-def captions_of(catalog: Step, clips: "pd.Series[str]") -> pd.DataFrame:
+def captions_of(catalog: Step, clips: Collection[str]) -> pd.DataFrame:
     captions = read_table(catalog.outputs()[1], "captions")
-    return captions[captions["clip"].isin(clips)].reset_index(drop=True)
+    return captions[captions["clip"].isin(list(clips))].reset_index(drop=True)
 
 
-def references_of(catalog: Step, clips: "pd.Series[str]") -> dict[str, list[str]]:
+def references_of(catalog: Step, clips: Collection[str]) -> dict[str, list[str]]:
     references: dict[str, list[str]] = {clip: [] for clip in clips}
     for clip, caption in captions_of(catalog, clips)[["clip", "caption"]].itertuples(index=False):
         references[clip].append(caption)

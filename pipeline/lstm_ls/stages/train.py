@@ -11,22 +11,23 @@ from lstm_ls.config.settings import Model, Train
 from lstm_ls.devices import choose_device
 from lstm_ls.errors import UserError
 from lstm_ls.features.description import Description
+from lstm_ls.models.decoders import build_decoder
 from lstm_ls.models.folder import Card, read_card, write_card
-from lstm_ls.models.lstm import LstmDecoder
 from lstm_ls.models.stored import read_network, write_network
 from lstm_ls.planning.steps import Step
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_description
 from lstm_ls.stages.splits import clips_of, references_of, videos_of
-from lstm_ls.storage.arrays import read_arrays
+from lstm_ls.storage.arrays import read_arrays, read_attributes
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.storage.tables import read_table
 from lstm_ls.text.tokens import tokenize
 from lstm_ls.text.vocabulary import Vocabulary
-from lstm_ls.training.batches import Examples
+from lstm_ls.training.batches import Examples, array_digest
 from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.training.diagnostics import pair_shares
 from lstm_ls.training.fine_tuning import inherit
 from lstm_ls.training.loop import fit
 from lstm_ls.training.prefixes import pad_sentences
@@ -62,17 +63,19 @@ def run(
             triplets=read_arrays(triplets.outputs()[0], "triplets")["triplets"],
         )
     validation = _validation(catalog, usable, pool, words)
-    features, feature_size = _descriptions(pool), examples.videos.shape[1]
+    features, feature_size = _descriptions(pool), examples.videos.shape[-1]
+    has_flow = any(description and description.flow for description in features)
+    flow_size = read_attributes(pool.outputs()[0], "pooled")["sizes"][-1] if has_flow else 0
 
     torch.manual_seed(seed)
-    network = LstmDecoder(model, feature_size, len(words.words))
+    network = build_decoder(model, feature_size, flow_size, len(words.words))
     if parent and settings.init_from:
         _require_same_features(parent, features, feature_size, settings.init_from)
         inherit(network, read_network(settings.init_from, parent))
     else:
         network.standardise(torch.from_numpy(examples.videos))
 
-    held_out = validation and [validation.videos.tolist(), validation.references]
+    held_out = validation and [array_digest(validation.videos), validation.references]
     inputs = digest([examples.digest(), words.words, held_out, parent and parent.weights_sha256], 32)
     checkpoints = Checkpoints(job.step.folder / "checkpoints", inputs)
     progress = fit(
@@ -90,6 +93,7 @@ def run(
             model=model,
             features=features,
             feature_size=feature_size,
+            flow_size=flow_size,
             pool=pool.settings["settings"],
             generate=None,
             weights_sha256=write_network(draft, network),
@@ -104,6 +108,7 @@ def run(
         "device": device.type,
         "threads": torch.get_num_threads(),
         "best_epoch": progress.best_epoch,
+        **pair_shares(network, examples),
         "epochs": progress.epochs,
     }
     write_document(job.outputs[1], "training", history)
@@ -131,7 +136,7 @@ def _validation(catalog: Step, usable: Step, pool: Step, words: Vocabulary) -> V
 
 
 def _descriptions(pool: Step) -> tuple[Description | None, ...]:
-    sources = [step for step in pool.parents if step.stage != "usable"]
+    sources = [step for step in pool.parents if step.stage in ("extract", "import_features")]
     return tuple(read_description(step.parent("weights")) if step.parents else None for step in sources)
 
 

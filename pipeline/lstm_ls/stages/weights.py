@@ -9,10 +9,10 @@ from lstm_ls.stages.job import Job
 from lstm_ls.storage.documents import write_document
 
 
-def run(job: Job, backbone: Backbone | Description, model: Path | None = None) -> None:
+def run(job: Job, backbone: Backbone | Description, model: Path | None = None, flow: bool = False) -> None:
     """With `model`, the backbone is that model folder's, and is described already."""
     if isinstance(backbone, Backbone):
-        backbone = describe(backbone)
+        backbone = describe(backbone).model_copy(update={"flow": flow})
     else:
         described_weights(backbone, model)
     write_document(job.outputs[0], "backbone", backbone.model_dump(mode="json"))

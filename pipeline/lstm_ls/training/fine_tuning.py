@@ -2,11 +2,11 @@
 
 import torch
 
-from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.models.decoder import Decoder
 
 
 @torch.no_grad()
-def inherit(network: LstmDecoder, parent: LstmDecoder) -> None:
+def inherit(network: Decoder, parent: Decoder) -> None:
     """Copy the parent's weights. Rows for new words start as the average known word, a little perturbed."""
     ours = network.state_dict()
     for name, theirs in parent.state_dict().items():

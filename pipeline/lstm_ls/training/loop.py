@@ -13,12 +13,11 @@ from torch import Tensor
 
 from lstm_ls.config.settings import Train
 from lstm_ls.errors import UserError
-from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.models.decoder import Decoder
 from lstm_ls.progress import progress_bar
-from lstm_ls.training.batches import Examples, batch_count, epoch_batches
+from lstm_ls.training.batches import Examples, batch_count, batch_energies, epoch_batches
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.objectives import objective
-from lstm_ls.training.prefixes import build_tree, energies
 
 logger = logging.getLogger(__name__)
 
@@ -34,9 +33,9 @@ class Progress:
 
 
 def fit(
-    network: LstmDecoder,
+    network: Decoder,
     examples: Examples,
-    validate: Callable[[LstmDecoder], dict[str, float]] | None,
+    validate: Callable[[Decoder], dict[str, float]] | None,
     settings: Train,
     seed: int,
     checkpoints: Checkpoints,
@@ -90,19 +89,20 @@ def fit(
     return progress
 
 
-def batch_loss(network: LstmDecoder, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
-    device = network.centre.device
-    # Each caption, then its list. A gap in a short list repeats the caption, and its triplets are 0.
-    members = examples.members[rows]
-    sentences = np.column_stack([rows, np.where(members < 0, rows[:, None], members)])  # (n, 1 + K)
-    clips, places = np.unique(examples.clips[rows], return_inverse=True)
-    tree = build_tree(np.repeat(places, sentences.shape[1]), examples.sentences[sentences.ravel()])
-    found = energies(network, torch.from_numpy(examples.videos[clips]).to(device), tree).view(sentences.shape)
-    return objective(found[:, 0], found[:, 1:], torch.from_numpy(examples.triplets[rows]).to(found), settings)
+def batch_loss(network: Decoder, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(network.device)
+
+    videos, places, found = batch_energies(network, examples, rows)
+    is_neighbour = (examples.members[rows] >= 0) & (examples.members[rows] != rows[:, None])
+    loss = objective(
+        found[:, 0], found[:, 1:], tensor(examples.triplets[rows]), tensor(is_neighbour), settings
+    )
+    return loss + network.own_loss(videos, tensor(places), tensor(examples.sentences[rows]).long())
 
 
 def _update(
-    network: LstmDecoder, optimiser: torch.optim.AdamW, loss: Tensor, rate: float, settings: Train
+    network: Decoder, optimiser: torch.optim.AdamW, loss: Tensor, rate: float, settings: Train
 ) -> float:
     """One step. Returns the loss, or NaN where the gradient is not finite."""
     optimiser.zero_grad()
@@ -139,9 +139,7 @@ def _make_deterministic() -> None:
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
 
-def _tensors(
-    network: LstmDecoder, optimiser: torch.optim.AdamW, best: dict[str, Tensor]
-) -> dict[str, Tensor]:
+def _tensors(network: Decoder, optimiser: torch.optim.AdamW, best: dict[str, Tensor]) -> dict[str, Tensor]:
     groups = {"network": network.state_dict(), "best": best}
     groups |= {
         f"optimiser.{name}": optimiser.state.get(tensor, {}) for name, tensor in network.named_parameters()
@@ -152,14 +150,14 @@ def _tensors(
 
 
 def _resume(
-    checkpoints: Checkpoints, network: LstmDecoder, optimiser: torch.optim.AdamW
+    checkpoints: Checkpoints, network: Decoder, optimiser: torch.optim.AdamW
 ) -> tuple[Progress, dict[str, Tensor]]:
     if (found := checkpoints.load()) is None:
         return Progress(), {}
     groups: dict[str, dict[str, Tensor]] = {}
     for key, tensor in found[0].items():
         group, name = key.split("/")
-        groups.setdefault(group, {})[name] = tensor.to(network.centre.device)
+        groups.setdefault(group, {})[name] = tensor.to(network.device)
     network.load_state_dict(groups["network"])
     for name, parameter in network.named_parameters():
         optimiser.state[parameter] = groups.get(f"optimiser.{name}", {})

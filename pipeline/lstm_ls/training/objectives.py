@@ -6,8 +6,14 @@ from torch.nn.functional import relu, softplus
 from lstm_ls.config.settings import Train
 
 
-def objective(own: Tensor, listed: Tensor, triplets: Tensor, settings: Train) -> Tensor:
-    """The energies of n captions, (n,), and of their lists, (n, K), with the matrices of Eq. 7, (n, K, K)."""
+def objective(own: Tensor, listed: Tensor, triplets: Tensor, is_neighbour: Tensor, settings: Train) -> Tensor:
+    """The energies of n captions, (n,), and of their lists, (n, K), with Eq. 7's matrices, (n, K, K).
+
+    `is_neighbour`, (n, K), is false for the caption itself and for gaps.
+    """
+    if settings.neighbour_share:
+        shares = settings.neighbour_share * is_neighbour / is_neighbour.sum(1, keepdim=True).clamp(min=1)
+        own = (1 - shares.sum(1)) * own + (shares * listed).sum(1)
     loss = settings.likelihood_weight * own.mean()
     if settings.listwise_weight:
         loss = loss + settings.listwise_weight * ranking_term(listed, triplets, settings).mean()

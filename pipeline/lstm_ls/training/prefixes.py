@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.models.decoder import Decoder
 from lstm_ls.text.vocabulary import END, START
 
 PAD = -1
@@ -53,7 +53,7 @@ def build_tree(videos: np.ndarray, sentences: np.ndarray) -> PrefixTree:
     return PrefixTree(widths, parents, words, edge_nodes, edge_words, edge_sentences, len(sentences))
 
 
-def energies(network: LstmDecoder, videos: Tensor, tree: PrefixTree) -> Tensor:
+def energies(network: Decoder, videos: Tensor, tree: PrefixTree) -> Tensor:
     """Eq. 1 and 2: each sentence's negative log probability given its video, (sentences,)."""
 
     def indices(array: np.ndarray) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 
 from lstm_ls.config.settings import Generate
 from lstm_ls.generation.beam import beam_search
-from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.models.decoder import Decoder
 from lstm_ls.scoring.validation import cider
 from lstm_ls.text.vocabulary import Vocabulary
 from lstm_ls.training.prefixes import build_tree, energies, pad_sentences
@@ -25,9 +25,9 @@ class Validation:
     vocabulary: Vocabulary
 
     @torch.no_grad()
-    def __call__(self, network: LstmDecoder) -> dict[str, float]:
+    def __call__(self, network: Decoder) -> dict[str, float]:
         """CIDEr of greedy captions, and the mean energy of a reference."""
-        videos = torch.from_numpy(self.videos).to(network.centre.device)
+        videos = torch.from_numpy(self.videos).to(network.device)
         found = beam_search(network, videos, GREEDY)
         if not all(found):
             return {"validation_loss": math.nan}  # no caption has a finite probability

@@ -1,0 +1,42 @@
+"""What training and beam search ask of a network."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+State = tuple[Tensor, ...]  # each (n, ...)
+
+
+class Decoder(nn.Module, ABC):
+    """It is driven a step at a time: `start`, then for each word `embed`, `step` and `logits`.
+
+    Videos are (n, features), or (n, frames, features) for the decoders in `Model.reads_frames`.
+    """
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @abstractmethod
+    def standardise(self, videos: Tensor) -> None:
+        """Learn the training videos' centre and spread."""
+
+    @abstractmethod
+    def start(self, videos: Tensor) -> State: ...
+
+    @abstractmethod
+    def embed(self, words: Tensor) -> Tensor:
+        """All of a word's input that no state changes, so that it is computed once for each word."""
+
+    @abstractmethod
+    def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
+        """The output and the next state."""
+
+    @abstractmethod
+    def logits(self, outputs: Tensor) -> Tensor:
+        """(n, vocabulary)"""
+
+    def own_loss(self, videos: Tensor, clips: Tensor, sentences: Tensor) -> Tensor | float:
+        """What this decoder adds to the objective, for padded sentences and each one's row of `videos`."""
+        return 0.0

@@ -1,0 +1,27 @@
+"""The decoders, by their names in `model.decoder`."""
+
+from lstm_ls.config.settings import Model
+from lstm_ls.models.attention import AttentionDecoder
+from lstm_ls.models.decoder import Decoder
+from lstm_ls.models.fusion import FusedDecoder
+from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.models.lstm_e import LstmEDecoder
+from lstm_ls.models.mean_lstm import MeanLstmDecoder
+from lstm_ls.models.s2vt import S2vtDecoder
+
+DECODERS = {
+    "lstm": LstmDecoder,
+    "mean_lstm": MeanLstmDecoder,
+    "attention": AttentionDecoder,
+    "s2vt": S2vtDecoder,
+    "lstm_e": LstmEDecoder,
+}
+
+
+def build_decoder(settings: Model, feature_size: int, flow_size: int, vocabulary_size: int) -> Decoder:
+    """The last `flow_size` of the features are of optical flow, and get a network of their own."""
+    kind = DECODERS[settings.decoder]
+    rgb = kind(settings, feature_size - flow_size, vocabulary_size)
+    if not flow_size:
+        return rgb
+    return FusedDecoder(rgb, kind(settings, flow_size, vocabulary_size), flow_size, settings.flow_weight)

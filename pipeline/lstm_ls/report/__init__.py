@@ -1,0 +1,1 @@
+"""Tables and the HTML report, for one experiment or for a study's rows."""

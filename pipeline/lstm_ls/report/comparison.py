@@ -1,0 +1,71 @@
+"""What tables and reports are made of: systems, with their scores on the same clips."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from lstm_ls.scoring.statistics import CIDER, ClipScores, Interval, intervals
+from lstm_ls.text.tokens import tokenize
+
+METRIC_NAMES = {
+    **{f"bleu{n}": f"BLEU@{n}" for n in range(1, 5)},
+    **{"meteor": "METEOR", "rouge_l": "ROUGE-L", "cider": "CIDEr"},
+}
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    seed_scores: Sequence[Mapping[str, float]]
+    clip_scores: ClipScores
+    shown_seed: int  # the place among the seeds of the best on validation
+    captions: Mapping[str, str]  # of that seed
+    memorised: float  # the share of them that are training captions, word for word
+    trainings: Sequence[Mapping[str, Any]]  # training.json of each seed and fold
+    published: Mapping[str, float]
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval]:
+        return intervals(self.clip_scores)
+
+    @cached_property
+    def ciders(self) -> dict[str, float]:
+        """Of the shown captions, by clip."""
+        return dict(
+            zip(self.clip_scores.clips, self.clip_scores.parts[self.shown_seed, :, CIDER], strict=True)
+        )
+
+    @property
+    def empty(self) -> float:
+        return sum(not tokenize(caption) for caption in self.captions.values()) / len(self.captions)
+
+    @property
+    def repeated(self) -> float:
+        """The share of clips whose caption is also another's."""
+        return sum(count for count in Counter(self.captions.values()).values() if count > 1) / len(
+            self.captions
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    title: str
+    scored_on: str  # such as "204 test clips"
+    systems: Sequence[System]
+    control: System | None
+    incomparable: Sequence[str]  # why the published figures do not compare with these
+    notes: Sequence[str]
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(self.systems[0].seed_scores[0])
+
+    @cached_property
+    def differences(self) -> dict[str, dict[str, Interval]]:
+        """By system and metric, from the control."""
+        if self.control is None:
+            return {}
+        others = (system for system in self.systems if system is not self.control)
+        return {system.name: intervals(system.clip_scores, self.control.clip_scores) for system in others}

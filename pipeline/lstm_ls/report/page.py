@@ -1,0 +1,76 @@
+"""The report: one HTML file that loads nothing else."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import jinja2
+
+from lstm_ls.report import plots, tables
+from lstm_ls.report.comparison import METRIC_NAMES, Comparison, System
+
+GALLERY_CLIPS = 1000
+
+
+@dataclass(frozen=True)
+class RankingList:
+    caption: str
+    sentences: Sequence[str]
+    distances: Sequence[int]  # squared
+    triplets: Sequence[Sequence[int]]
+
+
+def gallery_clips(comparison: Comparison) -> dict[str, float]:
+    """Each clip's mean CIDEr over the systems, worst first. Too many are thinned out evenly."""
+    clips = {clip for system in comparison.systems for clip in system.ciders}
+    means = {
+        clip: fmean(system.ciders[clip] for system in comparison.systems if clip in system.ciders)
+        for clip in clips
+    }
+    order = sorted(clips, key=lambda clip: (means[clip], clip))
+    count = min(len(order), GALLERY_CLIPS)
+    return {clip: means[clip] for clip in (order[place * len(order) // count] for place in range(count))}
+
+
+def render(
+    comparison: Comparison,
+    references: Mapping[str, Sequence[str]],
+    filmstrips: Mapping[str, bytes],
+    lists: Sequence[RankingList],
+    seconds: Mapping[str, float],
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("lstm_ls.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "embedded": _embedded,
+        "interval": tables.interval_text,
+        "pair_share": _pair_share,
+    }
+    return environment.get_template("page.html").render(
+        comparison=comparison,
+        metric_names=METRIC_NAMES,
+        table=tables.cells(comparison),
+        legend=tables.legend(comparison),
+        study_plot=plots.study_plot(comparison).encode() if len(comparison.systems) > 1 else None,
+        curves=plots.training_curves(comparison).encode(),
+        gallery=gallery_clips(comparison),
+        references=references,
+        filmstrips=filmstrips,
+        lists=lists,
+        seconds=seconds,
+    )
+
+
+def _embedded(data: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def _pair_share(system: System, name: str) -> str:
+    shares = [training[name] for training in system.trainings if training.get(name) is not None]
+    return f"{fmean(shares):.0%}" if shares else ""

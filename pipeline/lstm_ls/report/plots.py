@@ -1,0 +1,82 @@
+"""The report's plots, as SVG."""
+
+import io
+import warnings
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from lstm_ls.report.comparison import METRIC_NAMES, Comparison
+from lstm_ls.scoring.statistics import METRICS
+
+STYLE = {
+    "svg.fonttype": "none",  # the browser's fonts know more scripts
+    "svg.hashsalt": "lstm-ls",
+    "text.parse_math": False,  # a name with $ in it is text
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+CURVES = {
+    "loss": "Training loss",
+    "validation_loss": "Validation loss",
+    "validation_cider": "Validation CIDEr",
+}
+
+
+@matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
+def training_curves(comparison: Comparison) -> str:
+    """A line for each seed and fold, with a dot at the epoch that was kept."""
+    curves = [key for key in CURVES if key in comparison.systems[0].trainings[0]["epochs"][0]]
+    figure = Figure((11, 2.8), layout="constrained")
+    for key, axes in zip(curves, figure.subplots(1, len(curves), squeeze=False)[0], strict=True):
+        for number, system in enumerate(comparison.systems):
+            for training in system.trainings:
+                values = [epoch.get(key) for epoch in training["epochs"]]
+                kept = [training["best_epoch"] - 1]
+                axes.plot(range(1, len(values) + 1), values, f"C{number % 10}o-", markevery=kept, lw=1, ms=4)
+        axes.set(title=CURVES[key], xlabel="Epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if key != "validation_cider" and max(map(abs, axes.get_ylim())) > 500:
+            axes.set_yscale("symlog")  # Eq. 11 alone falls without end, and would flatten the rest
+    if len(comparison.systems) > 1:
+        lines = [Line2D([], [], color=f"C{number % 10}") for number in range(len(comparison.systems))]
+        figure.legend(
+            lines, [one.name for one in comparison.systems], loc="outside right center", frameon=False
+        )
+    return _svg(figure)
+
+
+@matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
+def study_plot(comparison: Comparison) -> str:
+    """Each seed's score; and, where there is a control, each difference from it with its interval."""
+    systems = comparison.systems
+    figure = Figure((11, 0.9 + 0.3 * len(systems)), layout="constrained")
+    panels = figure.subplots(1, len(METRICS) * (2 if comparison.differences else 1), sharey=True)
+    for column, metric in enumerate(METRICS):
+        panels[column].set_title(METRIC_NAMES[metric])
+        for row, system in enumerate(systems):
+            values = [scores[metric] for scores in system.seed_scores]
+            panels[column].plot(values, [row] * len(values), f"C{row % 10}o", alpha=0.7)
+        if comparison.differences:
+            axes = panels[len(METRICS) + column]
+            axes.set_title(f"Δ {METRIC_NAMES[metric]}, 95% interval")
+            axes.axvline(0, color="grey", lw=0.8)
+            for row, system in enumerate(systems):
+                if found := comparison.differences.get(system.name, {}).get(metric):
+                    axes.plot(
+                        [found.low, found.value, found.high], [row] * 3, f"C{row % 10}o-", markevery=[1]
+                    )
+    panels[0].set_yticks(range(len(systems)), [system.name for system in systems])
+    panels[0].set_ylim(len(systems) - 0.5, -0.5)
+    return _svg(figure)
+
+
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(text, format="svg", metadata={"Date": None})
+    return text.getvalue()

@@ -1,0 +1,59 @@
+import pytest
+
+from lstm_ls.config.load import load_config
+from lstm_ls.errors import UserError
+from lstm_ls.planning.plan import Plan
+
+
+def test_the_built_in_studies_vary_what_the_paper_does():
+    studies = load_config({}).studies
+    assert [row.lists.k for row in studies["table3"].rows.values()][1:] == [2, 3, 4, 5]
+    assert [row.model.hidden_size for row in studies["table4"].rows.values()] == [128, 256, 512, 1024]
+    rows = studies["table1"].rows
+    assert [[one.backbone for one in rows[name].sources] for name in ("LSTM-LS (C3D)", "S2VT")] == [
+        ["c3d"],
+        ["vgg19", "c3d", "resnet18"],
+    ]
+    assert [name for name in rows if rows[name].train.listwise_weight] == [
+        "LSTM-LS (VGG)",
+        "LSTM-LS (C3D)",
+        "LSTM-LS",
+    ]
+    assert all(study.published.keys() <= study.rows.keys() for study in studies.values())
+
+
+@pytest.mark.parametrize("change", [{"features": ["siglip2"]}, {"base": "siglip2"}])
+def test_one_setting_swaps_a_studys_features(change):
+    rows = load_config({"studies": {"table1": change}}).studies["table1"].rows
+    assert list(rows) == ["Control", "LSTM", "SA", "S2VT (RGB)", "S2VT", "LSTM-E", "LSTM-LS"]
+    assert {one.backbone for row in rows.values() for one in row.features} == {"siglip2"}
+
+
+def test_rows_share_every_step_that_they_can():
+    plan = Plan(load_config({}))
+    scores = [
+        score for study in ("table3", "table4") for (score,) in plan.study_steps("msvd", study).values()
+    ]
+    stages = [stage for stage, _ in {(step.stage, step.key) for score in scores for step in score.lineage()}]
+    assert [stages.count(stage) for stage in ("extract", "pool", "neighbours", "train")] == [2, 1, 4, 8 * 3]
+
+
+def test_the_equation_as_printed_leaves_the_studies_valid():
+    config = load_config({"experiments": {"paper": {"train": {"likelihood_weight": 0}}}})
+    assert config.studies["table1"].rows["Control"].train.likelihood_weight == 1
+
+
+@pytest.mark.parametrize(
+    ("study", "message"),
+    [
+        ({}, "studies.mine.rows: name at least one row"),
+        ({"base": "nope", "rows": {"a": {}}}, "studies.mine.base: There is no experiment 'nope'"),
+        ({"rows": {"a": {}}, "control": "b"}, "studies.mine.control: There is no row 'b'"),
+        ({"rows": {"a": {"model": {"size": 3}}}}, "studies.mine.rows.a.model.size: unknown setting"),
+        ({"rows": {"a": {"flow": "c3d"}}}, "need a 2-D backbone"),
+        ({"rows": {"a": {}}, "folds": 1}, "studies.mine.folds"),
+    ],
+)
+def test_mistakes_are_named(study, message):
+    with pytest.raises(UserError, match=message):
+        load_config({"studies": {"mine": study}})

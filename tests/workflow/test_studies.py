@@ -1,0 +1,119 @@
+"""A study through the DAG, its tables, and its report in a browser."""
+
+import csv
+import json
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from lstm_ls import Captioner
+from lstm_ls.storage.tables import read_table
+from projects import COLOURS
+
+FOLDER = "results/custom/studies/mine"
+AWKWARD = "=1+1 <b>$x_$</b> | 50%"
+MARKUP = "A red <img src=x onerror='document.title=1'> wall </script>"
+
+
+@pytest.fixture(scope="module")
+def studied(trained, tmp_path_factory, tiny):
+    project = trained.copy(tmp_path_factory.mktemp("study") / "project")
+    with (project / "captions.csv").open("a", encoding="utf-8") as file:
+        file.write(f"red4 é.mov,{MARKUP},test\n")
+    two_streams = {"model": {"decoder": "s2vt", "frames": 2}, "flow": tiny}
+    study = {
+        "base": "siglip2",
+        "seeds": None,
+        "control": "Untrained",
+        "rows": {"Untrained": {"train": {"listwise_weight": 0, "learning_rate": 1e-9}}, AWKWARD: two_streams},
+        "published": {AWKWARD: {"bleu4": 51.1}},
+        "published_on": "msvd",
+    }
+    project.configure(studies={"mine": study}, experiments={"two": {"extends": "siglip2", **two_streams}})
+    project.run(f"{FOLDER}/table.md", f"{FOLDER}/report.html", "results/custom/runs/two/metrics.json")
+    return project
+
+
+def table_of(project, folder=FOLDER):
+    with (project / folder / "table.csv").open(encoding="utf-8-sig", newline="") as file:
+        return {row["system"]: row for row in csv.DictReader(file)}
+
+
+def test_the_tables_hold_the_runs_scores_and_keep_names_as_text(studied):
+    table, scores = table_of(studied), studied.read("results/custom/runs/two/metrics.json")["scores"]
+    ours, control = table[f"'{AWKWARD}"], table["Untrained"]
+    assert {name: float(ours[name]) for name in scores} == pytest.approx(scores, abs=1e-3)
+    assert float(ours["cider_difference"]) == pytest.approx(
+        scores["cider"] - float(control["cider"]), abs=1e-3
+    )
+    assert 0 < float(ours["cider_difference_low"]) < float(ours["cider_difference"])
+    assert (control["cider_difference"], ours["paper_bleu4"]) == ("", "51.1")
+    assert ours["paper_not_comparable"] == "the paper's are on msvd; the features differ"
+
+    markdown, latex = ((studied / FOLDER / f"table.{suffix}").read_text() for suffix in ("md", "tex"))
+    assert r"| =1+1 \<b\>\$x\_\$\</b\> \| 50% |" in markdown
+    assert r"=1+1 \textless{}b\textgreater{}\$x\_\$\textless{}/b\textgreater{} \textbar{} 50\% &" in latex
+    for text in (markdown, latex):
+        assert f" {scores['cider']:.1f} " in text
+        assert "on 4 test clips" in text
+        assert "Not comparable" in text
+
+
+def test_leaving_a_row_out_only_writes_the_table_again(studied):
+    assert studied.plan(f"{FOLDER}/table.md") == {}
+    assert studied.plan(f"{FOLDER}/table.md", "--set", "studies.mine.skip=[Untrained]") == {"tabulate": 1}
+
+
+def test_a_model_with_a_flow_stream_captions_as_the_pipeline_did(studied):
+    captioner = Captioner.load(studied / "results/custom/runs/two/model")
+    for one in studied.read("results/custom/runs/two/predictions.json"):
+        assert captioner.caption(studied / f"clips/{one['image_id']}.mov") == one["caption"]
+
+
+def test_cross_validation_holds_out_each_clip_once_and_no_test_clip(project):
+    folds = {"base": "siglip2", "seeds": None, "folds": 2, "rows": {"a": {"train": {"listwise_weight": 0}}}}
+    project.configure(studies={"mine": folds}).run(f"{FOLDER}/table.csv")
+    tables = [read_table(file, "usable") for file in project.folder.glob("work/custom/fold/*/clips.parquet")]
+    every = sorted(f"{colour}{number}" for colour in COLOURS for number in range(4))
+    assert [sorted(table["clip"]) for table in tables] == [every, every]
+    assert sorted(clip for table in tables for clip in table["clip"][table["split"] == "test"]) == every
+    scores = [json.loads(file.read_text()) for file in project.folder.glob("work/custom/score/*/scores.json")]
+    mean = sum(one["scores"]["cider"] for one in scores if one["clips"] == 8) / 2
+    assert float(table_of(project)["a"]["cider"]) == pytest.approx(mean, abs=1e-3)
+    assert "16 training and validation clips, by 2-fold" in (project / FOLDER / "table.md").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_report_in_a_browser(studied, tmp_path):
+    file = shutil.copy(studied / FOLDER / "report.html", tmp_path / "alone.html")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(file.as_uri())
+
+        def shown():
+            return page.locator("article:visible h3").all_inner_texts()
+
+        def scores():
+            return page.locator("article").evaluate_all("all => all.map(one => Number(one.dataset.score))")
+
+        assert page.title() == "mine on custom"
+        assert page.locator("#scores").inner_text() == "Scores on 4 test clips"
+        assert page.get_by_role("cell", name=AWKWARD, exact=True).count() == 2
+        assert page.get_by_text(MARKUP, exact=True).count() == 1
+        widths = page.locator("img").evaluate_all("all => all.map(one => one.naturalWidth)")
+        assert (len(widths), min(widths)) == (2 + 4, 288)
+        assert page.locator(".lists table").count() == 4
+
+        worst_first = scores()
+        assert worst_first == sorted(worst_first) != sorted(worst_first, reverse=True)
+        page.get_by_label("Order").select_option("best")
+        assert scores() == worst_first[::-1]
+        page.get_by_label("Order").select_option("name")
+        assert shown() == sorted(f"{colour}4 é" for colour in COLOURS)
+        page.get_by_label("Search").fill("ONERROR")
+        assert (shown(), page.get_by_role("status").inner_text()) == (["red4 é"], "1 of 4 clips")
+    assert ([url for url in requests if not url.startswith("data:")], errors) == ([file.as_uri()], [])
