@@ -11,6 +11,8 @@ from lstm_ls.report import plots, tables
 from lstm_ls.report.comparison import METRIC_NAMES, Comparison, System
 
 GALLERY_CLIPS = 1000
+# These go in a table of their own, so that the main one fits the page.
+MINOR_COLUMNS = ("Parameters", "BLEU@1", "BLEU@2", "BLEU@3", "ROUGE-L")
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def render(
         comparison=comparison,
         metric_names=METRIC_NAMES,
         table=tables.cells(comparison),
+        minor=MINOR_COLUMNS,
         legend=tables.legend(comparison),
         study_plot=plots.study_plot(comparison).encode() if len(comparison.systems) > 1 else None,
         curves=plots.training_curves(comparison).encode(),

@@ -17,9 +17,7 @@ LATEX = {
 def cells(comparison: Comparison) -> list[list[str]]:
     """The header, then a row for each system."""
     columns = {"System": [system.name for system in comparison.systems]}
-    columns["Parameters"] = [
-        f"{system.trainings[0]['parameters'] / 1e6:.1f}M" for system in comparison.systems
-    ]
+    columns["Parameters"] = [_count(system.trainings[0]["parameters"]) for system in comparison.systems]
     for metric in comparison.metrics:
         columns[METRIC_NAMES[metric]] = [_spread(system, metric) for system in comparison.systems]
     for metric in METRICS if comparison.differences else ():
@@ -99,6 +97,10 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
         records.append(record)
     rows = ([round(cell, 4) if isinstance(cell, float) else cell for cell in one.values()] for one in records)
     return [list(records[0]), *rows]
+
+
+def _count(number: int) -> str:
+    return f"{number / 1e6:.1f}M" if number >= 1e5 else f"{number:,}"
 
 
 def _spread(system: System, metric: str) -> str:
