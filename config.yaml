@@ -138,11 +138,13 @@ experiments:
 # ---- Studies: results/<dataset>/studies/<name>/table.md, .csv, .tex and report.html ----
 
 study_defaults:
-  base: paper                 # the experiment that each row changes
+  base: null                  # the experiment that each row changes; null is the selected one
   features: null              # in place of the base's
   seeds: [0, 1, 2]            # null takes the base's
   folds: null                 # a number: cross-validate on the training and validation clips, not the test clips
-  rows: {}                    # by name, what differs. `only: NAME` keeps one of several backbones, or drops the row
+  # By name, what differs from the base, or from the experiment that the row `extends`.
+  # A row with `only: NAME` uses that one of several backbones, and is left out where there is no such choice.
+  rows: {}
   skip: []                    # rows to leave out
   control: null               # the row that the others are compared with; null is the first
   published: {}               # by row, the paper's scores
@@ -151,15 +153,16 @@ study_defaults:
 studies:
   table1:
     rows: &systems
-      Control: &control {train: &unranked {likelihood_weight: 1, listwise_weight: 0}}
-      LSTM: {model: {decoder: mean_lstm}, train: *unranked}
-      SA: {model: {decoder: attention}, train: *unranked}
-      S2VT (RGB): {model: {decoder: s2vt}, train: *unranked}
-      S2VT: {model: {decoder: s2vt}, train: *unranked, flow: resnet18}
-      LSTM-E: {model: {decoder: lstm_e}, train: *unranked}
-      LSTM-LS (VGG): {only: vgg19}
-      LSTM-LS (C3D): {only: c3d}
-      LSTM-LS: {}
+      Control:
+        {model: {decoder: lstm}, flow: null, train: &unranked {likelihood_weight: 1, listwise_weight: 0, neighbour_share: 0}}
+      LSTM: {model: {decoder: mean_lstm}, flow: null, train: *unranked}
+      SA: {model: {decoder: attention}, flow: null, train: *unranked}
+      S2VT (RGB): {model: {decoder: s2vt}, flow: null, train: *unranked}
+      S2VT: {model: {decoder: s2vt}, flow: resnet18, train: *unranked}
+      LSTM-E: {model: {decoder: lstm_e}, flow: null, train: *unranked}
+      LSTM-LS (VGG): {model: {decoder: lstm}, flow: null, only: vgg19}
+      LSTM-LS (C3D): {model: {decoder: lstm}, flow: null, only: c3d}
+      LSTM-LS: {model: {decoder: lstm}, flow: null}
     published_on: msvd
     published:
       LSTM: {bleu4: 33.3, meteor: 29.1}
@@ -176,7 +179,7 @@ studies:
     published: {SA: {meteor: 4.3}, LSTM: {meteor: 6.1}, S2VT: {meteor: 6.7}, LSTM-E: {meteor: 6.7}, LSTM-LS: {meteor: 6.9}}
   table3:
     rows:
-      Control: *control
+      Control: {train: *unranked}
       K = 2: {lists: {k: 2}}
       K = 3: {lists: {k: 3}}
       K = 4: {lists: {k: 4}}
@@ -202,7 +205,7 @@ studies:
       1024 units: {bleu4: 51.1, meteor: 32.6}
   listwise:
     rows:
-      Control: *control
+      Control: {train: *unranked}
       As printed: {train: {likelihood_weight: 0, listwise_weight: 1, ranking: linear}}
       Linear: {train: {likelihood_weight: 1, listwise_weight: 0.1, ranking: linear}}
       Logistic: {train: {likelihood_weight: 1, listwise_weight: 0.2, ranking: logistic}}

@@ -1,6 +1,7 @@
 import pytest
 
 from lstm_ls.config.load import load_config
+from lstm_ls.config.sections import merge
 from lstm_ls.errors import UserError
 from lstm_ls.planning.plan import Plan
 
@@ -31,11 +32,19 @@ def test_one_setting_swaps_a_studys_features(change):
 
 def test_rows_share_every_step_that_they_can():
     plan = Plan(load_config({}))
-    scores = [
-        score for study in ("table3", "table4") for (score,) in plan.study_steps("msvd", study).values()
-    ]
+    scores = [score for study in ("table3", "table4") for score in plan.study_steps("msvd", study).values()]
     stages = [stage for stage, _ in {(step.stage, step.key) for score in scores for step in score.lineage()}]
     assert [stages.count(stage) for stage in ("extract", "pool", "neighbours", "train")] == [2, 1, 4, 8 * 3]
+
+
+def test_a_study_follows_the_selected_experiment_and_rows_may_name_others():
+    study = {"rows": {16: {"model": {"hidden_size": 16}}, "demo": {"extends": "demo"}}}
+    user = merge({"studies": {"mine": study}}, {"studies": {"mine": {"rows": {"16": {"lists": {"k": 2}}}}}})
+    config = load_config(user | {"experiment": "siglip2", "study_defaults": {"skip": ["S2VT"]}})
+    small, demo = config.studies["mine"].rows.values()
+    assert (small.model.hidden_size, small.lists.k, small.features[0].backbone) == (16, 2, "siglip2")
+    assert demo.train == config.experiments["demo"].train
+    assert "S2VT" not in config.studies["table1"].rows
 
 
 def test_the_equation_as_printed_leaves_the_studies_valid():
@@ -47,9 +56,11 @@ def test_the_equation_as_printed_leaves_the_studies_valid():
     ("study", "message"),
     [
         ({}, "studies.mine.rows: name at least one row"),
-        ({"base": "nope", "rows": {"a": {}}}, "studies.mine.base: There is no experiment 'nope'"),
+        ({"base": "nope", "rows": {"a": {}}}, "studies.mine: There is no experiment 'nope'"),
         ({"rows": {"a": {}}, "control": "b"}, "studies.mine.control: There is no row 'b'"),
         ({"rows": {"a": {"model": {"size": 3}}}}, "studies.mine.rows.a.model.size: unknown setting"),
+        ({"rows": {"a": {}, "b": {}}, "control": "b", "skip": ["b"]}, "studies.mine.control"),
+        ({"rows": {"a": {"only": "vgg"}}}, "'vgg' is not among the features"),
         ({"rows": {"a": {"flow": "c3d"}}}, "need a 2-D backbone"),
         ({"rows": {"a": {}}, "folds": 1}, "studies.mine.folds"),
     ],

@@ -44,5 +44,6 @@ def test_an_interval_has_the_width_of_the_standard_error():
 
 def test_differences_are_paired_by_the_clips_name():
     ciders = np.random.default_rng(0).normal(70, 40, (1, 50))
-    ours = with_ciders(ciders[:, :0:-1] + 2, [str(number) for number in range(49, 0, -1)])
+    ours = with_ciders(ciders[:, ::-1] + 2, [str(number) for number in range(49, -1, -1)])
     assert intervals(ours, with_ciders(ciders))["cider"] == pytest.approx((2, 2, 2))
+    assert intervals(ours, with_ciders(ciders[:, :49])) == {}

@@ -8,8 +8,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from lstm_ls import Captioner
+from lstm_ls.scoring.metrics import score
 from lstm_ls.storage.tables import read_table
-from projects import COLOURS
+from projects import COLOURS, colour_captions
 
 FOLDER = "results/custom/studies/mine"
 AWKWARD = "=1+1 <b>$x_$</b> | 50%"
@@ -58,6 +59,7 @@ def test_the_tables_hold_the_runs_scores_and_keep_names_as_text(studied):
         assert f" {scores['cider']:.1f} " in text
         assert "on 4 test clips" in text
         assert "Not comparable" in text
+        assert "METEOR is left out" in text
 
 
 def test_leaving_a_row_out_only_writes_the_table_again(studied):
@@ -78,9 +80,13 @@ def test_cross_validation_holds_out_each_clip_once_and_no_test_clip(project):
     every = sorted(f"{colour}{number}" for colour in COLOURS for number in range(4))
     assert [sorted(table["clip"]) for table in tables] == [every, every]
     assert sorted(clip for table in tables for clip in table["clip"][table["split"] == "test"]) == every
-    scores = [json.loads(file.read_text()) for file in project.folder.glob("work/custom/score/*/scores.json")]
-    mean = sum(one["scores"]["cider"] for one in scores if one["clips"] == 8) / 2
-    assert float(table_of(project)["a"]["cider"]) == pytest.approx(mean, abs=1e-3)
+    files = list(project.folder.glob("work/custom/generate/*/predictions.json"))
+    captions = {one["image_id"]: one["caption"] for file in files for one in json.loads(file.read_text())}
+    references = {clip: colour_captions(clip[:-1]) for clip in every}
+    (expected,) = score([{clip: captions[clip] for clip in every}], references, meteor=False).scores
+    assert {name: float(table_of(project)["a"][name]) for name in expected} == pytest.approx(
+        expected, abs=1e-3
+    )
     assert "16 training and validation clips, by 2-fold" in (project / FOLDER / "table.md").read_text()
 
 

@@ -39,14 +39,13 @@ def load_config(user: Mapping[str, Any]) -> Config:
     raw["experiments"] = {
         name: _experiment(entry, f"experiments.{name}", tables) for name, entry in entries.items()
     }
+    if (selected := str(raw["experiment"])) not in entries:
+        raise UserError(unknown("experiment", selected, entries))
     raw["studies"] = {
-        name: _study(entry, f"studies.{name}", entries, tables)
+        name: _study(entry, f"studies.{name}", selected, entries, tables)
         for name, entry in _named(raw, "studies").items()
     }
-    config = validate(Config, {}, raw, "", known=defaults)
-    if config.experiment not in config.experiments:
-        raise UserError(unknown("experiment", config.experiment, config.experiments))
-    return config
+    return validate(Config, {}, raw, "", known=defaults)
 
 
 def dataset_settings(**changes: Any) -> Dataset:
@@ -79,21 +78,24 @@ def _experiment(entry: dict[str, Any], place: str, tables: dict[str, Any]) -> Ex
 
 
 def _study(
-    entry: dict[str, Any], place: str, bases: dict[str, dict[str, Any]], tables: dict[str, Any]
+    entry: dict[str, Any], place: str, selected: str, bases: dict[str, dict[str, Any]], tables: dict[str, Any]
 ) -> Study:
     plan = validate(StudyPlan, tables["study_defaults"], entry, place)
-    if plan.base not in bases:
-        raise UserError(f"{place}.base: {unknown('experiment', plan.base, bases)}")
-    for key, names in (("skip", plan.skip), ("control", [plan.control] if plan.control else [])):
-        for name in set(names) - plan.rows.keys():
-            raise UserError(f"{place}.{key}: {unknown('row', name, plan.rows)}")
-    base = bases[plan.base] | plan.model_dump(include={"features", "seeds"}, exclude_none=True)
+    # What study_defaults skips need not be in every study.
+    for name in set(plan.skip if "skip" in entry else ()) - plan.rows.keys():
+        raise UserError(f"{place}.skip: {unknown('row', name, plan.rows)}")
     rows = {}
     for name in (name for name in plan.rows if name not in plan.skip):
-        row = merge(base, plan.rows[name] or {})
-        if (only := row.pop("only", None)) is not None:
+        changes = dict(plan.rows[name] or {})
+        base, only = str(changes.pop("extends", None) or plan.base or selected), changes.pop("only", None)
+        if base not in bases:
+            raise UserError(f"{place}: {unknown('experiment', base, bases)}")
+        row = merge(bases[base] | plan.model_dump(include={"features", "seeds"}, exclude_none=True), changes)
+        if only is not None:
             sources = _features(row["features"], f"{place}.features", tables)
             row["features"] = [one.model_dump() for one in sources if getattr(one, "backbone", None) == only]
+            if not row["features"] and str(only) not in tables["backbones"]:
+                raise UserError(f"{place}.rows.{name}.only: '{only}' is not among the features.")
             if not row["features"] or len(sources) == 1:
                 continue
         rows[name] = _experiment(row, f"{place}.rows.{name}", tables)
@@ -101,7 +103,8 @@ def _study(
         raise UserError(
             f"{place}.rows: name at least one row, as in `small: {{model: {{hidden_size: 128}}}}`."
         )
-    control = plan.control if plan.control in rows else next(iter(rows))
+    if (control := plan.control or next(iter(rows))) not in rows:
+        raise UserError(f"{place}.control: {unknown('row', control, rows)}")
     return Study(
         rows=rows, control=control, **plan.model_dump(include={"folds", "published", "published_on"})
     )

@@ -15,8 +15,9 @@ S = TypeVar("S", bound=Section)
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Mappings merge key by key, and an empty section changes nothing. Anything else is replaced."""
-    merged = dict(base)
-    for key, value in changes.items():
+    # YAML reads the key 32 as a number, and `--set` as text.
+    merged = {str(key): value for key, value in base.items()}
+    for key, value in ((str(key), value) for key, value in changes.items()):
         if isinstance(merged.get(key), Mapping) and (value is None or isinstance(value, Mapping)):
             merged[key] = merge(merged[key], value or {})
         else:

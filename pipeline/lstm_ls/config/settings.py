@@ -211,7 +211,7 @@ class Experiment(Section):
 class StudyPlan(Section):
     """A study as it is written."""
 
-    base: str
+    base: str | None
     features: Any
     seeds: Any
     folds: Annotated[int, Field(ge=2, le=100)] | None

@@ -1,6 +1,5 @@
 """Mean pooling: the paper's single vector v for a video."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,10 +20,12 @@ def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np
     rows = rows.astype(np.float64)
     if settings.normalise:
         rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    # Rows are repeated until they divide evenly, so a row on a boundary counts for both parts.
-    count = frames or 1
-    parts = np.repeat(rows, count // math.gcd(count, len(rows)), axis=0).reshape(count, -1, rows.shape[1])
-    pooled: np.ndarray = (parts if frames else parts[0]).mean(axis=-2).astype(np.float32)
+    if frames is None:
+        pooled: np.ndarray = rows.mean(axis=0).astype(np.float32)
+    else:
+        # How much of each row lies in each part: (frames, n).
+        edges = np.arange(frames + 1)[:, None] * len(rows) / frames - np.arange(len(rows))
+        pooled = (np.diff(edges.clip(0, 1), axis=0) @ rows * frames / len(rows)).astype(np.float32)
     return pooled
 
 

@@ -13,62 +13,74 @@ def fetch_step(name: str, dataset: Dataset, part: str) -> Step:
     return Step(name, "fetch", {"root": dataset.root, "part": "videos" if dataset.layout == "demo" else part})
 
 
-def score_step(
-    config: Config, name: str, experiment: Experiment, fold: tuple[int, int] | None = None
-) -> Step:
-    """`fold` is (which, of how many), for cross-validation."""
+def score_step(config: Config, name: str, experiment: Experiment, folds: int | None = None) -> Step:
+    """With `folds`, of a cross-validation: the folds' captions are scored together."""
     dataset = config.datasets[name]
     catalog = Step(name, "catalog", dataset.model_dump(include=CATALOG_SETTINGS))
     policy = {"missing_clips": dataset.missing_clips}
+    if experiment.flow and dataset.video_folder is None:
+        raise UserError(
+            f"datasets.{name}: optical flow needs `videos`. In a study, leave its row out: `skip: [S2VT]`."
+        )
 
     check = None
     if any(isinstance(source, Backbone) for source in experiment.sources):
         check = Step(name, "check", policy, {"catalog": catalog, "probe": _probe(name, dataset)})
     sources = tuple(_features(name, dataset, source, check) for source in experiment.features)
-    if experiment.flow:
-        weights = Step(
-            name, "weights", {"backbone": experiment.flow, "flow": True}, watch=experiment.flow.weights
-        )
+    if flow := experiment.flow:
+        weights = Step(name, "weights", {"backbone": flow, "flow": True}, watch=flow.weights)
         sources += (_extract(weights, _probe(name, dataset), check),)
     located = {"check": check} if check else {}
     usable = Step(name, "usable", policy, {"catalog": catalog, "sources": sources, **located})
-    if fold:
-        usable = Step(name, "fold", {"fold": fold[0], "folds": fold[1]}, {"usable": usable})
+
+    parts = tuple(
+        Step(name, "fold", {"fold": fold, "folds": folds}, {"usable": usable}) for fold in range(folds or 0)
+    )
+    parts = parts or (usable,)
+    by_part = [_generations(experiment, catalog, part, sources) for part in parts]
+    generations = tuple(step for of_a_seed in zip(*by_part, strict=True) for step in of_a_seed)
+    trainings = tuple(step.parent("train") for step in generations)
+    needs = {"parts": parts, "trainings": trainings, "generations": generations}
+    return Step(name, "score", {"settings": config.score}, {"catalog": catalog, **needs})
+
+
+def _generations(
+    experiment: Experiment, catalog: Step, usable: Step, sources: tuple[Step, ...]
+) -> list[Step]:
+    """One for each seed."""
+    name, captions, train = catalog.dataset, {"catalog": catalog, "usable": usable}, experiment.train
     pooling = {"settings": experiment.pool, "frames": experiment.model.reads_frames}
     pool = Step(name, "pool", pooling, {"usable": usable, "sources": sources})
-
-    captions = {"catalog": catalog, "usable": usable}
     vocabulary = Step(name, "vocabulary", {"settings": experiment.vocabulary}, captions)
-    lists = {}
-    if experiment.train.needs_lists:
+    needs = {**captions, "pool": pool, "vocabulary": vocabulary}
+    if train.needs_lists:
         neighbours = Step(name, "neighbours", {"settings": experiment.lists}, {"vocabulary": vocabulary})
-        lists = {"neighbours": neighbours, "triplets": Step(name, "triplets", {}, {"neighbours": neighbours})}
-
-    trainings = tuple(
+        needs |= {
+            "neighbours": neighbours,
+            "triplets": Step(name, "triplets", {}, {"neighbours": neighbours}),
+        }
+    if not train.listwise_weight:
+        # So that trying another ranking term does not train the control again.
+        train = train.model_copy(update={"ranking": "linear", "margin": 0.0})
+    trainings = [
         Step(
             name,
             "train",
-            {"model": experiment.model, "settings": experiment.train, "seed": seed},
-            {**captions, "pool": pool, "vocabulary": vocabulary, **lists},
-            watch=experiment.train.init_from,
+            {"model": experiment.model, "settings": train, "seed": seed},
+            needs,
+            train.init_from,
         )
         for seed in experiment.seeds
-    )
-    generations = tuple(
+    ]
+    return [
         Step(
             name,
             "generate",
             {"settings": experiment.generate},
-            {"usable": usable, "pool": pool, "train": train},
+            {"usable": usable, "pool": pool, "train": step},
         )
-        for train in trainings
-    )
-    return Step(
-        name,
-        "score",
-        {"settings": config.score},
-        {**captions, "trainings": trainings, "generations": generations},
-    )
+        for step in trainings
+    ]
 
 
 def caption_step(config: Config, name: str) -> Step:

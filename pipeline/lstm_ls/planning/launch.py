@@ -125,10 +125,11 @@ class Launch:
             study, rows = self.plan.study(name), self.plan.study_steps(dataset, name)
             for experiment in study.rows.values() if self.is_main else ():
                 check_experiment(self.plan, dataset, experiment, results_folder(dataset, study=name))
-        scores = [score for folds in rows.values() for score in folds]
         read = ("catalog", "vocabulary", "neighbours", "triplets", "train", "generate", "score")
-        steps = [step for score in scores for step in score.lineage() if step.stage in read]
-        choice = digest([[score.key for score in scores], list(rows), study.model_dump(exclude={"rows"})])
+        steps = [step for score in rows.values() for step in score.lineage() if step.stage in read]
+        choice = digest(
+            [[(row, score.key) for row, score in rows.items()], study.model_dump(exclude={"rows"})]
+        )
         return self._selected(steps, f"studies/{name}" if name else "report", choice)
 
     def captions(self, wildcards: Any) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from lstm_ls.config.sections import unknown
 from lstm_ls.config.settings import Config, Dataset, Study
@@ -44,13 +43,12 @@ class Plan:
             raise UserError(unknown("study", name, self.config.studies))
         return self.config.studies[name]
 
-    def study_steps(self, dataset: str, name: str | None) -> dict[str, list[Step]]:
-        """Each row's score step, or one for each fold."""
+    def study_steps(self, dataset: str, name: str | None) -> dict[str, Step]:
+        """Each row's score step."""
         self.dataset(dataset)
         study = self.study(name)
-        folds: list[Any] = [(fold, study.folds) for fold in range(study.folds)] if study.folds else [None]
         return {
-            row: [self._remember(score_step(self.config, dataset, experiment, fold)) for fold in folds]
+            row: self._remember(score_step(self.config, dataset, experiment, study.folds))
             for row, experiment in study.rows.items()
         }
 

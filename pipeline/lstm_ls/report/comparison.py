@@ -54,7 +54,7 @@ class Comparison:
     title: str
     scored_on: str  # such as "204 test clips"
     systems: Sequence[System]
-    control: System | None
+    control: System
     incomparable: Sequence[str]  # why the published figures do not compare with these
     notes: Sequence[str]
 
@@ -65,7 +65,5 @@ class Comparison:
     @cached_property
     def differences(self) -> dict[str, dict[str, Interval]]:
         """By system and metric, from the control."""
-        if self.control is None:
-            return {}
         others = (system for system in self.systems if system is not self.control)
         return {system.name: intervals(system.clip_scores, self.control.clip_scores) for system in others}

@@ -31,17 +31,22 @@ def cells(comparison: Comparison) -> list[list[str]]:
 
 
 def legend(comparison: Comparison) -> list[str]:
-    seeds = len(comparison.systems[0].seed_scores)
+    seeds = len(comparison.control.seed_scores)
     spread = f"The mean ± standard deviation of {seeds} seeds" if seeds > 1 else "One seed"
     lines = [f"{spread}, in percent, on {comparison.scored_on}."]
-    if comparison.control and comparison.differences:
+    lines += [
+        f"{system.name} has {len(system.seed_scores)}, not {seeds}, seeds."
+        for system in comparison.systems
+        if len(system.seed_scores) != seeds
+    ]
+    if comparison.differences:
         lines.append(
             f"Δ is the difference from {comparison.control.name}, with a 95% paired bootstrap interval "
             f"over clips ({RESAMPLES:,} resamples). It covers the choice of clips, not of seeds."
         )
     if comparison.incomparable and _published_metrics(comparison):
         lines.append(f"* Not comparable: {'; '.join(comparison.incomparable)}.")
-    return lines
+    return [*lines, *comparison.notes]
 
 
 def interval_text(interval: Interval, style: str = ".1f") -> str:
@@ -94,7 +99,7 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
             record[f"paper_{metric}"] = system.published.get(metric)
         if _published_metrics(comparison):
             record["paper_not_comparable"] = "; ".join(comparison.incomparable)
-        records.append(record)
+        records.append(record | {"scored_on": comparison.scored_on, "notes": " ".join(comparison.notes)})
     rows = ([round(cell, 4) if isinstance(cell, float) else cell for cell in one.values()] for one in records)
     return [list(records[0]), *rows]
 

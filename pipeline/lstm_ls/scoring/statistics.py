@@ -39,10 +39,10 @@ def corpus_scores(parts: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarra
 
 
 def intervals(ours: ClipScores, control: ClipScores | None = None) -> dict[str, Interval]:
-    """95% intervals of the mean over seeds; with a control, of the difference on the clips that both have."""
-    clips = sorted(set(ours.clips) & set((control or ours).clips))
-    if not clips:
-        return {}
+    """95% intervals of the mean over seeds; with a control, of the difference, if the clips are the same."""
+    clips = sorted(ours.clips)
+    if control and sorted(control.clips) != clips:
+        return {}  # CIDEr's weights would differ too
     draws = np.random.default_rng(0).multinomial(len(clips), np.full(len(clips), 1 / len(clips)), RESAMPLES)
     weights = np.vstack([np.ones(len(clips)), draws])
     scores = corpus_scores(ours.of(clips), weights)

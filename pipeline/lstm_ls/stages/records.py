@@ -1,5 +1,7 @@
 """Readers of the files that several stages share. None of them loads torch, FAISS or pandas."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +36,15 @@ class Manifest:
 
 def read_probed(job: Job, probe: Step) -> list[Probed]:
     return [Probed(**item) for file in job.files(probe) for item in read_document(file, "probe")["items"]]
+
+
+def seed_predictions(generations: Sequence[Step], parts: int) -> list[dict[str, str]]:
+    """Each seed's captions by clip. A seed has `parts` consecutive steps: one, or one for each fold."""
+    results = [json.loads(step.outputs()[0].read_bytes()) for step in generations]
+    return [
+        {one["image_id"]: one["caption"] for part in results[first : first + parts] for one in part}
+        for first in range(0, len(results), parts)
+    ]
 
 
 def read_description(weights: Step) -> Description:

@@ -28,7 +28,7 @@ SAMPLE_LISTS = 4
 
 def run(plan: Plan, dataset: str, threads: int, study: str | None = None) -> None:
     comparison = read_comparison(plan, dataset, study)
-    scores = [fold for folds in plan.study_steps(dataset, study).values() for fold in folds]
+    scores = list(plan.study_steps(dataset, study).values())
     steps = list({step.key: step for score in scores for step in score.lineage()}.values())
     catalog, clips = scores[0].parent("catalog"), gallery_clips(comparison)
     spans = _spans(plan.dataset(dataset), catalog, clips)

@@ -1,6 +1,5 @@
 """Score every seed's predictions, and record what they were measured on and with."""
 
-import json
 from importlib.metadata import PackageNotFoundError, version
 from platform import python_version
 from statistics import fmean
@@ -12,6 +11,7 @@ from lstm_ls.config.settings import Score
 from lstm_ls.planning.steps import Step
 from lstm_ls.scoring.metrics import score
 from lstm_ls.stages.job import Job
+from lstm_ls.stages.records import seed_predictions
 from lstm_ls.stages.splits import clips_of, references_of, scored_split
 from lstm_ls.storage.arrays import write_arrays
 from lstm_ls.storage.documents import read_document, write_document
@@ -26,19 +26,18 @@ def run(
     job: Job,
     settings: Score,
     catalog: Step,
-    usable: Step,
+    parts: tuple[Step, ...],
     trainings: tuple[Step, ...],
     generations: tuple[Step, ...],
 ) -> None:
-    split = scored_split(usable)
-    references = references_of(catalog, clips_of(usable, split))
-    predictions = [
-        {result["image_id"]: result["caption"] for result in json.loads(step.outputs()[0].read_bytes())}
-        for step in generations
-    ]
+    """`parts` is the table of usable clips, or one for each fold. Each seed has a training for each part."""
+    usable, split = parts[0], scored_split(parts[0])
+    references = references_of(catalog, [clip for part in parts for clip in clips_of(part, split)])
+    predictions = seed_predictions(generations, len(parts))
     scored = score(predictions, references, meteor=settings.meteor)
     seeds: list[dict[str, Any]] = [
-        _seed(step) | {"scores": scores} for step, scores in zip(trainings, scored.scores, strict=True)
+        _seed(step) | {"scores": scores}
+        for step, scores in zip(trainings[:: len(parts)], scored.scores, strict=True)
     ]
     notes = [*scored.notes, *read_document(catalog.outputs()[2], "notes")["notes"]]
     if split != "test":
