@@ -4,3 +4,5 @@
 rerun-triggers: [mtime]
 # A job that was killed is simply run again.
 rerun-incomplete: true
+# Planning writes small input files as it goes, which an earlier listing of their folder would hide.
+max-inventory-time: 0

@@ -141,3 +141,9 @@ def test_damaged_features_are_named_and_then_made_again(project):
     assert "missing or damaged" in project.run("--forcerun", "pool", fails=True)
     project.run("--forcerun", "pool", "--until", "pool")
     assert pooled.read_bytes() == before
+
+
+def test_a_new_target_can_be_asked_for_beside_an_old_one(project):
+    (project / "work/custom/selected/report.txt").unlink()
+    (project / "results/custom/report.html").unlink()
+    assert project.plan() == {"report": 1}
