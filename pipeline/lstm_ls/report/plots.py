@@ -41,6 +41,8 @@ def training_curves(comparison: Comparison) -> str:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if key != "validation_cider" and max(map(abs, axes.get_ylim())) > 500:
             axes.set_yscale("symlog")  # Eq. 11 alone falls without end, and would flatten the rest
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.autoscale_view()
     if len(comparison.systems) > 1:
         lines = [Line2D([], [], color=f"C{number % 10}") for number in range(len(comparison.systems))]
         figure.legend(

@@ -35,7 +35,7 @@ def legend(comparison: Comparison) -> list[str]:
     spread = f"The mean ± standard deviation of {seeds} seeds" if seeds > 1 else "One seed"
     lines = [f"{spread}, in percent, on {comparison.scored_on}."]
     lines += [
-        f"{system.name} has {len(system.seed_scores)}, not {seeds}, seeds."
+        f"The number of seeds of {system.name} is {len(system.seed_scores)}."
         for system in comparison.systems
         if len(system.seed_scores) != seeds
     ]
