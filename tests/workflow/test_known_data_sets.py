@@ -94,7 +94,8 @@ def test_mvad_lsmdc_and_msrvtt(tmp_path, tiny):
         experiment="tiny",
         score={"meteor": False},
         datasets={name: {"shards": 1} for name in names},
-        experiments={"tiny": {**QUICK, "features": [tiny]}},
+        # Without the length penalty, LSMDC's one short caption would beat all its long ones.
+        experiments={"tiny": {**QUICK, "features": [tiny], "generate": {"length_penalty": 1}}},
     )
     assert "there is no folder data/mvad" in project.run("results/mvad/metrics.json", fails=True)
     videos = {name: getattr(miniatures, name)(tmp_path / "data" / name) for name in names}

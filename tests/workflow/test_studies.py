@@ -64,7 +64,7 @@ def test_the_tables_hold_the_runs_scores_and_keep_names_as_text(studied):
 
 def test_leaving_a_row_out_only_writes_the_table_again(studied):
     assert studied.plan(f"{FOLDER}/table.md") == {}
-    assert studied.plan(f"{FOLDER}/table.md", "--set", "studies.mine.skip=[Untrained]") == {"tabulate": 1}
+    assert studied.plan(f"{FOLDER}/table.md", "--set", f"studies.mine.skip=['{AWKWARD}']") == {"tabulate": 1}
 
 
 def test_a_model_with_a_flow_stream_captions_as_the_pipeline_did(studied):
