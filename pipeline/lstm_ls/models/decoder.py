@@ -37,6 +37,10 @@ class Decoder(nn.Module, ABC):
     def logits(self, outputs: Tensor) -> Tensor:
         """(n, vocabulary)"""
 
+    @abstractmethod
+    def costs(self, outputs: Tensor, rows: Tensor, words: Tensor) -> Tensor:
+        """`-logits(outputs).log_softmax(1)[rows, words]`, in the way that trains fastest."""
+
     def own_loss(self, videos: Tensor, clips: Tensor, sentences: Tensor) -> Tensor | float:
         """What this decoder adds to the objective, for padded sentences and each one's row of `videos`."""
         return 0.0

@@ -41,6 +41,13 @@ class FusedDecoder(Decoder):
             self.flow.logits(flow).log_softmax(1) + math.log(self.flow_weight),
         )
 
+    def costs(self, outputs: Tensor, rows: Tensor, words: Tensor) -> Tensor:
+        rgb, flow = outputs.chunk(2, 1)
+        return -torch.logaddexp(
+            math.log(1 - self.flow_weight) - self.rgb.costs(rgb, rows, words),
+            math.log(self.flow_weight) - self.flow.costs(flow, rows, words),
+        )
+
     def own_loss(self, videos: Tensor, clips: Tensor, sentences: Tensor) -> Tensor | float:
         rgb = self.rgb.own_loss(videos[..., : -self.flow_size], clips, sentences)
         return rgb + self.flow.own_loss(videos[..., -self.flow_size :], clips, sentences)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from lstm_ls.config.settings import Model
 from lstm_ls.models.decoder import Decoder, State
+from lstm_ls.models.softmax import softmax_costs
 
 
 class LstmDecoder(Decoder):
@@ -21,7 +22,7 @@ class LstmDecoder(Decoder):
         self.input_gates = nn.Linear(size, 4 * size)  # T and b of the gates i, f, g, o
         self.recurrent_gates = nn.Linear(size, 4 * size, bias=False)  # R
         self.softmax = nn.Linear(size, vocabulary_size)  # T_h
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout_share = settings.dropout
         # The video is shown only once, so the forget gate starts open: otherwise it has faded by the verb.
         self.input_gates.bias.data[size : 2 * size] += 2
 
@@ -30,6 +31,12 @@ class LstmDecoder(Decoder):
         self.centre.copy_(videos.flatten(0, -2).mean(0))
         spread = (videos - self.centre).square().mean().sqrt()
         self.scale.fill_(1 / spread if spread > 1e-6 * videos.abs().max() else 1)
+
+    def dropout(self, x: Tensor) -> Tensor:
+        """As `nn.Dropout`, which takes three times as long to draw its mask on a CPU."""
+        if not self.training:
+            return x
+        return x * torch.rand_like(x).ge_(self.dropout_share).div_(1 - self.dropout_share)
 
     def see(self, videos: Tensor) -> Tensor:
         """Eq. 3: (..., features) -> (..., size)."""
@@ -56,6 +63,9 @@ class LstmDecoder(Decoder):
         """Eq. 6, before normalising: (n, size) -> (n, vocabulary)."""
         logits: Tensor = self.softmax(self.dropout(outputs))
         return logits
+
+    def costs(self, outputs: Tensor, rows: Tensor, words: Tensor) -> Tensor:
+        return softmax_costs(self.dropout(outputs), self.softmax.weight, self.softmax.bias, rows, words)
 
 
 def cell(gates: Tensor, c: Tensor) -> State:

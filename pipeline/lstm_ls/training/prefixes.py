@@ -68,7 +68,5 @@ def energies(network: Decoder, videos: Tensor, tree: PrefixTree) -> Tensor:
     ):
         output, state = network.step(inputs, tuple(part.index_select(0, parents) for part in state))
         outputs.append(output)
-    log_probabilities = network.logits(torch.cat(outputs)).log_softmax(1)  # (nodes, vocabulary)
-    edges = indices(tree.edge_nodes * log_probabilities.shape[1] + tree.edge_words)
-    costs = -log_probabilities.flatten().index_select(0, edges)
+    costs = network.costs(torch.cat(outputs), indices(tree.edge_nodes), indices(tree.edge_words))
     return costs.new_zeros(tree.sentences).index_add(0, indices(tree.edge_sentences), costs)
