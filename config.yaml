@@ -94,6 +94,7 @@ experiment_defaults:
     k: 4                      # sentences in a ranking list
     include_self: true        # the caption itself is first in its list, and k counts it
     same_clip: true           # other captions of the same clip may be neighbours
+    order: binary             # binary (the paper's distance), tfidf, or consensus: TF-IDF distance to all the clip's captions
     seed: 0                   # orders sentences at equal distance
   model:
     decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt or lstm_e
@@ -107,6 +108,9 @@ experiment_defaults:
     listwise_weight: 0.1      # 0 gives a plain likelihood captioner
     ranking: linear           # linear (Eq. 10), logistic or hinge
     margin: 1.0               # of the hinge
+    graded: false             # a pair's margin (linear, logistic: its weight) grows with the gap between its distances
+    per_word: false           # rank by energy / length; a sum favours short sentences
+    listwise_from: 1          # the first epoch that uses the lists
     neighbour_share: 0.0      # of the likelihood, given to the list's other sentences, unranked
     epochs: 20                # the learning rate decays to 0 over these, on a cosine
     patience: 8               # stop after this many epochs without a better validation CIDEr; null never

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 import torch
 
+from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Pool
 from lstm_ls.features.pooling import pool_store
 from lstm_ls.generation.writer import Writer
 from lstm_ls.models.folder import read_card
+from lstm_ls.planning.plan import Plan
 from lstm_ls.stages.records import store_name
 from lstm_ls.training.checkpoints import Checkpoints
 
@@ -35,3 +37,9 @@ def test_a_checkpoint_opens(version_1):
     tensors, progress = Checkpoints(version_1 / "checkpoints", "data").load()
     assert (progress["step"], len(progress["epochs"])) == (2, 1)
     assert {"network/video.weight", "best/video.weight", "optimiser.video.weight/exp_avg"} <= tensors.keys()
+
+
+def test_finished_work_keeps_its_folders():
+    """A new setting needs its neutral value in `STAGES`. Only a raised stage version may change these."""
+    rows = Plan(load_config({})).study_steps("msvd", "listwise")
+    assert (rows["Control"].key, rows["Linear"].key) == ("ecdfb58bdf86", "a9f2dcb29cd2")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from defaults import experiment
-from lstm_ls.lists.triplets import triplet_matrices
+from lstm_ls.lists.triplets import graded_matrices, triplet_matrices
 from lstm_ls.models.lstm import LstmDecoder
 from lstm_ls.text.vocabulary import END, SIGNS, START
 from lstm_ls.training.batches import Examples, epoch_batches
@@ -67,7 +67,8 @@ def test_shared_prefixes_equal_a_plain_lstm(pairs):
     assert sum(tree.widths) == len(prefixes)
 
 
-def test_a_batch_scores_each_list_against_the_captions_own_video():
+@pytest.mark.parametrize("per_word", [False, True])
+def test_a_batch_scores_each_list_against_the_captions_own_video(per_word):
     network, videos = small_network()
     sentences, clips = [[3, 4], [3, 5, 5], [4], [5, 3]], np.array([2, 2, 0, 1])
     members = np.array([[0, 1, 3], [1, 3, 2], [2, 0, -1], [3, 1, 0]])
@@ -79,11 +80,15 @@ def test_a_batch_scores_each_list_against_the_captions_own_video():
     for row in rows:
         energy = [plain_energy(network, videos[clips[row]], sentence) for sentence in sentences]
         plain += 0.5 * energy[row]
+        if per_word:
+            energy = [one / (len(sentence) + 1) for one, sentence in zip(energy, sentences, strict=True)]
         for i, j in itertools.permutations(np.flatnonzero(members[row] >= 0), 2):
             triplet = np.sign(distances[row, j] - distances[row, i])  # Eq. 7
             relaxed = -(energy[members[row, i]] - energy[members[row, j]])  # Eq. 10
             plain += 0.3 * -relaxed * triplet / 6  # Eq. 11, over the 6 ordered pairs
-    settings = experiment(train={"likelihood_weight": 0.5, "listwise_weight": 0.3}).train
+    settings = experiment(
+        train={"likelihood_weight": 0.5, "listwise_weight": 0.3, "per_word": per_word}
+    ).train
     assert_same_with_gradients(
         network, batch_loss(network, examples, np.array(rows), settings), plain / len(rows)
     )
@@ -93,7 +98,7 @@ def test_the_unranked_control_shares_the_likelihood_among_neighbours():
     settings = experiment(train={"listwise_weight": 0, "neighbour_share": 0.3}).train
     own, listed = torch.tensor([10.0, 1.0]), torch.tensor([[10.0, 20, 40], [1, 1, 1]])
     is_neighbour = torch.tensor([[False, True, True], [False, False, False]])
-    found = objective(own, listed, torch.zeros(2, 3, 3), is_neighbour, settings)
+    found = objective(own, listed, torch.ones(2, 3), torch.zeros(2, 3, 3), is_neighbour, settings)
     assert found.item() == pytest.approx((0.7 * 10 + 0.3 * 30 + 1) / 2)
 
 
@@ -126,6 +131,39 @@ def test_ranking_terms(ranking, cost, listed):
     found = torch.tensor([[energy for _, energy in listed]], dtype=torch.double)
     settings = experiment(train={"ranking": ranking, "margin": 1.5}).train
     assert ranking_term(found, triplets, settings).item() == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("ranking", "cost"),
+    [
+        ("linear", lambda lead, gap: -lead * gap),
+        ("logistic", lambda lead, gap: math.log1p(math.exp(-lead)) * gap),
+        ("hinge", lambda lead, gap: max(0, 1.5 * gap - lead)),
+    ],
+)
+def test_graded_ranking_terms(ranking, cost):
+    triplets = torch.tensor(graded_matrices(np.array([[0, 1, 3, -1]])))  # gaps of 1, 3 and 2: their mean is 2
+    settings = experiment(train={"ranking": ranking, "margin": 1.5}).train
+    found = ranking_term(torch.tensor([[4.0, 6, 5, 0]]), triplets, settings)
+    assert found.item() == pytest.approx((cost(2, 0.5) + cost(1, 1.5) + cost(-1, 1)) / 6)
+
+
+def test_a_very_unlikely_word_has_a_finite_cost():
+    network, videos = small_network()
+    network.softmax.bias.data[3] = -5000
+    found = energies(network, videos, build_tree(np.array([0]), pad_sentences([[3]])))
+    assert_same_with_gradients(network, found[0], plain_energy(network, videos[0], [3]))
+
+
+def test_dropout_keeps_the_mean_and_rests_in_evaluation():
+    torch.manual_seed(0)
+    network, ones = (
+        LstmDecoder(experiment(model={"hidden_size": 2, "dropout": 0.2}).model, 2, 4),
+        torch.ones(9999),
+    )
+    assert network.dropout(ones).unique().tolist() == [0, 1.25]
+    assert network.dropout(ones).mean().item() == pytest.approx(1, abs=0.02)
+    assert torch.equal(network.eval().dropout(ones), ones)
 
 
 @pytest.mark.parametrize(("size", "millions"), [(128, 3.6), (256, 7.5), (512, 16.0), (1024, 36.2)])

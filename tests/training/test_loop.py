@@ -62,6 +62,17 @@ def test_it_learns_each_videos_caption(tmp_path):
     assert [best[0].words for best in found] == SENTENCES
 
 
+def test_the_lists_count_only_from_listwise_from(tmp_path):
+    control, late = (
+        [
+            epoch["loss"]
+            for epoch in train(tmp_path / str(weight), listwise_weight=weight, listwise_from=3)[1].epochs
+        ]
+        for weight in (0, 1)
+    )
+    assert [ours == theirs for ours, theirs in zip(late, control, strict=True)] == [True, True, False, False]
+
+
 def test_a_seed_gives_the_same_result_twice(tmp_path):
     first, again, other = (train(tmp_path / str(run), seed=seed)[0] for run, seed in enumerate([1, 1, 2]))
     assert are_equal(first, again)

@@ -123,6 +123,7 @@ class Lists(Section):
     k: Annotated[int, Field(ge=2, le=64)]
     include_self: bool
     same_clip: bool
+    order: Literal["binary", "tfidf", "consensus"]
     seed: Seed
 
 
@@ -145,6 +146,9 @@ class Train(Section):
     listwise_weight: NonNegativeFloat
     ranking: Literal["linear", "logistic", "hinge"]
     margin: NonNegativeFloat
+    graded: bool
+    per_word: bool
+    listwise_from: PositiveInt
     neighbour_share: Share
     epochs: PositiveInt
     patience: PositiveInt | None
@@ -160,7 +164,16 @@ class Train(Section):
     def _have_an_objective(self) -> Self:
         if self.likelihood_weight == self.listwise_weight == 0:
             raise ValueError("likelihood_weight and listwise_weight cannot both be 0")
+        if self.needs_lists and self.listwise_from > self.epochs:
+            raise ValueError("listwise_from is after the last epoch")
         return self
+
+    def without_lists(self) -> Self:
+        """The objective before `listwise_from`."""
+        weight = self.likelihood_weight or 1
+        return self.model_copy(
+            update={"likelihood_weight": weight, "listwise_weight": 0, "neighbour_share": 0}
+        )
 
     @property
     def needs_lists(self) -> bool:

@@ -15,3 +15,10 @@ def triplet_matrices(distances: np.ndarray) -> np.ndarray:
     signs *= first >= 0
     signs *= second >= 0
     return signs
+
+
+def graded_matrices(distances: np.ndarray) -> np.ndarray:
+    """Eq. 7's signs, each times the gap between its two distances. The gaps that are not 0 average 1."""
+    gaps = triplet_matrices(distances) * np.abs(distances[:, :, None] - distances[:, None, :])
+    graded: np.ndarray = gaps.astype(np.float32)
+    return graded / np.abs(graded[graded != 0]).mean() if graded.any() else graded

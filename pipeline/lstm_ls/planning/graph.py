@@ -53,15 +53,21 @@ def _generations(
     pool = Step(name, "pool", pooling, {"usable": usable, "sources": sources})
     vocabulary = Step(name, "vocabulary", {"settings": experiment.vocabulary}, captions)
     needs = {**captions, "pool": pool, "vocabulary": vocabulary}
-    if train.needs_lists:
-        neighbours = Step(name, "neighbours", {"settings": experiment.lists}, {"vocabulary": vocabulary})
+    # So that trying another ranking term does not train the control again.
+    if not train.listwise_weight:
+        train = train.model_copy(
+            update={"ranking": "linear", "margin": 0.0, "graded": False, "per_word": False}
+        )
+    if not train.needs_lists:
+        train = train.model_copy(update={"listwise_from": 1})
+    else:
+        search = experiment.lists.model_copy(update={"order": "binary"})
+        neighbours = Step(name, "neighbours", {"settings": search}, {"vocabulary": vocabulary})
+        ordering = {"order": experiment.lists.order, "graded": train.graded}
         needs |= {
             "neighbours": neighbours,
-            "triplets": Step(name, "triplets", {}, {"neighbours": neighbours}),
+            "triplets": Step(name, "triplets", ordering, {"neighbours": neighbours}),
         }
-    if not train.listwise_weight:
-        # So that trying another ranking term does not train the control again.
-        train = train.model_copy(update={"ranking": "linear", "margin": 0.0})
     trainings = [
         Step(
             name,

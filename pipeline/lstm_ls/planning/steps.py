@@ -15,10 +15,15 @@ WORK = Path("work")
 
 @dataclass(frozen=True)
 class Stage:
-    """Raise `version` when the stage's code gives other results: it and all after it then run again."""
+    """Raise `version` when the stage's code gives other results: it and all after it then run again.
+
+    `neutral` holds each setting that was added after a release, with the value that changes nothing. That
+    value is left out of the hash, so that an upgrade finds the work that is done.
+    """
 
     version: int
     outputs: tuple[str, ...]
+    neutral: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def sharded(self) -> bool:
@@ -39,9 +44,9 @@ STAGES = {
     "fold": Stage(1, ("clips.parquet", "left_out.json")),
     "pool": Stage(1, ("pooled.zarr",)),
     "vocabulary": Stage(1, ("vocabulary.json", "sentences.parquet")),
-    "neighbours": Stage(1, ("lists.zarr",)),
-    "triplets": Stage(1, ("triplets.zarr",)),
-    "train": Stage(1, ("model", "training.json")),
+    "neighbours": Stage(1, ("lists.zarr",), {"order": "binary"}),
+    "triplets": Stage(1, ("triplets.zarr",), {"order": "binary", "graded": False}),
+    "train": Stage(1, ("model", "training.json"), {"graded": False, "per_word": False, "listwise_from": 1}),
     "generate": Stage(1, ("predictions.json",)),
     "score": Stage(1, ("scores.json", "clips.zarr")),
     "caption": Stage(1, ("{shard}.json",)),
@@ -68,7 +73,7 @@ class Step:
         return {
             "stage": self.stage,
             "version": STAGES[self.stage].version,
-            "settings": to_jsonable_python(self.settings),
+            "settings": _without(to_jsonable_python(self.settings), STAGES[self.stage].neutral),
             "needs": [f"{step.stage}/{step.key}" for step in self.parents],
         }
 
@@ -100,6 +105,14 @@ class Step:
 
     def outputs(self, shard: str | None = None) -> list[Path]:
         return [self.folder / name.format(shard=shard) for name in STAGES[self.stage].outputs]
+
+
+def _without(settings: dict[str, Any], neutral: Mapping[str, object]) -> dict[str, Any]:
+    return {
+        name: _without(value, neutral) if isinstance(value, dict) else value
+        for name, value in settings.items()
+        if (name, value) not in neutral.items()
+    }
 
 
 def shard_names(count: int) -> list[str]:

@@ -19,7 +19,7 @@ MINOR_COLUMNS = ("Parameters", "BLEU@1", "BLEU@2", "BLEU@3", "ROUGE-L")
 class RankingList:
     caption: str
     sentences: Sequence[str]
-    distances: Sequence[int]  # squared
+    distances: Sequence[float]  # those that order it
     triplets: Sequence[Sequence[int]]
 
 

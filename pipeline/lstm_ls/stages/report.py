@@ -60,12 +60,16 @@ def _sample_lists(triplets: Step) -> list[RankingList]:
     neighbours = triplets.parent("neighbours")
     words = read_table(neighbours.parent("vocabulary").outputs()[1], "sentences")["words"]
     lists = read_arrays(neighbours.outputs()[0], "lists")
-    matrices = read_arrays(triplets.outputs()[0], "triplets")["triplets"]
+    ordered = read_arrays(triplets.outputs()[0], "triplets")
+    matrices, all_distances = (
+        np.sign(ordered["triplets"]).astype(int),
+        ordered.get("distances", lists["squared_distances"]),
+    )
     samples = []
     for row in np.random.default_rng(0).permutation(len(words))[:SAMPLE_LISTS]:
         members = [member for member in lists["members"][row] if member >= 0]
         caption, *sentences = (join(list(words[member])) for member in (row, *members))
-        distances, matrix = lists["squared_distances"][row], matrices[row, : len(members), : len(members)]
+        distances, matrix = all_distances[row], matrices[row, : len(members), : len(members)]
         samples.append(RankingList(caption, sentences, distances.tolist(), matrix.tolist()))
     return samples
 

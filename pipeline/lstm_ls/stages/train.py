@@ -108,7 +108,7 @@ def run(
         "device": device.type,
         "threads": torch.get_num_threads(),
         "best_epoch": progress.best_epoch,
-        **pair_shares(network, examples),
+        **pair_shares(network, examples, settings.per_word),
         "epochs": progress.epochs,
     }
     write_document(job.outputs[1], "training", history)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from lstm_ls.config.settings import Train
 from lstm_ls.models.decoder import Decoder
-from lstm_ls.training.prefixes import build_tree, energies
+from lstm_ls.training.prefixes import PAD, build_tree, energies
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,11 @@ class Examples:
     def without_lists(cls, videos: np.ndarray, clips: np.ndarray, sentences: np.ndarray) -> "Examples":
         count = len(clips)
         return cls(videos, clips, sentences, np.zeros((count, 0), np.int32), np.zeros((count, 0, 0), np.int8))
+
+    def lengths(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, K): the words of each listed sentence, with its end."""
+        lengths: np.ndarray = (self.sentences[self.members[rows]] != PAD).sum(-1)
+        return lengths
 
     def digest(self) -> list[str]:
         return [array_digest(array) for array in vars(self).values()]

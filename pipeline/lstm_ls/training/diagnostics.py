@@ -11,7 +11,7 @@ LISTS_AT_ONCE = 64
 
 
 @torch.no_grad()
-def pair_shares(network: Decoder, examples: Examples) -> dict[str, float | None]:
+def pair_shares(network: Decoder, examples: Examples, per_word: bool = False) -> dict[str, float | None]:
     """Of the pairs in lists, those at equal distance; and of a sample of the rest, those in order."""
     lengths = (examples.members >= 0).sum(1)
     pairs, unequal = int((lengths * (lengths - 1)).sum()), np.count_nonzero(examples.triplets)
@@ -19,6 +19,7 @@ def pair_shares(network: Decoder, examples: Examples) -> dict[str, float | None]
     nearer = right = 0
     for rows in np.array_split(sample, -(-len(sample) // LISTS_AT_ONCE)) if unequal else ():
         listed = batch_energies(network, examples, rows)[2][:, 1:].cpu().numpy()
+        listed = listed / examples.lengths(rows) if per_word else listed
         is_nearer = examples.triplets[rows] > 0
         nearer += int(is_nearer.sum())
         right += int((is_nearer & (listed[:, :, None] < listed[:, None, :])).sum())

@@ -47,20 +47,23 @@ def fit(
     progress, best = _resume(checkpoints, network, optimiser)
     batches = batch_count(len(examples.clips), settings)
     steps, saved = settings.epochs * batches, time.monotonic()
+    unranked = (
+        Examples.without_lists(examples.videos, examples.clips, examples.sentences),
+        settings.without_lists(),
+    )
 
     with progress_bar(f"train seed {seed}", steps, "batch", initial=progress.step) as bar:
         while not _is_finished(progress, settings):
             epoch, done = divmod(progress.step, batches)
             network.train()
+            data, terms = (examples, settings) if epoch + 1 >= settings.listwise_from else unranked
             for rows in epoch_batches(examples.clips, settings, np.random.default_rng([seed, epoch]))[done:]:
                 if time.monotonic() - saved >= checkpoint_seconds:
                     checkpoints.save(_tensors(network, optimiser, best), asdict(progress))
                     saved = time.monotonic()
                 torch.manual_seed(np.random.SeedSequence([seed, epoch, progress.step]).generate_state(1)[0])
                 rate = settings.learning_rate * (1 + math.cos(math.pi * progress.step / steps)) / 2
-                loss = _update(
-                    network, optimiser, batch_loss(network, examples, rows, settings), rate, settings
-                )
+                loss = _update(network, optimiser, batch_loss(network, data, rows, terms), rate, settings)
                 _require_finite(loss, epoch)
                 progress.step += 1
                 progress.epoch_loss += loss / batches
@@ -95,9 +98,8 @@ def batch_loss(network: Decoder, examples: Examples, rows: np.ndarray, settings:
 
     videos, places, found = batch_energies(network, examples, rows)
     is_neighbour = (examples.members[rows] >= 0) & (examples.members[rows] != rows[:, None])
-    loss = objective(
-        found[:, 0], found[:, 1:], tensor(examples.triplets[rows]), tensor(is_neighbour), settings
-    )
+    lengths, triplets = tensor(examples.lengths(rows)), tensor(examples.triplets[rows])
+    loss = objective(found[:, 0], found[:, 1:], lengths, triplets, tensor(is_neighbour), settings)
     return loss + network.own_loss(videos, tensor(places), tensor(examples.sentences[rows]).long())
 
 

@@ -6,29 +6,34 @@ from torch.nn.functional import relu, softplus
 from lstm_ls.config.settings import Train
 
 
-def objective(own: Tensor, listed: Tensor, triplets: Tensor, is_neighbour: Tensor, settings: Train) -> Tensor:
+def objective(
+    own: Tensor, listed: Tensor, lengths: Tensor, triplets: Tensor, is_neighbour: Tensor, settings: Train
+) -> Tensor:
     """The energies of n captions, (n,), and of their lists, (n, K), with Eq. 7's matrices, (n, K, K).
 
-    `is_neighbour`, (n, K), is false for the caption itself and for gaps.
+    `lengths`, (n, K), counts the listed sentences' steps. `is_neighbour`, (n, K), is false for the caption
+    itself and for gaps.
     """
     if settings.neighbour_share:
         shares = settings.neighbour_share * is_neighbour / is_neighbour.sum(1, keepdim=True).clamp(min=1)
         own = (1 - shares.sum(1)) * own + (shares * listed).sum(1)
     loss = settings.likelihood_weight * own.mean()
     if settings.listwise_weight:
-        loss = loss + settings.listwise_weight * ranking_term(listed, triplets, settings).mean()
+        ranked = listed / lengths if settings.per_word else listed
+        loss = loss + settings.listwise_weight * ranking_term(ranked, triplets, settings).mean()
     return loss
 
 
 def ranking_term(listed: Tensor, triplets: Tensor, settings: Train) -> Tensor:
     """Each list's cost, averaged over its K (K - 1) ordered pairs: (n,). A tied pair costs nothing."""
     relaxed = -(listed[:, :, None] - listed[:, None, :])  # Eq. 10
-    agreement = relaxed * triplets  # above 0 where a pair is in the right order
+    signs, gaps = triplets.sign(), triplets.abs()  # a gap is 0 or 1, unless the matrices are graded
+    agreement = relaxed * signs  # above 0 where a pair is in the right order
     if settings.ranking == "linear":
-        costs = -agreement  # Eq. 11
+        costs = -agreement * gaps  # Eq. 11
     elif settings.ranking == "logistic":
-        costs = softplus(-agreement)
+        costs = softplus(-agreement) * gaps
     else:
-        costs = relu(settings.margin - agreement)
+        costs = relu(settings.margin * gaps - agreement)
     k = listed.shape[1]
-    return (costs * triplets.abs()).sum((1, 2)) / (k * (k - 1))
+    return costs.sum((1, 2)) / (k * (k - 1))

@@ -1,0 +1,26 @@
+"""Other distances by which to order a list, once its members are found."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lstm_ls.text.agreement import Words, clip_means, tfidf_vectors
+
+LISTS_AT_ONCE = 2048
+DECIMALS = 6  # so that rounding errors break no tie
+
+
+def tfidf_distances(
+    sentences: Sequence[Words], clips: Sequence[str], members: np.ndarray, *, to_clip: bool
+) -> np.ndarray:
+    """(N, k): 1 - each member's agreement with the caption, or with all its clip's; -1 for padding."""
+    numbers = np.unique(clips, return_inverse=True)[1]
+    vectors = tfidf_vectors(sentences, numbers)
+    targets, rows = (clip_means(vectors, numbers), numbers) if to_clip else (vectors, np.arange(len(members)))
+    distances = np.empty(members.shape)
+    for first in range(0, len(members), LISTS_AT_ONCE):
+        some = slice(first, first + LISTS_AT_ONCE)
+        target = targets[rows[some]]
+        for place, listed in enumerate(members[some].T):
+            distances[some, place] = 1 - (vectors[listed] * target).sum(1)
+    return np.where(members < 0, -1, distances.round(DECIMALS).clip(0)).astype(np.float32)
