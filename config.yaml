@@ -86,6 +86,7 @@ experiment_defaults:
   # Concatenated. Each is a backbone's name, {backbone: NAME, frames: 12, ...} or {file: PATH}.
   features: [vgg19, c3d]
   flow: null                  # a 2-D backbone for optical flow, which then gets a second network
+  unpaired: null              # a caption file whose captions are learnt without videos, through the text tower
   pool:
     normalise: true           # scale each frame's vector to unit length before the mean
   vocabulary:
@@ -97,10 +98,12 @@ experiment_defaults:
     order: binary             # binary (the paper's distance), tfidf, or consensus: TF-IDF distance to all the clip's captions
     seed: 0                   # orders sentences at equal distance
   model:
-    decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt or lstm_e
+    decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e or temporal
     hidden_size: 1024         # also the width of the word and video embeddings
     dropout: 0.5
-    frames: 28                # attention and s2vt read a clip in this many steps
+    noise: 0.0                # added to the video in training, as a multiple of the features' spread
+    concepts: false           # raise the words that a backbone's text tower (siglip) sees in the video
+    frames: 28                # attention, s2vt and temporal read a clip in this many steps
     relevance_weight: 1.0     # of lstm_e's relevance loss
     flow_weight: 0.4          # the flow network's share of each word's probability
   train:
@@ -125,6 +128,11 @@ experiment_defaults:
     beam_size: 5              # 1 is greedy
     max_words: 30
     length_penalty: 0.0       # captions are ranked by log probability / length ** this
+  rank:                       # choosing the caption from the beam and from similar clips' captions
+    folds: null               # a number: learn a ranker, from models that are trained on so many folds
+    retrieved: 8              # candidates that are captions of similar training clips
+    shortlist: 8              # candidates that are kept for the text tower, whose time grows with them
+    evidence: [energy, length, candidates, similar, concepts, text]
   seeds: [0]                  # one model each; scores are their mean
 
 experiments:
@@ -134,6 +142,12 @@ experiments:
     vocabulary: {min_count: 2}
     model: {hidden_size: 256, frames: 6}
     train: {epochs: 14, learning_rate: 0.002}
+  best:                       # the strongest recipe that we have, also on a CPU
+    extends: siglip2
+    model: {concepts: true, noise: 1.0}
+    train: {epochs: 10, listwise_weight: 0}
+    generate: {beam_size: 32}
+    rank: {folds: 2, retrieved: 0, shortlist: 4, evidence: [energy, similar, concepts, text]}
   demo:
     features: [{backbone: resnet18, frames: 4}]
     model: {hidden_size: 128, dropout: 0.2, frames: 4}
@@ -216,3 +230,13 @@ studies:
       Strong logistic: {train: {likelihood_weight: 1, listwise_weight: 1, ranking: logistic}}
       Hinge: {train: {likelihood_weight: 1, listwise_weight: 0.2, ranking: hinge}}
       Unranked neighbours: {train: {likelihood_weight: 1, listwise_weight: 0, neighbour_share: 0.3}}
+  ablation:                   # each row adds to the one before
+    base: best
+    rows:
+      Control: {extends: siglip2, train: *unranked}
+      Concept scores and noise: {generate: {beam_size: 5}, rank: {folds: null}}
+      A ranker, on similar clips' captions: {rank: {evidence: [energy, similar]}}
+      Concept scores as evidence: {rank: {evidence: [energy, similar, concepts]}}
+      The text tower (best): {}
+      Retrieved candidates and all evidence:
+        rank: {retrieved: 8, evidence: [energy, length, candidates, similar, concepts, text]}

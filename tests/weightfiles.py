@@ -1,5 +1,7 @@
 """Weight files with random numbers in the published layouts. They test loading, not quality."""
 
+import json
+
 import timm
 import torch
 import torchvision
@@ -43,3 +45,30 @@ def write_tiny_backbone(path, seed=0):
     torch.manual_seed(seed)
     save_file(timm.create_model("test_resnet").state_dict(), path)
     return {"backbone": "test_resnet", "weights": str(path), "frames": 2}
+
+
+def write_tiny_siglip(folder, words=("a", "wall", "red", "green", "blue", "white")):
+    """Both towers and a tokenizer, in the published layout. Returns its entry for `features`."""
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import SiglipConfig, SiglipModel
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    tokens = {word: number for number, word in enumerate(["<unk>", "<pad>", *words])}
+    text = {"vocab_size": len(tokens), "max_position_embeddings": 8, "bos_token_id": 0, "eos_token_id": 0}
+    config = SiglipConfig(
+        text_config=sizes | text, vision_config=sizes | {"image_size": 32, "patch_size": 16}
+    )
+    SiglipModel(config).save_pretrained(folder)
+    tokenizer = Tokenizer(models.WordLevel(tokens, "<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "<pad>"}))
+    pixels = {
+        "size": {"height": 32, "width": 32},
+        "resample": 2,
+        "image_mean": [0.5] * 3,
+        "image_std": [0.5] * 3,
+    }
+    (folder / "preprocessor_config.json").write_text(json.dumps(pixels))
+    return {"backbone": "siglip2", "weights": str(folder), "frames": 2}

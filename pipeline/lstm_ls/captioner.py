@@ -58,6 +58,8 @@ class Captioner:
         folder, place = Path(folder), choose_device(device)
         writer = Writer.load(folder, place)
         backbones = require_backbones(writer.card, folder)
+        if writer.tower:
+            _ = writer.tower.loaded  # so that a missing file is reported now
         return cls(writer, [Extractor(one, described_weights(one, folder), place) for one in backbones])
 
     def caption(self, video: StrPath) -> str:

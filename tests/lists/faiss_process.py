@@ -48,7 +48,7 @@ def answer(sentences, clips, settings, device="cpu", threads=1, gpu=False, bits=
         if constants:
             stack.enter_context(patch.multiple(neighbours, **constants))
         members, distances = neighbours.nearest_sentences(
-            sentences, clips, Lists(**settings), device=device, threads=threads
+            sentences, clips, Lists(**settings, order="binary"), device=device, threads=threads
         )
     assert members.dtype == distances.dtype == np.int32
     assert members.shape == distances.shape == (len(sentences), settings["k"])

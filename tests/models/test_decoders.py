@@ -10,6 +10,7 @@ from defaults import experiment
 from lstm_ls.config.settings import Model
 from lstm_ls.generation.beam import beam_search
 from lstm_ls.lists.triplets import triplet_matrices
+from lstm_ls.models.concepts import concepts_of
 from lstm_ls.models.decoders import DECODERS, build_decoder
 from lstm_ls.text.vocabulary import END, START
 from lstm_ls.training.batches import Examples
@@ -17,19 +18,36 @@ from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.diagnostics import pair_shares
 from lstm_ls.training.loop import fit
 from lstm_ls.training.prefixes import build_tree, energies, pad_sentences
+from lstm_ls.training.unpaired import stand_in_videos
 
 SENTENCES = [[3, 4, 8], [3, 5], [3, 6, 8, 8], [7, 4]]
 EVERY = pytest.mark.parametrize(
-    ("name", "flow_size"), [*((name, 0) for name in DECODERS), ("s2vt", 2), ("lstm_e", 2)]
+    ("name", "flow_size"),
+    [
+        *((name, 0) for name in DECODERS),
+        ("s2vt", 2),
+        ("lstm_e", 2),
+        ("lstm with concepts", 0),
+        ("temporal with concepts", 2),
+    ],
 )
 
 
-def build(name, flow_size=0):
+def build(name, flow_size=0, **changes):
     torch.manual_seed(0)
-    settings = experiment(model={"decoder": name, "hidden_size": 24, "dropout": 0, "frames": 3}).model
+    model = {
+        "decoder": name.split()[0],
+        "concepts": "concepts" in name,
+        "hidden_size": 24,
+        "dropout": 0,
+        "frames": 3,
+    }
+    settings = experiment(model=model | changes).model
     videos = torch.randn((4, 3, 6) if settings.reads_frames else (4, 6))
     network = build_decoder(settings, 6, flow_size, 9)
     network.standardise(videos)
+    if settings.concepts:
+        concepts_of(network).set_meanings(torch.randn(6, 3), 1)
     return network, videos
 
 
@@ -81,8 +99,8 @@ def test_it_learns_under_the_listwise_objective(tmp_path, name, flow_size):
     assert pair_shares(network, examples)["ordered_pairs"] == 1
 
 
-@pytest.mark.parametrize(("name", "minds_order"), [("attention", False), ("s2vt", True)])
-def test_only_s2vt_minds_the_order_of_frames(name, minds_order):
+@pytest.mark.parametrize(("name", "minds_order"), [("attention", False), ("s2vt", True), ("temporal", True)])
+def test_which_decoders_mind_the_order_of_frames(name, minds_order):
     network, videos = build(name)
     forwards, backwards = energies_of(network, videos), energies_of(network, videos.flip(1))
     assert torch.allclose(forwards, backwards, atol=1e-5) != minds_order
@@ -101,3 +119,40 @@ def test_the_relevance_loss_counts_each_word_once():
     clips = torch.tensor([1, 1, 0, 3])
     found = network.own_loss(videos, clips, torch.from_numpy(pad_sentences(SENTENCES)).long())
     torch.testing.assert_close(found, (network.see(videos[clips]) - sentences).square().mean())
+
+
+def test_concept_scores_name_a_thing_that_no_training_clip_shows(tmp_path):
+    things, seen = torch.eye(12), np.arange(11)
+    torch.manual_seed(0)
+    settings = experiment(
+        model={"hidden_size": 16, "concepts": True, "noise": 5},
+        train={"epochs": 30, "min_batches": 1, "learning_rate": 0.02},
+    )
+    network = build_decoder(settings.model, 12, 0, 3 + 12)
+    network.standardise(things)
+    network.set_meanings(things, 0)
+    examples = Examples.without_lists(things.numpy(), seen, pad_sentences([[3 + thing] for thing in seen]))
+    fit(network, examples, None, settings.train.without_lists(), 0, Checkpoints(tmp_path, ""), 1e9)
+    assert [found[0].words for found in beam_search(network, things, settings.generate)] == [
+        [3 + n] for n in range(12)
+    ]
+
+
+def test_noise_is_for_training_only():
+    (noisy, videos), (plain, _) = build("lstm", noise=1), build("lstm")
+    assert not torch.allclose(noisy.see(videos), plain.see(videos))
+    assert torch.equal(noisy.eval().see(videos), plain.see(videos))
+
+
+@pytest.mark.parametrize("shape", [(500, 9), (500, 2, 9)])
+def test_stand_in_videos_lie_among_the_real_ones_and_resemble_their_texts(shape):
+    random = np.random.default_rng(1)
+    videos, texts = random.normal(5, 2, shape).astype(np.float32), random.normal(-3, 0.1, (900, 8))
+    found = stand_in_videos(texts, videos, 1, 0)
+    assert (found.shape, found.dtype) == ((900, *shape[1:]), np.float32)
+    assert (found[..., 1:].mean(), found[..., 1:].std(), found[..., 0].std()) == pytest.approx(
+        (5, 2, 0), abs=0.1
+    )
+    assert np.corrcoef(found.reshape(900, -1)[:, 1:9].ravel(), texts.ravel())[0, 1] == pytest.approx(
+        5**-0.5, abs=0.05
+    )

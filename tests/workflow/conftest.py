@@ -42,7 +42,9 @@ def trained(tmp_path_factory, installed, tiny):
         csv.writer(file).writerows(rows)
     shutil.copy(tiny["weights"], project / "tiny.safetensors")
     project.command("init", ".", "--videos", "clips", "--captions", "captions.csv")
+    assert "experiment: best" in (project / "config.yaml").read_text()
     project.configure(
+        experiment="siglip2",
         score={"meteor": False},
         datasets={"custom": {"shards": 2}},
         experiments={"siglip2": {"features": [tiny | {"weights": "tiny.safetensors"}], **QUICK}},

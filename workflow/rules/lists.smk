@@ -39,3 +39,18 @@ rule triplets:
         launch.log("triplets"),
     shell:
         RUN
+
+
+rule embed:
+    """Run a backbone's text tower on the words, and on captions that have no video."""
+    input:
+        launch.inputs,
+    output:
+        directory(launch.outputs("embed")),
+    params:
+        command=launch.command("embed"),
+    log:
+        launch.log("embed"),
+    threads: 8
+    shell:
+        RUN

@@ -13,7 +13,7 @@ TEMPLATE = """\
 # This project's settings: only what differs from the defaults. Train and score with `lstm-ls run`.
 # Every setting is listed by `lstm-ls run --defaults`.
 
-experiment: siglip2
+experiment: best              # its model folder holds your training captions; siglip2's does not
 
 datasets:
   custom:
@@ -27,7 +27,7 @@ score:
 
 # To change how the model is trained:
 # experiments:
-#   siglip2:
+#   best:
 #     train: {{epochs: 30}}
 """
 

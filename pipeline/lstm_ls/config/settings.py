@@ -1,7 +1,7 @@
 """The types of the settings. Their defaults and meanings are in config.yaml, and nowhere else."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -22,6 +22,7 @@ Seed = Annotated[NonNegativeInt, Field(lt=2**32)]
 Device = Literal["auto", "cpu", "cuda"]
 Family = Literal["timm", "vgg19", "c3d", "siglip", "dinov2"]
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
+Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text"]
 Precision = Literal["mixed", "float32"]
 
 
@@ -128,9 +129,11 @@ class Lists(Section):
 
 
 class Model(Section):
-    decoder: Literal["lstm", "mean_lstm", "attention", "s2vt", "lstm_e"]
+    decoder: Literal["lstm", "mean_lstm", "attention", "s2vt", "lstm_e", "temporal"]
     hidden_size: PositiveInt
     dropout: Share
+    noise: NonNegativeFloat
+    concepts: bool
     frames: Annotated[PositiveInt, Field(le=1024)]
     relevance_weight: NonNegativeFloat
     flow_weight: Annotated[float, Field(gt=0, lt=1)]
@@ -138,7 +141,7 @@ class Model(Section):
     @property
     def reads_frames(self) -> int | None:
         """How many steps of a clip the decoder reads, unless it reads their mean."""
-        return self.frames if self.decoder in ("attention", "s2vt") else None
+        return self.frames if self.decoder in ("attention", "s2vt", "temporal") else None
 
 
 class Train(Section):
@@ -186,6 +189,13 @@ class Generate(Section):
     length_penalty: NonNegativeFloat
 
 
+class Rank(Section):
+    folds: Annotated[int, Field(ge=2, le=100)] | None
+    retrieved: NonNegativeInt
+    shortlist: PositiveInt
+    evidence: Annotated[tuple[Evidence, ...], Field(min_length=1)]
+
+
 class Score(Section):
     meteor: bool
 
@@ -193,12 +203,14 @@ class Score(Section):
 class Experiment(Section):
     features: Annotated[tuple[Backbone | ImportedFeatures, ...], Field(min_length=1)]
     flow: Backbone | None
+    unpaired: UserPath | None
     pool: Pool
     vocabulary: Vocabulary
     lists: Lists
     model: Model
     train: Train
     generate: Generate
+    rank: Rank
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1)]
 
     @field_validator("seeds")
@@ -219,6 +231,34 @@ class Experiment(Section):
     def sources(self) -> tuple[Backbone | ImportedFeatures, ...]:
         """All that is concatenated, in order."""
         return (*self.features, self.flow) if self.flow else self.features
+
+    @property
+    def tower(self) -> int | None:
+        """The place among the features of the first backbone that has a text tower."""
+        families = [source.family if isinstance(source, Backbone) else None for source in self.features]
+        return families.index("siglip") if "siglip" in families else None
+
+    @property
+    def usable_model(self) -> Model:
+        """Without a text tower there are no concept scores."""
+        return self.model.model_copy(update={"concepts": self.model.concepts and self.tower is not None})
+
+    @property
+    def usable_rank(self) -> Rank:
+        """With only the evidence that there is."""
+        lacking = {"concepts": not self.usable_model.concepts, "text": self.tower is None}
+        evidence = tuple(
+            name for name in get_args(Evidence) if name in self.rank.evidence and not lacking.get(name)
+        )
+        return self.rank.model_copy(update={"evidence": evidence or ("energy",)})
+
+    @model_validator(mode="after")
+    def _embed_unpaired_captions(self) -> Self:
+        if self.unpaired and self.tower is None:
+            raise ValueError(
+                "`unpaired` needs a backbone with a text tower among the features, such as siglip2"
+            )
+        return self
 
 
 class StudyPlan(Section):

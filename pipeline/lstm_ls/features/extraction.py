@@ -44,9 +44,14 @@ def describe(backbone: Backbone) -> Description:
     )
 
 
-def described_weights(description: Description, model_folder: Path | None = None) -> Path:
-    """The very file that was described. A copy in the model folder, if there is one, comes first."""
-    companions = family(description.family).COMPANIONS
+def described_weights(
+    description: Description, model_folder: Path | None = None, also: tuple[str, ...] = ()
+) -> Path:
+    """The very file that was described. A copy in the model folder, if there is one, comes first.
+
+    The files named in `also` lie beside it.
+    """
+    companions = (*family(description.family).COMPANIONS, *also)
     copy = model_folder / "backbones" / description.label if model_folder else None
     try:
         file = (

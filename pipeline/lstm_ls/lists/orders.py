@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lstm_ls.text.agreement import Words, clip_means, tfidf_vectors
+from lstm_ls.text.agreement import NgramWeights, Words, clip_means
 
 LISTS_AT_ONCE = 2048
 DECIMALS = 6  # so that rounding errors break no tie
@@ -15,7 +15,7 @@ def tfidf_distances(
 ) -> np.ndarray:
     """(N, k): 1 - each member's agreement with the caption, or with all its clip's; -1 for padding."""
     numbers = np.unique(clips, return_inverse=True)[1]
-    vectors = tfidf_vectors(sentences, numbers)
+    vectors = NgramWeights(sentences, numbers).vectors(sentences)
     targets, rows = (clip_means(vectors, numbers), numbers) if to_clip else (vectors, np.arange(len(members)))
     distances = np.empty(members.shape)
     for first in range(0, len(members), LISTS_AT_ONCE):

@@ -2,12 +2,14 @@
 
 from lstm_ls.config.settings import Model
 from lstm_ls.models.attention import AttentionDecoder
+from lstm_ls.models.concepts import ConceptDecoder
 from lstm_ls.models.decoder import Decoder
 from lstm_ls.models.fusion import FusedDecoder
 from lstm_ls.models.lstm import LstmDecoder
 from lstm_ls.models.lstm_e import LstmEDecoder
 from lstm_ls.models.mean_lstm import MeanLstmDecoder
 from lstm_ls.models.s2vt import S2vtDecoder
+from lstm_ls.models.temporal import TemporalDecoder
 
 DECODERS = {
     "lstm": LstmDecoder,
@@ -15,13 +17,15 @@ DECODERS = {
     "attention": AttentionDecoder,
     "s2vt": S2vtDecoder,
     "lstm_e": LstmEDecoder,
+    "temporal": TemporalDecoder,
 }
 
 
 def build_decoder(settings: Model, feature_size: int, flow_size: int, vocabulary_size: int) -> Decoder:
     """The last `flow_size` of the features are of optical flow, and get a network of their own."""
     kind = DECODERS[settings.decoder]
-    rgb = kind(settings, feature_size - flow_size, vocabulary_size)
+    plain = kind(settings, feature_size - flow_size, vocabulary_size)
+    rgb = ConceptDecoder(plain) if settings.concepts else plain
     if not flow_size:
         return rgb
     return FusedDecoder(rgb, kind(settings, flow_size, vocabulary_size), flow_size, settings.flow_weight)

@@ -6,12 +6,13 @@ import torch
 from torch import Tensor
 
 from lstm_ls.models.decoder import Decoder, State
+from lstm_ls.models.lstm import LstmDecoder
 
 
 class FusedDecoder(Decoder):
-    """The flow's features come last in a video. The two are alike, so each has half of everything else."""
+    """The flow's features come last in a video. The two are alike, but for any concept scores."""
 
-    def __init__(self, rgb: Decoder, flow: Decoder, flow_size: int, flow_weight: float) -> None:
+    def __init__(self, rgb: Decoder, flow: LstmDecoder, flow_size: int, flow_weight: float) -> None:
         super().__init__()
         self.rgb, self.flow = rgb, flow
         self.flow_size, self.flow_weight = flow_size, flow_weight
@@ -29,20 +30,20 @@ class FusedDecoder(Decoder):
         return torch.cat([self.rgb.embed(words), self.flow.embed(words)], 1)
 
     def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
-        (for_rgb, for_flow), half = embedded.chunk(2, 1), len(state) // 2
+        (for_rgb, for_flow), half = embedded.chunk(2, 1), -(-len(state) // 2)
         rgb, rgb_state = self.rgb.step(for_rgb, state[:half])
         flow, flow_state = self.flow.step(for_flow, state[half:])
         return torch.cat([rgb, flow], 1), rgb_state + flow_state
 
     def logits(self, outputs: Tensor) -> Tensor:
-        rgb, flow = outputs.chunk(2, 1)
+        rgb, flow = outputs.tensor_split([-self.flow.softmax.in_features], 1)
         return torch.logaddexp(
             self.rgb.logits(rgb).log_softmax(1) + math.log(1 - self.flow_weight),
             self.flow.logits(flow).log_softmax(1) + math.log(self.flow_weight),
         )
 
     def costs(self, outputs: Tensor, rows: Tensor, words: Tensor) -> Tensor:
-        rgb, flow = outputs.chunk(2, 1)
+        rgb, flow = outputs.tensor_split([-self.flow.softmax.in_features], 1)
         return -torch.logaddexp(
             math.log(1 - self.flow_weight) - self.rgb.costs(rgb, rows, words),
             math.log(self.flow_weight) - self.flow.costs(flow, rows, words),

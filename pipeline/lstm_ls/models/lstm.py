@@ -22,7 +22,7 @@ class LstmDecoder(Decoder):
         self.input_gates = nn.Linear(size, 4 * size)  # T and b of the gates i, f, g, o
         self.recurrent_gates = nn.Linear(size, 4 * size, bias=False)  # R
         self.softmax = nn.Linear(size, vocabulary_size)  # T_h
-        self.dropout_share = settings.dropout
+        self.dropout_share, self.noise = settings.dropout, settings.noise
         # The video is shown only once, so the forget gate starts open: otherwise it has faded by the verb.
         self.input_gates.bias.data[size : 2 * size] += 2
 
@@ -40,7 +40,10 @@ class LstmDecoder(Decoder):
 
     def see(self, videos: Tensor) -> Tensor:
         """Eq. 3: (..., features) -> (..., size)."""
-        x: Tensor = self.video((videos - self.centre) * self.scale)
+        standard = (videos - self.centre) * self.scale
+        if self.training and self.noise:
+            standard = standard + self.noise * torch.randn_like(standard)
+        x: Tensor = self.video(standard)
         return x
 
     def start(self, videos: Tensor) -> State:

@@ -20,10 +20,14 @@ def write_network(folder: Path, network: Decoder) -> str:
     return file_digest(folder / WEIGHTS)
 
 
-def read_network(folder: Path, card: Card) -> Decoder:
-    path = folder / WEIGHTS
-    if not path.is_file() or file_digest(path) != card.weights_sha256:
+def checked(path: Path, sha256: str) -> Path:
+    if not path.is_file() or file_digest(path) != sha256:
         raise UserError(f"{path} is missing, damaged or another model's. Copy the whole model folder again.")
+    return path
+
+
+def read_network(folder: Path, card: Card) -> Decoder:
+    path = checked(folder / WEIGHTS, card.weights_sha256)
     network = build_decoder(card.model, card.feature_size, card.flow_size, len(card.words))
     try:
         network.load_state_dict(load_file(path))

@@ -33,10 +33,7 @@ def score_step(config: Config, name: str, experiment: Experiment, folds: int | N
     located = {"check": check} if check else {}
     usable = Step(name, "usable", policy, {"catalog": catalog, "sources": sources, **located})
 
-    parts = tuple(
-        Step(name, "fold", {"fold": fold, "folds": folds}, {"usable": usable}) for fold in range(folds or 0)
-    )
-    parts = parts or (usable,)
+    parts = _folds(usable, folds) or (usable,)
     by_part = [_generations(experiment, catalog, part, sources) for part in parts]
     generations = tuple(step for of_a_seed in zip(*by_part, strict=True) for step in of_a_seed)
     trainings = tuple(step.parent("train") for step in generations)
@@ -44,49 +41,72 @@ def score_step(config: Config, name: str, experiment: Experiment, folds: int | N
     return Step(name, "score", {"settings": config.score}, {"catalog": catalog, **needs})
 
 
+def _folds(usable: Step, folds: int | None) -> tuple[Step, ...]:
+    return tuple(
+        Step(usable.dataset, "fold", {"fold": fold, "folds": folds}, {"usable": usable})
+        for fold in range(folds or 0)
+    )
+
+
 def _generations(
     experiment: Experiment, catalog: Step, usable: Step, sources: tuple[Step, ...]
 ) -> list[Step]:
     """One for each seed."""
-    name, captions, train = catalog.dataset, {"catalog": catalog, "usable": usable}, experiment.train
-    pooling = {"settings": experiment.pool, "frames": experiment.model.reads_frames}
+    name = catalog.dataset
+    trainings = [_training(experiment, catalog, usable, sources, seed) for seed in experiment.seeds]
+    needs = {"usable": usable, "pool": trainings[0].parent("pool")}
+    ranking = {}
+    if experiment.rank.folds:
+        # One ranker serves every seed.
+        held_out = tuple(
+            _training(experiment, catalog, fold, sources, 0) for fold in _folds(usable, experiment.rank.folds)
+        )
+        ranking["rank"] = Step(
+            name,
+            "rank",
+            {"settings": experiment.usable_rank, "generate": experiment.generate},
+            {
+                "catalog": catalog,
+                "vocabulary": trainings[0].parent("vocabulary"),
+                "retrieve": Step(name, "retrieve", {}, needs),
+                "trainings": held_out,
+            },
+        )
+    return [
+        Step(name, "generate", {"settings": experiment.generate}, {**needs, "train": step, **ranking})
+        for step in trainings
+    ]
+
+
+def _training(
+    experiment: Experiment, catalog: Step, usable: Step, sources: tuple[Step, ...], seed: int
+) -> Step:
+    name, captions = catalog.dataset, {"catalog": catalog, "usable": usable}
+    model, train, unpaired = experiment.usable_model, experiment.train, experiment.unpaired
+    pooling = {"settings": experiment.pool, "frames": model.reads_frames}
     pool = Step(name, "pool", pooling, {"usable": usable, "sources": sources})
-    vocabulary = Step(name, "vocabulary", {"settings": experiment.vocabulary}, captions)
+    vocabulary = Step(
+        name, "vocabulary", {"settings": experiment.vocabulary, "unpaired": unpaired}, captions, unpaired
+    )
     needs = {**captions, "pool": pool, "vocabulary": vocabulary}
     # So that trying another ranking term does not train the control again.
     if not train.listwise_weight:
         train = train.model_copy(
             update={"ranking": "linear", "margin": 0.0, "graded": False, "per_word": False}
         )
-    if not train.needs_lists:
-        train = train.model_copy(update={"listwise_from": 1})
-    else:
+    if train.needs_lists:
         search = experiment.lists.model_copy(update={"order": "binary"})
-        neighbours = Step(name, "neighbours", {"settings": search}, {"vocabulary": vocabulary})
+        needs["neighbours"] = Step(name, "neighbours", {"settings": search}, {"vocabulary": vocabulary})
         ordering = {"order": experiment.lists.order, "graded": train.graded}
-        needs |= {
-            "neighbours": neighbours,
-            "triplets": Step(name, "triplets", ordering, {"neighbours": neighbours}),
-        }
-    trainings = [
-        Step(
-            name,
-            "train",
-            {"model": experiment.model, "settings": train, "seed": seed},
-            needs,
-            train.init_from,
+        needs["triplets"] = Step(name, "triplets", ordering, {"neighbours": needs["neighbours"]})
+    else:
+        train = train.model_copy(update={"listwise_from": 1})
+    if experiment.tower is not None and (model.concepts or unpaired):
+        texts = {"weights": sources[experiment.tower].parent("weights"), "vocabulary": vocabulary}
+        needs["embed"] = Step(
+            name, "embed", {"concepts": model.concepts, "parent": train.init_from}, texts, train.init_from
         )
-        for seed in experiment.seeds
-    ]
-    return [
-        Step(
-            name,
-            "generate",
-            {"settings": experiment.generate},
-            {"usable": usable, "pool": pool, "train": step},
-        )
-        for step in trainings
-    ]
+    return Step(name, "train", {"model": model, "settings": train, "seed": seed}, needs, train.init_from)
 
 
 def caption_step(config: Config, name: str) -> Step:

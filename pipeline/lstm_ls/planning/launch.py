@@ -113,7 +113,7 @@ class Launch:
                 )
         choice = f"{name} {score.key} {digest(self.plan.settings_of(dataset, name))}"
         return self._selected(
-            [score, *score.all("train"), *score.all("generate")],
+            [score, *score.all("train"), *score.all("generate"), *score.parent("generate").all("rank")],
             f"runs/{name}" if run else "experiment",
             choice,
         )

@@ -20,6 +20,8 @@ def check_experiment(plan: Plan, dataset_name: str, experiment: Experiment, targ
     needs_videos = any(isinstance(source, Backbone) for source in experiment.sources)
     if needs_videos and dataset.videos and not dataset.videos.is_dir():
         raise UserError(f"{place}.videos: there is no folder {dataset.videos}.")
+    if experiment.unpaired and not experiment.unpaired.exists():
+        raise UserError(f"unpaired: there is no {experiment.unpaired}.")
     if parent := experiment.train.init_from:
         _check_parent(parent, target, experiment, "train.init_from")
 
@@ -53,6 +55,7 @@ def _check_parent(parent: Path, target: Path, experiment: Experiment, place: str
             ("features (backbone, frames)", theirs, ours),
             ("pool.normalise", card.pool.normalise, experiment.pool.normalise),
             ("model.decoder", card.model.decoder, experiment.model.decoder),
+            ("model.concepts", card.model.concepts, experiment.usable_model.concepts),
             ("a flow stream", card.flow_size > 0, experiment.flow is not None),
             ("model.hidden_size", card.model.hidden_size, experiment.model.hidden_size),
         ]

@@ -1,12 +1,12 @@
 """One fold of a cross-validation: the usable clips without the test clips, split anew by source video."""
 
-import shutil
+import numpy as np
 
 from lstm_ls.errors import UserError
 from lstm_ls.planning.steps import Step
 from lstm_ls.stages.job import Job
-from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.digests import digest
+from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.storage.tables import read_table, write_table
 
 
@@ -14,12 +14,19 @@ def run(job: Job, fold: int, folds: int, usable: Step) -> None:
     """Its files stand in for those of `usable`, with the held-out clips as the test split."""
     clips = read_table(usable.outputs()[0], "usable")
     clips = clips[clips["split"] != "test"].reset_index(drop=True)
-    sources = sorted(set(clips["source"]), key=digest)
-    if len(sources) < folds:
+    record = read_document(usable.outputs()[1], "left_out")
+    if len(clips) < folds:
         raise UserError(
-            f"{folds} folds need as many source videos, and there are {len(sources)}. Lower `folds`."
+            f"{folds} folds need as many training and validation clips, and there are {len(clips)}. "
+            "Add clips, lower `folds` or set it to null."
         )
-    clips["split"] = clips["source"].isin(sources[fold::folds]).map({True: "test", False: "train"})
-    write_table(job.outputs[0], "usable", clips)
-    with atomic(job.outputs[1]) as draft:
-        shutil.copyfile(usable.outputs()[1], draft)
+    sources = sorted(set(clips["source"]), key=digest)
+    if len(sources) >= folds:
+        is_held_out = clips["source"].isin(sources[fold::folds]).to_numpy()
+    else:
+        # Such as cuts of one film. Neighbouring cuts are the most alike, so they stay together.
+        places = np.argsort(clips.sort_values(["source", "start"], kind="stable", na_position="first").index)
+        is_held_out = places * folds // len(clips) == fold
+        record["folds_share_sources"] = True
+    write_table(job.outputs[0], "usable", clips.assign(split=np.where(is_held_out, "test", "train")))
+    write_document(job.outputs[1], "left_out", record)

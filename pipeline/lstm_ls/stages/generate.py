@@ -9,9 +9,17 @@ from lstm_ls.stages.splits import clips_of, scored_split, videos_of
 from lstm_ls.storage.documents import write_json
 
 
-def run(job: Job, settings: Generate, usable: Step, pool: Step, train: Step) -> None:
+def run(
+    job: Job, settings: Generate, usable: Step, pool: Step, train: Step, rank: Step | None = None
+) -> None:
     clips = clips_of(usable, scored_split(usable))
-    writer = Writer.load(train.outputs()[0], choose_device(job.config.device), settings)
+    writer = Writer.load(
+        train.outputs()[0],
+        choose_device(job.config.device),
+        settings,
+        rank.outputs()[0] if rank else None,
+        job.config.cache_dir,
+    )
     found = writer(videos_of(pool, clips))
     results = [
         {"image_id": clip, "caption": best[0].caption} for clip, best in zip(clips, found, strict=True)

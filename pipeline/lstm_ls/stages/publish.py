@@ -3,10 +3,11 @@
 import logging
 import shutil
 
-from lstm_ls.models.folder import WEIGHTS, read_card, write_card
+from lstm_ls.models.folder import RANKER, WEIGHTS, read_card, write_card
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import results_folder
 from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import read_document, write_document
 
 logger = logging.getLogger(__name__)
@@ -27,7 +28,11 @@ def run(plan: Plan, dataset: str, experiment: str | None = None, **_: object) ->
             one.model_copy(update={"weights": one.weights.absolute()}) if one and one.weights else one
             for one in card.features
         )
-        write_card(draft, card.model_copy(update={"generate": settings.generate, "features": features}))
+        rankers = [step.outputs()[0] for step in generate.all("rank")]
+        added = {"generate": settings.generate, "ranker_sha256": file_digest(rankers[0]) if rankers else None}
+        write_card(draft, card.model_copy(update={**added, "features": features}))
+        for ranker in rankers:
+            shutil.copyfile(ranker, draft / RANKER)
         shutil.copyfile(trained / WEIGHTS, draft / WEIGHTS)
     with atomic(folder / "predictions.json") as draft:
         shutil.copyfile(generate.outputs()[0], draft)

@@ -1,13 +1,19 @@
 """One split's clips, with their captions and their pooled features."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from lstm_ls.models.folder import read_card
 from lstm_ls.planning.steps import Step
 from lstm_ls.storage.arrays import read_arrays
+from lstm_ls.storage.documents import read_document
 from lstm_ls.storage.tables import read_table
+from lstm_ls.text.vocabulary import Vocabulary
+
+UNPAIRED = "\0"  # starts the name of a clip that stands in for a caption's video; no real name can hold it
 
 
 def clips_of(usable: Step, split: str) -> "pd.Series[str]":
@@ -26,6 +32,19 @@ def references_of(catalog: Step, clips: Collection[str]) -> dict[str, list[str]]
     for clip, caption in captions_of(catalog, clips)[["clip", "caption"]].itertuples(index=False):
         references[clip].append(caption)
     return references
+
+
+def sentences_of(vocabulary: Step) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The training sentences that have a video, and those after them that have none."""
+    sentences = read_table(vocabulary.outputs()[1], "sentences")
+    is_unpaired = sentences["clip"].str.startswith(UNPAIRED)
+    return sentences[~is_unpaired], sentences[is_unpaired]
+
+
+def words_of(vocabulary: Step, parent: Path | None) -> Vocabulary:
+    """After those of the model folder that is fine-tuned."""
+    words = Vocabulary(tuple(read_document(vocabulary.outputs()[0], "vocabulary")["words"]))
+    return Vocabulary(read_card(parent).words).grown(words) if parent else words
 
 
 def videos_of(pool: Step, clips: "pd.Series[str]") -> np.ndarray:

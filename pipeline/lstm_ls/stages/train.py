@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -11,18 +12,18 @@ from lstm_ls.config.settings import Model, Train
 from lstm_ls.devices import choose_device
 from lstm_ls.errors import UserError
 from lstm_ls.features.description import Description
+from lstm_ls.models.concepts import concepts_of
 from lstm_ls.models.decoders import build_decoder
 from lstm_ls.models.folder import Card, read_card, write_card
 from lstm_ls.models.stored import read_network, write_network
 from lstm_ls.planning.steps import Step
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_description
-from lstm_ls.stages.splits import clips_of, references_of, videos_of
+from lstm_ls.stages.splits import clips_of, references_of, sentences_of, videos_of, words_of
 from lstm_ls.storage.arrays import read_arrays, read_attributes
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document
-from lstm_ls.storage.tables import read_table
 from lstm_ls.text.tokens import tokenize
 from lstm_ls.text.vocabulary import Vocabulary
 from lstm_ls.training.batches import Examples, array_digest
@@ -31,6 +32,7 @@ from lstm_ls.training.diagnostics import pair_shares
 from lstm_ls.training.fine_tuning import inherit
 from lstm_ls.training.loop import fit
 from lstm_ls.training.prefixes import pad_sentences
+from lstm_ls.training.unpaired import stand_in_videos
 from lstm_ls.training.validation import Validation
 
 logger = logging.getLogger(__name__)
@@ -47,15 +49,23 @@ def run(
     vocabulary: Step,
     neighbours: Step | None = None,
     triplets: Step | None = None,
+    embed: Step | None = None,
 ) -> None:
     device = choose_device(job.config.device)
     text = read_document(vocabulary.outputs()[0], "vocabulary")
-    words, casing = Vocabulary(tuple(text["words"])), text["casing"]
+    words = words_of(vocabulary, settings.init_from)
     parent = read_card(settings.init_from) if settings.init_from else None
-    if parent:
-        words, casing = Vocabulary(parent.words).grown(words), parent.casing | casing
+    features, sizes = _descriptions(pool), read_attributes(pool.outputs()[0], "pooled")["sizes"]
+    flow_size = sizes[-1] if any(one and one.flow for one in features) else 0
+    towers = [place for place, one in enumerate(features) if one and one.family == "siglip" and not one.flow]
+    offset = sum(sizes[: towers[0]]) if towers else None
+    embedded = read_arrays(embed.outputs()[0], "embeddings") if embed else {}
 
     examples = _examples(usable, pool, vocabulary, words)
+    real = examples.videos
+    if len(embedded.get("unpaired", ())):
+        stand_ins = stand_in_videos(embedded["unpaired"], real, offset or 0, seed)
+        examples = replace(examples, videos=np.concatenate([real, stand_ins]))
     if neighbours and triplets:
         examples = replace(
             examples,
@@ -63,9 +73,7 @@ def run(
             triplets=read_arrays(triplets.outputs()[0], "triplets")["triplets"],
         )
     validation = _validation(catalog, usable, pool, words)
-    features, feature_size = _descriptions(pool), examples.videos.shape[-1]
-    has_flow = any(description and description.flow for description in features)
-    flow_size = read_attributes(pool.outputs()[0], "pooled")["sizes"][-1] if has_flow else 0
+    feature_size = sum(sizes)
 
     torch.manual_seed(seed)
     network = build_decoder(model, feature_size, flow_size, len(words.words))
@@ -73,7 +81,9 @@ def run(
         _require_same_features(parent, features, feature_size, settings.init_from)
         inherit(network, read_network(settings.init_from, parent))
     else:
-        network.standardise(torch.from_numpy(examples.videos))
+        network.standardise(torch.from_numpy(real))
+    if model.concepts:
+        concepts_of(network).set_meanings(torch.from_numpy(embedded["words"]), offset or 0)
 
     held_out = validation and [array_digest(validation.videos), validation.references]
     inputs = digest([examples.digest(), words.words, held_out, parent and parent.weights_sha256], 32)
@@ -94,11 +104,13 @@ def run(
             features=features,
             feature_size=feature_size,
             flow_size=flow_size,
+            tower_offset=offset,
             pool=pool.settings["settings"],
             generate=None,
             weights_sha256=write_network(draft, network),
+            ranker_sha256=None,
             capitalise=text["capitalise"],
-            casing=casing,
+            casing=(parent.casing if parent else {}) | text["casing"],
             words=words.words,
         )
         write_card(draft, card)
@@ -116,18 +128,22 @@ def run(
 
 
 def _examples(usable: Step, pool: Step, vocabulary: Step, words: Vocabulary) -> Examples:
-    clips, sentences = clips_of(usable, "train"), read_table(vocabulary.outputs()[1], "sentences")
+    """An unpaired caption's video is one of those that the caller puts after the real ones."""
+    clips, (paired, unpaired) = clips_of(usable, "train"), sentences_of(vocabulary)
     return Examples.without_lists(
         videos_of(pool, clips),
-        pd.Index(clips).get_indexer(pd.Index(sentences["clip"])),
-        pad_sentences([words.encode(sentence) for sentence in sentences["words"]]),
+        np.append(
+            pd.Index(clips).get_indexer(pd.Index(paired["clip"])), len(clips) + np.arange(len(unpaired))
+        ),
+        pad_sentences([words.encode(sentence) for sentence in (*paired["words"], *unpaired["words"])]),
     )
 
 
 def _validation(catalog: Step, usable: Step, pool: Step, words: Vocabulary) -> Validation | None:
     clips = clips_of(usable, "validation")
     if clips.empty:
-        logger.warning("There are no validation clips, so every epoch runs and the last is kept.")
+        if usable.stage != "fold":
+            logger.warning("There are no validation clips, so every epoch runs and the last is kept.")
         return None
     references = [
         [tokenize(caption) for caption in captions] for captions in references_of(catalog, clips).values()

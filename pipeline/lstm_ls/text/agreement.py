@@ -12,26 +12,36 @@ LONGEST = 4
 Words = Sequence[str]
 
 
-def tfidf_vectors(sentences: Sequence[Words], clips: np.ndarray) -> csr_array:
-    """A row for each sentence. The product of two is their mean cosine over n-grams of 1 to 4 words.
+class NgramWeights:
+    """An n-gram weighs more, the fewer clips have it in a caption. `clips` numbers each sentence's clip."""
 
-    An n-gram weighs more, the fewer clips have it in a caption. `clips` numbers each sentence's clip.
-    """
-    counts = [_ngrams(sentence) for sentence in sentences]
-    seen = Counter(
-        gram
-        for _, gram in {(clip, gram) for clip, grams in zip(clips, counts, strict=True) for gram in grams}
-    )
-    numbers = {gram: number for number, gram in enumerate(sorted(seen))}
-    rows = np.repeat(np.arange(len(counts)), [len(grams) for grams in counts])
-    total = len(set(clips)) + 1  # so that what every clip has still weighs a little
-    weights = np.array(
-        [count * math.log(total / seen[gram]) for grams in counts for gram, count in grams.items()]
-    )
-    blocks = rows * LONGEST + np.array([len(gram) - 1 for grams in counts for gram in grams], int)
-    weights /= np.sqrt(LONGEST * np.bincount(blocks, weights**2))[blocks]
-    columns = [numbers[gram] for grams in counts for gram in grams]
-    return csr_array((weights, (rows, columns)), shape=(len(counts), max(1, len(numbers))))
+    def __init__(self, sentences: Sequence[Words], clips: np.ndarray) -> None:
+        pairs = {
+            (clip, gram) for clip, words in zip(clips, sentences, strict=True) for gram in _ngrams(words)
+        }
+        self._seen = Counter(gram for _, gram in pairs)
+        self._columns = {gram: column for column, gram in enumerate(sorted(self._seen))}
+        self._total = len(set(clips)) + 1  # so that what every clip has still weighs a little
+
+    def vectors(self, sentences: Sequence[Words]) -> csr_array:
+        """A row for each. The product of two is their mean cosine over n-grams of 1 to 4 words.
+
+        N-grams that are new get columns at the end, which mean something only within one call.
+        """
+        cells = [(row, *item) for row, words in enumerate(sentences) for item in _ngrams(words).items()]
+        known, new = self._columns, dict[tuple[str, ...], int]()
+        columns = [
+            known[gram] if gram in known else new.setdefault(gram, len(known) + len(new))
+            for _, gram, _ in cells
+        ]
+        weights = np.array(
+            [count * math.log(self._total / (self._seen[gram] or 1)) for _, gram, count in cells]
+        )
+        blocks = np.array([row * LONGEST + len(gram) - 1 for row, gram, _ in cells], int)
+        weights /= np.sqrt(LONGEST * np.bincount(blocks, weights**2))[blocks]
+        return csr_array(
+            (weights, (blocks // LONGEST, columns)), shape=(len(sentences), len(known) + len(new))
+        )
 
 
 def clip_means(vectors: csr_array, clips: np.ndarray) -> csr_array:

@@ -26,22 +26,29 @@ class PooledOutput(nn.Module):
 
 
 def load_pretrained(architecture: Any, name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
-    # It would list every tensor of an unused text tower. What is missing is checked below.
+    network = load_network(architecture, name, weights)
+    try:
+        preprocessing = _preprocessing(json.loads(weights.with_name("preprocessor_config.json").read_bytes()))
+    except (OSError, ValueError, KeyError) as error:
+        raise UserError(f"{weights.parent} does not hold the weights of {name}: {error}") from error
+    return PooledOutput(network), preprocessing
+
+
+def load_network(architecture: Any, name: str, weights: Path) -> Any:
+    # It would list every tensor of the tower that is not loaded. What is missing is checked below.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    folder = weights.parent
     try:
-        model, report = architecture.from_pretrained(
-            folder, use_safetensors=True, dtype="float32", output_loading_info=True
+        network, report = architecture.from_pretrained(
+            weights.parent, use_safetensors=True, dtype="float32", output_loading_info=True
         )
-        preprocessing = _preprocessing(json.loads((folder / "preprocessor_config.json").read_bytes()))
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-        raise UserError(f"{folder} does not hold the weights of {name}: {error}") from error
+        raise UserError(f"{weights.parent} does not hold the weights of {name}: {error}") from error
     if report["missing_keys"]:
         raise UserError(
             f"{weights} does not hold the weights of {name}: it lacks '{min(report['missing_keys'])}'."
         )
-    return PooledOutput(model), preprocessing
+    return network
 
 
 def _preprocessing(settings: dict[str, Any]) -> Preprocessing:

@@ -1,0 +1,95 @@
+"""Sentences as unit vectors in the space of a backbone's image features."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from lstm_ls.errors import UserError
+from lstm_ls.features.description import Description
+from lstm_ls.features.store import Entry, append, index, read_segment
+from lstm_ls.progress import progress_bar
+from lstm_ls.storage.arrays import DamagedArrays
+from lstm_ls.storage.digests import digest
+
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+TEXTS_AT_ONCE = 16
+
+
+class TextTower:
+    """It loads when it is first needed. With a `cache_dir`, no text is embedded twice."""
+
+    def __init__(
+        self,
+        description: Description,
+        device: torch.device,
+        model: Path | None = None,
+        cache_dir: Path | None = None,
+    ) -> None:
+        self.description, self.device, self.model = description, device, model
+        self.store = cache_dir and cache_dir / "texts" / f"{description.label}-{description.sha256[:12]}"
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, features)"""
+        keys = [digest(text, 32) for text in texts]
+        wanted = dict(zip(keys, texts, strict=True))
+        found = {entry.key: entry.rows for entry in self._stored(wanted) if entry.key in wanted}
+        new = self._embed({key: text for key, text in wanted.items() if key not in found}, found)
+        if self.store:
+            append(self.store, new)
+        else:
+            list(new)
+        return np.concatenate([found[key] for key in keys])
+
+    @cached_property
+    def loaded(self) -> tuple[Any, Any]:
+        """The network and its tokenizer."""
+        from tokenizers import Tokenizer
+        from transformers import SiglipTextModel
+
+        from lstm_ls.features.backbones.pretrained import load_network
+        from lstm_ls.features.extraction import described_weights
+
+        weights = described_weights(self.description, self.model, TOKENIZER_FILES)
+        network = load_network(SiglipTextModel, f"{self.description.backbone}'s text tower", weights)
+        try:
+            tokenizer = Tokenizer.from_file(str(weights.with_name(TOKENIZER_FILES[0])))
+            pad = json.loads(weights.with_name(TOKENIZER_FILES[1]).read_bytes())["pad_token"]
+            # It was trained on padded text without a mask, and gives other vectors for anything shorter.
+            length = network.config.max_position_embeddings
+            tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id(pad), pad_token=pad)
+            tokenizer.enable_truncation(length)
+        except Exception as error:  # tokenizers raises no narrower class
+            raise UserError(
+                f"The tokenizer in {weights.parent} cannot be read ({error}). "
+                f"Fetch {' and '.join(TOKENIZER_FILES)} again."
+            ) from error
+        return network.eval().to(self.device), tokenizer
+
+    def _stored(self, keys: dict[str, str]) -> Iterator[Entry]:
+        places = index(self.store) if self.store else {}
+        for segment in sorted({places[key].segment for key in keys if key in places}):
+            with suppress(DamagedArrays):  # its texts are embedded again
+                yield from read_segment(segment)
+
+    def _embed(self, texts: dict[str, str], found: dict[str, np.ndarray]) -> Iterator[Entry]:
+        """Adds each to `found` too."""
+        keys = list(texts)
+        with progress_bar("embed", len(keys), "text") as bar:
+            for first in range(0, len(keys), TEXTS_AT_ONCE):
+                some = keys[first : first + TEXTS_AT_ONCE]
+                network, tokenizer = self.loaded
+                tokens = torch.tensor([tokenizer.encode(texts[key]).ids for key in some], device=self.device)
+                with torch.inference_mode():
+                    vectors = (
+                        torch.nn.functional.normalize(network(input_ids=tokens).pooler_output).cpu().numpy()
+                    )
+                for key, vector in zip(some, vectors, strict=True):
+                    found[key] = vector[None]
+                    yield Entry(key, found[key])
+                bar.update(len(some))

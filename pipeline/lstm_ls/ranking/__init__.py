@@ -1,0 +1,1 @@
+"""Choosing a caption from a list of candidates. See docs/best.md."""

@@ -1,0 +1,114 @@
+"""`best` through the DAG, with one caption a clip."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from lstm_ls import Captioner, UserError
+from lstm_ls.storage.tables import read_table
+from projects import COLOURS
+from videofiles import plain_frames, write_video
+from weightfiles import write_tiny_siglip
+
+MODEL = "results/custom/model"
+BRIEFLY = {"train": {"epochs": 20}, "model": {"noise": 0.2}, "generate": {"beam_size": 4}}
+
+
+def write_captions(project, of_test_clips):
+    rows = [("clip", "caption", "split")]
+    for file in sorted((project / "clips").iterdir()):
+        colour = next(colour for colour in COLOURS if file.name.startswith(colour))
+        split = {"3": "val", "4": "test"}.get(file.name[len(colour)], "train")
+        rows.append((file.name, (of_test_clips if split == "test" else "A {} wall").format(colour), split))
+    with (project / "captions.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
+@pytest.fixture(scope="module")
+def best(trained, tmp_path_factory):
+    project = trained.copy(tmp_path_factory.mktemp("best") / "project")
+    write_captions(project, "A {} wall")
+    (project / "images.csv").write_text("clip,caption\nfirst.jpg,A grey fence\nsecond.jpg,A fence\n")
+    tower = write_tiny_siglip(project / "siglip") | {"weights": "siglip"}
+    changes = {"features": [tower], "unpaired": "images.csv", "rank": {"retrieved": 2}, **BRIEFLY}
+    project.configure(experiment="best", experiments={"best": changes}).run("results/custom/metrics.json")
+    return project
+
+
+def test_the_model_folder_captions_as_the_pipeline_did(best, tmp_path):
+    captioner = Captioner.load(shutil.copytree(best / MODEL, tmp_path / "moved"))
+    for one in best.read("results/custom/predictions.json"):
+        (result,) = captioner.describe(best / f"clips/{one['image_id']}.mov")
+        assert result.caption == one["caption"] == f"A {one['image_id'].removesuffix('4 é')} wall"
+        scores = [candidate.score for candidate in result.candidates]
+        assert scores == sorted(scores, reverse=True)
+        assert np.exp(scores).sum() == pytest.approx(1)
+
+
+def test_captions_without_videos_add_words(best):
+    assert {"grey", "fence"} <= set(best.read(f"{MODEL}/model.json")["words"])
+
+
+@pytest.mark.parametrize("content", [None, b"damaged"])
+def test_a_folder_without_its_ranker_is_refused(best, tmp_path, content):
+    file = shutil.copytree(best / MODEL, tmp_path / "copy") / "ranker.safetensors"
+    file.write_bytes(content) if content else file.unlink()
+    with pytest.raises(UserError, match=r"ranker\.safetensors is missing, damaged"):
+        Captioner.load(file.parent)
+
+
+def test_each_of_the_rankers_lists_is_of_a_clip_that_its_model_and_retrieval_never_saw(best):
+    (settings,) = best.folder.glob("work/custom/rank/*/settings.json")
+
+    def needs(step, stage):
+        found = json.loads((best / "work/custom" / step / "settings.json").read_text())["needs"]
+        return [need for need in found if need.startswith(f"{stage}/")]
+
+    step, held_out = f"rank/{settings.parent.name}", []
+    for train in needs(step, "train"):
+        clips = read_table(best / "work/custom" / needs(train, "fold")[0] / "clips.parquet", "usable")
+        seen = read_table(
+            best / "work/custom" / needs(train, "vocabulary")[0] / "sentences.parquet", "sentences"
+        )
+        held_out += (unseen := list(clips["clip"][clips["split"] == "test"]))
+        assert not set(unseen) & set(seen["clip"])
+    table = read_table(best / "work/custom" / needs(step, "retrieve")[0] / "similar.parquet", "similar")
+    assert sorted(held_out) == sorted(table["clip"]) == sorted(f"{c}{n}" for c in COLOURS for n in range(4))
+    training = sorted(f"{colour}{number}" for colour in COLOURS for number in range(3))
+    for clip, rows in zip(table["clip"], table["similar"], strict=True):
+        assert {training[row] for row in rows} == set(training) - {clip}
+
+
+def test_the_test_clips_captions_change_no_prediction(best, tmp_path):
+    project = best.copy(tmp_path / "copy")
+    write_captions(project, "Not a {} wall but a zebra")
+    said = project.run("results/custom/metrics.json")
+    assert all(f"rule {rule}:" in said for rule in ("vocabulary", "train", "retrieve", "rank", "generate"))
+    before, after = (one.read("results/custom/metrics.json")["scores"]["cider"] for one in (best, project))
+    assert after < before
+    for name in ("predictions.json", "model/weights.safetensors", "model/ranker.safetensors"):
+        assert (project / "results/custom" / name).read_bytes() == (
+            best / "results/custom" / name
+        ).read_bytes()
+
+
+def test_it_works_without_a_text_tower_on_cuts_of_one_film(project):
+    colours = ["red", "blue"] * 5
+    write_video(
+        project / "films/film.mp4", np.concatenate([plain_frames(COLOURS[one], 10) for one in colours])
+    )
+    rows = [
+        f"film,{n},{n + 1},A {one} wall,{'test' if n > 7 else 'train'}\n" for n, one in enumerate(colours)
+    ]
+    (project / "films/captions.csv").write_text("video,start,end,caption,split\n" + "".join(rows))
+    film = {"videos": "films", "shards": 1, "split": {"validation": 0}}
+    project.configure(experiment="best", datasets={"film": film}, experiments={"best": BRIEFLY})
+    project.run("results/film/metrics.json")
+    assert [one["caption"] for one in project.read("results/film/predictions.json")] == [
+        "A red wall",
+        "A blue wall",
+    ]
+    assert (project / "results/film/model/ranker.safetensors").is_file()
