@@ -145,7 +145,7 @@ experiments:
   best:                       # the strongest recipe that we have, also on a CPU
     extends: siglip2
     model: {concepts: true, noise: 1.0}
-    train: {epochs: 10, listwise_weight: 0}
+    train: {epochs: 10, likelihood_weight: 1, listwise_weight: 0}
     generate: {beam_size: 32}
     rank: {folds: 2, retrieved: 0, shortlist: 4, evidence: [energy, similar, concepts, text]}
   demo:
@@ -157,6 +157,7 @@ experiments:
 
 study_defaults:
   base: null                  # the experiment that each row changes; null is the selected one
+                              # (the built-in studies take siglip2 for best, which has no listwise term)
   features: null              # in place of the base's
   seeds: [0, 1, 2]            # null takes the base's
   folds: null                 # a number: cross-validate on the training and validation clips, not the test clips
@@ -230,7 +231,7 @@ studies:
       Strong logistic: {train: {likelihood_weight: 1, listwise_weight: 1, ranking: logistic}}
       Hinge: {train: {likelihood_weight: 1, listwise_weight: 0.2, ranking: hinge}}
       Unranked neighbours: {train: {likelihood_weight: 1, listwise_weight: 0, neighbour_share: 0.3}}
-  ablation:                   # each row adds to the one before
+  best_ablation:              # each row adds to the one before
     base: best
     rows:
       Control: {extends: siglip2, train: *unranked}

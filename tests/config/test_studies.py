@@ -68,3 +68,14 @@ def test_the_equation_as_printed_leaves_the_studies_valid():
 def test_mistakes_are_named(study, message):
     with pytest.raises(UserError, match=message):
         load_config({"studies": {"mine": study}})
+
+
+def test_the_papers_studies_keep_their_listwise_term_when_best_is_selected():
+    studies = load_config({"experiment": "best", "studies": {"mine": {"rows": {"a": {}}}}}).studies
+    assert studies["table3"] == load_config({"experiment": "siglip2"}).studies["table3"]
+    assert studies["mine"].rows["a"].model.concepts
+
+
+def test_best_accepts_any_objective_of_the_experiment_that_it_extends():
+    printed = {"siglip2": {"train": {"likelihood_weight": 0, "listwise_weight": 1}}}
+    assert load_config({"experiments": printed}).experiments["best"].train.likelihood_weight == 1

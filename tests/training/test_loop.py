@@ -8,6 +8,7 @@ from defaults import experiment
 from lstm_ls.errors import UserError
 from lstm_ls.generation.beam import beam_search
 from lstm_ls.lists.triplets import triplet_matrices
+from lstm_ls.models.concepts import ConceptDecoder
 from lstm_ls.models.lstm import LstmDecoder
 from lstm_ls.text.vocabulary import SIGNS, Vocabulary
 from lstm_ls.training import loop
@@ -71,6 +72,20 @@ def test_the_lists_count_only_from_listwise_from(tmp_path):
         for weight in (0, 1)
     )
     assert [ours == theirs for ours, theirs in zip(late, control, strict=True)] == [True, True, False, False]
+
+
+def test_no_epoch_before_listwise_from_is_kept(tmp_path):
+    ciders = iter([9, 8, 2, 1])
+    _, progress = train(
+        tmp_path, validate=lambda _: {"validation_cider": next(ciders)}, listwise_from=3, patience=1
+    )
+    assert (progress.best_epoch, len(progress.epochs)) == (3, 4)
+
+
+def test_a_network_with_concept_scores_inherits_from_one_without():
+    parent, network = LstmDecoder(MODEL, 6, 12), ConceptDecoder(LstmDecoder(MODEL, 6, 12))
+    inherit(network, parent)
+    assert are_equal(network.inner, parent)
 
 
 def test_a_seed_gives_the_same_result_twice(tmp_path):

@@ -85,7 +85,10 @@ def test_each_of_the_rankers_lists_is_of_a_clip_that_its_model_and_retrieval_nev
 def test_the_test_clips_captions_change_no_prediction(best, tmp_path):
     project = best.copy(tmp_path / "copy")
     write_captions(project, "Not a {} wall but a zebra")
+    with (project / "images.csv").open("a", encoding="utf-8") as file:
+        file.write("red4 é.mov,A zebra\nblue3,A yak\n")
     said = project.run("results/custom/metrics.json")
+    assert "2 captions are of this data set's clips" in said
     assert all(f"rule {rule}:" in said for rule in ("vocabulary", "train", "retrieve", "rank", "generate"))
     before, after = (one.read("results/custom/metrics.json")["scores"]["cider"] for one in (best, project))
     assert after < before
@@ -112,3 +115,19 @@ def test_it_works_without_a_text_tower_on_cuts_of_one_film(project):
         "A blue wall",
     ]
     assert (project / "results/film/model/ranker.safetensors").is_file()
+    notes = " ".join(project.read("results/film/metrics.json")["notes"])
+    assert "No backbone has a text tower" in notes
+    assert "cut from a few videos" in notes
+    (similar,) = project.folder.glob("work/film/retrieve/*/similar.parquet")
+    assert list(map(len, read_table(similar, "similar")["similar"])) == [0] * 8
+
+
+def test_a_missing_tokenizer_stops_the_run_before_any_decoding(best, tmp_path):
+    project = best.copy(tmp_path / "copy")
+    shutil.rmtree(project / "work/custom/tower")
+    shutil.rmtree(project / "work/custom/extract")
+    (project / "siglip/tokenizer.json").unlink()
+    said = project.run("results/custom/metrics.json", fails=True)
+    assert "tokenizer.json" in said
+    assert "To do without the text tower" in said
+    assert "rule decode" not in said

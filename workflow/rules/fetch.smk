@@ -16,6 +16,23 @@ rule weights:
         RUN
 
 
+rule tower:
+    """Likewise for its text tower."""
+    input:
+        launch.inputs,
+    output:
+        launch.outputs("tower"),
+    params:
+        command=launch.command("tower"),
+    log:
+        launch.log("tower"),
+    threads: workflow.cores
+    priority: 100
+    localrule: True
+    shell:
+        RUN
+
+
 rule fetch:
     """Download MSVD, or render the demo."""
     input:

@@ -41,8 +41,10 @@ def load_config(user: Mapping[str, Any]) -> Config:
     }
     if (selected := str(raw["experiment"])) not in entries:
         raise UserError(unknown("experiment", selected, entries))
+    # The paper's studies vary the listwise term, which `best` does without.
+    starts = dict.fromkeys(defaults["studies"], "siglip2") if selected == "best" else {}
     raw["studies"] = {
-        name: _study(entry, f"studies.{name}", selected, entries, tables)
+        name: _study(entry, f"studies.{name}", starts.get(name, selected), entries, tables)
         for name, entry in _named(raw, "studies").items()
     }
     return validate(Config, {}, raw, "", known=defaults)

@@ -21,6 +21,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[NonNegativeInt, Field(lt=2**32)]
 Device = Literal["auto", "cpu", "cuda"]
 Family = Literal["timm", "vgg19", "c3d", "siglip", "dinov2"]
+TOWER_FAMILY: Family = "siglip"  # it has a text tower
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
 Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text"]
 Precision = Literal["mixed", "float32"]
@@ -236,7 +237,7 @@ class Experiment(Section):
     def tower(self) -> int | None:
         """The place among the features of the first backbone that has a text tower."""
         families = [source.family if isinstance(source, Backbone) else None for source in self.features]
-        return families.index("siglip") if "siglip" in families else None
+        return families.index(TOWER_FAMILY) if TOWER_FAMILY in families else None
 
     @property
     def usable_model(self) -> Model:

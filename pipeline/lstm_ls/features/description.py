@@ -1,12 +1,13 @@
 """Everything that determines a backbone's features. It travels in the model folder, and needs no torch."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 from pydantic import PositiveInt
 
-from lstm_ls.config.settings import Family, Precision, Section
+from lstm_ls.config.settings import TOWER_FAMILY, Family, Precision, Section
 from lstm_ls.storage.digests import digest
 from lstm_ls.video.requests import Geometry, Sampling
 
@@ -63,3 +64,11 @@ class Description(Source):
         return digest(
             self.model_dump(mode="json", exclude={"weights", "hub", "revision", "url"}, exclude_defaults=True)
         )
+
+
+def tower_place(features: Sequence[Description | None]) -> int | None:
+    """Of the first that has a text tower."""
+    places = (
+        place for place, one in enumerate(features) if one and one.family == TOWER_FAMILY and not one.flow
+    )
+    return next(places, None)

@@ -53,7 +53,8 @@ class Writer:
         if card.ranker_sha256:
             ranker_file = checked(folder / RANKER, card.ranker_sha256)
         ranker = read_ranker(ranker_file) if ranker_file else None
-        tower = TextTower(card.tower, device, folder, cache_dir) if ranker and ranker.final_weights else None
+        read_by = card.tower if ranker and ranker.final_weights else None
+        tower = TextTower(read_by, device, folder, cache_dir) if read_by else None
         return cls(card, read_network(folder, card).to(device), settings, ranker, tower)
 
     def __call__(self, videos: np.ndarray) -> list[list[Candidate]]:

@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt, PositiveInt, ValidationError
 
 from lstm_ls.config.settings import Generate, Model, Pool, Section
 from lstm_ls.errors import UserError
-from lstm_ls.features.description import Description
+from lstm_ls.features.description import Description, tower_place
 from lstm_ls.storage.documents import read_document, write_document
 
 CARD = "model.json"
@@ -32,8 +32,8 @@ class Card(Section):
     words: tuple[str, ...]
 
     @property
-    def tower(self) -> Description:
-        return next(one for one in self.features if one and one.family == "siglip" and not one.flow)
+    def tower(self) -> Description | None:
+        return None if (place := tower_place(self.features)) is None else self.features[place]
 
 
 def write_card(folder: Path, card: Card) -> None:

@@ -1,7 +1,10 @@
 """The DAG: which steps an experiment takes, and exactly which settings each depends on."""
 
+from pathlib import Path
+
 from lstm_ls.config.settings import Backbone, Config, Dataset, Experiment, ImportedFeatures
 from lstm_ls.errors import UserError
+from lstm_ls.features.description import tower_place
 from lstm_ls.models.folder import read_card, require_backbones
 from lstm_ls.planning.steps import Step
 
@@ -70,6 +73,7 @@ def _generations(
                 "vocabulary": trainings[0].parent("vocabulary"),
                 "retrieve": Step(name, "retrieve", {}, needs),
                 "trainings": held_out,
+                **(_tower(sources, experiment.tower) if "text" in experiment.usable_rank.evidence else {}),
             },
         )
     return [
@@ -101,12 +105,20 @@ def _training(
         needs["triplets"] = Step(name, "triplets", ordering, {"neighbours": needs["neighbours"]})
     else:
         train = train.model_copy(update={"listwise_from": 1})
-    if experiment.tower is not None and (model.concepts or unpaired):
-        texts = {"weights": sources[experiment.tower].parent("weights"), "vocabulary": vocabulary}
+    if model.concepts or unpaired:
+        texts = {**_tower(sources, experiment.tower), "vocabulary": vocabulary}
         needs["embed"] = Step(
             name, "embed", {"concepts": model.concepts, "parent": train.init_from}, texts, train.init_from
         )
     return Step(name, "train", {"model": model, "settings": train, "seed": seed}, needs, train.init_from)
+
+
+def _tower(sources: tuple[Step, ...], place: int | None, model: Path | None = None) -> dict[str, Step]:
+    """As a step's need, where there is one."""
+    if place is None:
+        return {}
+    weights = sources[place].parent("weights")
+    return {"tower": Step(weights.dataset, "tower", {"model": model}, {"weights": weights})}
 
 
 def caption_step(config: Config, name: str) -> Step:
@@ -114,13 +126,18 @@ def caption_step(config: Config, name: str) -> Step:
     dataset = config.datasets[name]
     if dataset.model is None:
         raise UserError(f"results/{name}/captions.csv needs a model folder: set datasets.{name}.model.")
-    probe = _probe(name, dataset)
+    probe, card = _probe(name, dataset), read_card(dataset.model)
     extracts = tuple(
         _extract(Step(name, "weights", {"backbone": backbone, "model": dataset.model}), probe, None)
-        for backbone in require_backbones(read_card(dataset.model), dataset.model)
+        for backbone in require_backbones(card, dataset.model)
     )
+    tower = _tower(extracts, tower_place(card.features) if card.ranker_sha256 else None, dataset.model)
     return Step(
-        name, "caption", {"model": dataset.model}, {"probe": probe, "extracts": extracts}, watch=dataset.model
+        name,
+        "caption",
+        {"model": dataset.model},
+        {"probe": probe, "extracts": extracts, **tower},
+        watch=dataset.model,
     )
 
 

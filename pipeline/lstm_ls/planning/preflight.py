@@ -55,7 +55,6 @@ def _check_parent(parent: Path, target: Path, experiment: Experiment, place: str
             ("features (backbone, frames)", theirs, ours),
             ("pool.normalise", card.pool.normalise, experiment.pool.normalise),
             ("model.decoder", card.model.decoder, experiment.model.decoder),
-            ("model.concepts", card.model.concepts, experiment.usable_model.concepts),
             ("a flow stream", card.flow_size > 0, experiment.flow is not None),
             ("model.hidden_size", card.model.hidden_size, experiment.model.hidden_size),
         ]

@@ -32,6 +32,7 @@ class Stage:
 
 STAGES = {
     "weights": Stage(1, ("backbone.json",)),
+    "tower": Stage(1, ("backbone.json",)),
     "fetch": Stage(1, ("fetched.json",)),
     "inventory": Stage(1, ("{shard}.json",)),
     "probe": Stage(1, ("{shard}.json",)),

@@ -13,7 +13,7 @@ from lstm_ls.stages.records import read_manifest, read_probed
 from lstm_ls.storage.documents import write_document
 
 
-def run(job: Job, model: Path, probe: Step, extracts: tuple[Step, ...]) -> None:
+def run(job: Job, model: Path, probe: Step, extracts: tuple[Step, ...], **_: Step) -> None:
     items, manifests = read_probed(job, probe), [read_manifest(job, step) for step in extracts]
     problems = {key: text for manifest in manifests for key, text in manifest.problems.items()}
     warnings = {key: text for manifest in manifests for key, text in manifest.warnings.items()}

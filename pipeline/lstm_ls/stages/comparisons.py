@@ -66,7 +66,7 @@ def _caveats(
     if left_out := scores[control]["left_out"]:
         yield f"{len(left_out):,} captioned clips were left out, as missing or undecodable."
     if scores[control].get("folds_share_sources"):
-        yield "There are fewer source videos than folds, so folds share videos, and the scores are too high."
+        yield "Most clips are cut from a few videos, which the folds share, so the scores are too high."
     firsts: dict[str, str] = {}
     for row, step in rows.items():
         if scores[row]["left_out"].keys() != left_out.keys():

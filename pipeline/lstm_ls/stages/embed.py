@@ -15,11 +15,11 @@ from lstm_ls.text.tokens import join
 from lstm_ls.text.vocabulary import SIGNS
 
 
-def run(job: Job, concepts: bool, parent: Path | None, weights: Step, vocabulary: Step) -> None:
-    tower = TextTower(
-        read_description(weights), choose_device(job.config.device), cache_dir=job.config.cache_dir
+def run(job: Job, concepts: bool, parent: Path | None, tower: Step, vocabulary: Step) -> None:
+    embed = TextTower(
+        read_description(tower), choose_device(job.config.device), cache_dir=job.config.cache_dir
     )
     words = words_of(vocabulary, parent).words[len(SIGNS) :] if concepts else ()
     unpaired = [join(list(sentence)) for sentence in sentences_of(vocabulary)[1]["words"]]
-    found = np.split(tower([*words, *unpaired]), [len(words)])
+    found = np.split(embed([*words, *unpaired]), [len(words)])
     write_arrays(job.outputs[0], "embeddings", dict(zip(("words", "unpaired"), found, strict=True)))

@@ -2,10 +2,12 @@
 
 import logging
 import shutil
+from collections.abc import Iterator
 
+from lstm_ls.config.settings import Experiment
 from lstm_ls.models.folder import RANKER, WEIGHTS, read_card, write_card
 from lstm_ls.planning.plan import Plan
-from lstm_ls.planning.steps import results_folder
+from lstm_ls.planning.steps import Step, results_folder
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import read_document, write_document
@@ -36,7 +38,24 @@ def run(plan: Plan, dataset: str, experiment: str | None = None, **_: object) ->
         shutil.copyfile(trained / WEIGHTS, draft / WEIGHTS)
     with atomic(folder / "predictions.json") as draft:
         shutil.copyfile(generate.outputs()[0], draft)
+    for note in _notes(settings, generate):
+        logger.warning("Note: %s", note)
+        scores["notes"].append(note)
     metrics = {"dataset": dataset, "experiment": name, **scores, "settings": plan.settings_of(dataset, name)}
     write_document(folder / "metrics.json", "metrics", metrics)
     figures = ", ".join(f"{metric} {value:.1f}" for metric, value in scores["scores"].items())
     logger.info("%s: %d %s clips: %s", folder / "metrics.json", scores["clips"], scores["split"], figures)
+
+
+def _notes(settings: Experiment, generate: Step) -> Iterator[str]:
+    """Where the run fell short of what its settings ask for."""
+    wants_text = settings.rank.folds and "text" in settings.rank.evidence
+    if settings.tower is None and (settings.model.concepts or wants_text):
+        yield "No backbone has a text tower, so there are no concept scores and no text evidence."
+    for rank in generate.all("rank"):
+        if settings.train.init_from:
+            yield "If the model in train.init_from saw these clips, the ranker trusts the network too much."
+        if read_document(rank.parent("train").parent("fold").outputs()[1], "left_out").get(
+            "folds_share_sources"
+        ):
+            yield "Most clips are cut from a few videos, so the ranker may choose worse on new ones."

@@ -19,6 +19,7 @@ from lstm_ls.ranking.memory import Memory
 from lstm_ls.ranking.ranker import Ranker, ranked, write_ranker
 from lstm_ls.ranking.similarity import means
 from lstm_ls.stages.job import Job
+from lstm_ls.stages.records import read_description
 from lstm_ls.stages.splits import clips_of, references_of, sentences_of, videos_of
 from lstm_ls.storage.tables import read_table
 from lstm_ls.text.tokens import tokenize
@@ -35,6 +36,7 @@ def run(
     vocabulary: Step,
     retrieve: Step,
     trainings: tuple[Step, ...],
+    tower: Step | None = None,
 ) -> None:
     device, memory = choose_device(job.config.device), _memory(retrieve, vocabulary)
     table = read_table(retrieve.outputs()[0], "similar").set_index("clip")
@@ -45,13 +47,12 @@ def run(
     references = [list(map(tokenize, captions)) for captions in references_of(catalog, clips).values()]
 
     weights, final_weights = _learn(listings, references, memory), None
-    if "text" in settings.evidence:
-        card = read_card(trainings[0].outputs()[0])
+    if tower:
         shortlists = with_text(
             [ranked(listing, weights, settings.shortlist)[0] for listing in listings],
             np.stack(videos),
-            card.tower_offset or 0,
-            TextTower(card.tower, device, cache_dir=job.config.cache_dir),
+            read_card(trainings[0].outputs()[0]).tower_offset or 0,
+            TextTower(read_description(tower), device, cache_dir=job.config.cache_dir),
         )
         final_weights = _learn(shortlists, references, memory)
     logger.debug("From %d lists: the weights %s, and then %s.", len(lists), weights, final_weights)

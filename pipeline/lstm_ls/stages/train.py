@@ -11,7 +11,7 @@ import torch
 from lstm_ls.config.settings import Model, Train
 from lstm_ls.devices import choose_device
 from lstm_ls.errors import UserError
-from lstm_ls.features.description import Description
+from lstm_ls.features.description import Description, tower_place
 from lstm_ls.models.concepts import concepts_of
 from lstm_ls.models.decoders import build_decoder
 from lstm_ls.models.folder import Card, read_card, write_card
@@ -57,8 +57,7 @@ def run(
     parent = read_card(settings.init_from) if settings.init_from else None
     features, sizes = _descriptions(pool), read_attributes(pool.outputs()[0], "pooled")["sizes"]
     flow_size = sizes[-1] if any(one and one.flow for one in features) else 0
-    towers = [place for place, one in enumerate(features) if one and one.family == "siglip" and not one.flow]
-    offset = sum(sizes[: towers[0]]) if towers else None
+    offset = None if (place := tower_place(features)) is None else sum(sizes[:place])
     embedded = read_arrays(embed.outputs()[0], "embeddings") if embed else {}
 
     examples = _examples(usable, pool, vocabulary, words)

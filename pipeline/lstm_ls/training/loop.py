@@ -78,7 +78,8 @@ def fit(
             _require_finite(sum(record.values()), epoch)
             progress.epochs.append(record)
             progress.epoch_loss = 0.0
-            if max(progress.epochs, key=_merit) is record:
+            # An epoch before the lists were used is never kept, and uses up no patience.
+            if max(progress.epochs[settings.listwise_from - 1 :], key=_merit, default=record) is record:
                 progress.best_epoch = epoch + 1
                 best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
             summary = ", ".join(f"{name} {value:.4g}" for name, value in record.items())
