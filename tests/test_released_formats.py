@@ -27,6 +27,12 @@ def test_a_model_folder_gives_the_same_captions(version_1):
     assert [best[0].caption for best in found] == ["A cat in Paris", "A dog"]
 
 
+def test_a_model_folder_with_concept_scores_and_a_ranker_gives_the_same_captions():
+    writer = Writer.load(Path(__file__).parent / "released/2/model", torch.device("cpu"))
+    cat, dog = writer(np.eye(2, dtype=np.float32))
+    assert (cat[0], dog[0].caption) == (("A cat", pytest.approx(-0.4178, abs=1e-3)), "A dog in Paris")
+
+
 def test_a_backbone_finds_its_feature_store(version_1):
     (description,) = read_card(version_1 / "model").features
     store = version_1 / "features" / store_name(description)
