@@ -31,7 +31,7 @@ class Decoder(nn.Module, ABC):
 
     @abstractmethod
     def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
-        """The output and the next state."""
+        """The output and the next state. All rows of one call have had as many words."""
 
     @abstractmethod
     def logits(self, outputs: Tensor) -> Tensor:

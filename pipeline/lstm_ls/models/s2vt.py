@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from lstm_ls.config.settings import Model
 from lstm_ls.models.decoder import State
-from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.models.lstm import LstmDecoder, cell
 
 
 class S2vtDecoder(LstmDecoder):
@@ -20,15 +20,21 @@ class S2vtDecoder(LstmDecoder):
 
     def start(self, videos: Tensor) -> State:
         frames = self.dropout(self.see(videos))  # (n, frames, size)
-        state: State = (torch.zeros_like(frames[:, 0]),) * 4
+        read: State = (torch.zeros_like(frames[:, 0]),) * 2
+        written = read
         for frame in frames.unbind(1):
-            _, state = self._both(frame, self.input_gates.bias, state)
-        return state
+            read = self.reader(frame, read)
+            _, written = super().step(self.input_gates.bias + self.reader_gates(read[0]), written)
+        return torch.arange(len(videos), device=videos.device), *read, *written
 
     def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
-        return self._both(torch.zeros_like(state[0]), embedded, state)
-
-    def _both(self, frame: Tensor, embedded: Tensor, state: State) -> tuple[Tensor, State]:
-        read = self.reader(frame, state[:2])
-        output, written = super().step(embedded + self.reader_gates(read[0]), state[2:])
-        return output, (*read, *written)
+        """The first LSTM sees no word, so it runs once for each video, and not for each prefix."""
+        videos, h, c = state[:3]
+        distinct, places = videos.unique(return_inverse=True)
+        rows = torch.arange(len(videos), device=videos.device)
+        firsts = torch.full_like(distinct, len(rows)).scatter_reduce(0, places, rows, "amin")
+        h, c = h.index_select(0, firsts), c.index_select(0, firsts)
+        # Its input is zeros, which need no product.
+        h, c = cell(torch.addmm(self.reader.bias_ih + self.reader.bias_hh, h, self.reader.weight_hh.T), c)
+        output, written = super().step(embedded + self.reader_gates(h).index_select(0, places), state[3:])
+        return output, (videos, h.index_select(0, places), c.index_select(0, places), *written)
