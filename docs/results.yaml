@@ -36,15 +36,3 @@ studies:
         lists: {order: consensus}
         train: {listwise_from: 10, ranking: logistic, graded: true, per_word: true, listwise_weight: 10}
       Consensus, without the caption, late: {lists: {order: consensus, include_self: false}, train: {listwise_from: 10}}
-
-  # The network of `best`, without its ranker. results.md has the command that writes unpaired.txt.
-  options:
-    base: best
-    folds: 2
-    seeds: [0]
-    rows:
-      As in best: &beam {generate: {beam_size: 5}, rank: {folds: null}}
-      No concept scores: {<<: *beam, model: {concepts: false}}
-      No noise: {<<: *beam, model: {noise: 0}}
-      Temporal encoder: {<<: *beam, model: {decoder: temporal}}
-      Captions without videos: {<<: *beam, unpaired: unpaired.txt}
