@@ -1,9 +1,14 @@
 """Clips and captions in, a trained and scored captioner out. The settings are in config.yaml."""
 
 from lstm_ls.config.load import NAME
+from lstm_ls.planning.execution import Execution
 from lstm_ls.planning.launch import Launch
+from lstm_ls.planning.steps import STAGES
+from lstm_ls.planning.targets import Targets
 
 launch = Launch(config, workflow.is_main_process)
+jobs = Execution(workflow, launch)
+targets = Targets(launch)
 RUN = "{params.command:q} --threads {threads} --log {log:q}"
 
 
@@ -17,7 +22,7 @@ wildcard_constraints:
 
 rule all:
     input:
-        launch.default_targets,
+        targets.default,
 
 
 include: "workflow/rules/fetch.smk"
@@ -31,11 +36,12 @@ include: "workflow/rules/generate.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/publish.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/targets.smk"
 
 
 onstart:
-    launch.on_start({job.rule.name for job in workflow.dag.needrun_jobs()})
+    jobs.on_start()
 
 
 onerror:
-    launch.on_error()
+    jobs.on_error()

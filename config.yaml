@@ -9,6 +9,16 @@ cache_dir: cache              # per-frame features; projects can share it
 device: auto                  # auto (CUDA if there is a GPU), cpu or cuda
 decode_timeout: 600           # seconds for one clip, after which it counts as undecodable
 checkpoint_minutes: 3         # training saves this often, and after every epoch
+scratch_gb: 50                # the most that decoded frames take while they wait for extraction
+dask_scheduler: null          # the address of a Dask cluster for decoding and pooling, as tcp://HOST:8786
+cluster:                      # read by the profiles in workflow/profiles/; null is the scheduler's default
+  account: null
+  partition: null             # or queue
+  gpu_partition: null         # for jobs that have a GPU; null is `partition`
+  gpu_type: null              # Slurm and LSF, as in a100
+  options: []                 # further words for sbatch, qsub or bsub
+  scheduler: null             # the generic profile's: pbs, sge or lsf; null recognises it
+  parallel_environment: smp   # SGE's, for several cores on one node
 
 score:
   meteor: true                # false leaves METEOR out, and then nothing needs Java
@@ -144,7 +154,7 @@ experiments:
     train: {epochs: 14, learning_rate: 0.002}
   best:                       # the strongest recipe that we have, also on a CPU
     extends: siglip2
-    model: {concepts: true, noise: 1.0}
+    model: {concepts: true}
     train: {epochs: 10, likelihood_weight: 1, listwise_weight: 0}
     generate: {beam_size: 32}
     rank: {folds: 2, retrieved: 0, shortlist: 4, evidence: [energy, similar, concepts, text]}
@@ -235,7 +245,7 @@ studies:
     base: best
     rows:
       Control: {extends: siglip2, train: *unranked}
-      Concept scores and noise: {generate: {beam_size: 5}, rank: {folds: null}}
+      Concept scores: {generate: {beam_size: 5}, rank: {folds: null}}
       A ranker, on similar clips' captions: {rank: {evidence: [energy, similar]}}
       Concept scores as evidence: {rank: {evidence: [energy, similar, concepts]}}
       The text tower (best): {}

@@ -2,7 +2,7 @@
 
 # Settings and stage versions are in the paths, so its other triggers would only rerun too much.
 rerun-triggers: [mtime]
-# A job that was killed is simply run again.
-rerun-incomplete: true
+# Outputs appear whole or not at all, so those of a job that ended as Snakemake was killed are good.
+ignore-incomplete: true
 # Planning writes small input files as it goes, which an earlier listing of their folder would hide.
 max-inventory-time: 0

@@ -5,9 +5,12 @@ rule catalog:
     output:
         launch.outputs("catalog"),
     params:
-        command=launch.command("catalog"),
+        command=jobs.command("catalog"),
     log:
         launch.log("catalog"),
+    localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -19,9 +22,12 @@ rule check:
     output:
         launch.outputs("check"),
     params:
-        command=launch.command("check"),
+        command=jobs.command("check"),
     log:
         launch.log("check"),
+    localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -33,9 +39,12 @@ rule usable:
     output:
         launch.outputs("usable"),
     params:
-        command=launch.command("usable"),
+        command=jobs.command("usable"),
     log:
         launch.log("usable"),
+    localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -47,8 +56,11 @@ rule fold:
     output:
         launch.outputs("fold"),
     params:
-        command=launch.command("fold"),
+        command=jobs.command("fold"),
     log:
         launch.log("fold"),
+    localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN

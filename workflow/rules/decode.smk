@@ -5,10 +5,12 @@ rule inventory:
     output:
         launch.outputs("inventory"),
     params:
-        command=launch.command("inventory"),
+        command=jobs.command("inventory"),
     log:
         launch.log("inventory"),
     localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -20,10 +22,14 @@ rule probe:
     output:
         launch.outputs("probe"),
     params:
-        command=launch.command("probe"),
+        command=jobs.command("probe"),
     log:
         launch.log("probe"),
     threads: 8
+    resources:
+        **jobs.resources("probe"),
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -36,9 +42,13 @@ rule decode:
     output:
         temp(directory(launch.outputs("decode"))),
     params:
-        command=launch.command("decode"),
+        command=jobs.command("decode"),
     log:
         launch.log("decode"),
     threads: 8
+    resources:
+        **jobs.resources("decode"),
+    conda:
+        jobs.environment
     shell:
         RUN

@@ -6,11 +6,15 @@ rule extract:
     output:
         launch.outputs("extract"),
     params:
-        command=launch.command("extract"),
+        command=jobs.command("extract"),
     log:
         launch.log("extract"),
     threads: 8
     priority: 10
+    resources:
+        **jobs.resources("extract"),
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -22,9 +26,13 @@ rule import_features:
     output:
         directory(launch.outputs("import_features")),
     params:
-        command=launch.command("import_features"),
+        command=jobs.command("import_features"),
     log:
         launch.log("import_features"),
+    resources:
+        **jobs.resources("import_features"),
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -36,9 +44,13 @@ rule pool:
     output:
         directory(launch.outputs("pool")),
     params:
-        command=launch.command("pool"),
+        command=jobs.command("pool"),
     log:
         launch.log("pool"),
     threads: 4
+    resources:
+        **jobs.resources("pool"),
+    conda:
+        jobs.environment
     shell:
         RUN

@@ -6,12 +6,14 @@ rule weights:
     output:
         launch.outputs("weights"),
     params:
-        command=launch.command("weights"),
+        command=jobs.command("weights"),
     log:
         launch.log("weights"),
     threads: workflow.cores
     priority: 100
     localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -23,12 +25,14 @@ rule tower:
     output:
         launch.outputs("tower"),
     params:
-        command=launch.command("tower"),
+        command=jobs.command("tower"),
     log:
         launch.log("tower"),
     threads: workflow.cores
     priority: 100
     localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -40,9 +44,11 @@ rule fetch:
     output:
         launch.outputs("fetch"),
     params:
-        command=launch.command("fetch"),
+        command=jobs.command("fetch"),
     log:
         launch.log("fetch"),
     localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN

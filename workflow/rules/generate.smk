@@ -5,10 +5,14 @@ rule generate:
     output:
         launch.outputs("generate"),
     params:
-        command=launch.command("generate"),
+        command=jobs.command("generate"),
     log:
         launch.log("generate"),
     threads: 8
+    resources:
+        **jobs.resources("generate"),
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -20,9 +24,13 @@ rule caption:
     output:
         launch.outputs("caption"),
     params:
-        command=launch.command("caption"),
+        command=jobs.command("caption"),
     log:
         launch.log("caption"),
     threads: 8
+    resources:
+        **jobs.resources("caption"),
+    conda:
+        jobs.environment
     shell:
         RUN

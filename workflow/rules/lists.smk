@@ -5,9 +5,12 @@ rule vocabulary:
     output:
         launch.outputs("vocabulary"),
     params:
-        command=launch.command("vocabulary"),
+        command=jobs.command("vocabulary"),
     log:
         launch.log("vocabulary"),
+    localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -19,10 +22,14 @@ rule neighbours:
     output:
         directory(launch.outputs("neighbours")),
     params:
-        command=launch.command("neighbours"),
+        command=jobs.command("neighbours"),
     log:
         launch.log("neighbours"),
     threads: 8
+    resources:
+        **jobs.resources("neighbours"),
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -34,9 +41,13 @@ rule triplets:
     output:
         directory(launch.outputs("triplets")),
     params:
-        command=launch.command("triplets"),
+        command=jobs.command("triplets"),
     log:
         launch.log("triplets"),
+    resources:
+        **jobs.resources("triplets"),
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -48,9 +59,13 @@ rule embed:
     output:
         directory(launch.outputs("embed")),
     params:
-        command=launch.command("embed"),
+        command=jobs.command("embed"),
     log:
         launch.log("embed"),
     threads: 8
+    resources:
+        **jobs.resources("embed"),
+    conda:
+        jobs.environment
     shell:
         RUN

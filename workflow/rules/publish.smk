@@ -7,10 +7,12 @@ rule publish:
         "results/{dataset}/predictions.json",
         directory("results/{dataset}/model"),
     params:
-        command=launch.command("publish"),
+        command=jobs.command("publish"),
     log:
         "work/{dataset}/selected/experiment.log",
     localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -31,9 +33,11 @@ rule publish_captions:
     output:
         "results/{dataset}/captions.csv",
     params:
-        command=launch.command("publish_captions"),
+        command=jobs.command("publish_captions"),
     log:
         "work/{dataset}/selected/captions.log",
     localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN

@@ -5,10 +5,14 @@ rule retrieve:
     output:
         launch.outputs("retrieve"),
     params:
-        command=launch.command("retrieve"),
+        command=jobs.command("retrieve"),
     log:
         launch.log("retrieve"),
     threads: 8
+    resources:
+        **jobs.resources("retrieve"),
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -20,9 +24,13 @@ rule rank:
     output:
         launch.outputs("rank"),
     params:
-        command=launch.command("rank"),
+        command=jobs.command("rank"),
     log:
         launch.log("rank"),
     threads: 8
+    resources:
+        **jobs.resources("rank"),
+    conda:
+        jobs.environment
     shell:
         RUN

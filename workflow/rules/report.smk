@@ -5,10 +5,14 @@ rule report:
     output:
         "results/{dataset}/report.html",
     params:
-        command=launch.command("report"),
+        command=jobs.command("report"),
     log:
         "work/{dataset}/selected/report.log",
     threads: 8
+    resources:
+        **jobs.resources("report"),
+    conda:
+        jobs.environment
     shell:
         RUN
 
@@ -27,9 +31,11 @@ rule tabulate:
     output:
         multiext("results/{dataset}/studies/{study}/table", ".md", ".csv", ".tex"),
     params:
-        command=launch.command("tabulate"),
+        command=jobs.command("tabulate"),
     log:
         "work/{dataset}/selected/studies/{study}/table.log",
     localrule: True
+    conda:
+        jobs.environment
     shell:
         RUN

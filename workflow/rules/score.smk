@@ -6,8 +6,12 @@ rule score:
         launch.outputs("score")[0],
         directory(launch.outputs("score")[1]),
     params:
-        command=launch.command("score"),
+        command=jobs.command("score"),
     log:
         launch.log("score"),
+    resources:
+        **jobs.resources("score"),
+    conda:
+        jobs.environment
     shell:
         RUN

@@ -6,9 +6,13 @@ rule train:
         directory(launch.outputs("train")[0]),
         launch.outputs("train")[1],
     params:
-        command=launch.command("train"),
+        command=jobs.command("train"),
     log:
         launch.log("train"),
     threads: 8
+    resources:
+        **jobs.resources("train"),
+    conda:
+        jobs.environment
     shell:
         RUN

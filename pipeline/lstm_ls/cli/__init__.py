@@ -7,12 +7,13 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from lstm_ls.cli import caption, check, init, run, score
-from lstm_ls.errors import UserError
+from lstm_ls.cli import caption, check, clean, init, run, score
+from lstm_ls.errors import UserError, explain
 
 COMMANDS = {
     "init": (init, "make a project folder for your own videos and captions"),
     "run": (run, "run the workflow in the current folder"),
+    "clean": (clean, "show, or remove, the work that no configured experiment uses"),
     "check": (check, "show what a caption file holds, and what is wrong with it"),
     "caption": (caption, "caption videos with a trained model"),
     "score": (score, "score predictions against reference captions"),
@@ -43,10 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, OSError) as error:
-        cause = (
-            f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
-        )
-        print(f"Error: {cause}", file=sys.stderr)
+        print(f"Error: {explain(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

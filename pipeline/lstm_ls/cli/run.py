@@ -2,29 +2,21 @@
 
 import argparse
 import os
+import re
 import sys
 from pathlib import Path
-from typing import Any
 
 from lstm_ls.cli.init import PROJECT_CONFIG
+from lstm_ls.cli.project import add_project_arguments, enter_project
 from lstm_ls.errors import UserError
+
+PROFILE = re.compile(r"(--profile=)?(workflow/profiles/(?:slurm|generic))/?")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [--set KEY=VALUE] [TARGETS] [SNAKEMAKE ARGUMENTS]"
     parser.epilog = "Anything else goes to Snakemake: targets, -n for a dry run, --cores N (default: all)."
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a setting, as in experiment=paper",
-    )
-    parser.add_argument(
-        "--configfile", "--configfiles", action="extend", nargs="+", type=Path, default=[], metavar="FILE",
-        help=f"settings to merge over {PROJECT_CONFIG}",
-    )  # fmt: skip
-    parser.add_argument("-d", "--directory", type=Path, metavar="DIR", help="the project folder")
+    add_project_arguments(parser)
     parser.add_argument(
         "--defaults", action="store_true", help="print every setting with its default, and stop"
     )
@@ -33,9 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import yaml
 
-    from lstm_ls.config.files import read_yaml, workflow_folder
-    from lstm_ls.config.sections import merge
-    from lstm_ls.planning.steps import WORK
+    from lstm_ls.config.files import workflow_folder
+    from lstm_ls.planning.steps import LAUNCHES
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.storage.digests import digest
 
@@ -43,13 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.defaults:
         print(defaults.read_text(encoding="utf-8"), end="")
         return 0
-    files = [file.absolute() for file in arguments.configfile]
-    os.chdir(arguments.directory or ".")
-    if Path(PROJECT_CONFIG).exists():
-        files.insert(0, Path(PROJECT_CONFIG))
-    settings: dict[str, Any] = {}
-    for changes in [*map(read_yaml, files), *map(_setting, arguments.set)]:
-        settings = merge(settings, changes)
+    settings = enter_project(arguments)
     # With no data set, the workflow would start to download MSVD.
     if not (
         settings.get("datasets")
@@ -60,33 +45,18 @@ def run(arguments: argparse.Namespace) -> int:
             "lstm-ls init DIR --videos V --captions C"
         )
     text = yaml.safe_dump(settings, sort_keys=False)
-    merged = (WORK / "_launches" / f"{digest(text)}.yaml").absolute()
+    merged = (LAUNCHES / f"{digest(text)}.yaml").absolute()
     write_text(merged, text)
 
+    words = [_bundled_profile(word, workflow_folder()) for word in arguments.snakemake]
+    # On a cluster, `cores` is the most for one job, and has nothing to do with this machine's.
+    cores = [] if any(PROFILE.fullmatch(word) for word in arguments.snakemake) else ["--cores", "all"]
     # The user's words come last, so that they win. Before them stands an option that takes a single value.
-    ours = [
-        "--configfile",
-        str(merged),
-        "--cores",
-        "all",
-        "--snakefile",
-        str(workflow_folder() / "Snakefile"),
-    ]
-    return os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *ours, *arguments.snakemake])
+    ours = ["--configfile", str(merged), *cores, "--snakefile", str(workflow_folder() / "Snakefile")]
+    return os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *ours, *words])
 
 
-def _setting(assignment: str) -> dict[str, Any]:
-    import yaml
-
-    key, equals, text = assignment.partition("=")
-    if not equals or not all(key.split(".")):
-        raise UserError(f"--set {assignment}: write KEY=VALUE, as in experiments.siglip2.train.epochs=5.")
-    try:
-        value = yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise UserError(
-            f"--set {assignment}: the value is not valid YAML. Put quotation marks around text."
-        ) from error
-    for name in reversed(key.split(".")):
-        value = {name: value}
-    return dict(value)
+def _bundled_profile(word: str, bundle: Path) -> str:
+    """A profile is named as in a checkout. The project's own copy comes first."""
+    found = PROFILE.fullmatch(word)
+    return f"{found[1] or ''}{bundle / found[2]}" if found and not Path(found[2]).exists() else word

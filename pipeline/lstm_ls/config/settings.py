@@ -286,6 +286,19 @@ class Study(Section):
     published_on: str | None = None
 
 
+class Cluster(Section):
+    account: str | None
+    partition: str | None
+    gpu_partition: str | None
+    gpu_type: str | None
+    options: tuple[str, ...]
+    scheduler: Literal["pbs", "sge", "lsf"] | None
+    parallel_environment: str
+
+    def partition_for(self, has_gpu: bool) -> str | None:
+        return (has_gpu and self.gpu_partition) or self.partition
+
+
 class Config(Section):
     """Everything, with defaults filled in and `extends` followed."""
 
@@ -294,6 +307,9 @@ class Config(Section):
     device: Device
     decode_timeout: PositiveFloat
     checkpoint_minutes: NonNegativeFloat
+    scratch_gb: NonNegativeFloat
+    dask_scheduler: str | None
+    cluster: Cluster
     score: Score
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]

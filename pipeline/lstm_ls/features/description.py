@@ -1,5 +1,6 @@
 """Everything that determines a backbone's features. It travels in the model folder, and needs no torch."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,8 +37,7 @@ class Source(Section):
 
     @property
     def label(self) -> str:
-        """The backbone's name, safe as part of a file name."""
-        return re.sub(r"[^A-Za-z0-9_.-]+", "_", self.backbone).lstrip(".")
+        return label_of(self.backbone)
 
 
 class Description(Source):
@@ -56,6 +56,11 @@ class Description(Source):
         return Geometry(self.preprocessing.resize, self.preprocessing.crop, self.preprocessing.interpolation)
 
     @property
+    def clip_bytes(self) -> int:
+        """The most that a clip's sampled frames take."""
+        return 3 * self.sampling.count * self.sampling.length * math.prod(self.preprocessing.crop)
+
+    @property
     def identity(self) -> str:
         """Equal for descriptions that give the same features, wherever their weights lie.
 
@@ -64,6 +69,11 @@ class Description(Source):
         return digest(
             self.model_dump(mode="json", exclude={"weights", "hub", "revision", "url"}, exclude_defaults=True)
         )
+
+
+def label_of(backbone: str) -> str:
+    """Its name, safe as part of a file name."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "_", backbone).lstrip(".")
 
 
 def tower_place(features: Sequence[Description | None]) -> int | None:

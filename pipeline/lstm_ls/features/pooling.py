@@ -1,7 +1,9 @@
 """Mean pooling: the paper's single vector v for a video."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import dask
 import numpy as np
@@ -9,10 +11,16 @@ import numpy as np
 from lstm_ls.config.settings import Pool
 from lstm_ls.errors import UserError
 from lstm_ls.features.store import index, read_segment
+from lstm_ls.storage.arrays import DamagedArrays
 
 
 class LostFeatures(UserError):
     pass
+
+
+class _Wanted(NamedTuple):
+    segment: Path
+    keys: frozenset[str]
 
 
 def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np.ndarray:
@@ -30,29 +38,39 @@ def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np
 
 
 def pool_store(
-    store: Path, keys: Sequence[str], settings: Pool, threads: int, frames: int | None = None
+    store: Path,
+    keys: Sequence[str],
+    settings: Pool,
+    threads: int,
+    frames: int | None = None,
+    scheduler: str | None = None,
 ) -> np.ndarray:
-    """`mean_pool` of each key, stacked, with only one segment a thread in memory."""
+    """`mean_pool` of each key, stacked, with one segment a thread in memory, here or on a Dask cluster."""
     places = index(store)
-    if lost := sum(key not in places for key in keys):
-        raise LostFeatures(f"The features of {lost} clips are no longer in {store}.")
     wanted: dict[Path, set[str]] = {}
-    for key in keys:
-        wanted.setdefault(places[key].segment, set()).add(key)
-    tasks = [
-        dask.delayed(_pool_segment)(segment, frozenset(held), settings, frames)
-        for segment, held in wanted.items()
-    ]
-    parts = dask.compute(*tasks, scheduler="threads", num_workers=threads)
+    for key in (key for key in keys if key in places):
+        wanted.setdefault(places[key].segment.absolute(), set()).add(key)
+    task = partial(_pool_segment, settings, frames)
+    work = [_Wanted(segment, frozenset(held)) for segment, held in wanted.items()]
+    if scheduler:
+        from lstm_ls.cluster.tasks import on_cluster
+
+        parts = on_cluster(scheduler, task, work)
+    else:
+        parts = dask.compute(
+            *(dask.delayed(partial(task, one))() for one in work), scheduler="threads", num_workers=threads
+        )
     pooled = {key: vector for part in parts for key, vector in part.items()}
+    if lost := len(set(keys) - pooled.keys()):
+        raise LostFeatures(f"The features of {lost} clips in {store} are missing or damaged.")
     return np.stack([pooled[key] for key in keys])
 
 
-def _pool_segment(
-    segment: Path, keys: frozenset[str], settings: Pool, frames: int | None
-) -> dict[str, np.ndarray]:
-    return {
-        entry.key: mean_pool(entry.rows, settings, frames)
-        for entry in read_segment(segment)
-        if entry.key in keys
-    }
+def _pool_segment(settings: Pool, frames: int | None, wanted: _Wanted) -> dict[str, np.ndarray]:
+    if not wanted.segment.parent.is_dir():
+        raise UserError(f"A Dask worker cannot see {wanted.segment.parent}. Put cache_dir on a shared disk.")
+    try:
+        entries = [entry for entry in read_segment(wanted.segment) if entry.key in wanted.keys]
+    except DamagedArrays:
+        return {}  # the others are still read, so that one run finds all the damage
+    return {entry.key: mean_pool(entry.rows, settings, frames) for entry in entries}

@@ -4,9 +4,11 @@ It is a folder of segments. A segment is a Zarr group that one writer makes, ren
 changes, so any number of jobs can add to a store at once, and a killed one loses only its open segment.
 """
 
+import math
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,16 +36,22 @@ class Place:
 
 def append(store: Path, entries: Iterable[Entry]) -> None:
     store.mkdir(parents=True, exist_ok=True)
+    for batch in batches(entries):
+        write_segment(store, batch)
+
+
+def batches(entries: Iterable[Entry], most_bytes: float = math.inf) -> Iterator[list[Entry]]:
+    """A segment's worth at a time."""
     batch: list[Entry] = []
     size, opened = 0, time.monotonic()
     for entry in entries:
         batch.append(entry)
         size += entry.rows.nbytes
-        if size >= SEGMENT_BYTES or time.monotonic() - opened >= SEGMENT_SECONDS:
-            _write_segment(store, batch)
+        if size >= min(most_bytes, SEGMENT_BYTES) or time.monotonic() - opened >= SEGMENT_SECONDS:
+            yield batch
             batch, size, opened = [], 0, time.monotonic()
     if batch:
-        _write_segment(store, batch)
+        yield batch
 
 
 def index(store: Path) -> dict[str, Place]:
@@ -59,6 +67,14 @@ def index(store: Path) -> dict[str, Place]:
     return places
 
 
+def read_keys(store: Path, keys: Collection[str]) -> Iterator[Entry]:
+    """Those of the keys that are stored and whole, each once."""
+    places = {key: place.segment for key, place in index(store).items() if key in keys}
+    for segment in sorted(set(places.values())):
+        with suppress(DamagedArrays):
+            yield from (entry for entry in read_segment(segment) if places.get(entry.key) == segment)
+
+
 def read_segment(segment: Path) -> Iterator[Entry]:
     """A segment that fails its checksum is deleted, so that the next run makes its clips again."""
     try:
@@ -71,7 +87,7 @@ def read_segment(segment: Path) -> Iterator[Entry]:
         yield Entry(key, rows, record["warnings"].get(key))
 
 
-def _write_segment(store: Path, batch: list[Entry]) -> None:
+def write_segment(store: Path, batch: list[Entry]) -> None:
     write_arrays(
         store / f"{uuid.uuid4().hex}.zarr",
         "segment",

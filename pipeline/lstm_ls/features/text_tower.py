@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,8 @@ import torch
 
 from lstm_ls.errors import UserError
 from lstm_ls.features.description import Description
-from lstm_ls.features.store import Entry, append, index, read_segment
+from lstm_ls.features.store import Entry, append, read_keys
 from lstm_ls.progress import progress_bar
-from lstm_ls.storage.arrays import DamagedArrays
 from lstm_ls.storage.digests import digest
 
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
@@ -38,7 +36,7 @@ class TextTower:
         """(texts, features)"""
         keys = [digest(text, 32) for text in texts]
         wanted = dict(zip(keys, texts, strict=True))
-        found = {entry.key: entry.rows for entry in self._stored(wanted) if entry.key in wanted}
+        found = {entry.key: entry.rows for entry in read_keys(self.store, wanted)} if self.store else {}
         new = self._embed({key: text for key, text in wanted.items() if key not in found}, found)
         if self.store:
             append(self.store, new)
@@ -70,12 +68,6 @@ class TextTower:
                 f"Fetch {' and '.join(TOKENIZER_FILES)} again."
             ) from error
         return network.eval().to(self.device), tokenizer
-
-    def _stored(self, keys: dict[str, str]) -> Iterator[Entry]:
-        places = index(self.store) if self.store else {}
-        for segment in sorted({places[key].segment for key in keys if key in places}):
-            with suppress(DamagedArrays):  # its texts are embedded again
-                yield from read_segment(segment)
 
     def _embed(self, texts: dict[str, str], found: dict[str, np.ndarray]) -> Iterator[Entry]:
         """Adds each to `found` too."""

@@ -46,6 +46,12 @@ def refresh_stamp(output: Path, signature: str) -> None:
         os.utime(stamp, (LONG_AGO, LONG_AGO))
 
 
+def redo_path(output: Path) -> Path:
+    """A job makes this to have an input of its own made again by the next run. Deleted at once, the input
+    would be missed by a retry, whose error would then hide the cause."""
+    return output.with_name(f".{output.stem}.redo")
+
+
 def write_if_changed(path: Path, text: str) -> None:
     if not path.exists() or path.read_text() != text:
         write_text(path, text)

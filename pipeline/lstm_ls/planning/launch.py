@@ -1,74 +1,37 @@
-"""What the Snakefile calls. This is the only module that knows how Snakemake sees a plan."""
+"""The files that Snakemake's rules name: how it sees a plan."""
 
 import os
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import Config
-from lstm_ls.errors import UserError
-from lstm_ls.planning.changes import refresh_stamp, stamp_path, write_if_changed
+from lstm_ls.errors import UserError, plain_errors
+from lstm_ls.planning.changes import redo_path, refresh_stamp, stamp_path, write_if_changed
+from lstm_ls.planning.frozen import FROZEN_CONFIG, freeze, read_frozen
 from lstm_ls.planning.graph import extract_step
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.preflight import check_experiment, check_videos, is_a_result
 from lstm_ls.planning.steps import STAGES, WORK, Step, results_folder
-from lstm_ls.scoring.java import check_java
+from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.digests import digest
-
-# A cluster job reads the Snakefile again, perhaps after the config was edited. This names the frozen one.
-FROZEN_CONFIG = "LSTM_LS_FROZEN_CONFIG"
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Leave Snakemake with one message, in place of its traceback."""
-    try:
-        yield
-    except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        raise SystemExit(1) from None
-
-
-def failures_file(frozen_config: Path) -> Path:
-    """Where failed jobs leave their causes, for the end of the run."""
-    return frozen_config.with_suffix(".failures")
 
 
 class Launch:
     def __init__(self, user_config: Mapping[str, Any], is_main: bool) -> None:
         self.is_main = is_main
-        if not is_main and FROZEN_CONFIG in os.environ:
-            config = Config.model_validate_json(Path(os.environ[FROZEN_CONFIG]).read_bytes())
-        else:
-            with plain_errors():
+        with plain_errors():
+            if is_main:
                 config = load_config(user_config)
+                os.environ[FROZEN_CONFIG] = str(freeze(config))
+            elif FROZEN_CONFIG in os.environ:
+                config = read_frozen(Path(os.environ[FROZEN_CONFIG]))
+            else:
+                raise UserError("This job lacks the environment of its launch. Have the scheduler export it.")
         self.plan = Plan(config)
-        self.frozen = WORK / "_launches" / f"{digest(config.model_dump(mode='json'))}.json"
+        self.frozen = Path(os.environ[FROZEN_CONFIG])
         self._stamped: set[Path] = set()
         self._reads_a_result = False
-        if is_main:
-            write_if_changed(self.frozen, config.model_dump_json(indent=1, ensure_ascii=True))
-            os.environ[FROZEN_CONFIG] = str(self.frozen)
-
-    def default_targets(self, _: object) -> list[str]:
-        """For the data sets that the user configured; with none, for MSVD."""
-        built_in = load_config({}).datasets
-        datasets = self.plan.config.datasets
-        names = [name for name in datasets if datasets[name] != built_in.get(name)] or ["msvd"]
-        labelled = [name for name in names if not datasets[name].is_unlabelled]
-        targets = [f"results/{name}/{file}" for name in labelled for file in ("metrics.json", "report.html")]
-        for name in (name for name in names if datasets[name].model):
-            if labelled and is_a_result(datasets[name].model):
-                print(
-                    f"Ask for results/{name}/captions.csv by name, once its model is trained.",
-                    file=sys.stderr,
-                )
-            else:
-                targets.append(f"results/{name}/captions.csv")
-        return targets
 
     def outputs(self, stage: str) -> list[str]:
         return [f"{WORK}/{{dataset}}/{stage}/{{key}}/{name}" for name in STAGES[stage].outputs]
@@ -76,16 +39,13 @@ class Launch:
     def log(self, stage: str) -> str:
         return f"{WORK}/{{dataset}}/{stage}/{{key}}/{'{shard}' if STAGES[stage].sharded else stage}.log"
 
-    def command(self, *arguments: str) -> Callable[[Any], list[str]]:
-        """The words of a job's command line, to which its wildcards are added."""
-        # With -P, a file in the user's folder cannot take the place of a library.
-        program = [sys.executable, "-P", "-m", "lstm_ls.stages", str(self.frozen), *arguments]
-        return lambda wildcards: [*program, *(f"--{name}={value}" for name, value in wildcards.items())]
-
     def inputs(self, wildcards: Any) -> list[str]:
         with plain_errors():
             step, shard = self.plan.step(wildcards.dataset, wildcards.key), wildcards.get("shard")
             paths = [path for parent in step.parents for path in self.plan.outputs(parent, shard)]
+            if self._is_first_sight(redo := redo_path(step.outputs(shard)[0])) and redo.exists():
+                remove(step.outputs(shard)[0])
+                redo.unlink()
             if fetch := self.plan.pending_fetch(step):
                 if self._is_first_sight(fetch.outputs()[0]):
                     fetch.outputs()[0].unlink(missing_ok=True)  # the data was deleted since
@@ -99,7 +59,7 @@ class Launch:
             return []
         gate = decode.after.outputs()[0]
         # Snakemake reruns a job whose ancient input has yet to be made, so a finished shard names none.
-        return [str(gate)] if gate.exists() or not self._is_extracted(decode, wildcards.shard) else []
+        return [str(gate)] if gate.exists() or not self.is_extracted(decode, wildcards.shard) else []
 
     def results(self, wildcards: Any) -> list[str]:
         """What an experiment's published files are made of."""
@@ -140,20 +100,23 @@ class Launch:
         self._reads_a_result |= is_a_result(step.watch)
         return self._selected([step], "captions", f"{step.key} {len(self.plan.shards(step.dataset))}")
 
-    def on_start(self, rule_names: set[str]) -> None:
-        failures_file(self.frozen).unlink(missing_ok=True)
+    def is_extracted(self, decode: Step, shard: str) -> bool:
+        """Whether the shard's manifest is newer than all that it was made from."""
+        sources = [*decode.parents, decode.parent("probe").parent("inventory")]
         with plain_errors():
-            if self._reads_a_result and rule_names & {"publish", "publish_run"}:
-                raise UserError(
-                    "This run could replace the model that it captions with. Ask for captions.csv after it."
-                )
-            if "score" in rule_names and self.plan.config.score.meteor:
-                check_java()
+            files = [file for step in sources for file in (*step.outputs(shard), *self._stamps(step, shard))]
+        manifest = extract_step(decode).outputs(shard)[0]
+        try:
+            return all(file.stat().st_mtime <= manifest.stat().st_mtime for file in files)
+        except FileNotFoundError:
+            return False
 
-    def on_error(self) -> None:
-        if (failures := failures_file(self.frozen)).exists():
-            causes = dict.fromkeys(failures.read_text(encoding="utf-8").split("\0"))
-            print("\n" + "\n".join(causes), file=sys.stderr)
+    def check_rules(self, names: set[str]) -> None:
+        """Those that are about to run."""
+        if self._reads_a_result and names & {"publish", "publish_run"}:
+            raise UserError(
+                "This run could replace the model that it captions with. Ask for captions.csv after it."
+            )
 
     def _selected(self, steps: list[Step], name: str, choice: str) -> list[str]:
         """A short target has one path for every choice, so it also depends on a file that names it."""
@@ -170,17 +133,6 @@ class Launch:
         if self._is_first_sight(output):
             refresh_stamp(output, str(self.plan.signature(step, shard)))
         return [stamp_path(output)]
-
-    def _is_extracted(self, decode: Step, shard: str) -> bool:
-        """Whether the shard's manifest is newer than all that it was made from."""
-        sources = [*decode.parents, decode.parent("probe").parent("inventory")]
-        with plain_errors():
-            files = [file for step in sources for file in (*step.outputs(shard), *self._stamps(step, shard))]
-        manifest = extract_step(decode).outputs(shard)[0]
-        try:
-            return all(file.stat().st_mtime <= manifest.stat().st_mtime for file in files)
-        except FileNotFoundError:
-            return False
 
     def _is_first_sight(self, output: Path) -> bool:
         """Snakemake asks for a job's inputs many times, also while jobs run. Files are compared only once."""

@@ -70,6 +70,12 @@ class Plan:
                 return self._steps[dataset, key]
         raise UserError(f"No experiment of this configuration has a step '{key}' for '{dataset}'.")
 
+    def every_step(self, dataset: str) -> list[Step]:
+        """Of every experiment and study that can run on the data set."""
+        for _ in self._explore(dataset):
+            pass
+        return [step for step in self._steps.values() if step.dataset == dataset]
+
     def shards(self, dataset: str) -> list[str]:
         return shard_names(self.dataset(dataset).shards)
 

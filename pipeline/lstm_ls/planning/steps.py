@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from lstm_ls.storage.digests import digest
 
 WORK = Path("work")
+LAUNCHES = WORK / "_launches"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Stage:
     version: int
     outputs: tuple[str, ...]
     neutral: Mapping[str, object] = field(default_factory=dict)
+    gpu: bool = False  # whether its jobs get one
 
     @property
     def sharded(self) -> bool:
@@ -39,25 +41,26 @@ STAGES = {
     "catalog": Stage(1, ("clips.parquet", "captions.parquet", "notes.json")),
     "check": Stage(1, ("clips.parquet",)),
     "decode": Stage(1, ("{shard}.frames",)),
-    "extract": Stage(1, ("{shard}.json",)),
+    "extract": Stage(1, ("{shard}.json",), gpu=True),
     "import_features": Stage(1, ("features",)),
     "usable": Stage(1, ("clips.parquet", "left_out.json")),
     "fold": Stage(1, ("clips.parquet", "left_out.json")),
     "pool": Stage(1, ("pooled.zarr",)),
     "vocabulary": Stage(1, ("vocabulary.json", "sentences.parquet"), {"unpaired": None}),
-    "embed": Stage(1, ("embeddings.zarr",)),
+    "embed": Stage(1, ("embeddings.zarr",), gpu=True),
     "neighbours": Stage(1, ("lists.zarr",), {"order": "binary"}),
     "triplets": Stage(1, ("triplets.zarr",), {"order": "binary", "graded": False}),
     "train": Stage(
         1,
         ("model", "training.json"),
         {"graded": False, "per_word": False, "listwise_from": 1, "noise": 0.0, "concepts": False},
+        gpu=True,
     ),
     "retrieve": Stage(1, ("similar.parquet",)),
-    "rank": Stage(1, ("ranker.safetensors",)),
-    "generate": Stage(1, ("predictions.json",)),
+    "rank": Stage(1, ("ranker.safetensors",), gpu=True),
+    "generate": Stage(1, ("predictions.json",), gpu=True),
     "score": Stage(1, ("scores.json", "clips.zarr")),
-    "caption": Stage(1, ("{shard}.json",)),
+    "caption": Stage(1, ("{shard}.json",), gpu=True),
 }
 
 

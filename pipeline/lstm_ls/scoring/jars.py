@@ -31,6 +31,8 @@ _OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-Xlog:disable",
     "-XX:-UsePerfData",
+    # Scoring is a job of one core, and the garbage collector would take them all.
+    "-XX:ActiveProcessorCount=1",
 )
 
 

@@ -5,17 +5,23 @@ import faulthandler
 import importlib
 import logging
 import os
+import resource
+import signal
 import sys
+import threading
 import time
 import traceback
 from pathlib import Path
 
-from lstm_ls.config.settings import Config
-from lstm_ls.errors import UserError
+from lstm_ls.errors import UserError, explain
 from lstm_ls.planning.changes import record_signature
-from lstm_ls.planning.launch import failures_file
+from lstm_ls.planning.execution import PARENT
+from lstm_ls.planning.frozen import read_frozen
+from lstm_ls.planning.gpus import claim_gpu
+from lstm_ls.planning.locks import RUNNING, hold
+from lstm_ls.planning.logs import CAUSE
 from lstm_ls.planning.plan import Plan
-from lstm_ls.planning.steps import seconds_path
+from lstm_ls.planning.steps import STAGES, seconds_path
 from lstm_ls.processors import usable_cores
 from lstm_ls.stages.job import Job
 from lstm_ls.storage.atomic import remove_drafts, write_text
@@ -23,6 +29,10 @@ from lstm_ls.storage.documents import write_document
 
 logger = logging.getLogger("lstm_ls")
 
+THREAD_LIMITS = (
+    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
+    *("OPENCV_FOR_THREADS_NUM", "RAYON_NUM_THREADS"),
+)
 OUT_OF_MEMORY = "Use fewer --cores, fewer `frames` or a smaller train.batch_size, or set device to cpu."
 
 
@@ -39,38 +49,37 @@ def main() -> int:
     parser.add_argument("--log", type=Path, required=True)
     arguments = parser.parse_args()
 
-    _log_to(arguments.log)
     try:
+        _log_to(arguments.log)
+        _end_with_snakemake()
+        hold(RUNNING, shared=True)
         _run(arguments)
     except KeyboardInterrupt:
         return 130
-    except UserError as error:
-        cause = f"Error: {error}"
-    except OSError as error:
-        cause = f"Error in {arguments.stage}: {error}"
+    except (UserError, OSError) as error:
+        cause = explain(error)
     except Exception as error:
         # By name, because most jobs never load torch.
         if type(error).__name__ in ("MemoryError", "OutOfMemoryError"):
-            cause = f"Error: {arguments.stage} ran out of memory. {OUT_OF_MEMORY}\n{error}"
+            cause = f"{arguments.stage} ran out of memory. {OUT_OF_MEMORY}\n{error}"
         else:
-            cause = f"{traceback.format_exc()}This is a fault in lstm-ls. The job's log is {arguments.log}."
+            cause = f"this is a fault in lstm-ls.\n{traceback.format_exc().strip()}"
     else:
         return 0
-    logger.error(cause)
-    with failures_file(arguments.config).open("a", encoding="utf-8", errors="backslashreplace") as file:
-        file.write(f"{cause}\0")
+    logger.error("%s%s", CAUSE, cause)
     return 1
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    plan = Plan(Config.model_validate_json(arguments.config.read_bytes()))
+    plan = Plan(read_frozen(arguments.config))
     threads = min(arguments.threads, usable_cores())
     # Before a library that reads these is imported.
-    os.environ.update(
-        dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
-    )
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
     # Threads that spin while they wait make torch ten times slower when another program takes a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    wants_gpu = arguments.stage in STAGES and STAGES[arguments.stage].gpu and plan.config.device != "cpu"
+    if wants_gpu and (gpu := claim_gpu()):
+        logger.debug("This job has GPU %s.", gpu)
     run = importlib.import_module(f"lstm_ls.stages.{arguments.stage}").run
     if arguments.key is None:
         # A rule whose output is under results/ has no step of its own.
@@ -86,20 +95,45 @@ def _run(arguments: argparse.Namespace) -> None:
         remove_drafts(output)
     started = time.monotonic()
     run(job, **step.settings, **step.needs)
-    write_text(seconds_path(job.outputs[0]), f"{time.monotonic() - started:.2f}")
+    seconds = time.monotonic() - started
+    write_text(seconds_path(job.outputs[0]), f"{seconds:.2f}")
+    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    logger.debug("Done in %.2f s on %d threads. The largest process took %d MB.", seconds, threads, megabytes)
     if signature is not None:
         record_signature(job.outputs[0], signature)
 
 
+def _end_with_snakemake() -> None:
+    """Left running after Snakemake is killed, a job would hold up the next run, or race with it."""
+
+    def is_alive() -> bool:
+        try:
+            os.kill(int(os.environ[PARENT]), 0)
+        except (OSError, KeyError):
+            return False
+        return True
+
+    def watch() -> None:
+        while is_alive():
+            time.sleep(0.2)
+        signal.raise_signal(signal.SIGKILL)
+
+    if is_alive():  # in a container, it may not be visible
+        threading.Thread(target=watch, daemon=True).start()
+
+
 def _log_to(path: Path) -> None:
     """Messages go to the terminal and to the log. Details, and a crash's stack, go to the log alone."""
-    file = path.open("w", encoding="utf-8", errors="backslashreplace")
-    faulthandler.enable(file)
     terminal = logging.StreamHandler(sys.stderr)
     terminal.setLevel(logging.INFO)
-    logger.handlers = [terminal, logging.StreamHandler(file)]
+    logger.handlers = [terminal]
     logger.setLevel(logging.DEBUG)
     logger.propagate = False
+    logging.raiseExceptions = False  # the disk may be full
+    file = path.open("w", encoding="utf-8", errors="backslashreplace")
+    faulthandler.enable(file)
+    logger.addHandler(logging.StreamHandler(file))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.errors import UserError, listing
+from lstm_ls.planning.changes import redo_path
 from lstm_ls.planning.inventory import cut_of
 from lstm_ls.planning.steps import Step
 from lstm_ls.stages.job import Job
@@ -40,7 +41,7 @@ def run(job: Job, missing_clips: str, catalog: Step, probe: Step) -> None:
         # The remedy may be a longer time limit or a permission, which planning does not see.
         for file in job.files(probe):
             if any(item["problem"] for item in read_document(file, "probe")["items"]):
-                file.unlink()
+                redo_path(file).touch()
         raise
     if uncaptioned := sorted(videos - captioned):
         logger.info(

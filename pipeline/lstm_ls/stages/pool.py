@@ -7,11 +7,11 @@ import numpy as np
 from lstm_ls.config.settings import Pool
 from lstm_ls.errors import UserError
 from lstm_ls.features.pooling import LostFeatures, pool_store
+from lstm_ls.planning.changes import redo_path
 from lstm_ls.planning.steps import Step
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_manifest
-from lstm_ls.storage.arrays import DamagedArrays, write_arrays
-from lstm_ls.storage.atomic import remove
+from lstm_ls.storage.arrays import write_arrays
 from lstm_ls.storage.tables import read_table
 
 
@@ -32,10 +32,8 @@ def run(job: Job, settings: Pool, frames: int | None, usable: Step, sources: tup
 def pooled(job: Job, source: Step, keys: Sequence[str], settings: Pool, frames: int | None) -> np.ndarray:
     store = read_manifest(job, source).store
     try:
-        return pool_store(store, keys, settings, job.threads, frames)
-    except (LostFeatures, DamagedArrays) as error:
+        return pool_store(store, keys, settings, job.threads, frames, job.config.dask_scheduler)
+    except LostFeatures as error:
         for file in job.files(source):
-            remove(file)
-        raise UserError(
-            f"Some features in {store} are missing or damaged. Run the same command again to mend that."
-        ) from error
+            redo_path(file).touch()
+        raise UserError(f"{error} Run the same command again to mend that.") from error

@@ -1,5 +1,6 @@
 """Hash each video of a shard, and decode its first frame."""
 
+import time
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
@@ -16,11 +17,13 @@ from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.video.clips import Failure, probe_clips
 from lstm_ls.video.requests import Span
 
+SAVE_SECONDS = 60
+
 
 def run(job: Job, inventory: Step) -> None:
     listed = read_document(job.files(inventory)[0], "inventory")
     folder, items = Path(listed["folder"]), [Item(**item) for item in listed["items"]]
-    # Snakemake deletes the output before a rerun. This copy spares the files that did not change.
+    # Snakemake deletes the output before a rerun. This copy spares the files that are done and unchanged.
     memo = job.outputs[0].with_name(f".{job.shard}.memo")
     found: dict[Item, Probed] = {}
     with suppress(UserError):
@@ -28,9 +31,12 @@ def run(job: Job, inventory: Step) -> None:
             if item["key"]:
                 found[Item(*(item[name] for name in Item._fields))] = Probed(**item)
 
+    def save(path: Path) -> None:
+        write_document(path, "probe", {"items": [asdict(found[item]) for item in items if item in found]})
+
     new = [item for item in items if item not in found]
     spans = [Span(folder / item.video, item.start, item.end) for item in new]
-    content = cache(file_digest)
+    content, saved = cache(file_digest), time.monotonic()
     with progress_bar(job.label, len(new), "clip") as progress:
         probes = probe_clips(spans, workers=job.threads, timeout=job.config.decode_timeout)
         for item, span, probe in zip(new, spans, probes, strict=True):
@@ -41,5 +47,8 @@ def run(job: Job, inventory: Step) -> None:
                     *item, key=digest([content(span.path), item.start, item.end], 32), problem=None
                 )
             progress.update()
-    for path in (memo, job.outputs[0]):
-        write_document(path, "probe", {"items": [asdict(found[item]) for item in items]})
+            if time.monotonic() - saved >= SAVE_SECONDS:
+                save(memo)
+                saved = time.monotonic()
+    save(memo)
+    save(job.outputs[0])

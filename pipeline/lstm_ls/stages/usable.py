@@ -7,6 +7,7 @@ import pandas as pd
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.errors import UserError, listing
 from lstm_ls.features import store
+from lstm_ls.planning.changes import redo_path
 from lstm_ls.planning.steps import Step
 from lstm_ls.stages.check import admit
 from lstm_ls.stages.job import Job
@@ -48,7 +49,7 @@ def run(
         # So that the next run tries those clips again, perhaps with a longer time limit.
         for file in (file for source in sources if source.stage == "extract" for file in job.files(source)):
             if read_document(file, "manifest")["problems"]:
-                file.unlink()
+                redo_path(file).touch()
         raise
     for what, found in (("are left out", problems), ("are used, with a warning", warnings)):
         if found:

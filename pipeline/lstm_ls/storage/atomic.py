@@ -1,5 +1,6 @@
 """Files and folders that appear whole or not at all."""
 
+import errno
 import glob
 import os
 import shutil
@@ -22,6 +23,10 @@ def atomic(path: Path) -> Iterator[Path]:
             with draft.open("rb") as file:
                 os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):  # a failed write names no file
+            raise OSError(error.errno, os.strerror(error.errno), error.filename or str(path)) from error
+        raise
     finally:
         remove(draft)
 
@@ -42,3 +47,9 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def size_of(path: Path) -> int:
+    """The bytes in a file or under a folder. Links are not followed, and what is absent has none."""
+    files = path.rglob("*") if path.is_dir() and not path.is_symlink() else [path]
+    return sum(file.lstat().st_size for file in files if file.is_file())

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from lstm_ls.errors import UserError
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import check_header, header
 
@@ -16,7 +17,10 @@ def write_table(path: Path, kind: str, table: pd.DataFrame) -> None:
 
 
 def read_table(path: Path, kind: str) -> pd.DataFrame:
-    table = pd.read_parquet(path)
+    try:
+        table = pd.read_parquet(path)
+    except ValueError as error:
+        raise UserError(f"{path} is damaged ({error}). Delete it, and run the same command again.") from error
     check_header(table.attrs, kind, path)
     table.attrs = {}
     return table

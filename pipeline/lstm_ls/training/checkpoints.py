@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from lstm_ls.storage.atomic import atomic, remove
@@ -28,7 +28,8 @@ class Checkpoints:
         record = json.dumps({**header("checkpoint"), "inputs": self.inputs, "progress": progress})
         last, previous = self._paths()
         with atomic(last) as draft:
-            save_file(tensors, draft, {"record": record, "checksum": _checksum(record, tensors)})
+            # Written by Python, whose errors say that the disk is full.
+            draft.write_bytes(save(tensors, {"record": record, "checksum": _checksum(record, tensors)}))
             if last.exists():
                 last.replace(previous)
 

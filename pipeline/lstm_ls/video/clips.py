@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import dask
@@ -28,10 +29,29 @@ def probe_clips(
 
 
 def decode_clips(
-    spans: Sequence[Span], sampling: Sampling, geometry: Geometry, *, workers: int, timeout: float
+    spans: Sequence[Span],
+    sampling: Sampling,
+    geometry: Geometry,
+    *,
+    workers: int,
+    timeout: float,
+    scheduler: str | None = None,
 ) -> Generator[Frames | Failure, None, None]:
-    """Each span's sampled frames. `workers` is the number of cores; `timeout` is in seconds a clip."""
+    """Each span's sampled frames, from `workers` cores or a Dask `scheduler`'s. `timeout` is for one clip."""
+    if scheduler and spans:
+        from lstm_ls.cluster.tasks import on_cluster
+
+        task = partial(_decode_on_worker, sampling, geometry, timeout)
+        return on_cluster(scheduler, task, [replace(span, path=span.path.absolute()) for span in spans])
     return _spread("decode", spans, (sampling, geometry), workers, timeout)
+
+
+def _decode_on_worker(sampling: Sampling, geometry: Geometry, timeout: float, span: Span) -> Any:
+    return _lasting_workers(timeout).ask("decode", span, sampling, geometry)
+
+
+# A Dask worker keeps its children from one clip to the next. They end with it.
+_lasting_workers = cache(Workers)
 
 
 def _spread(

@@ -1,0 +1,47 @@
+"""`lstm-ls clean`: the work that no configured experiment uses."""
+
+import argparse
+import sys
+
+from lstm_ls.cli.project import add_project_arguments, enter_project
+from lstm_ls.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Give it the settings that you run with. It never touches results/, videos or captions."
+    add_project_arguments(parser)
+    parser.add_argument("--remove", action="store_true", help="remove what is shown")
+    parser.add_argument(
+        "--cache", action="store_true", help="include features in cache_dir, which other projects may use"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lstm_ls.config.load import load_config
+    from lstm_ls.planning.locks import RUNNING, SNAKEMAKE_LOCKS, hold
+    from lstm_ls.planning.plan import Plan
+    from lstm_ls.planning.steps import LAUNCHES
+    from lstm_ls.stages.unused import unused_features, unused_work
+    from lstm_ls.storage.atomic import remove, size_of
+
+    plan = Plan(load_config(enter_project(arguments)))
+    if not LAUNCHES.is_dir():
+        raise UserError("Nothing has been run here. Go to your project, or name it with --directory.")
+    if arguments.remove and (hold(RUNNING) is False or any(SNAKEMAKE_LOCKS.glob("*"))):
+        raise UserError("A run is at work here. Wait for it, or if it was killed, `lstm-ls run --unlock`.")
+    sizes = {
+        path: size_of(path)
+        for path in [*unused_work(plan), *(unused_features(plan) if arguments.cache else ())]
+    }
+    for path, size in sizes.items():
+        print(f"{size / 1e6:.1f} MB\t{path}")
+        if arguments.remove:
+            remove(path)
+    total = f"{sum(sizes.values()) / 1e6:.1f} MB"
+    if not sizes:
+        print("Nothing is unused.", file=sys.stderr)
+    else:
+        print(
+            f"Removed {total}." if arguments.remove else f"--remove deletes these {total}.", file=sys.stderr
+        )
+    return 0

@@ -1,0 +1,84 @@
+"""The command lines of PBS, SGE and LSF."""
+
+import getpass
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lstm_ls.config.settings import Cluster
+from lstm_ls.errors import UserError
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    threads: int
+    mem_mb: int
+    minutes: int
+    gpus: int
+    log: Path
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    submit: Callable[[Request, Cluster], list[str]]  # reads the script from standard input
+    unfinished: Callable[[], list[str]]  # prints a line for each of the user's jobs, starting with its number
+    cancel: str
+
+
+def find_scheduler(cluster: Cluster) -> Scheduler:
+    if cluster.scheduler:
+        return SCHEDULERS[cluster.scheduler]
+    if shutil.which("bsub"):
+        return SCHEDULERS["lsf"]
+    if shutil.which("qsub"):
+        return SCHEDULERS["sge" if "SGE_ROOT" in os.environ else "pbs"]
+    raise UserError("Neither qsub nor bsub is on PATH. Run this on a machine that can submit jobs.")
+
+
+def _pbs(job: Request, cluster: Cluster) -> list[str]:
+    chunk = f"select=1:ncpus={job.threads}:mem={job.mem_mb}mb" + (f":ngpus={job.gpus}" if job.gpus else "")
+    return [
+        *("qsub", "-V", "-N", job.name, "-j", "oe", "-o", str(job.log)),
+        *("-l", chunk, "-l", f"walltime={_clock(job.minutes)}:00"),
+        *_placement(job, cluster, account="-A"),
+    ]
+
+
+def _sge(job: Request, cluster: Cluster) -> list[str]:
+    # Memory is for each slot. h_vmem would limit address space, of which torch and Java reserve far more.
+    limits = f"h_rt={_clock(job.minutes)}:00,mem_free={-(-job.mem_mb // job.threads)}M"
+    return [
+        *("qsub", "-terse", "-V", "-S", "/bin/sh", "-N", job.name, "-j", "y", "-o", str(job.log)),
+        *(("-pe", cluster.parallel_environment, str(job.threads)) if job.threads > 1 else ()),
+        *("-l", limits + (f",gpu={job.gpus}" if job.gpus else "")),
+        *_placement(job, cluster, account="-A"),
+    ]
+
+
+def _lsf(job: Request, cluster: Cluster) -> list[str]:
+    gpus = f"num={job.gpus}" + (f":gmodel={cluster.gpu_type}" if cluster.gpu_type else "")
+    return [
+        *("bsub", "-J", job.name, "-o", str(job.log), "-n", str(job.threads), "-W", _clock(job.minutes)),
+        *("-R", f"span[hosts=1] rusage[mem={job.mem_mb}MB]", "-M", f"{job.mem_mb}MB"),
+        *(("-gpu", gpus) if job.gpus else ()),
+        *_placement(job, cluster, account="-P"),
+    ]
+
+
+def _placement(job: Request, cluster: Cluster, account: str) -> list[str]:
+    named = {account: cluster.account, "-q": cluster.partition_for(job.gpus > 0)}
+    return [*(word for flag, value in named.items() if value for word in (flag, value)), *cluster.options]
+
+
+def _clock(minutes: int) -> str:
+    return f"{minutes // 60:02}:{minutes % 60:02}"
+
+
+SCHEDULERS = {
+    "pbs": Scheduler(_pbs, lambda: ["qselect", "-u", getpass.getuser()], "qdel"),
+    "sge": Scheduler(_sge, lambda: ["qstat", "-u", getpass.getuser()], "qdel"),
+    "lsf": Scheduler(_lsf, lambda: ["bjobs", "-noheader", "-o", "jobid"], "bkill"),
+}

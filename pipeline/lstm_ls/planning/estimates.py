@@ -1,0 +1,135 @@
+"""What a job needs, from the sizes of its inputs. The figures are generous, and a retry doubles them.
+
+Snakemake asks again once a job's inputs are made. Until then, what is absent counts as empty.
+"""
+
+import json
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lstm_ls.errors import UserError
+from lstm_ls.features.description import Description
+from lstm_ls.planning.plan import Plan
+from lstm_ls.planning.steps import Step
+from lstm_ls.storage.atomic import size_of
+from lstm_ls.storage.documents import read_document
+
+MB = 1e6
+CORE_FLOPS, GPU_FLOPS = 2e10, 1e12  # a second, well below what either can do
+IMAGE_FLOPS = 4e10  # SigLIP 2's and VGG19's, and half of C3D's for a run
+TEXT_FLOPS = 1.2e10
+
+
+class Need(NamedTuple):
+    mem_mb: float
+    seconds: float
+
+
+# Of a job that reads little: the libraries, and a backbone or Java.
+LEAST = Need(4000, 900)
+
+
+def estimate(plan: Plan, step: Step, shard: str | None, threads: int, has_gpu: bool) -> Need:
+    flops = GPU_FLOPS if has_gpu else CORE_FLOPS * threads
+    clips, captions = (_rows(step, place) for place in (0, 1))
+    if step.stage == "probe":
+        count, megabytes = _videos(step, shard)
+        return Need(1000 + 300 * threads, LEAST.seconds + count * 0.2 / threads + megabytes / 10)
+    if step.stage in ("decode", "extract"):
+        count, megabytes = _videos(step, shard)
+        images, clip_mb = _frames(step)
+        # Extraction decodes whatever found no room in the scratch space.
+        memory, seconds = threads * (300 + 4 * clip_mb), (count * 0.2 + megabytes * 2) / threads
+        if step.stage == "decode":
+            return Need(1000 + memory, LEAST.seconds + seconds)
+        return Need(
+            LEAST.mem_mb + 1000 + memory, LEAST.seconds + seconds + count * images * IMAGE_FLOPS / flops
+        )
+    if step.stage == "pool":
+        width = sum(_width(plan, source) for source in step.parents[1:]) * (step.settings["frames"] or 1)
+        return Need(1500 + 300 * threads + 16 * clips * width / MB, LEAST.seconds + clips * 0.05)
+    if step.stage == "import_features":
+        megabytes = size_of(step.settings["file"]) / MB
+        return Need(1500 + 3 * megabytes, LEAST.seconds + megabytes / 10)
+    if step.stage == "caption":
+        clips = _videos(step, shard)[0]
+
+    pools = [one for one in step.lineage() if one.stage == "pool"]
+    memory = LEAST.mem_mb + captions * 0.02 + 4 * max((size_of(one.folder) for one in pools), default=0) / MB
+    if step.stage == "train":
+        size = step.settings["model"].hidden_size
+        words = len(_document(step.parent("vocabulary").outputs()[0], "vocabulary").get("words", ()))
+        parameters = 2 * size * words + 8 * size**2
+        # Six operations a parameter for each word, and about 15 words that a caption's list does not share.
+        work = 6 * parameters * 15 * captions * step.settings["settings"].epochs
+        return Need(memory + 60 * parameters / MB, LEAST.seconds + work / flops)
+    if step.stage in ("embed", "rank", "generate", "caption"):
+        texts = captions / 4 if step.stage == "embed" else 4 * clips
+        return Need(memory + 2000, LEAST.seconds + texts * TEXT_FLOPS / flops)
+    seeds = len(step.all("generate")) or 1
+    return Need(memory, LEAST.seconds + captions * seeds * 0.01)
+
+
+def frames_mb(step: Step, shard: str | None) -> int:
+    """The scratch space that a shard's decoded frames take."""
+    return math.ceil(_videos(step, shard)[0] * _frames(step)[1])
+
+
+def _videos(step: Step, shard: str | None) -> tuple[int, float]:
+    """A shard's clips, and the megabytes of their files."""
+    inventory = next(one for one in step.lineage() if one.stage == "inventory")
+    items = _document(inventory.outputs(shard)[0], "inventory").get("items", ())
+    return len(items), sum({item["video"]: item["size"] for item in items}.values()) / MB
+
+
+def _frames(step: Step) -> tuple[int, float]:
+    """A clip's passes through the backbone, and the megabytes of its frames."""
+    if not (found := _document(step.parent("weights").outputs()[0], "backbone")):
+        return 0, 0
+    description = Description.model_validate(found)
+    return description.frames * min(description.sampling.length, 2), description.clip_bytes / MB
+
+
+def _rows(step: Step, place: int) -> int:
+    """Of one of the catalog's tables."""
+    tables = [one.outputs()[place] for one in step.lineage() if one.stage == "catalog"]
+    return _read(_count_rows, tables[0], 0) if tables else 0
+
+
+def _count_rows(table: Path) -> int:
+    from pyarrow.parquet import read_metadata
+
+    return int(read_metadata(table).num_rows)
+
+
+def _width(plan: Plan, source: Step) -> int:
+    """The features of a frame."""
+    store = plan.outputs(source)[0]
+    if source.stage == "extract":
+        store = plan.config.cache_dir / "features" / _document(store, "manifest").get("store", "")
+    shapes = (_read(_shape, array, [0]) for array in store.glob("*.zarr/rows/zarr.json"))
+    return int(next(shapes, [0])[-1])
+
+
+def _shape(array: Path) -> Any:
+    return json.loads(array.read_bytes())["shape"]
+
+
+def _document(path: Path, kind: str) -> Any:
+    return _read(read_document, path, {}, kind)
+
+
+def _read(reader: Callable[..., Any], path: Path, otherwise: Any, *arguments: str) -> Any:
+    """Once for each state of the file. The job itself reports one that is damaged."""
+    try:
+        return _remembered(reader, path, path.stat().st_mtime_ns, *arguments)
+    except (OSError, ValueError, KeyError, UserError):
+        return otherwise
+
+
+@lru_cache(maxsize=256)
+def _remembered(reader: Callable[..., Any], path: Path, _modified: int, *arguments: str) -> Any:
+    return reader(path, *arguments)

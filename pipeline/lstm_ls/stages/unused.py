@@ -1,0 +1,47 @@
+"""The artifacts that no experiment or study of a configuration uses."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from lstm_ls.features.description import label_of
+from lstm_ls.planning.plan import Plan
+from lstm_ls.planning.steps import STAGES, WORK, Step
+from lstm_ls.stages.records import read_description, store_name
+
+HASH = "[0-9a-f]{12}"
+
+
+def unused_work(plan: Plan) -> Iterator[Path]:
+    """Steps' folders; and in those that are used, frames that were cut into another number of shards."""
+    used = {step.folder: step for step in _steps(plan)}
+    for folder in sorted(WORK.glob("*/*/*")):
+        if folder.parent.name not in STAGES or not re.fullmatch(HASH, folder.name):
+            continue
+        if folder not in used:
+            yield folder
+        elif (step := used[folder]).stage == "decode":
+            current = {output.name for output in plan.outputs(step)}
+            for path in sorted(folder.iterdir()):
+                if (frames := re.search(r"\d+-of-\d+\.frames", path.name)) and frames[0] not in current:
+                    yield path
+
+
+def unused_features(plan: Plan) -> Iterator[Path]:
+    """A store is named by a hash of the weights, so a backbone that has not been loaded here may have any."""
+    weights = [step for step in _steps(plan) if step.stage == "weights"]
+    names = {store_name(read_description(step)) for step in weights if step.outputs()[0].exists()}
+    unknown = {
+        label_of(step.settings["backbone"].backbone) for step in weights if not step.outputs()[0].exists()
+    }
+    for store in sorted(plan.config.cache_dir.glob("features/*")):
+        named = re.fullmatch(f"(.*)-{HASH}", store.name)
+        if named and store.name not in names and named[1] not in unknown:
+            yield store
+
+
+def _steps(plan: Plan) -> Iterator[Step]:
+    for name, dataset in plan.config.datasets.items():
+        if (WORK / name).is_dir() and dataset.model:
+            plan.caption_step(name)  # a model folder that cannot be read must not make its work seem unused
+        yield from plan.every_step(name)
