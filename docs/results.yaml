@@ -36,3 +36,16 @@ studies:
         lists: {order: consensus}
         train: {listwise_from: 10, ranking: logistic, graded: true, per_word: true, listwise_weight: 10}
       Consensus, without the caption, late: {lists: {order: consensus, include_self: false}, train: {listwise_from: 10}}
+
+  # The network of `best`, without its ranker. results.md has the command that writes unpaired.txt.
+  options:
+    base: best
+    folds: 2
+    seeds: [0]
+    rows:
+      With noise: &noisy {model: {noise: 1}, generate: {beam_size: 5}, rank: {folds: null}}
+      No concept scores: {<<: *noisy, model: {noise: 1, concepts: false}}
+      No noise: {<<: *noisy, model: {noise: 0}}
+      Attention: {<<: *noisy, model: {noise: 1, decoder: attention}}
+      Temporal encoder: {<<: *noisy, model: {noise: 1, decoder: temporal}}
+      Captions without videos: {<<: *noisy, unpaired: unpaired.txt}
