@@ -4,7 +4,7 @@ PYTHON ?= $(shell for p in python3 python3.11 python3.12 python3.13; do \
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-cluster test-conda bench-scale lint
 
 install: .venv/installed $(if $(GPU),.venv/gpu,$(wildcard .venv/gpu))
 	@$(BIN)/python -m lstm_ls.scoring.install_java
@@ -30,6 +30,17 @@ demo: install
 
 test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Starts a Slurm on loopback, so it needs root.
+test-cluster: install
+	$(BIN)/python -m pytest -m slurm tests/cluster
+
+# Builds envs/cpu.yaml, so it needs conda on PATH.
+test-conda: install
+	$(BIN)/python -m pytest -m conda tests/workflow/test_conda.py
+
+bench-scale: install
+	$(BIN)/python -m benchmarks.scale
 
 lint: install
 	$(BIN)/ruff check

@@ -241,7 +241,7 @@ studies:
       Strong logistic: {train: {likelihood_weight: 1, listwise_weight: 1, ranking: logistic}}
       Hinge: {train: {likelihood_weight: 1, listwise_weight: 0.2, ranking: hinge}}
       Unranked neighbours: {train: {likelihood_weight: 1, listwise_weight: 0, neighbour_share: 0.3}}
-  best_ablation:              # each row adds to the one before
+  best_ablation:              # each row adds to the one before, and the last to the second
     base: best
     rows:
       Control: {extends: siglip2, train: *unranked}
@@ -251,3 +251,4 @@ studies:
       The text tower (best): {}
       Retrieved candidates and all evidence:
         rank: {retrieved: 8, evidence: [energy, length, candidates, similar, concepts, text]}
+      Concept scores and noise: {model: {noise: 1}, generate: {beam_size: 5}, rank: {folds: null}}

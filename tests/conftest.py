@@ -6,6 +6,8 @@ from hypothesis import settings
 
 # Tests run side by side, and torch's waiting threads would otherwise spin.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# Snakemake's Slurm plugin asks Slurm for its settings at every start, and Slurm would ask a name server.
+os.environ["SLURM_CONF"] = os.devnull
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

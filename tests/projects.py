@@ -4,14 +4,20 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from collections import Counter
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from textwrap import dedent
 
 import yaml
 
 from lstm_ls.config.sections import merge
+from lstm_ls.features import store
 from videofiles import plain_frames, write_video
 
 BIN = Path(sys.executable).parent
@@ -65,14 +71,75 @@ class Project:
     def plan(self, *words):
         """The rules that a run would start, with their numbers of jobs."""
         jobs = re.findall(r"^(\w+) +(\d+)$", self.run(*words, "-n", "--quiet", "rules"), re.MULTILINE)
-        return {rule: int(count) for rule, count in jobs if rule not in ("all", "total")}
+        return {rule: int(count) for rule, count in jobs if not re.fullmatch("all|all_.*|total", rule)}
+
+    def jobs(self, *words):
+        """Run, and return the same for the jobs that were finished, which must be those that were planned."""
+        planned, finished = self.plan(*words), finished_jobs(self.run(*words))
+        assert finished == planned
+        return finished
+
+    @contextmanager
+    def start(self, *words):
+        """`lstm-ls run` in the background, saying what it says to run.txt. It is killed on the way out."""
+        with (
+            (self / "run.txt").open("w") as said,
+            subprocess.Popen(
+                [self.program, "run", *map(str, words)],
+                cwd=self.folder,
+                env=os.environ | self.environment,
+                stdout=said,
+                stderr=said,
+                start_new_session=True,
+            ) as run,
+        ):
+            try:
+                yield run
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(run.pid, signal.SIGKILL)
+
+    def said(self):
+        return (self / "run.txt").read_text()
+
+    def wait_until(self, condition, run):
+        """Returns what `condition` then returns."""
+        deadline = time.monotonic() + 1500
+        while not (found := condition()):
+            assert run.poll() is None and time.monotonic() < deadline, self.said()
+            time.sleep(0.005)
+        return found
+
+    def find(self, pattern):
+        return sorted(self.folder.glob(pattern))
+
+    def customise(self, code):
+        """Have each job's process, and each decoder's, start with this code. `stage` is its stage or None."""
+        (self / "custom").mkdir(exist_ok=True)
+        (self / "custom/sitecustomize.py").write_text(
+            "import os, pathlib, signal, sys, time\n"
+            "stage = sys.orig_argv[5] if 'lstm_ls.stages' in sys.orig_argv else None\n" + dedent(code)
+        )
+        paths = [self.environment.get("PYTHONPATH"), str(self / "custom")]
+        self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
     def read(self, name):
         return json.loads((self / name).read_text(encoding="utf-8"))
 
     def copy(self, folder):
-        shutil.copytree(self.folder, folder)
+        shutil.copytree(self.folder, folder, symlinks=True)
         return Project(folder, self.program, dict(self.environment))
+
+
+def finished_jobs(said):
+    rules = re.findall(r"^Finished jobid: \d+ \(Rule: (\w+)\)", said, re.MULTILINE)
+    return dict(Counter(rule for rule in rules if not re.fullmatch("all|all_.*", rule)))
+
+
+def stored_clips(project):
+    """The number of clips in each segment of the feature store."""
+    segments = project.find("cache/features/*/*.zarr")
+    return {path.name: len(list(store.read_segment(path))) for path in segments}
 
 
 def write_colour(path, colour, shade=0):

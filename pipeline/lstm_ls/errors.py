@@ -13,7 +13,7 @@ class UserError(Exception):
 def explain(error: UserError | OSError) -> str:
     if not isinstance(error, OSError):
         return str(error)
-    cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    cause = f"{error.filename}: {error.strerror}." if error.filename else f"{type(error).__name__}: {error}"
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"{cause} The disk is full. Make room (see `lstm-ls clean`), and run the same command again."
     return cause

@@ -4,5 +4,7 @@
 rerun-triggers: [mtime]
 # Outputs appear whole or not at all, so those of a job that ended as Snakemake was killed are good.
 ignore-incomplete: true
+# Beside that, this only keeps Snakemake from waiting for the cluster jobs of a killed run.
+rerun-incomplete: true
 # Planning writes small input files as it goes, which an earlier listing of their folder would hide.
 max-inventory-time: 0

@@ -1,21 +1,22 @@
-"""After an edit, what a run plans and what it then does."""
+"""The table of reruns in docs/stages.md. `jobs` compares what a run does with what `-n` said."""
 
 import os
 import shutil
-import signal
-import subprocess
-import time
 
 import pytest
 import yaml
 
-from lstm_ls.features import store
-from projects import write_colour
+from lstm_ls.planning.steps import STAGES
+from projects import finished_jobs, write_colour
+from projects import stored_clips as stored
 
 WEIGHTS = "model/weights.safetensors"
-SCORE = {"generate", "score", "publish", "report"}
-LISTS = {"neighbours", "triplets", "train", *SCORE}
-CAPTIONS = {"catalog", "check", "usable", "pool", "vocabulary", *LISTS}
+METRICS = "results/custom/metrics.json"
+SCORE = {"generate", "score", "publish"}
+TRAIN = {"train", *SCORE}
+LISTS = {"neighbours", "triplets", *TRAIN}
+POOL = {"usable", "pool", "vocabulary", *LISTS}
+CAPTIONS = {"catalog", "check", *POOL}
 ONE_SHARD = {"inventory": 1, "probe": 1, "decode": 1, "extract": 1}
 
 
@@ -23,49 +24,85 @@ def video_jobs(plan):
     return {rule: count for rule, count in plan.items() if rule in ONE_SHARD}
 
 
-def stored(project):
-    """The number of clips in each segment of the feature store."""
-    return {
-        path.name: len(list(store.read_segment(path)))
-        for path in project.folder.glob("cache/features/*/*.zarr")
-    }
-
-
 def test_nothing_runs_when_no_result_could_change(project):
+    assert project.jobs() == {}
     (project / "captions.csv").touch()
     shutil.rmtree(project / ".snakemake")
-    project.configure(device="cpu", decode_timeout=5, datasets={"custom": {"shards": 3}})
-    assert project.plan() == {}
+    project.configure(device="cpu", decode_timeout=5, scratch_gb=1, datasets={"custom": {"shards": 3}})
+    with (project / "config.yaml").open("a") as file:
+        file.write("# a comment\n")
+    assert project.jobs("--cores=1", "--set-threads", "train=3", "--set-resources", "train:mem_mb=9") == {}
 
 
-@pytest.mark.parametrize(("setting", "rules"), [("generate.beam_size=2", SCORE), ("lists.k=2", LISTS)])
-def test_a_setting_runs_its_stage_and_those_after(project, setting, rules):
-    assert set(project.plan("--set", f"experiments.siglip2.{setting}")) == rules
-    assert set(project.plan()) <= {"publish", "report"}
+@pytest.mark.parametrize(
+    ("setting", "rules"),
+    [
+        ("generate.beam_size=2", SCORE),
+        ("model.hidden_size=16", TRAIN),
+        ("train.learning_rate=0.01", TRAIN),
+        ("seeds=[1]", TRAIN),
+        ("lists.k=2", LISTS),
+    ],
+)
+def test_a_setting_runs_its_stage_and_those_after_and_putting_it_back_is_free(project, setting, rules):
+    before = project.read(METRICS)
+    assert set(project.jobs(METRICS, "--set", f"experiments.siglip2.{setting}")) == rules
+    assert finished_jobs(project.run(METRICS)) == {"publish": 1}
+    assert project.read(METRICS) == before
 
 
-def test_a_caption_edit_runs_no_video_work(project):
+@pytest.mark.parametrize(("old", "new"), [("There is", "We see"), ("Paris.,val", "Paris.,train")])
+def test_a_captions_text_or_split_runs_no_video_work(project, old, new):
     file = project / "captions.csv"
-    file.write_text(file.read_text().replace("There is", "We see"))
-    assert set(project.plan()) == CAPTIONS
+    file.write_text(file.read_text().replace(old, new, 2))
+    assert set(project.jobs(METRICS)) == CAPTIONS
 
 
 def test_a_new_split_seed_runs_no_video_work(project):
-    assert set(project.plan("--set", "datasets.custom.split.seed=1")) == CAPTIONS
+    assert set(project.plan(METRICS, "--set", "datasets.custom.split.seed=1")) == CAPTIONS
 
 
 def test_a_second_backbone_leaves_the_first_alone(project):
+    before = stored(project)
     (tiny,) = yaml.safe_load((project / "config.yaml").read_text())["experiments"]["siglip2"]["features"]
     project.configure(experiments={"siglip2": {"features": [tiny, {**tiny, "frames": 3}]}})
-    assert video_jobs(project.plan()) == {"decode": 2, "extract": 2}
+    assert project.jobs(METRICS) == {"weights": 1, "decode": 2, "extract": 2} | dict.fromkeys(POOL, 1)
+    assert sum(count for name, count in stored(project).items() if name not in before) == 20
+
+
+def test_an_added_video_is_extracted_alone(project):
+    before = stored(project)
+    write_colour(project / "clips/new.mp4", "blue", 7)
+    assert project.jobs(METRICS) == ONE_SHARD | dict.fromkeys(CAPTIONS, 1)
+    assert [count for name, count in stored(project).items() if name not in before] == [1]
+
+
+@pytest.mark.parametrize(("stage", "rules"), [("generate", SCORE), ("decode", {"decode", "extract", *POOL})])
+def test_a_raised_version_runs_its_stage_and_those_after(project, installed, tmp_path, stage, rules):
+    code, before = shutil.copytree(installed, tmp_path / "newer"), stored(project)
+    steps, version = code / "lstm_ls/planning/steps.py", STAGES[stage].version
+    steps.write_text(
+        steps.read_text().replace(f'"{stage}": Stage({version}', f'"{stage}": Stage({version + 1}')
+    )
+    project.environment["PYTHONPATH"] = str(code)
+    assert set(project.jobs(METRICS)) == rules
+    assert sum(stored(project).values()) == sum(before.values()) * (2 if stage == "decode" else 1)
+
+
+def test_a_stage_runs_or_is_forced_alone_by_its_target(project):
+    assert project.jobs(*(f"all_{stage}" for stage in STAGES)) == {}
+    assert project.jobs("all_triplets", "--forcerun", "triplets") == {"triplets": 1}
+    assert project.plan("all_train", "--set", "experiments.siglip2.seeds=[1, 2]") == {"train": 2}
+    write_colour(project / "clips/red0.mp4", "blue", 7)
+    assert project.jobs("all_decode") == {"inventory": 1, "probe": 1, "check": 1, "decode": 1}
+    assert project.jobs("all_extract") == {"extract": 1}
 
 
 def test_a_video_replaced_by_an_older_file_is_extracted_alone(project):
     before = stored(project)
     video = write_colour(project / "clips/red4 é.mov", "blue", 7)
     os.utime(video, (1e9, 1e9))
-    assert video_jobs(project.plan()) == ONE_SHARD
-    project.run()
+    assert project.jobs(METRICS) == ONE_SHARD | dict.fromkeys(CAPTIONS - {"catalog"}, 1)
     assert [count for name, count in stored(project).items() if name not in before] == [1]
     captions = {one["image_id"]: one["caption"] for one in project.read("results/custom/predictions.json")}
     assert "blue" in captions["red4 é"]
@@ -84,7 +121,7 @@ def test_the_short_targets_follow_the_selected_experiment(project):
     assert {len(one["caption"].split()) for one in project.read("results/custom/predictions.json")} == {2}
     assert project.read("results/custom/model/model.json")["generate"]["max_words"] == 2
     shutil.rmtree(project / ".snakemake")
-    assert "rule generate" not in project.run()
+    assert set(project.jobs()) == {"publish", "report"}
     assert project.read("results/custom/metrics.json") == first
 
 
@@ -99,48 +136,6 @@ def test_several_seeds_give_their_mean_and_their_best(project):
     assert (project / "results/custom" / WEIGHTS).read_bytes() == (
         project / best["folder"] / WEIGHTS
     ).read_bytes()
-
-
-def kill_in_training(project, *words):
-    """Start a run, kill it and its jobs once there is a checkpoint, and release its lock."""
-    command = [project.program, "run", *words]
-    with subprocess.Popen(
-        command, cwd=project.folder, env=os.environ | project.environment, start_new_session=True
-    ) as run:
-        while not any(project.folder.glob("work/custom/train/*/checkpoints/previous.safetensors")):
-            assert run.poll() is None
-            time.sleep(0.005)
-        os.killpg(run.pid, signal.SIGKILL)
-    project.run("--unlock")
-
-
-def test_a_killed_training_resumes_to_the_same_weights(project):
-    (file,) = project.folder.glob(f"work/custom/train/*/{WEIGHTS}")
-    weights, words = file.read_bytes(), ("--forcerun", "train", "--until", "train")
-    kill_in_training(project, *words)
-    assert "Training resumes after" in project.run(*words)
-    assert file.read_bytes() == weights
-    assert not list(project.folder.glob("work/custom/train/*/checkpoints"))
-
-
-def test_a_caption_edited_after_a_kill_starts_training_anew(project):
-    file = project / "captions.csv"
-    file.write_text(file.read_text().replace("A red wall in Paris", "In Paris a red wall", 1))
-    kill_in_training(project)
-    assert set(project.plan()) == {"train", *SCORE}
-    file.write_text(file.read_text().replace("A blue wall in Paris", "In Paris a blue wall", 1))
-    said = project.run("--until", "train")
-    assert "was made from other data" in said
-    assert "Training resumes" not in said
-
-
-def test_damaged_features_are_named_and_then_made_again(project):
-    pooled = next(project.folder.glob("work/custom/pool/*/pooled.zarr/videos/c/0/0"))
-    before = pooled.read_bytes()
-    next(project.folder.glob("cache/features/*/*.zarr/rows/c/0/0")).unlink()
-    assert "missing or damaged" in project.run("--forcerun", "pool", fails=True)
-    project.run("--forcerun", "pool", "--until", "pool")
-    assert pooled.read_bytes() == before
 
 
 def test_a_new_target_can_be_asked_for_beside_an_old_one(project):

@@ -1,19 +1,20 @@
 """The files that Snakemake's rules name: how it sees a plan."""
 
 import os
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from lstm_ls.config.load import load_config
 from lstm_ls.errors import UserError, plain_errors
-from lstm_ls.planning.changes import redo_path, refresh_stamp, stamp_path, write_if_changed
+from lstm_ls.planning.changes import redo_path, refresh_stamp, stamp_path
 from lstm_ls.planning.frozen import FROZEN_CONFIG, freeze, read_frozen
 from lstm_ls.planning.graph import extract_step
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.preflight import check_experiment, check_videos, is_a_result
 from lstm_ls.planning.steps import STAGES, WORK, Step, results_folder
-from lstm_ls.storage.atomic import remove
+from lstm_ls.storage.atomic import remove, write_text
 from lstm_ls.storage.digests import digest
 
 
@@ -42,7 +43,9 @@ class Launch:
     def inputs(self, wildcards: Any) -> list[str]:
         with plain_errors():
             step, shard = self.plan.step(wildcards.dataset, wildcards.key), wildcards.get("shard")
-            paths = [path for parent in step.parents for path in self.plan.outputs(parent, shard)]
+            also = STAGES[step.stage].also_reads
+            read = [*step.parents, *(one for one in (step.lineage() if also else ()) if one.stage in also)]
+            paths = [path for parent in read for path in self.plan.outputs(parent, shard)]
             if self._is_first_sight(redo := redo_path(step.outputs(shard)[0])) and redo.exists():
                 remove(step.outputs(shard)[0])
                 redo.unlink()
@@ -121,8 +124,9 @@ class Launch:
     def _selected(self, steps: list[Step], name: str, choice: str) -> list[str]:
         """A short target has one path for every choice, so it also depends on a file that names it."""
         selection = WORK / steps[0].dataset / "selected" / f"{name}.txt"
-        if self.is_main:
-            write_if_changed(selection, choice)
+        if self.is_main and (not selection.exists() or selection.read_text().partition("\n")[0] != choice):
+            # Snakemake overlooks a file that is as the last finished job saw it, whatever a killed one did.
+            write_text(selection, f"{choice}\n{uuid.uuid4().hex}")
         return [str(selection), *(str(path) for step in steps for path in self.plan.outputs(step))]
 
     def _stamps(self, step: Step, shard: str | None) -> list[Path]:

@@ -26,6 +26,7 @@ class Stage:
     outputs: tuple[str, ...]
     neutral: Mapping[str, object] = field(default_factory=dict)
     gpu: bool = False  # whether its jobs get one
+    also_reads: tuple[str, ...] = ()  # stages before its parents
 
     @property
     def sharded(self) -> bool:
@@ -49,7 +50,9 @@ STAGES = {
     "vocabulary": Stage(1, ("vocabulary.json", "sentences.parquet"), {"unpaired": None}),
     "embed": Stage(1, ("embeddings.zarr",), gpu=True),
     "neighbours": Stage(1, ("lists.zarr",), {"order": "binary"}),
-    "triplets": Stage(1, ("triplets.zarr",), {"order": "binary", "graded": False}),
+    "triplets": Stage(
+        1, ("triplets.zarr",), {"order": "binary", "graded": False}, also_reads=("vocabulary",)
+    ),
     "train": Stage(
         1,
         ("model", "training.json"),
@@ -57,7 +60,7 @@ STAGES = {
         gpu=True,
     ),
     "retrieve": Stage(1, ("similar.parquet",)),
-    "rank": Stage(1, ("ranker.safetensors",), gpu=True),
+    "rank": Stage(1, ("ranker.safetensors",), gpu=True, also_reads=("usable", "fold", "pool")),
     "generate": Stage(1, ("predictions.json",), gpu=True),
     "score": Stage(1, ("scores.json", "clips.zarr")),
     "caption": Stage(1, ("{shard}.json",), gpu=True),

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 import traceback
+import uuid
 from pathlib import Path
 
 from lstm_ls.errors import UserError, explain
@@ -90,6 +91,9 @@ def _run(arguments: argparse.Namespace) -> None:
     job = Job(plan, step, arguments.shard, threads)
     # Taken first, so that a file which is edited meanwhile counts as changed.
     signature = plan.signature(step, job.shard)
+    if signature is not None:
+        # Should a kill come between the outputs and their signature, this matches no files.
+        record_signature(job.outputs[0], uuid.uuid4().hex)
     write_document(step.folder / "settings.json", "settings", step.record)
     for output in job.outputs:
         remove_drafts(output)

@@ -10,6 +10,8 @@ from lstm_ls.progress import progress_bar
 from lstm_ls.stages.decode import decoded, spans_of
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import feature_store, read_description, store_name
+from lstm_ls.stages.scratch import CLAIM
+from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.video.requests import Span
 
@@ -25,6 +27,9 @@ def run(job: Job, weights: Step, probe: Step, decode: Step) -> None:
         entries = _frames(job, description, frames, new, problems)
         store.append(features, _extract(job, weights, entries, len(new)))
         stored = store.index(features)
+    # Snakemake deletes the folder only if it lives to see this job end.
+    for path in (*frames.glob("*.zarr"), frames / CLAIM):
+        remove(path)
     warnings = {key: stored[key].warning for key in sorted(spans) if key in stored and stored[key].warning}
     write_document(
         job.outputs[0], "manifest", {"store": features.name, "problems": problems, "warnings": warnings}

@@ -15,12 +15,15 @@ HASH = "[0-9a-f]{12}"
 def unused_work(plan: Plan) -> Iterator[Path]:
     """Steps' folders; and in those that are used, frames that were cut into another number of shards."""
     used = {step.folder: step for step in _steps(plan)}
+    # Such as a seed's model that another experiment starts from.
+    read = {folder for step in used.values() if step.watch for folder in step.watch.resolve().parents}
     for folder in sorted(WORK.glob("*/*/*")):
         if folder.parent.name not in STAGES or not re.fullmatch(HASH, folder.name):
             continue
-        if folder not in used:
-            yield folder
-        elif (step := used[folder]).stage == "decode":
+        if (step := used.get(folder)) is None:
+            if folder.resolve() not in read:
+                yield folder
+        elif step.stage == "decode":
             current = {output.name for output in plan.outputs(step)}
             for path in sorted(folder.iterdir()):
                 if (frames := re.search(r"\d+-of-\d+\.frames", path.name)) and frames[0] not in current:
@@ -30,10 +33,9 @@ def unused_work(plan: Plan) -> Iterator[Path]:
 def unused_features(plan: Plan) -> Iterator[Path]:
     """A store is named by a hash of the weights, so a backbone that has not been loaded here may have any."""
     weights = [step for step in _steps(plan) if step.stage == "weights"]
+    loaded = {step.key for step in weights if step.outputs()[0].exists()}
     names = {store_name(read_description(step)) for step in weights if step.outputs()[0].exists()}
-    unknown = {
-        label_of(step.settings["backbone"].backbone) for step in weights if not step.outputs()[0].exists()
-    }
+    unknown = {label_of(step.settings["backbone"].backbone) for step in weights if step.key not in loaded}
     for store in sorted(plan.config.cache_dir.glob("features/*")):
         named = re.fullmatch(f"(.*)-{HASH}", store.name)
         if named and store.name not in names and named[1] not in unknown:

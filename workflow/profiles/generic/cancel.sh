@@ -1,3 +1,3 @@
 #!/bin/sh
-# Snakemake runs the cancel command without a shell, so it has to be one file.
-exec "$LSTM_LS_PYTHON" -P -m lstm_ls.cluster cancel "$@"
+# Snakemake runs this without a shell, and gives it two seconds, in which Python may not even start.
+nohup "$LSTM_LS_PYTHON" -P -m lstm_ls.cluster cancel "$@" >/dev/null 2>&1 &

@@ -1,0 +1,96 @@
+"""Decoding and pooling on a real Dask cluster, on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from lstm_ls.cluster import tasks
+from lstm_ls.errors import UserError
+from projects import BIN
+from servers import listening_addresses, wait_for
+
+# Each worker notes its work. The first to decode a third clip is killed in the middle of it.
+WATCHED = """
+    if "lstm_ls.video.child" in sys.orig_argv:
+        from lstm_ls.video import decoding
+        def decode(span, *others, decode=decoding.decode):
+            print("decode", os.getppid(), file=open("tasks.txt", "a"))
+            count = open("tasks.txt").readlines().count(f"decode {os.getppid()}\\n")
+            if count == 3 and not os.path.exists("killed"):
+                os.mkdir("killed")
+                os.kill(os.getppid(), signal.SIGKILL)
+            return decode(span, *others)
+        decoding.decode = decode
+    elif stage == "pool" or "worker" in sys.orig_argv:
+        from lstm_ls.features import pooling
+        def read_segment(segment, read=pooling.read_segment):
+            print("pool", os.getpid(), file=open("tasks.txt", "a"))
+            return read(segment)
+        pooling.read_segment = read_segment
+"""
+
+
+@contextmanager
+def cluster(folder, environment, workers):
+    file = folder / "scheduler.json"
+    shared = [
+        "--host",
+        "127.0.0.1",
+        "--scheduler-file",
+        file,
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
+    commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * workers]
+    with ExitStack() as stack:
+        started = []
+        for words in commands:
+            process = subprocess.Popen(
+                [BIN / "dask", *words, *shared], cwd=folder, env=os.environ | environment
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            started.append(process)
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        with tasks.Client(address, set_as_default=False) as client:
+            wait_for(lambda: len(client.nthreads()) == workers)
+        assert listening_addresses(started) == {"127.0.0.1"}
+        yield address, started[1:]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_features(project):
+    (pooled,) = project.find("work/custom/pool/*/pooled.zarr/videos/c/0/0")
+    before = pooled.read_bytes()
+    shutil.rmtree(project / "cache")
+    project.customise(WATCHED)
+    with cluster(project.folder, project.environment, workers=2) as (address, workers):
+        project.run("all_pool", "--forcerun", "decode", "--set", f"dask_scheduler={address}")
+        assert [worker.poll() for worker in workers].count(None) == 1
+    done = [line.split() for line in (project / "tasks.txt").read_text().splitlines()]
+    assert {int(pid) for _, pid in done} == {worker.pid for worker in workers}
+    assert [task for task, _ in done].count("decode") > 20
+    assert [task for task, _ in done].count("pool") == 2
+    assert pooled.read_bytes() == before
+
+
+def test_a_cluster_that_loses_its_last_worker_is_an_error(tmp_path, monkeypatch):
+    with cluster(tmp_path, {}, workers=1) as (address, _):
+        results = tasks.on_cluster(address, os._exit, [1])
+        monkeypatch.setattr(tasks, "PATIENCE_SECONDS", 5)
+        with pytest.raises(UserError, match="has no workers"):
+            list(results)
+
+
+def test_a_scheduler_that_is_not_there_is_an_error(monkeypatch):
+    monkeypatch.setattr(tasks, "PATIENCE_SECONDS", 0.2)
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        with pytest.raises(UserError, match=r"cannot be reached.*set dask_scheduler to null"):
+            list(tasks.on_cluster(f"tcp://127.0.0.1:{unanswered.getsockname()[1]}", abs, [1]))

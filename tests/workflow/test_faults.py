@@ -1,0 +1,156 @@
+"""Each fault gives a named error or a repair, and never wrong features or scores."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from projects import finished_jobs
+
+POOLED = "work/custom/pool/*/pooled.zarr/videos/c/0/0"
+METRICS = "results/custom/metrics.json"
+
+
+def pooled(project):
+    return [file.read_bytes() for file in project.find(POOLED)]
+
+
+def cause(said):
+    """What the end of the run says of its failed jobs."""
+    return said[said.index(" failed. Its log is ") :]
+
+
+@pytest.fixture(scope="module")
+def mounting():
+    """Wraps a command in mounts that only it sees."""
+    private = ["unshare", "--map-root-user", "--mount"]
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*private, "mount", "-t", "tmpfs", "none", "/mnt"]).returncode
+    ):
+        pytest.skip("needs Linux's user namespaces")
+    return lambda script, *words: [*private, "sh", "-ec", f'{script}; exec "$@"', "sh", *words]
+
+
+@pytest.mark.parametrize("stage", ["decode", "extract", "train"])
+def test_a_full_disk_is_named_and_loses_nothing(project, mounting, stage):
+    weights = project.find("work/custom/train/*/model/weights.safetensors")[0]
+    before = pooled(project), weights.read_bytes()
+    if stage != "train":
+        shutil.rmtree(project / "cache")
+    folder = {"decode": "work/custom/decode", "extract": "cache"}.get(stage) or weights.parents[
+        1
+    ] / "checkpoints"
+    (project / folder).mkdir(exist_ok=True)
+    project.environment["FULL"] = str(folder)
+    words = ("all_train", "--forcerun", stage)
+    size = "64k" if stage == "decode" else "4k"
+    full = mounting(f'mount -t tmpfs -o size={size} none "$FULL"', project.program, "run", *words)
+    said = project.call(*full, fails=True).stderr
+    assert f"{stage} failed" in said
+    assert "No space left on device. The disk is full." in said
+    project.run(*words)
+    assert (pooled(project), weights.read_bytes()) == before
+
+
+def test_a_decoder_that_hangs_or_crashes_names_its_clips(project):
+    before = pooled(project)
+    shutil.rmtree(project / "cache")
+    project.configure(decode_timeout=10).customise("""
+        if "lstm_ls.video.child" in sys.orig_argv and os.path.exists("faulty"):
+            from lstm_ls.video import decoding
+            def decode(span, *others, decode=decoding.decode):
+                if span.path.stem == "red0":
+                    time.sleep(10_000)
+                if span.path.stem == "blue1":
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return decode(span, *others)
+            decoding.decode = decode
+    """)
+    (project / "faulty").touch()
+    # As on a cluster, where a retry must not hide the cause.
+    said = cause(project.run("all_pool", "--forcerun", "decode", "--retries=1", fails=True))
+    assert "red0: its video cannot be decoded: it took more than 10 s" in said
+    assert "blue1: its video cannot be decoded: the decoder died on it (SIGKILL)" in said
+    (project / "faulty").unlink()
+    project.run("all_pool")
+    assert pooled(project) == before
+
+
+def test_damaged_features_are_named_and_then_made_again(project):
+    before = pooled(project)
+    missing, truncated = project.find("cache/features/*/*.zarr/rows/c/0/0")
+    missing.unlink()
+    os.truncate(truncated, 100)
+    said = project.run("all_pool", "--forcerun", "pool", fails=True)
+    assert "The features of 20 clips" in cause(said)
+    project.run("all_pool")
+    assert pooled(project) == before
+
+
+def test_damaged_frames_are_decoded_again(project):
+    before = pooled(project)
+    shutil.rmtree(project / "cache")
+    for manifest in project.find("work/custom/extract/*/0*.json"):
+        manifest.unlink()
+    project.run("all_decode")
+    missing, truncated = project.find("work/custom/decode/*/*.frames/*.zarr/rows/c/0/0/0/0/0")
+    missing.unlink()
+    os.truncate(truncated, 100)
+    assert "decode" not in finished_jobs(project.run("all_pool"))
+    assert pooled(project) == before
+
+
+@pytest.mark.parametrize("pattern", [POOLED, "work/custom/usable/*/clips.parquet"])
+def test_a_damaged_working_file_is_named(project, pattern):
+    (file,) = project.find(pattern)
+    times = file.stat()
+    os.truncate(file, 100)
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert "is damaged" in cause(project.run("all_generate", "--forcerun", "generate", fails=True))
+
+
+def test_a_java_that_dies_gives_no_score(project):
+    java = project / "jdk/bin/java"
+    java.parent.mkdir(parents=True)
+    dying = 'case "$*" in *meteor*) read line; kill -9 $$;; esac'
+    java.write_text(f'#!/bin/sh\n{dying}\nexec "{shutil.which("java")}" "$@"\n')
+    java.chmod(0o755)
+    project.environment["JAVA_HOME"] = str(project / "jdk")
+    before = project.read(METRICS)
+    said = project.run(METRICS, "--set", "score.meteor=true", fails=True)
+    assert "METEOR was killed by signal 9, so nothing was scored" in cause(said)
+    assert project.read(METRICS) == before
+
+
+def test_a_job_that_is_killed_shows_its_progress_and_the_end_of_its_log(project):
+    project.customise("""
+        if stage == "train":
+            from lstm_ls import progress
+            from lstm_ls.training.checkpoints import Checkpoints
+            progress.LINE_SECONDS = 1e-6
+            Checkpoints.save = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+    """)
+    said = project.run("all_train", "--forcerun", "train", fails=True)
+    assert "train seed 0:" in said.removesuffix(cause(said))
+    assert "  epoch 1, loss " in cause(said)
+    assert "was killed or cancelled" in cause(said)
+
+
+def test_a_read_only_installation_in_a_decimal_comma_locale(project, installed, mounting, tmp_path):
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"], check=True)
+    project.environment |= {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8", "LANG": "de_DE.UTF-8"}
+    project.environment |= {"JAVA_TOOL_OPTIONS": "-Duser.language=de", "A": str(installed), "B": sys.prefix}
+    assert project.call("locale", "decimal_point").stdout == ",\n"
+    assert " " in str(installed)
+    before = project.read(METRICS)["scores"]
+    project.folder = project.folder.rename(tmp_path / "mein Projekt")
+    for name in ("work", "cache", "results"):
+        shutil.rmtree(project / name)
+    mounts = 'mount --bind -o ro "$A" "$A"; mount --bind -o ro "$B" "$B"; test ! -w "$A"; test ! -w "$B"'
+    project.call(*mounting(mounts, project.program, "run", "--set", "score.meteor=true"))
+    scores = project.read(METRICS)["scores"]
+    assert 1 < scores.pop("meteor") <= 100
+    assert scores == pytest.approx(before)

@@ -1,0 +1,151 @@
+"""Sharing a machine: a cache, scratch space, cores and GPUs; and tidying up."""
+
+import re
+import resource
+import shutil
+import time
+
+import numpy as np
+import yaml
+
+from lstm_ls.storage.arrays import read_arrays
+from lstm_ls.storage.atomic import size_of
+from projects import finished_jobs, stored_clips
+
+CLIP_BYTES = 2 * 160 * 160 * 3  # two frames for the tiny backbone
+# Jobs of the stage wait until so many have started, or until there is a file called "go".
+MEETING = """
+    if stage == {stage!r}:
+        meeting = pathlib.Path({folder!r})
+        (meeting / str(os.getpid())).touch()
+        while len(list(meeting.iterdir())) < {count} and not (meeting / "go").exists():
+            time.sleep(0.01)
+"""
+
+
+def pooled(project):
+    return read_arrays(*project.find("work/custom/pool/*/pooled.zarr"), "pooled")["videos"]
+
+
+def forget(project):
+    for name in ("work", "cache", "results"):
+        shutil.rmtree(project / name)
+    return project
+
+
+def meeting(project, folder, stage, count):
+    folder.mkdir(exist_ok=True)
+    project.customise(MEETING.format(stage=stage, folder=str(folder), count=count))
+    return folder
+
+
+def test_two_runs_write_to_one_cache_at_once(trained, tmp_path):
+    first, second = (forget(trained.copy(tmp_path / name)) for name in ("first", "second"))
+    for project in (first, second):
+        project.configure(cache_dir=str(tmp_path / "cache"), datasets={"custom": {"shards": 1}})
+        meeting(project, tmp_path / "meeting", "extract", 2)
+    with first.start("all_pool") as one, second.start("all_pool") as other:
+        assert (one.wait(), other.wait()) == (0, 0), first.said() + second.said()
+    np.testing.assert_array_equal(pooled(first), pooled(trained))
+    np.testing.assert_array_equal(pooled(second), pooled(trained))
+
+
+def test_a_stalled_extraction_holds_back_decoding(project, trained, tmp_path):
+    limit = 12 * CLIP_BYTES
+    forget(project).configure(scratch_gb=limit / 1e9, datasets={"custom": {"shards": 4}})
+    stalled = meeting(project, tmp_path / "meeting", "extract", 99)
+    with project.start("all_pool", "--cores=8", "--max-threads=1") as run:
+        project.wait_until(lambda: any(stalled.iterdir()), run)
+        time.sleep(5)  # in which cores are free for the other shards
+        assert 0 < size_of(project / "work/custom/decode") <= limit
+        assert finished_jobs(project.said())["decode"] < 4
+        (stalled / "go").touch()
+        assert run.wait() == 0, project.said()
+    np.testing.assert_array_equal(pooled(project), pooled(trained))
+
+
+def test_frames_that_find_no_room_are_decoded_by_extraction(project, trained):
+    limit = 7.5 * CLIP_BYTES
+    forget(project).configure(scratch_gb=limit / 1e9)
+    said = project.run("all_decode", "--resources", "scratch_mb=1000", "--max-threads=1")
+    assert "scratch_gb is used up" in said
+    assert limit / 2 < sum(map(size_of, project.find("work/custom/decode/*/*.frames"))) <= limit
+    project.run("all_pool")
+    np.testing.assert_array_equal(pooled(project), pooled(trained))
+
+
+def test_one_core_is_all_that_a_whole_run_takes(project):
+    forget(project).customise("""
+        if stage:
+            import atexit, json
+            def count():
+                from threadpoolctl import threadpool_info
+                pools = [pool["num_threads"] for pool in threadpool_info()]
+                pools += [sys.modules["torch"].get_num_threads()] if "torch" in sys.modules else []
+                pools += [sys.modules["pyarrow"].cpu_count()] if "pyarrow" in sys.modules else []
+                print(stage, max(pools, default=1), file=open("threads.txt", "a"))
+            atexit.register(count)
+        if "lstm_ls.video.child" in sys.orig_argv:
+            print(os.getppid(), file=open("decoders.txt", "a"))
+    """)
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+    project.run("results/custom/metrics.json", "--cores=1")
+    after, seconds = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic() - started
+    # Not a test of speed: a slow or busy machine only lowers this share.
+    assert (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / seconds < 1.15
+    threads = [line.split() for line in (project / "threads.txt").read_text().splitlines()]
+    assert {"extract", "pool", "neighbours", "train"} <= {stage for stage, _ in threads}
+    assert [stage for stage, count in threads if count != "1"] == []
+    parents = (project / "decoders.txt").read_text().split()
+    assert len(set(parents)) == len(parents) == 4
+
+
+def test_jobs_get_a_gpu_each(project):
+    """Torch finds none by these names, so the jobs compute on the CPU."""
+    project.environment["CUDA_VISIBLE_DEVICES"] = "GPU-a,GPU-b"
+    project.configure(experiments={"siglip2": {"seeds": [1, 2, 3]}})
+    project.customise("""
+        if stage == "train":
+            from lstm_ls.planning import plan
+            def signature(*arguments, signature=plan.Plan.signature):
+                print("start", os.environ["CUDA_VISIBLE_DEVICES"], file=open("gpus.txt", "a"))
+                while len(open("gpus.txt").readlines()) < 2:
+                    time.sleep(0.01)
+                return signature(*arguments)
+            plan.Plan.signature = signature
+            import atexit
+            @atexit.register
+            def end():
+                print("end", os.environ["CUDA_VISIBLE_DEVICES"], file=open("gpus.txt", "a"))
+    """)
+    project.run("all_train", "--cores=8", "--max-threads=1")
+    events = [line.split() for line in (project / "gpus.txt").read_text().splitlines()]
+    assert len(events) == 6
+    for gpu in ("GPU-a", "GPU-b"):
+        assert re.fullmatch("(startend)+", "".join(event for event, name in events if name == gpu))
+
+
+def test_clean_removes_only_what_no_experiment_uses(project):
+    (tiny,) = yaml.safe_load((project / "config.yaml").read_text())["experiments"]["siglip2"]["features"]
+    assert "Nothing is unused" in project.command("clean", "--cache").stderr
+    (project / "work/custom/train/notes").mkdir()
+    before, stores = set(project.find("work/*/*/*")), stored_clips(project)
+    trial = ("--set", f"experiments.trial={ {'extends': 'siglip2', 'features': [tiny | {'frames': 1}]} }")
+    project.run("all_pool", *trial, "--set", "experiment=trial")
+    added = {str(path.relative_to(project.folder)) for path in set(project.find("work/*/*/*")) - before}
+    assert len(added) == 5
+
+    assert project.command("clean", "--cache", "--remove", *trial).stdout == ""
+    assert {line.split("\t")[1] for line in project.command("clean").stdout.splitlines()} == added
+    assert all((project / path).exists() for path in added)
+    parent = project.read("results/custom/metrics.json")["seeds"][0]["folder"]
+    tuned = ("--set", "experiments.siglip2.train.epochs=3")
+    assert parent in project.command("clean", *tuned).stdout
+    tuned += ("--set", f"experiments.siglip2.train.init_from={parent}/model")
+    assert parent not in project.command("clean", *tuned).stdout
+    project.command("clean", "--remove")
+    assert set(project.find("work/*/*/*")) == before
+    assert len(project.find("cache/features/*")) == 2
+    project.command("clean", "--remove", "--cache")
+    assert stored_clips(project) == stores
+    assert project.plan() == {}
