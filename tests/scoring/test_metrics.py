@@ -9,7 +9,7 @@ from lstm_ls.errors import UserError
 from lstm_ls.scoring import meteor, tokenizers
 from lstm_ls.scoring.matching import pair_files
 from lstm_ls.scoring.metrics import score
-from lstm_ls.scoring.validation import cider
+from lstm_ls.scoring.validation import References
 
 REFERENCES = {
     "dog": ["A brown dog is running in the park.", "The dog's ball rolls away"],
@@ -133,7 +133,9 @@ def test_cider_is_the_one_that_training_watches_and_sets_do_not_affect_each_othe
     predictions = {clip: " ".join(words) for clip, words in said.items()}
     references = {clip: list(map(" ".join, others)) for clip, others in wanted.items()}
     [alone] = score([predictions], references, meteor=False).scores
-    assert alone["cider"] == pytest.approx(cider(said, wanted), abs=1e-6)
+    assert alone["cider"] == pytest.approx(
+        References(list(wanted.values())).score(list(said.values())).cider, abs=1e-6
+    )
     assert score([CLEAN, predictions], references | REFERENCES, meteor=False).scores[1] == pytest.approx(
         alone
     )

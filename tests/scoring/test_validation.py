@@ -4,8 +4,10 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
 
-from lstm_ls.scoring.validation import cider
+from lstm_ls.scoring.validation import References
 
 WORDS = st.sampled_from(["a", "man", "dog", "runs", "sits", "狗"])
 CLIP = st.tuples(st.lists(WORDS, max_size=8), st.lists(st.lists(WORDS, max_size=8), min_size=1, max_size=3))
@@ -35,16 +37,27 @@ def cider_by_the_formula(clips):
 
 @given(st.lists(CLIP, min_size=1, max_size=5))
 def test_equals_the_formula(clips):
-    predictions = {str(index): words for index, (words, _) in enumerate(clips)}
-    references = {str(index): others for index, (_, others) in enumerate(clips)}
-    assert cider(predictions, references) == pytest.approx(cider_by_the_formula(clips), abs=1e-6)
+    predictions, references = zip(*clips, strict=True)
+    assert References(references).score(predictions).cider == pytest.approx(
+        cider_by_the_formula(clips), abs=1e-6
+    )
 
 
-def test_references_of_other_clips_do_not_count():
-    predictions = {"a": ["a", "dog"], "b": ["a", "cat"]}
-    references = {"a": [["a", "dog", "runs"]], "b": [["the", "cat"]]}
-    assert cider(predictions, references | {"c": [["dog"]]}) == cider(predictions, references) > 0
+@given(st.lists(CLIP, min_size=1, max_size=5).filter(lambda clips: any(clips[0][1])), st.booleans())
+def test_equals_pycocoevalcap_for_each_clip_and_each_epoch(clips, copies):
+    references = References([others for _, others in clips])
+    wanted = {clip: list(map(" ".join, others)) for clip, (_, others) in enumerate(clips)}
+    for predictions in (
+        [words for words, _ in clips],
+        [others[0] + words[:copies] for words, others in clips],
+    ):
+        said, scores = (
+            {clip: [" ".join(words)] for clip, words in enumerate(predictions)},
+            references.score(predictions),
+        )
+        assert scores.ciders == pytest.approx(100 * Cider().compute_score(wanted, said)[1], abs=1e-6)
+        assert scores.bleu4 == pytest.approx(100 * Bleu().compute_score(wanted, said, 0)[0][3], abs=1e-6)
 
 
 def test_nothing_to_score():
-    assert cider({}, {}) == 0
+    assert References([]).score([]).cider == References([[]]).score([["a"]]).cider == 0

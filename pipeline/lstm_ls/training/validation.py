@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ import torch
 from lstm_ls.config.settings import Generate
 from lstm_ls.generation.beam import beam_search
 from lstm_ls.models.decoder import Decoder
-from lstm_ls.scoring.validation import cider
+from lstm_ls.scoring.validation import References
 from lstm_ls.text.vocabulary import Vocabulary
 from lstm_ls.training.prefixes import build_tree, energies, pad_sentences
 
@@ -24,14 +25,18 @@ class Validation:
     references: list[list[list[str]]]  # for each clip, its captions' words
     vocabulary: Vocabulary
 
+    @cached_property
+    def counted(self) -> References:
+        return References(self.references)
+
     @torch.no_grad()
     def __call__(self, network: Decoder) -> dict[str, float]:
-        """CIDEr of greedy captions, and the mean energy of a reference."""
+        """CIDEr and BLEU@4 of greedy captions, and the mean energy of a reference."""
         videos = torch.from_numpy(self.videos).to(network.device)
         found = beam_search(network, videos, GREEDY)
         if not all(found):
             return {"validation_loss": math.nan}  # no caption has a finite probability
-        predictions = {str(row): self.vocabulary.decode(best[0].words) for row, best in enumerate(found)}
+        scores = self.counted.score([self.vocabulary.decode(best[0].words) for best in found])
         total = 0.0
         for first in range(0, len(videos), CLIPS_AT_ONCE):
             references = self.references[first : first + CLIPS_AT_ONCE]
@@ -40,8 +45,7 @@ class Validation:
             tree = build_tree(clips, pad_sentences(sentences))
             total += energies(network, videos[first : first + CLIPS_AT_ONCE], tree).sum().item()
         return {
-            "validation_cider": cider(
-                predictions, {str(row): ones for row, ones in enumerate(self.references)}
-            ),
+            "validation_cider": scores.cider,
+            "validation_bleu4": scores.bleu4,
             "validation_loss": total / sum(map(len, self.references)),
         }
