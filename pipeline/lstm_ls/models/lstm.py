@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from lstm_ls.config.settings import Model
 from lstm_ls.models.decoder import Decoder, State
+from lstm_ls.models.recurrence import Recurrence
 from lstm_ls.models.softmax import softmax_costs
 
 
@@ -20,7 +21,7 @@ class LstmDecoder(Decoder):
         self.video = nn.Linear(feature_size, size)  # T_v
         self.words = nn.Embedding(vocabulary_size, size)  # T_s
         self.input_gates = nn.Linear(size, 4 * size)  # T and b of the gates i, f, g, o
-        self.recurrent_gates = nn.Linear(size, 4 * size, bias=False)  # R
+        self.recurrent_gates = Recurrence(size)  # R
         self.softmax = nn.Linear(size, vocabulary_size)  # T_h
         self.dropout_share, self.noise = settings.dropout, settings.noise
         # The video is shown only once, so the forget gate starts open: otherwise it has faded by the verb.
@@ -59,7 +60,7 @@ class LstmDecoder(Decoder):
     def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
         """Eq. 5: the output, (n, size), and the next state."""
         h, c = state
-        state = cell(torch.addmm(embedded, h, self.recurrent_gates.weight.T), c)
+        state = cell(self.recurrent_gates.add_to(embedded, h), c)
         return state[0], state
 
     def logits(self, outputs: Tensor) -> Tensor:

@@ -47,9 +47,9 @@ def run(
     usable: Step,
     pool: Step,
     vocabulary: Step,
-    neighbours: Step | None = None,
     triplets: Step | None = None,
     embed: Step | None = None,
+    **_: Step,
 ) -> None:
     device = choose_device(job.config.device)
     text = read_document(vocabulary.outputs()[0], "vocabulary")
@@ -60,18 +60,12 @@ def run(
     offset = None if (place := tower_place(features)) is None else sum(sizes[:place])
     embedded = read_arrays(embed.outputs()[0], "embeddings") if embed else {}
 
-    examples = _examples(usable, pool, vocabulary, words)
+    examples = examples_of(usable, pool, vocabulary, words, triplets)
     real = examples.videos
     if len(embedded.get("unpaired", ())):
         stand_ins = stand_in_videos(embedded["unpaired"], real, offset or 0, seed)
         examples = replace(examples, videos=np.concatenate([real, stand_ins]))
-    if neighbours and triplets:
-        examples = replace(
-            examples,
-            members=read_arrays(neighbours.outputs()[0], "lists")["members"],
-            triplets=read_arrays(triplets.outputs()[0], "triplets")["triplets"],
-        )
-    validation = _validation(catalog, usable, pool, words)
+    validation = validation_of(catalog, usable, pool, words)
     feature_size = sum(sizes)
 
     torch.manual_seed(seed)
@@ -126,19 +120,28 @@ def run(
     checkpoints.retire()
 
 
-def _examples(usable: Step, pool: Step, vocabulary: Step, words: Vocabulary) -> Examples:
+def examples_of(
+    usable: Step, pool: Step, vocabulary: Step, words: Vocabulary, triplets: Step | None
+) -> Examples:
     """An unpaired caption's video is one of those that the caller puts after the real ones."""
     clips, (paired, unpaired) = clips_of(usable, "train"), sentences_of(vocabulary)
-    return Examples.without_lists(
+    examples = Examples.without_lists(
         videos_of(pool, clips),
         np.append(
             pd.Index(clips).get_indexer(pd.Index(paired["clip"])), len(clips) + np.arange(len(unpaired))
         ),
         pad_sentences([words.encode(sentence) for sentence in (*paired["words"], *unpaired["words"])]),
     )
+    if triplets is None:
+        return examples
+    return replace(
+        examples,
+        members=read_arrays(triplets.parent("neighbours").outputs()[0], "lists")["members"],
+        triplets=read_arrays(triplets.outputs()[0], "triplets")["triplets"],
+    )
 
 
-def _validation(catalog: Step, usable: Step, pool: Step, words: Vocabulary) -> Validation | None:
+def validation_of(catalog: Step, usable: Step, pool: Step, words: Vocabulary) -> Validation | None:
     clips = clips_of(usable, "validation")
     if clips.empty:
         if usable.stage != "fold":

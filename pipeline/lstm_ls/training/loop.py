@@ -14,6 +14,7 @@ from torch import Tensor
 from lstm_ls.config.settings import Train
 from lstm_ls.errors import UserError
 from lstm_ls.models.decoder import Decoder
+from lstm_ls.processors import keep_freed_memory
 from lstm_ls.progress import progress_bar
 from lstm_ls.training.batches import Examples, batch_count, batch_energies, epoch_batches
 from lstm_ls.training.checkpoints import Checkpoints
@@ -42,8 +43,7 @@ def fit(
     checkpoint_seconds: float,
 ) -> Progress:
     """Leave `network` with the weights of its best epoch; without validation, of its last."""
-    _make_deterministic()
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
+    optimiser = prepare(network, settings)
     progress, best = _resume(checkpoints, network, optimiser)
     batches = batch_count(len(examples.clips), settings)
     steps, saved = settings.epochs * batches, time.monotonic()
@@ -63,7 +63,7 @@ def fit(
                     saved = time.monotonic()
                 torch.manual_seed(np.random.SeedSequence([seed, epoch, progress.step]).generate_state(1)[0])
                 rate = settings.learning_rate * (1 + math.cos(math.pi * progress.step / steps)) / 2
-                loss = _update(network, optimiser, batch_loss(network, data, rows, terms), rate, settings)
+                loss = update(network, optimiser, batch_loss(network, data, rows, terms), rate, settings)
                 _require_finite(loss, epoch)
                 progress.step += 1
                 progress.epoch_loss += loss / batches
@@ -93,6 +93,16 @@ def fit(
     return progress
 
 
+def prepare(network: Decoder, settings: Train) -> torch.optim.AdamW:
+    """Set this process up for training."""
+    keep_freed_memory()
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    # That mode would also fill every new tensor with NaN, which only costs time.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    return torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
+
+
 def batch_loss(network: Decoder, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
     def tensor(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(network.device)
@@ -104,7 +114,7 @@ def batch_loss(network: Decoder, examples: Examples, rows: np.ndarray, settings:
     return loss + network.own_loss(videos, tensor(places), tensor(examples.sentences[rows]).long())
 
 
-def _update(
+def update(
     network: Decoder, optimiser: torch.optim.AdamW, loss: Tensor, rate: float, settings: Train
 ) -> float:
     """One step. Returns the loss, or NaN where the gradient is not finite."""
@@ -133,13 +143,6 @@ def _merit(record: dict[str, float]) -> tuple[float, ...]:
 def _is_finished(progress: Progress, settings: Train) -> bool:
     done = len(progress.epochs)
     return done >= settings.epochs or done - progress.best_epoch >= (settings.patience or math.inf)
-
-
-def _make_deterministic() -> None:
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    torch.use_deterministic_algorithms(True, warn_only=True)
-    # That mode would also fill every new tensor with NaN, which only costs time.
-    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
 
 def _tensors(network: Decoder, optimiser: torch.optim.AdamW, best: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from lstm_ls.models.decoder import Decoder
+from lstm_ls.models.recurrence import unrolled
 from lstm_ls.text.vocabulary import END, START
 
 PAD = -1
@@ -61,12 +62,13 @@ def energies(network: Decoder, videos: Tensor, tree: PrefixTree) -> Tensor:
 
     distinct, places = np.unique(tree.words, return_inverse=True)
     embedded = network.embed(indices(distinct)).index_select(0, indices(places))  # (nodes, 4 * size)
-    state = network.start(videos)
-    outputs = []
-    for inputs, parents in zip(
-        embedded.split(tree.widths), indices(tree.parents).split(tree.widths), strict=True
-    ):
-        output, state = network.step(inputs, tuple(part.index_select(0, parents) for part in state))
-        outputs.append(output)
+    with unrolled(network):
+        state = network.start(videos)
+        outputs = []
+        for inputs, parents in zip(
+            embedded.split(tree.widths), indices(tree.parents).split(tree.widths), strict=True
+        ):
+            output, state = network.step(inputs, tuple(part.index_select(0, parents) for part in state))
+            outputs.append(output)
     costs = network.costs(torch.cat(outputs), indices(tree.edge_nodes), indices(tree.edge_words))
     return costs.new_zeros(tree.sentences).index_add(0, indices(tree.edge_sentences), costs)
