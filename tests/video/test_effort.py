@@ -3,10 +3,11 @@
 import subprocess
 import sys
 
+import av
 import numpy as np
 import pytest
 
-from lstm_ls.video import reader
+from lstm_ls.video import reader, skipping
 from lstm_ls.video.decoding import probe
 from lstm_ls.video.requests import Span
 from videofiles import (
@@ -26,14 +27,14 @@ QUICKEST = {"preset": "ultrafast", "g": "50", "sc_threshold": "0", "bf": "2"}
 def decoded(monkeypatch):
     """Gains an entry for every frame that leaves the decoder."""
     times = []
-    original = reader._decode
+    original = reader.decode
 
     def counting(*arguments):
         for frame in original(*arguments):
             times.append(frame.time)
             yield frame
 
-    monkeypatch.setattr(reader, "_decode", counting)
+    monkeypatch.setattr(reader, "decode", counting)
     return times
 
 
@@ -97,3 +98,47 @@ for path in sys.argv[1:]:
 """
     short, long = map(int, subprocess.check_output([sys.executable, "-c", script, *paths]).split())
     assert long - short < 20_000
+
+
+@pytest.mark.parametrize("length", [1, 4])
+@pytest.mark.parametrize(
+    ("name", "settings", "skips"),
+    [
+        ("a.mp4", {"options": {"g": "20", "bf": "3", "sc_threshold": "0"}}, True),
+        ("a.avi", {"options": {"g": "20", "bf": "0", "sc_threshold": "0"}}, True),
+        ("b.avi", {"options": {"g": "20", "bf": "3", "sc_threshold": "0"}}, True),
+        ("a.webm", {"options": {"g": "20"}}, True),
+        (
+            "open.mkv",
+            {"options": {"g": "21", "x264-params": "open-gop=1:b-adapt=0:bframes=4:scenecut=0"}},
+            False,
+        ),
+        ("open.avi", {"codec": "mpeg4", "options": {"g": "20", "bf": "2"}}, False),
+        ("open.mpg", {"rate": 25, "options": {"g": "20", "bf": "2"}}, False),
+    ],
+)
+def test_skipping_frames_changes_no_pixel(tmp_path, monkeypatch, decoded, name, settings, skips, length):
+    path = write_video(tmp_path / name, numbered_frames(307), **settings)
+    whole = sample(path, 7, length)
+    assert len(decoded) > 307
+    decoded.clear()
+    monkeypatch.setattr(skipping, "LEAST_SAVING", 1)
+    skipped = sample(path, 7, length)
+    np.testing.assert_array_equal(skipped.pixels, whole.pixels)
+    assert skipped.warning is None
+    assert len(decoded) < 200 or not skips
+
+
+def test_damage_in_a_sampled_part_has_the_whole_file_decoded(tmp_path, monkeypatch):
+    noise = np.random.default_rng(0).integers(0, 256, (120, 48, 64, 3), np.uint8)
+    path = write_video(tmp_path / "a.avi", noise, options={"g": "20", "bf": "0", "sc_threshold": "0"})
+    with av.open(path) as container:
+        packet = list(container.demux())[42]
+    with path.open("r+b") as file:
+        file.seek(packet.pos + 40)
+        file.write(b"\xff" * (packet.size - 80))
+    whole = sample(path)
+    monkeypatch.setattr(skipping, "LEAST_SAVING", 1)
+    skipped = sample(path)
+    np.testing.assert_array_equal(skipped.pixels, whole.pixels)
+    assert "damaged" in skipped.warning

@@ -17,8 +17,9 @@ from lstm_ls.video.pixels import to_pixels
 from lstm_ls.video.reader import Damage, Timed, Video
 from lstm_ls.video.requests import Geometry, Sampling, Span
 from lstm_ls.video.sampling import choose
+from lstm_ls.video.skipping import by_skipping, skipping_pays
 
-# A span of up to this many frames is always decoded whole, which counts its frames and finds all damage.
+# In a span of up to this many frames, reading every packet costs less than seeking.
 LONG = 2000
 
 
@@ -47,6 +48,12 @@ def decode(span: Span, sampling: Sampling, geometry: Geometry) -> Frames:
         pixels = _by_seeking(video, times[chosen[:, 0]], end, sampling.length, geometry, damage)
         if pixels is not None:
             return Frames(pixels, _warning(damage))
+
+    is_sound_file = (start, end) == (0, inf) and damage == Damage() and reader.can_skip(video)
+    if is_sound_file and len(durations) <= LONG and skipping_pays(video, len(durations), chosen, keyframes):
+        pixels = by_skipping(video, len(durations), chosen, geometry)
+        if pixels is not None:
+            return Frames(pixels)
 
     damage = Damage()
     pixels, durations = _in_one_pass(video, start, end, chosen, geometry, damage)

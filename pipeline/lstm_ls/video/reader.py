@@ -45,6 +45,7 @@ class Video:
     interval: float  # the usual time between frames
     stated_duration: float | None
     turn: Turn
+    area: int  # of the first frame
     format: str
     # AVI and ASF store the times of decoding, which with B-frames are not the times of showing.
     decoding_times: bool
@@ -61,7 +62,7 @@ class Damage:
 
 def describe(path: Path) -> Video:
     with open_video(path) as (container, stream):
-        first = next(_decode(container, stream, _demux(container, stream, Damage()), Damage()), None)
+        first = next(decode(container, stream, demux(container, stream, Damage()), Damage()), None)
         if first is None:
             raise Undecodable("none of its frames decodes")
         status = path.stat()
@@ -71,6 +72,7 @@ def describe(path: Path) -> Video:
             interval=_interval(stream),
             stated_duration=container.duration / av.time_base if container.duration else None,
             turn=read_turn(first.content.frame),
+            area=first.content.frame.width * first.content.frame.height,
             format=container.format.name,
             decoding_times=_has_decoding_times(container, stream),
             version=(status.st_size, status.st_mtime_ns),
@@ -79,7 +81,7 @@ def describe(path: Path) -> Video:
 
 def frames(video: Video, start: float, end: float, damage: Damage) -> Generator[Timed[Picture], None, None]:
     """The frames of [start, end) that decode, in the decoder's order."""
-    return _span(video, start, end, damage, _decode)
+    return _span(video, start, end, damage, decode)
 
 
 def stamps(video: Video, start: float, end: float, damage: Damage) -> Iterator[Timed[bool]]:
@@ -105,7 +107,7 @@ def _span(
     while True:
         skipping = start - margin > 1 and can_skip(video)
         with open_video(video.path) as (container, stream):
-            packets = _demux(container, stream, damage)
+            packets = demux(container, stream, damage)
             if skipping:
                 packets = _skip(video, container, stream, packets, video.origin + start - margin)
             items = (
@@ -169,7 +171,7 @@ def _packets(container: InputContainer) -> Iterator[av.Packet]:
         yield from (packet for packet in container.demux() if packet.size)
 
 
-def _demux(container: InputContainer, stream: VideoStream, damage: Damage) -> Iterator[Timed[av.Packet]]:
+def demux(container: InputContainer, stream: VideoStream, damage: Damage) -> Iterator[Timed[av.Packet]]:
     """Packets in the file's order, on a clock that does not jump."""
     tick, interval = _tick(stream), _interval(stream)
     decoding_times = _has_decoding_times(container, stream)
@@ -204,7 +206,7 @@ def _demux(container: InputContainer, stream: VideoStream, damage: Damage) -> It
         damage.missing_seconds = stated - reached
 
 
-def _decode(
+def decode(
     container: InputContainer, stream: VideoStream, packets: Iterable[Timed[av.Packet]], damage: Damage
 ) -> Iterator[Timed[Picture]]:
     codec = stream.codec_context
