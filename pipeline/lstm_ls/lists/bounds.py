@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from lstm_ls.config.settings import Device
 
 BITS = 256
+WIDEST_HEAP = 64  # for wider searches, counting the codes at each distance is quicker
 
 # (query codes, width) -> (bounds in rising order, word sets), both (queries, width)
 Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
@@ -43,13 +44,14 @@ def open_search(codes: np.ndarray, device: Device) -> Search:
             "the CPU. The lists are the same.",
             file=sys.stderr,
         )
-    # Counting beats a heap for wide searches, while the counters of a few queries fit in the cache.
-    index.use_heap, index.query_batch_size = False, 4
+    counting: Any = faiss.IndexBinaryFlat(BITS)
+    counting.add(codes)
+    counting.use_heap, counting.query_batch_size = False, 1
 
     def search(queries: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
         # The caller's threads are the parallelism. This setting belongs to the thread that makes it.
         faiss.omp_set_num_threads(1)
-        return index.search(queries, width)
+        return (index if width <= WIDEST_HEAP else counting).search(queries, width)
 
     return search
 

@@ -117,7 +117,8 @@ def _search(vectors: csr_array, queries: Queries, count: int, device: Device, th
         progress_bar("neighbours", len(keys), "list") as bar,
     ):
         for attempt, width in rounds:
-            for proved in workers.map(attempt, _batches(np.flatnonzero(unproved), width)):
+            # At least as wide, so that there are batches enough to keep every thread busy.
+            for proved in workers.map(attempt, _batches(np.flatnonzero(unproved), max(width, 256))):
                 unproved[proved] = False
                 bar.update(len(proved))
     return keys
