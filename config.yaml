@@ -71,7 +71,7 @@ backbone_defaults:
   url: null                   # a weight file to download, where there is no repository
   weights: null               # a local weight file (siglip, dinov2: a folder), used in place of both
   frames: 6                   # uniformly sampled frames; for c3d, the most 16-frame clips
-  precision: mixed            # mixed (float16 on a GPU, float32 on a CPU) or float32
+  precision: mixed            # mixed (float16 on a GPU, float32 on a CPU), float32, or int8: as mixed, with 8 bits on a CPU
   channel_order: null         # rgb or bgr; null takes what belongs to the weights
   mean: null                  # three numbers on the 0-255 scale, in that order; null likewise
 

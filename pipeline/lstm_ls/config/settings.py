@@ -24,7 +24,7 @@ Family = Literal["timm", "vgg19", "c3d", "siglip", "dinov2"]
 TOWER_FAMILY: Family = "siglip"  # it has a text tower
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
 Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text"]
-Precision = Literal["mixed", "float32"]
+Precision = Literal["mixed", "float32", "int8"]
 
 
 class Section(BaseModel):

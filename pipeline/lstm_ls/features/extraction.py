@@ -80,6 +80,11 @@ class Extractor:
         self.device = device
         self.mean = torch.tensor(description.preprocessing.mean, device=device)
         self.std = torch.tensor(description.preprocessing.std, device=device)
+        if description.precision == "int8" and device.type == "cpu":
+            from lstm_ls.features.int8 import quantise
+
+            shape = (1, description.preprocessing.length, *description.preprocessing.crop, 3)
+            quantise(self.network, self.inputs(torch.zeros(shape)))
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """uint8 RGB (items, length, height, width, 3) -> float32 (items, features)."""
@@ -91,13 +96,17 @@ class Extractor:
         batches = torch.tensor(pixels).split(size)
         return torch.cat([self._features(batch) for batch in batches]).numpy()
 
-    @torch.inference_mode()
-    def _features(self, pixels: torch.Tensor) -> torch.Tensor:
+    def inputs(self, pixels: torch.Tensor) -> torch.Tensor:
+        """As the network takes them."""
         pixels = pixels.to(self.device)
         if self.description.preprocessing.channel_order == "bgr":
             pixels = pixels.flip(-1)
-        inputs = ((pixels - self.mean) / self.std).permute(0, 4, 1, 2, 3).squeeze(2)
-        if self.device.type == "cuda" and self.description.precision == "mixed":
+        return ((pixels - self.mean) / self.std).permute(0, 4, 1, 2, 3).squeeze(2)
+
+    @torch.inference_mode()
+    def _features(self, pixels: torch.Tensor) -> torch.Tensor:
+        inputs = self.inputs(pixels)
+        if self.device.type == "cuda" and self.description.precision != "float32":
             with torch.autocast("cuda", torch.float16):
                 features: torch.Tensor = self.network(inputs)
             if features.isfinite().all():  # otherwise float16 overflowed, and float32 takes over

@@ -6,6 +6,7 @@ from pathlib import Path
 from lstm_ls.features import store
 from lstm_ls.features.description import Description
 from lstm_ls.planning.steps import Step
+from lstm_ls.processors import keep_freed_memory
 from lstm_ls.progress import progress_bar
 from lstm_ls.stages.decode import decoded, spans_of
 from lstm_ls.stages.job import Job
@@ -57,6 +58,7 @@ def _extract(job: Job, weights: Step, frames: Iterator[store.Entry], count: int)
     from lstm_ls.devices import choose_device
     from lstm_ls.features.extraction import Extractor, described_weights
 
+    keep_freed_memory()
     description = read_description(weights)
     file = described_weights(description, weights.settings.get("model"))
     extractor = Extractor(description, file, choose_device(job.config.device))

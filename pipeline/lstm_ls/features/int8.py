@@ -1,0 +1,77 @@
+"""A network's linear layers in 8-bit integers, for a CPU.
+
+A transformer's activations have a few huge channels, beside which the others would round to nothing. So
+inputs and weights are both turned by a Hadamard matrix, which spreads those out and leaves their product
+as it is. Each token then gets a scale of its own. Nothing is calibrated, so no clip affects another.
+"""
+
+import torch
+from scipy.linalg import hadamard
+from torch import Tensor, nn
+
+from lstm_ls.errors import UserError
+
+BLOCK = 64  # channels that are turned together
+# Inputs keep 7 bits, since without VNNI a processor adds pairs of products in 16 bits.
+LEVELS, ZERO = 63, 64
+
+
+class Int8Linear(nn.Module):
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        # Mixed signs, or a channel-wide offset would gather in one channel.
+        signs = torch.randint(2, (BLOCK, 1), generator=torch.Generator().manual_seed(0)) * 2 - 1
+        self.rotation = signs * torch.tensor(hadamard(BLOCK), dtype=torch.float32) / BLOCK**0.5
+        weight = self._turned(layer.weight.detach())
+        self.scales = weight.abs().amax(1).clamp(min=1e-12) / 127
+        self.zeros = torch.zeros(len(weight), dtype=torch.long)
+        self.offsets = torch.zeros(len(weight)) if layer.bias is None else layer.bias.detach()
+        self.packed = torch.ops.onednn.qlinear_prepack(
+            (weight / self.scales[:, None]).round().to(torch.int8), None
+        )
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        x = self._turned(inputs)
+        steps = torch.maximum(x.amax(-1, keepdim=True), -x.amin(-1, keepdim=True)).clamp(min=1e-12) / LEVELS
+        levels = torch.addcmul(x.new_tensor(ZERO + 0.5), x, 1 / steps, out=x).to(torch.uint8)
+        y = torch.ops.onednn.qlinear_pointwise(
+            levels,
+            1.0,
+            ZERO,
+            self.packed,
+            self.scales,
+            self.zeros,
+            None,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
+        )
+        return torch.addcmul(self.offsets, y, steps, out=y)
+
+    def _turned(self, x: Tensor) -> Tensor:
+        return (x.reshape(-1, BLOCK) @ self.rotation).view(x.shape)
+
+
+def quantise(network: nn.Module, example: Tensor) -> None:
+    """Replace the layers that are called for many tokens of `example`. The others take no time."""
+    many: set[nn.Module] = set()
+
+    def note(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+        if inputs[0].shape[:-1].numel() > len(example) and inputs[0].shape[-1] % BLOCK == 0:
+            many.add(layer)
+
+    hooks = [layer.register_forward_pre_hook(note) for layer in network.modules() if type(layer) is nn.Linear]
+    with torch.inference_mode():
+        network(example)
+    for hook in hooks:
+        hook.remove()
+    try:
+        for parent in list(network.modules()):
+            for name, layer in list(parent.named_children()):
+                if layer in many and isinstance(layer, nn.Linear):
+                    setattr(parent, name, Int8Linear(layer))
+    except (AttributeError, RuntimeError) as error:
+        raise UserError(f"This torch has no 8-bit layers here ({error}). Use `precision: mixed`.") from error

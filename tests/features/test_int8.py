@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from lstm_ls.config.load import load_config
+from lstm_ls.features.extraction import Extractor, describe, described_weights
+from lstm_ls.features.int8 import Int8Linear
+from lstm_ls.features.pooling import mean_pool
+
+pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_huge_channel_or_token_does_not_round_the_others_away(bias):
+    torch.manual_seed(0)
+    layer, inputs = nn.Linear(128, 32, bias=bias).requires_grad_(False), torch.randn(2, 5, 128)
+    inputs[..., 3] *= 30
+    layer.weight[:, 3] /= 30
+    inputs[0, 0] *= 1000
+    inputs[1, 1] = 0
+    errors = (Int8Linear(layer)(inputs) - layer(inputs)).norm(dim=-1)
+    assert (errors <= 0.1 * layer(inputs).norm(dim=-1)).all()
+
+
+def test_a_real_transformer_keeps_its_features_in_a_store_of_their_own():
+    config = load_config(
+        {"experiments": {"two": {"features": ["dinov2", {"backbone": "dinov2", "precision": "int8"}]}}}
+    )
+    descriptions = [describe(backbone) for backbone in config.experiments["two"].features]
+    assert descriptions[0].identity != descriptions[1].identity
+    # Detail at every scale, as in a photograph. Flat drawings lose more.
+    random = np.random.default_rng(0)
+    layers = [random.random((4, 1, 224 // n, 224 // n, 3)).repeat(n, 2).repeat(n, 3) for n in (1, 4, 14, 56)]
+    pixels = (255 * np.mean(layers, 0)).astype(np.uint8)
+    exact, quick = (
+        mean_pool(
+            Extractor(one, described_weights(one), torch.device("cpu"))(pixels),
+            config.experiments["two"].pool,
+        )
+        for one in descriptions
+    )
+    assert 0.99 < exact @ quick / np.linalg.norm(exact) / np.linalg.norm(quick) < 0.999999
