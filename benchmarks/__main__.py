@@ -1,0 +1,96 @@
+"""`make bench`: each row times lstm-ls and its baselines on the same input, and checks that they agree."""
+
+import argparse
+import importlib
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import Disagreement, Inputs
+
+from lstm_ls.cli.project import add_project_arguments, enter_project
+from lstm_ls.config.load import load_config
+from lstm_ls.errors import UserError, plain_errors
+from lstm_ls.processors import usable_cores
+from lstm_ls.storage.documents import write_json
+
+TARGETS = {
+    "train": 6,
+    "neighbours": 100,
+    "decode": 1.2,
+    "extract": 0.9,
+    "generate": 4,
+    "validate": 20,
+    "plan": 0.5,
+}
+RESULTS = Path("results/benchmarks.json")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "rows", nargs="*", metavar="ROW", help=f"{', '.join(TARGETS)} (the default), train_quality"
+    )
+    parser.add_argument("--msvd", type=Path, help="MSVD's folder (default: the configured one)")
+    parser.add_argument(
+        "--clips", help="a folder of videos for `decode` (default: MSVD's), or how many to extract"
+    )
+    parser.add_argument("--features", type=Path, help="imported features of MSVD's clips, for train_quality")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scratch", type=Path, help="keep working files here, for the next run")
+    add_project_arguments(parser)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - {*TARGETS, "train_quality"}:
+        parser.error(f"there is no row {min(unknown)}")
+    msvd = arguments.msvd or load_config(enter_project(arguments)).datasets["msvd"].root
+    if not (msvd and msvd.is_dir()):
+        raise UserError(f"There is no MSVD in {msvd}. Name yours: make bench MSVD=FOLDER")
+    count = int(arguments.clips) if arguments.clips and arguments.clips.isdecimal() else None
+    originals = Path(arguments.clips) if arguments.clips and count is None else msvd
+    # As in a job. It is also the baselines' setting.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+    results = json.loads(RESULTS.read_bytes()) if arguments.rows and RESULTS.exists() else {}
+    with tempfile.TemporaryDirectory() as temporary:
+        (scratch := (arguments.scratch or Path(temporary)).absolute()).mkdir(parents=True, exist_ok=True)
+        inputs = Inputs(
+            msvd=msvd.absolute(),
+            originals=originals.absolute(),
+            clips=count,
+            features=arguments.features and arguments.features.absolute(),
+            device=arguments.device,
+            threads=usable_cores(),
+            rounds=arguments.rounds,
+            scratch=scratch,
+        )
+        for row in arguments.rows or TARGETS:
+            print(row, file=sys.stderr)
+            try:
+                found = importlib.import_module(f"benchmarks.rows.{row}").measure(inputs)
+            except Disagreement as error:
+                raise UserError(f"{row}: the results do not agree: {error}.") from None
+            results[row] = found | {
+                "target": TARGETS.get(row),
+                "device": inputs.device,
+                "cores": inputs.threads,
+            }
+            write_json(RESULTS, results)
+            print(_lines(row, results[row]), flush=True)
+    return 0
+
+
+def _lines(row: str, found: dict[str, Any]) -> str:
+    target = f" (target {found['target']}x)" if found["target"] else ""
+    lines = [f"{row}: {found['ratio']:.2f}x against {found['baseline']}{target}, on {found['work']}"]
+    for name, figures in found["contenders"].items():
+        lines.append(f"  {name:12}" + "".join(f"  {key} {value:.4g}" for key, value in figures.items()))
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        sys.exit(main())

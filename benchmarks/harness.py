@@ -1,0 +1,98 @@
+"""Running a row's contenders in turn, each time in a new process, so that each has its own peak memory."""
+
+import multiprocessing
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    msvd: Path
+    originals: Path  # videos for the decoding row
+    clips: int | None  # the most that the video rows take
+    features: Path | None  # for train_quality
+    device: str
+    threads: int
+    rounds: int
+    scratch: Path
+
+
+@dataclass
+class Run:
+    seconds: float = 0.0  # for the row's whole work, also where only a sample was timed
+    result: Any = None
+    peak_mb: float = 0.0
+    notes: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def timed(self, scale: float = 1) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        self.seconds += scale * (time.perf_counter() - started)
+
+
+Contender = Callable[[Inputs, Run], Any]
+
+
+class Disagreement(Exception):
+    """A contender's result is not ours, so its time means nothing."""
+
+
+def require(agrees: object, what: str) -> None:
+    if not agrees:
+        raise Disagreement(what)
+
+
+def apart(function: Callable[..., T], *arguments: object) -> T:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
+
+
+def race(inputs: Inputs, contenders: Mapping[str, Contender], rounds: int | None = None) -> dict[str, Run]:
+    """Each one's median run."""
+    runs: dict[str, list[Run]] = {name: [] for name in contenders}
+    for _ in range(rounds or inputs.rounds):
+        for name, contender in contenders.items():
+            runs[name].append(apart(_run, contender, inputs))
+            print(f"  {name}: {runs[name][-1].seconds:.3g} s", file=sys.stderr)
+    middles = {name: statistics.median_low(run.seconds for run in some) for name, some in runs.items()}
+    return {name: next(run for run in some if run.seconds == middles[name]) for name, some in runs.items()}
+
+
+def summary(runs: Mapping[str, Run], baseline: str, ours: str = "ours") -> dict[str, Any]:
+    """A ratio is the other's time over ours."""
+    contenders = {
+        name: {
+            "seconds": run.seconds,
+            "ratio": run.seconds / runs[ours].seconds,
+            "peak_mb": run.peak_mb,
+            **run.notes,
+        }
+        for name, run in runs.items()
+    }
+    return {
+        "ratio": contenders[baseline]["ratio"],
+        "baseline": baseline,
+        "peak_mb": runs[ours].peak_mb,
+        "contenders": contenders,
+    }
+
+
+def _run(contender: Contender, inputs: Inputs) -> Run:
+    run = Run()
+    run.result = contender(inputs, run)
+    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    run.peak_mb = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return run

@@ -1,0 +1,55 @@
+"""Listwise training as peer captioners batch it: every sentence of every list through `nn.LSTM`."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pack_padded_sequence
+
+from lstm_ls.config.settings import Train
+from lstm_ls.models.lstm import LstmDecoder
+from lstm_ls.text.vocabulary import START
+from lstm_ls.training.batches import Examples
+from lstm_ls.training.objectives import objective
+from lstm_ls.training.prefixes import PAD
+
+
+class Peer(nn.Module):
+    """It shares its parameters with one of our networks, so that both can be checked and scored alike."""
+
+    def __init__(self, network: LstmDecoder, is_packed: bool) -> None:
+        super().__init__()
+        size = network.words.embedding_dim
+        self.network, self.is_packed, self.dropout = network, is_packed, nn.Dropout(network.dropout_share)
+        self.lstm = nn.LSTM(size, size, device=network.device)
+        self.lstm.weight_ih_l0, self.lstm.bias_ih_l0 = network.input_gates.weight, network.input_gates.bias
+        self.lstm.weight_hh_l0 = network.recurrent_gates.weight
+        self.lstm.get_parameter("bias_hh_l0").requires_grad_(False).zero_()
+        self.lstm.flatten_parameters()
+
+    def forward(self, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
+        """The loss. A list's first sentence is its caption."""
+
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.from_numpy(array).to(self.network.device)
+
+        network, lengths, k = self.network, examples.lengths(rows), examples.members.shape[1]
+        targets = tensor(examples.sentences[examples.members[rows].ravel(), : lengths.max()]).long().T
+        previous = torch.cat([torch.full_like(targets[:1], START), targets[:-1].clamp(min=0)])
+        videos = network.see(tensor(examples.videos[examples.clips[rows]])).repeat_interleave(k, 0)
+        steps = self.dropout(torch.cat([videos[None], network.words(previous)]))  # (1 + words, n, size)
+        if self.is_packed:
+            counts = torch.from_numpy(lengths.ravel())
+            packed = self.lstm(pack_padded_sequence(steps, counts + 1, enforce_sorted=False))[0]
+            owners = packed.sorted_indices
+            owners = torch.cat([owners[:width] for width in packed.batch_sizes[1:]])
+            depths = torch.arange(len(targets)).repeat_interleave(packed.batch_sizes[1:])
+            logits = network.softmax(self.dropout(packed.data[len(videos) :]))
+            costs = cross_entropy(logits, targets[depths, owners], reduction="none")
+            energies = costs.new_zeros(len(videos)).index_add(0, owners, costs)
+        else:
+            logits = network.softmax(self.dropout(self.lstm(steps)[0][1:])).flatten(0, 1)
+            costs = cross_entropy(logits, targets.flatten(), reduction="none", ignore_index=PAD)
+            energies = costs.view(targets.shape).sum(0)
+        listed, triplets = energies.view(-1, k), tensor(examples.triplets[rows])
+        return objective(listed[:, 0], listed, tensor(lengths), triplets, torch.zeros_like(listed), settings)

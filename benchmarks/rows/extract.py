@@ -1,0 +1,106 @@
+"""Video files to stored SigLIP 2 features through the workflow, against the bare float32 forward pass."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from benchmarks.harness import Inputs, Run, apart, race, require, summary
+from benchmarks.msvd import project, sentences, snakemake
+
+from lstm_ls.config.load import load_config
+from lstm_ls.datasets.video_index import VideoIndex
+from lstm_ls.features import store
+from lstm_ls.features.pooling import mean_pool
+from lstm_ls.storage.atomic import remove
+from lstm_ls.storage.digests import digest, file_digest
+from lstm_ls.video.files import find_videos
+
+SIGLIP2: Any = load_config({}).experiments["siglip2"]
+CLIPS_A_SHARD = 1970 / load_config({}).datasets["msvd"].shards
+SAMPLE = 10  # clips that the bare pass is timed on
+LEAST_COSINE = 0.99
+
+
+def measure(inputs: Inputs) -> dict[str, Any]:
+    files = link_videos(inputs)
+    apart(bare, files[:1], inputs, Run())  # downloads the weights
+    forward = partial(bare, files)
+    contenders = {
+        "ours": partial(workflow, files, "mixed"),
+        "bare": forward,
+        "int8": partial(workflow, files, "int8"),
+    }
+    # A run is long, so there is one of each, and the bare pass is timed before and after them.
+    runs = race(inputs, {"bare, before": forward, **contenders}, rounds=1)
+    runs["bare"].seconds = min(runs["bare"].seconds, runs.pop("bare, before").seconds)
+    ours = runs["ours"].result
+    require(
+        _cosines(ours[:SAMPLE], runs["bare"].result).min() > 0.9999,
+        "the stored features are not the bare ones",
+    )
+    cosines = _cosines(ours, runs["int8"].result)
+    require(cosines.min() >= LEAST_COSINE, f"an int8 clip's cosine is {cosines.min():.4f}")
+    reduced = {
+        "ratio_to_bare": runs["bare"].seconds / runs["int8"].seconds,
+        "least_cosine": float(cosines.min()),
+        "mean_cosine": float(cosines.mean()),
+    }
+    runs["int8"].notes |= reduced
+    return summary(runs, "bare") | {"work": f"{len(files)} clips"}
+
+
+def link_videos(inputs: Inputs) -> list[Path]:
+    """A training clip, which a run needs, and then the test clips first."""
+    index = VideoIndex(find_videos(inputs.msvd))
+    train, validation, test = (
+        list(filter(None, map(index.find, sentences(inputs, split)["clip"].unique())))
+        for split in ("train", "validation", "test")
+    )
+    remove(folder := inputs.scratch / "videos")
+    folder.mkdir()
+    for name in [*train[:1], *test, *validation, *train[1:]][: inputs.clips]:
+        (folder / Path(name).name).symlink_to(inputs.msvd / name)
+    return sorted(folder.iterdir())
+
+
+def workflow(files: list[Path], precision: str, inputs: Inputs, run: Run) -> np.ndarray:
+    """Each clip's pooled features. Planning, loading the weights, probing and decoding are all timed."""
+    remove(inputs.scratch / precision)
+    dataset = {"videos": str(files[0].parent), "shards": math.ceil(len(files) / CLIPS_A_SHARD)}
+    folder = project(
+        inputs, precision, dataset, {"features": [{"backbone": "siglip2", "precision": precision}]}
+    )
+    with run.timed():
+        snakemake(inputs, folder, "all_extract")
+    keys = [digest([file_digest(file), None, None], 32) for file in files]
+    stored = {entry.key: entry.rows for entry in store.read_keys(next(folder.glob("cache/features/*")), keys)}
+    return np.stack([mean_pool(stored[key], SIGLIP2.pool) for key in keys])
+
+
+def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
+    import torch
+
+    from lstm_ls.devices import choose_device
+    from lstm_ls.features.extraction import Extractor, describe, described_weights
+    from lstm_ls.video.decoding import decode
+    from lstm_ls.video.requests import Span
+
+    description = describe(SIGLIP2.features[0])
+    extractor = Extractor(description, described_weights(description), choose_device(inputs.device))
+    frames = (
+        decode(Span(file), description.sampling, description.geometry).pixels for file in files[:SAMPLE]
+    )
+    tensors = [extractor.inputs(torch.tensor(pixels)) for pixels in frames]
+    with torch.inference_mode():
+        extractor.network(tensors[0])
+        with run.timed(len(files) / len(tensors)):
+            features = [extractor.network(tensor) for tensor in tensors]
+    return np.stack([mean_pool(rows.cpu().numpy(), SIGLIP2.pool) for rows in features])
+
+
+def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.asarray(
+        (first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1)
+    )
