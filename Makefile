@@ -4,7 +4,7 @@ PYTHON ?= $(shell for p in python3 python3.11 python3.12 python3.13; do \
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: install demo test test-cluster test-conda bench-scale lint
+.PHONY: install demo test test-cluster test-conda bench bench-scale lint
 
 install: .venv/installed $(if $(GPU),.venv/gpu,$(wildcard .venv/gpu))
 	@$(BIN)/python -m lstm_ls.scoring.install_java
@@ -38,6 +38,12 @@ test-cluster: install
 # Builds envs/cpu.yaml, so it needs conda on PATH.
 test-conda: install
 	$(BIN)/python -m pytest -m conda tests/workflow/test_conda.py
+
+# See docs/benchmarks.md. The decoding row leaves out a library that does not install or load.
+bench: install
+	-$(PIP) install --quiet --no-deps decord
+	-$(PIP) install --quiet --no-deps torchcodec
+	$(BIN)/python -m benchmarks $(ROWS) $(if $(MSVD),--msvd "$(MSVD)") $(if $(CLIPS),--clips "$(CLIPS)") $(ARGS)
 
 bench-scale: install
 	$(BIN)/python -m benchmarks.scale

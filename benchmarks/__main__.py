@@ -35,8 +35,9 @@ def main() -> int:
         "rows", nargs="*", metavar="ROW", help=f"{', '.join(TARGETS)} (the default), train_quality"
     )
     parser.add_argument("--msvd", type=Path, help="MSVD's folder (default: the configured one)")
+    parser.add_argument("--clips", type=Path, help="a folder of videos for `decode` (default: MSVD's)")
     parser.add_argument(
-        "--clips", help="a folder of videos for `decode` (default: MSVD's), or how many to extract"
+        "--extract", type=int, default=246, help="how many clips to extract (default: a shard's)"
     )
     parser.add_argument("--features", type=Path, help="imported features of MSVD's clips, for train_quality")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -49,8 +50,6 @@ def main() -> int:
     msvd = arguments.msvd or load_config(enter_project(arguments)).datasets["msvd"].root
     if not (msvd and msvd.is_dir()):
         raise UserError(f"There is no MSVD in {msvd}. Name yours: make bench MSVD=FOLDER")
-    count = int(arguments.clips) if arguments.clips and arguments.clips.isdecimal() else None
-    originals = Path(arguments.clips) if arguments.clips and count is None else msvd
     # As in a job. It is also the baselines' setting.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
@@ -59,8 +58,8 @@ def main() -> int:
         (scratch := (arguments.scratch or Path(temporary)).absolute()).mkdir(parents=True, exist_ok=True)
         inputs = Inputs(
             msvd=msvd.absolute(),
-            originals=originals.absolute(),
-            clips=count,
+            originals=(arguments.clips or msvd).absolute(),
+            extracted=arguments.extract,
             features=arguments.features and arguments.features.absolute(),
             device=arguments.device,
             threads=usable_cores(),

@@ -19,7 +19,7 @@ T = TypeVar("T")
 class Inputs:
     msvd: Path
     originals: Path  # videos for the decoding row
-    clips: int | None  # the most that the video rows take
+    extracted: int  # the most clips for the extraction row
     features: Path | None  # for train_quality
     device: str
     threads: int

@@ -1,6 +1,6 @@
 # The rules' environment under `--software-deployment-method conda`, for runs that have no GPU.
 # lstm-ls itself is not installed here: jobs run the code that launched them.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - openjdk

@@ -62,7 +62,7 @@ def _sampled(count: int) -> list[int]:
 
 def _resized(frames: Any) -> np.ndarray:
     """As the backbones were trained: by Pillow, which filters where it shrinks."""
-    return np.stack([Image.fromarray(frame).resize(SIZE, Image.Resampling.BILINEAR) for frame in frames])
+    return np.array([Image.fromarray(frame).resize(SIZE, Image.Resampling.BILINEAR) for frame in frames])
 
 
 def _opencv(path: Path) -> np.ndarray:

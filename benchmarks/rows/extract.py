@@ -60,7 +60,7 @@ def link_videos(inputs: Inputs) -> list[Path]:
     )
     remove(folder := inputs.scratch / "videos")
     folder.mkdir()
-    for name in [*train[:1], *test, *validation, *train[1:]][: inputs.clips]:
+    for name in [*train[:1], *test, *validation, *train[1:]][: inputs.extracted]:
         (folder / Path(name).name).symlink_to(inputs.msvd / name)
     return sorted(folder.iterdir())
 

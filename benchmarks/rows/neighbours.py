@@ -57,7 +57,9 @@ def baseline(kind: str, inputs: Inputs, run: Run) -> tuple[np.ndarray, np.ndarra
         if kind == "flat"
         else np.packbits(vectors.astype(bool).toarray(), 1)
     )
-    index = faiss.IndexFlatL2(dense.shape[1]) if kind == "flat" else faiss.IndexBinaryFlat(8 * dense.shape[1])
+    index: Any = (
+        faiss.IndexFlatL2(dense.shape[1]) if kind == "flat" else faiss.IndexBinaryFlat(8 * dense.shape[1])
+    )
     index.add(dense)
     with run.timed(scale):
         distances = index.search(dense[:QUERIES], LISTS.k)[0]

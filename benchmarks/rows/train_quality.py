@@ -60,7 +60,7 @@ def trainings(kind: str, folder: Path, inputs: Inputs, run: Run) -> None:
             np.random.default_rng(seed),
         )
         loss_of = partial(batch_loss, network) if kind == "ours" else partial(Peer(network, is_packed=True))
-        batches = []
+        batches: list[np.ndarray] = []
         for _ in range(EPOCHS):
             shuffled = np.array_split(random.permutation(len(examples.clips)), count)
             batches += epoch_batches(examples.clips, settings, random) if kind == "ours" else shuffled
