@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Disagreement, Inputs
-
-from lstm_ls.cli.project import add_project_arguments, enter_project
+from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
 from lstm_ls.errors import UserError, plain_errors
 from lstm_ls.processors import usable_cores
@@ -43,11 +42,12 @@ def main() -> int:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scratch", type=Path, help="keep working files here, for the next run")
-    add_project_arguments(parser)
+    parser.add_argument("--configfile", type=Path, help="your settings, of which MSVD's `root` is read")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - {*TARGETS, "train_quality"}:
         parser.error(f"there is no row {min(unknown)}")
-    msvd = arguments.msvd or load_config(enter_project(arguments)).datasets["msvd"].root
+    settings = read_yaml(arguments.configfile) if arguments.configfile else {}
+    msvd = arguments.msvd or load_config(settings).datasets["msvd"].root
     if not (msvd and msvd.is_dir()):
         raise UserError(f"There is no MSVD in {msvd}. Name yours: make bench MSVD=FOLDER")
     # As in a job. It is also the baselines' setting.

@@ -1,7 +1,6 @@
 """Running a row's contenders in turn, each time in a new process, so that each has its own peak memory."""
 
 import multiprocessing
-import resource
 import statistics
 import sys
 import time
@@ -11,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
+
+from lstm_ls.processors import peak_megabytes
 
 T = TypeVar("T")
 
@@ -93,6 +94,5 @@ def summary(runs: Mapping[str, Run], baseline: str, ours: str = "ours") -> dict[
 def _run(contender: Contender, inputs: Inputs) -> Run:
     run = Run()
     run.result = contender(inputs, run)
-    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    run.peak_mb = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    run.peak_mb = peak_megabytes()
     return run

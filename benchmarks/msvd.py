@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 import yaml
-from benchmarks.harness import Inputs
 
+from benchmarks.harness import Inputs
 from lstm_ls.config.files import workflow_folder
 from lstm_ls.config.load import load_config
 from lstm_ls.datasets.read import read_catalog

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from benchmarks.harness import Inputs, Run, apart, race, require, summary
 from PIL import Image
 
+from benchmarks.harness import Inputs, Run, apart, race, require, summary
 from lstm_ls.errors import UserError
 from lstm_ls.video.files import find_videos
 from lstm_ls.video.requests import Geometry, Sampling, Span
@@ -45,6 +45,7 @@ def ours(inputs: Inputs, run: Run) -> np.ndarray:
     spans, geometry = list(map(Span, videos(inputs))), Geometry(SIZE, SIZE, "bilinear")
     with run.timed():
         found = list(decode_clips(spans, Sampling(FRAMES, 1), geometry, workers=inputs.threads, timeout=600))
+    require(all(isinstance(one, Frames) for one in found), "a video does not decode")
     return np.stack([one.pixels[:, 0] for one in found if isinstance(one, Frames)])
 
 

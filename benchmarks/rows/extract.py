@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from benchmarks.harness import Inputs, Run, apart, race, require, summary
 from benchmarks.msvd import project, sentences, snakemake
-
 from lstm_ls.config.load import load_config
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.features import store
 from lstm_ls.features.pooling import mean_pool
+from lstm_ls.processors import keep_freed_memory
 from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.digests import digest, file_digest
 from lstm_ls.video.files import find_videos
@@ -28,7 +29,7 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     apart(bare, files[:1], inputs, Run())  # downloads the weights
     forward = partial(bare, files)
     contenders = {
-        "ours": partial(workflow, files, "mixed"),
+        "ours": partial(workflow, files, "float32"),
         "bare": forward,
         "int8": partial(workflow, files, "int8"),
     }
@@ -87,6 +88,7 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     from lstm_ls.video.decoding import decode
     from lstm_ls.video.requests import Span
 
+    keep_freed_memory()  # as the job does
     description = describe(SIGLIP2.features[0])
     extractor = Extractor(description, described_weights(description), choose_device(inputs.device))
     frames = (

@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from benchmarks.harness import Inputs, Run, race, require, summary
 
+from benchmarks.harness import Inputs, Run, race, require, summary
 from lstm_ls.config.load import load_config
 
 CLIPS, SAMPLE, FEATURES, WORDS = 670, 40, 8192, 9462

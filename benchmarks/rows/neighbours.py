@@ -4,9 +4,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+
 from benchmarks.harness import Inputs, Run, race, require, summary
 from benchmarks.msvd import sentences
-
 from lstm_ls.config.load import load_config
 from lstm_ls.lists.pool import build_pool
 

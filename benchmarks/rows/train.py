@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from benchmarks.harness import Inputs, Run, apart, race, require, summary
 from benchmarks.msvd import sentences
-
 from lstm_ls.config.load import load_config
 from lstm_ls.lists.triplets import triplet_matrices
+from lstm_ls.processors import keep_freed_memory
 from lstm_ls.text.vocabulary import build_vocabulary
 
 PAPER = load_config({}).experiments["paper"]
@@ -43,8 +44,8 @@ def find_lists(inputs: Inputs, path: Path) -> int:
 def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     """Returns the loss and the gradients' norms on one batch, without dropout."""
     import torch
-    from benchmarks.peer import Peer
 
+    from benchmarks.peer import Peer
     from lstm_ls.devices import choose_device
     from lstm_ls.models.lstm import LstmDecoder
     from lstm_ls.training.batches import Examples, epoch_batches
@@ -64,6 +65,7 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
         model, loss_of, optimiser = network, partial(batch_loss, network), prepare(network, settings)
         batches = epoch_batches(clips, settings, random)
     else:
+        keep_freed_memory()  # as `prepare` does for us
         model = Peer(network, kind == "packed")
         loss_of = partial(model)
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
@@ -73,7 +75,7 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     model.eval()
     if isinstance(model, Peer):
         model.lstm.train()  # cuDNN has no backward pass otherwise
-    (loss := loss_of(examples, np.arange(16), settings)).backward()
+    (loss := loss_of(examples, np.arange(0, 160, 10), settings)).backward()
     result = [loss.item(), *(one.grad.norm().item() for one in network.parameters() if one.grad is not None)]
     model.train()
 

@@ -3,19 +3,22 @@
 The peer is the packed one, which computes what the padded one does. Both train `siglip2`, briefly.
 """
 
+import math
+import os
 import statistics
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from benchmarks.harness import Inputs, Run, race, summary
-from benchmarks.msvd import project, snakemake
 
+from benchmarks.harness import Inputs, Run, race, require, summary
+from benchmarks.msvd import project, snakemake
 from lstm_ls.config.load import load_config
 from lstm_ls.errors import UserError
 
 EPOCHS, SEEDS = 4, (0, 1, 2)
+FIGURES = ("validation_loss", "validation_cider")
 
 
 def measure(inputs: Inputs) -> dict[str, Any]:
@@ -24,16 +27,19 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     folder = project(inputs, "train_quality", {}, {"features": [{"file": str(inputs.features)}]})
     snakemake(inputs, folder, "all_pool", "all_triplets")
     runs = race(inputs, {kind: partial(trainings, kind, folder) for kind in ("ours", "packed")}, rounds=1)
+    ours, theirs = (run.notes for run in runs.values())
+    for name in FIGURES:
+        noise = math.hypot(ours[f"{name}_deviation"], theirs[f"{name}_deviation"])
+        require(
+            abs(ours[name] - theirs[name]) <= 2 * noise, f"{name} is past seed noise: {ours} and {theirs}"
+        )
     return summary(runs, "packed") | {"work": f"{len(SEEDS)} seeds of {EPOCHS} epochs"}
 
 
 def trainings(kind: str, folder: Path, inputs: Inputs, run: Run) -> None:
-    import math
-    import os
-
     import torch
-    from benchmarks.peer import Peer
 
+    from benchmarks.peer import Peer
     from lstm_ls.config.files import read_yaml
     from lstm_ls.devices import choose_device
     from lstm_ls.models.lstm import LstmDecoder
@@ -41,7 +47,7 @@ def trainings(kind: str, folder: Path, inputs: Inputs, run: Run) -> None:
     from lstm_ls.stages.splits import words_of
     from lstm_ls.stages.train import examples_of, validation_of
     from lstm_ls.training.batches import batch_count, epoch_batches
-    from lstm_ls.training.loop import batch_loss, prepare, update
+    from lstm_ls.training.loop import batch_loss, prepare, rate_at, update
 
     os.chdir(folder)
     step = Plan(load_config(read_yaml(Path("config.yaml")))).score_step("msvd", "bench").parent("train")
@@ -66,9 +72,9 @@ def trainings(kind: str, folder: Path, inputs: Inputs, run: Run) -> None:
             batches += epoch_batches(examples.clips, settings, random) if kind == "ours" else shuffled
         with run.timed():
             for done, rows in enumerate(batches):
-                rate = settings.learning_rate * (1 + math.cos(math.pi * done / len(batches))) / 2
+                rate = rate_at(done, len(batches), settings)
                 update(network, optimiser, loss_of(examples, rows, settings), rate, settings)
         found.append(validate(network.eval()))
-    for name in ("validation_loss", "validation_cider"):
+    for name in FIGURES:
         values = [one[name] for one in found]
         run.notes |= {name: statistics.fmean(values), f"{name}_deviation": statistics.stdev(values)}

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
+
 from benchmarks.harness import Inputs, Run, race, require, summary
 from benchmarks.msvd import sentences
-
 from lstm_ls.config.load import load_config
 
 EPOCHS = load_config({}).experiments["paper"].train.epochs

@@ -16,12 +16,12 @@ from lstm_ls.devices import choose_device
 from lstm_ls.errors import UserError
 from lstm_ls.features.extraction import Extractor, described_weights
 from lstm_ls.features.pooling import mean_pool
-from lstm_ls.generation.writer import Candidate, Writer
 from lstm_ls.models.folder import require_backbones
 from lstm_ls.processors import usable_cores
 from lstm_ls.video.clips import Failure, Frames, decode_clips, probe_clips
 from lstm_ls.video.files import find_videos
 from lstm_ls.video.requests import Span
+from lstm_ls.writer import Candidate, Writer
 
 StrPath = str | os.PathLike[str]
 SHORTEST_PART = 0.1  # seconds

@@ -3,6 +3,8 @@
 import ctypes
 import os
 import platform
+import sys
+from pathlib import Path
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -13,6 +15,18 @@ def usable_cores() -> int:
 
 def keep_freed_memory() -> None:
     """Glibc hands each large array back to the system, which must then clear its pages again for the next."""
-    if platform.libc_ver()[0] == "glibc":
-        for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(setting, 1 << 30)
+    # Older versions refuse the first setting, and would be slowed by the second alone.
+    if platform.libc_ver()[0] == "glibc" and ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 30):
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
+
+
+def peak_megabytes() -> float:
+    """Of the largest process: this one, or a child that has ended."""
+    import resource  # Windows has none
+
+    own, children = (
+        resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+    if (status := Path("/proc/self/status")).exists():  # Linux would count what the parent had at the fork
+        own = int(status.read_text().split("VmHWM:")[1].split()[0])
+    return max(own, children) / (1e6 if sys.platform == "darwin" else 1e3)

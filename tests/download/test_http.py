@@ -1,4 +1,3 @@
-import hashlib
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,6 @@ from lstm_ls.download.http import CHUNK_BYTES, DownloadError, download
 from lstm_ls.errors import UserError
 
 CONTENT = random.Random(0).randbytes(10 * CHUNK_BYTES + 123)
-SHA256 = hashlib.sha256(CONTENT).hexdigest()
 
 
 @pytest.fixture
@@ -20,8 +18,8 @@ def target(site, tmp_path):
     return tmp_path / "new folder" / "a.bin"
 
 
-def faulty(*faults, **options):
-    return Behaviour(faults={"a.bin": list(faults)}, **options)
+def faulty(*faults):
+    return Behaviour(faults={"a.bin": list(faults)})
 
 
 def starts(behaviour):
@@ -29,10 +27,10 @@ def starts(behaviour):
     return [request.start / CHUNK_BYTES for request in behaviour.requests]
 
 
-def interrupt(url, target, behaviour, **options):
+def interrupt(url, target, behaviour):
     behaviour.faults["a.bin"] = [Drop(3 * CHUNK_BYTES), 404]
     with pytest.raises(DownloadError):
-        download(url, target, **options)
+        download(url, target)
     assert not target.exists()
     behaviour.requests.clear()
 
@@ -40,20 +38,11 @@ def interrupt(url, target, behaviour, **options):
 def test_a_file_is_fetched_once_and_leaves_no_parts(site, target):
     behaviour = Behaviour()
     with serve(site, behaviour) as url:
-        download(f"{url}/a.bin", target, sha256=SHA256.upper())
-        download(f"{url}/a.bin", target, sha256=SHA256)
+        download(f"{url}/a.bin", target)
         download(f"{url}/a.bin", target)
     assert target.read_bytes() == CONTENT
     assert len(behaviour.requests) == 1
     assert not list(target.parent.glob("*.part*"))
-
-
-def test_a_damaged_copy_is_replaced(site, target):
-    target.parent.mkdir()
-    target.write_bytes(b"damaged")
-    with serve(site) as url:
-        download(f"{url}/a.bin", target, sha256=SHA256)
-    assert target.read_bytes() == CONTENT
 
 
 def test_retries_go_on_while_they_make_progress(site, target, pauses):
@@ -69,7 +58,7 @@ def test_retries_go_on_while_they_make_progress(site, target, pauses):
     "options", [{"ranges": False}, {"etags": False}, {"compress": True}, {"most": 2 * CHUNK_BYTES}]
 )
 def test_awkward_servers_give_the_same_file(site, target, options):
-    with serve(site, faulty(Drop(3 * CHUNK_BYTES), **options)) as url:
+    with serve(site, faulty(Drop(3 * CHUNK_BYTES))) as url:
         download(f"{url}/a.bin", target)
     assert target.read_bytes() == CONTENT
 
@@ -124,23 +113,6 @@ def test_a_changed_file_is_never_spliced(site, target, options, changed):
         (site / "a.bin").write_bytes(changed)
         download(f"{url}/a.bin", target)
     assert target.read_bytes() == changed
-
-
-def test_a_damaged_part_is_caught_by_the_checksum_and_started_again(site, target):
-    behaviour = Behaviour(etags=False)
-    with serve(site, behaviour) as url:
-        interrupt(f"{url}/a.bin", target, behaviour, sha256=SHA256)
-        target.with_name(".a.bin.part").write_bytes(bytes(3 * CHUNK_BYTES))
-        download(f"{url}/a.bin", target, sha256=SHA256)
-    assert target.read_bytes() == CONTENT
-    assert starts(behaviour) == [3, 0]
-
-
-def test_a_wrong_checksum_names_both_and_keeps_nothing(site, target, pauses):
-    with serve(site) as url, pytest.raises(DownloadError, match=f"{SHA256}, where 0000"):
-        download(f"{url}/a.bin", target, sha256="0" * 64)
-    assert not list(target.parent.glob("*.part*")) and not target.exists()
-    assert pauses == []
 
 
 def test_passing_errors_are_waited_out(site, target, pauses):

@@ -4,8 +4,9 @@ import torch
 from torch import nn
 
 from lstm_ls.config.load import load_config
+from lstm_ls.errors import UserError
 from lstm_ls.features.extraction import Extractor, describe, described_weights
-from lstm_ls.features.int8 import Int8Linear
+from lstm_ls.features.int8 import Int8Linear, quantise
 from lstm_ls.features.pooling import mean_pool
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
@@ -41,3 +42,8 @@ def test_a_real_transformer_keeps_its_features_in_a_store_of_their_own():
         for one in descriptions
     )
     assert 0.99 < exact @ quick / np.linalg.norm(exact) / np.linalg.norm(quick) < 0.999999
+
+
+def test_a_network_that_would_gain_nothing_is_refused():
+    with pytest.raises(UserError, match="is for transformers"):
+        quantise(nn.Linear(64, 64), torch.zeros(1, 64))

@@ -7,7 +7,7 @@ import pytest
 
 from lstm_ls.errors import UserError
 from lstm_ls.scoring import install_java
-from lstm_ls.scoring.java import check_java, find_java
+from lstm_ls.scoring.java import find_java
 
 COPY = shutil.which("cp")
 
@@ -41,7 +41,7 @@ def test_java_is_found(system, program, folder, tmp_path, monkeypatch):
 def test_a_java_that_does_not_run_is_named_and_passed_over(system, program):
     stub = program("bin/java", "echo Unable to locate a Java Runtime >&2; exit 1")
     with pytest.raises(UserError, match=f"{stub}: Unable to locate"):
-        check_java()
+        find_java()
     assert program("environment/bin/java", "exit 0") == find_java()
 
 
@@ -57,7 +57,7 @@ def test_a_java_that_does_not_run_is_named_and_passed_over(system, program):
 def test_the_error_gives_this_systems_command(system, manager, command):
     system(manager)
     with pytest.raises(UserError) as raised:
-        check_java()
+        find_java()
     assert command in str(raised.value)
     assert "score: {meteor: false}" in str(raised.value)
 
@@ -70,7 +70,7 @@ def test_installs_as_root_or_with_passwordless_sudo(system, program, tmp_path, m
     else:
         program("bin/sudo", '[ "$1" = -n ] && shift && "$@"')
     install_java.main()
-    check_java()
+    find_java()
     install_java.main()
     assert (tmp_path / "log").read_text() == "apt-get update\napt-get install -y default-jre-headless\n"
     assert "needs Java" not in capfd.readouterr().err

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from lstm_ls.cluster import tasks
+from lstm_ls import dask_cluster
 from lstm_ls.errors import UserError
 from projects import BIN
 from servers import listening_addresses, wait_for
@@ -59,7 +59,7 @@ def cluster(folder, environment, workers):
             started.append(process)
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
         address = json.loads(file.read_text())["address"]
-        with tasks.Client(address, set_as_default=False) as client:
+        with dask_cluster.Client(address, set_as_default=False) as client:
             wait_for(lambda: len(client.nthreads()) == workers)
         assert listening_addresses(started) == {"127.0.0.1"}
         yield address, started[1:]
@@ -82,15 +82,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_features(project):
 
 def test_a_cluster_that_loses_its_last_worker_is_an_error(tmp_path, monkeypatch):
     with cluster(tmp_path, {}, workers=1) as (address, _):
-        results = tasks.on_cluster(address, os._exit, [1])
-        monkeypatch.setattr(tasks, "PATIENCE_SECONDS", 5)
+        results = dask_cluster.on_cluster(address, os._exit, [1])
+        monkeypatch.setattr(dask_cluster, "PATIENCE_SECONDS", 5)
         with pytest.raises(UserError, match="has no workers"):
             list(results)
 
 
 def test_a_scheduler_that_is_not_there_is_an_error(monkeypatch):
-    monkeypatch.setattr(tasks, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(dask_cluster, "PATIENCE_SECONDS", 0.2)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         with pytest.raises(UserError, match=r"cannot be reached.*set dask_scheduler to null"):
-            list(tasks.on_cluster(f"tcp://127.0.0.1:{unanswered.getsockname()[1]}", abs, [1]))
+            list(dask_cluster.on_cluster(f"tcp://127.0.0.1:{unanswered.getsockname()[1]}", abs, [1]))

@@ -1,4 +1,4 @@
-"""The table of reruns in docs/stages.md. `jobs` compares what a run does with what `-n` said."""
+"""The table of reruns in docs/reruns.md. `jobs` compares what a run does with what `-n` said."""
 
 import os
 import shutil

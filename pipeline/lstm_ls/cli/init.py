@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.config.load import dataset_settings
     from lstm_ls.datasets.read import read_catalog
-    from lstm_ls.scoring.java import check_java
+    from lstm_ls.scoring.java import find_java
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.video.files import find_videos
 
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not captions.exists():
         raise UserError(f"--captions: there is no {captions}.")
     try:
-        check_java()
+        find_java()
         meteor = "true"
     except UserError:
         meteor = "false"

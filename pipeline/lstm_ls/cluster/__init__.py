@@ -1,1 +1,1 @@
-"""Work on other machines: Dask clusters, and the schedulers behind the generic profile."""
+"""The schedulers behind the generic profile."""

@@ -14,7 +14,6 @@ from urllib3.exceptions import HTTPError, MaxRetryError, NameResolutionError
 from lstm_ls.download.locks import locked
 from lstm_ls.errors import UserError
 from lstm_ls.progress import progress_bar
-from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import read_document, write_document
 
 # Seconds before each retry. The count starts again whenever an attempt gets further than all before it.
@@ -51,7 +50,6 @@ class _Retry(Exception):
 class _Transfer:
     url: str
     target: Path
-    sha256: str | None
 
     @property
     def part(self) -> Path:
@@ -65,12 +63,6 @@ class _Transfer:
     def received(self) -> int:
         return self.part.stat().st_size if self.part.exists() else 0
 
-    def is_done(self) -> bool:
-        return self.target.is_file() and self.accepts(self.target)
-
-    def accepts(self, path: Path) -> bool:
-        return self.sha256 is None or file_digest(path) == self.sha256.lower()
-
     def discard(self) -> None:
         self.part.unlink(missing_ok=True)
         self.record.unlink(missing_ok=True)
@@ -79,14 +71,14 @@ class _Transfer:
         return DownloadError(self.url, self.target, reason)
 
 
-def download(url: str, target: Path, *, sha256: str | None = None) -> None:
-    """Save `url` as `target`, unless a file that fits `sha256` (any file, without one) is there already."""
-    transfer = _Transfer(url, target, sha256)
+def download(url: str, target: Path) -> None:
+    """Save `url` as `target`, unless a file is there already."""
+    transfer = _Transfer(url, target)
     try:
-        if transfer.is_done():
+        if target.is_file():
             return
         with locked(target.with_name(f".{target.name}.lock"), target):
-            if not transfer.is_done():
+            if not target.is_file():
                 _keep_trying(transfer)
                 transfer.part.replace(target)
                 transfer.discard()
@@ -128,8 +120,7 @@ def _attempt(transfer: _Transfer) -> None:
     headers = {"Accept-Encoding": "identity"}
     if offset:
         headers["Range"] = f"bytes={offset}-"
-        if version["validator"]:
-            headers["If-Range"] = version["validator"]
+        headers["If-Range"] = version["validator"]
     timeout = (CONNECT_SECONDS, STALL_SECONDS)
     with requests.get(transfer.url, headers=headers, stream=True, timeout=timeout) as response:
         _check_status(transfer, response)
@@ -143,22 +134,14 @@ def _attempt(transfer: _Transfer) -> None:
             write_document(transfer.record, "partial-download", offered)
         _receive(transfer, response, start, offered["size"])
 
-    if not transfer.accepts(transfer.part):
-        found = file_digest(transfer.part)
-        transfer.discard()
-        if start:
-            raise _Retry("the resumed file does not match its checksum")
-        raise transfer.error(f"its SHA-256 is {found}, where {transfer.sha256} was expected")
-
 
 def _resume_point(transfer: _Transfer) -> tuple[int, dict[str, Any]]:
     try:
         version = read_document(transfer.record, "partial-download")
     except UserError:
         return 0, {}
-    # With neither a validator nor a checksum, nothing would reveal halves of two different files.
-    checkable = version.get("validator") or transfer.sha256
-    if version.get("url") != transfer.url or not version.get("size") or not checkable:
+    # Without a validator, nothing would reveal halves of two different files.
+    if version.get("url") != transfer.url or not version.get("size") or not version.get("validator"):
         return 0, {}
     # An empty range is an error, so a part that is whole asks for its last byte again.
     return min(transfer.received(), version["size"] - 1), version

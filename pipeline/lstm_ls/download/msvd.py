@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from lstm_ls.config.settings import Sources
+from lstm_ls.datasets.layouts.msvd import DESCRIPTIONS
 from lstm_ls.errors import UserError, listing
 from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.digests import digest
@@ -19,7 +20,6 @@ from lstm_ls.video.files import find_videos
 
 Part = Literal["captions", "videos"]
 
-DESCRIPTIONS = "AllVideoDescriptions.txt"
 RAW_DATA = "raw_data"
 CLIPS = "YouTubeClips"
 # Each source's files, as paths below its address.

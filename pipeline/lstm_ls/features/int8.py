@@ -68,6 +68,8 @@ def quantise(network: nn.Module, example: Tensor) -> None:
         network(example)
     for hook in hooks:
         hook.remove()
+    if not many:
+        raise UserError("`precision: int8` is for transformers, and this backbone is none. Use `mixed`.")
     try:
         for parent in list(network.modules()):
             for name, layer in list(parent.named_children()):

@@ -53,7 +53,7 @@ def pool_store(
     task = partial(_pool_segment, settings, frames)
     work = [_Wanted(segment, frozenset(held)) for segment, held in wanted.items()]
     if scheduler:
-        from lstm_ls.cluster.tasks import on_cluster
+        from lstm_ls.dask_cluster import on_cluster
 
         parts = on_cluster(scheduler, task, work)
     else:

@@ -117,7 +117,7 @@ def _search(vectors: csr_array, queries: Queries, count: int, device: Device, th
         progress_bar("neighbours", len(keys), "list") as bar,
     ):
         for attempt, width in rounds:
-            # At least as wide, so that there are batches enough to keep every thread busy.
+            # Narrow rounds get no larger batches, so that there are enough to keep every thread busy.
             for proved in workers.map(attempt, _batches(np.flatnonzero(unproved), max(width, 256))):
                 unproved[proved] = False
                 bar.update(len(proved))

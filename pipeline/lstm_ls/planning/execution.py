@@ -19,7 +19,7 @@ from lstm_ls.planning.gpus import visible_gpus
 from lstm_ls.planning.launch import Launch
 from lstm_ls.planning.locks import join_run, note_place
 from lstm_ls.planning.steps import LAUNCHES, STAGES
-from lstm_ls.scoring.java import check_java
+from lstm_ls.scoring.java import find_java
 
 # Environment variables: the process that jobs must not outlive, and the generic profile's interpreter.
 PARENT, PYTHON = "LSTM_LS_PARENT", "LSTM_LS_PYTHON"
@@ -81,7 +81,7 @@ class Execution:
             if self.uses_conda:
                 _link_code()
             elif "score" in rules and self.config.score.meteor:
-                check_java()
+                find_java()
             if self.is_on_cluster:
                 note_place("a cluster")
                 # A job would stop at a config file that is half edited, though it takes nothing from it.

@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 from lstm_ls.errors import UserError
-from lstm_ls.scoring.java import Installer, check_java, installers, is_root
+from lstm_ls.scoring.java import Installer, find_java, installers, is_root
 
 
 def main() -> None:
@@ -24,7 +24,7 @@ def main() -> None:
 
 def _problem() -> str | None:
     try:
-        check_java()
+        find_java()
     except UserError as error:
         return str(error)
     return None

@@ -39,12 +39,8 @@ INSTALLERS = (
 )
 
 
-def check_java() -> None:
-    """Raise a UserError with the remedy, unless there is a Java that runs."""
-    find_java()
-
-
 def find_java() -> Path:
+    """Raises a UserError with the remedy, unless there is one that runs."""
     broken = []
     for candidate in dict.fromkeys(_candidates()):
         fault = _fault(candidate)

@@ -11,11 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lstm_ls.scoring.statistics import corpus_scores
+from lstm_ls.text.agreement import LONGEST, Words
 
-LONGEST = 4
 SIGMA = 6  # of CIDEr-D's penalty on a difference in length
-
-Words = Sequence[str]
 
 
 class Scores(NamedTuple):

@@ -5,7 +5,6 @@ import faulthandler
 import importlib
 import logging
 import os
-import resource
 import signal
 import sys
 import threading
@@ -23,7 +22,7 @@ from lstm_ls.planning.locks import RUNNING, hold
 from lstm_ls.planning.logs import CAUSE
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import STAGES, seconds_path
-from lstm_ls.processors import usable_cores
+from lstm_ls.processors import peak_megabytes, usable_cores
 from lstm_ls.stages.job import Job
 from lstm_ls.storage.atomic import remove_drafts, write_text
 from lstm_ls.storage.documents import write_document
@@ -101,8 +100,7 @@ def _run(arguments: argparse.Namespace) -> None:
     run(job, **step.settings, **step.needs)
     seconds = time.monotonic() - started
     write_text(seconds_path(job.outputs[0]), f"{seconds:.2f}")
-    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    megabytes = peak_megabytes()
     logger.debug("Done in %.2f s on %d threads. The largest process took %d MB.", seconds, threads, megabytes)
     if signature is not None:
         record_signature(job.outputs[0], signature)

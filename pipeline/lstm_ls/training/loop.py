@@ -62,7 +62,7 @@ def fit(
                     checkpoints.save(_tensors(network, optimiser, best), asdict(progress))
                     saved = time.monotonic()
                 torch.manual_seed(np.random.SeedSequence([seed, epoch, progress.step]).generate_state(1)[0])
-                rate = settings.learning_rate * (1 + math.cos(math.pi * progress.step / steps)) / 2
+                rate = rate_at(progress.step, steps, settings)
                 loss = update(network, optimiser, batch_loss(network, data, rows, terms), rate, settings)
                 _require_finite(loss, epoch)
                 progress.step += 1
@@ -101,6 +101,10 @@ def prepare(network: Decoder, settings: Train) -> torch.optim.AdamW:
     # That mode would also fill every new tensor with NaN, which only costs time.
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     return torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
+
+
+def rate_at(step: int, steps: int, settings: Train) -> float:
+    return settings.learning_rate * (1 + math.cos(math.pi * step / steps)) / 2
 
 
 def batch_loss(network: Decoder, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:

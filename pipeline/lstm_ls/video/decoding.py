@@ -19,7 +19,7 @@ from lstm_ls.video.requests import Geometry, Sampling, Span
 from lstm_ls.video.sampling import choose
 from lstm_ls.video.skipping import by_skipping, skipping_pays
 
-# In a span of up to this many frames, reading every packet costs less than seeking.
+# A longer span is sampled by seeking; a whole file of up to this many frames, by skipping.
 LONG = 2000
 
 

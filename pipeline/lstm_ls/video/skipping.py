@@ -35,14 +35,15 @@ def by_skipping(video: Video, n: int, chosen: np.ndarray, geometry: Geometry) ->
             wanted = set(chosen[(first <= chosen) & (chosen < first + len(group))].tolist())
             if wanted:
                 # A frame that is shown before a wanted one may be stored after it.
-                fed = group[: max(wanted) - first + 1 + (REORDER_DEPTH if codec.has_b_frames else 0)]
+                reorders = codec.has_b_frames
+                fed = group[: max(wanted) - first + 1 + (REORDER_DEPTH if reorders else 0)]
                 count = 0
                 for count, frame in enumerate(reader.decode(container, stream, fed, damage), start=1):
                     if count == 1 and not frame.content.frame.key_frame:
                         return None  # this group leans on the one before
                     if (number := first + count - 1) in wanted:
                         pixels[chosen == number] = to_pixels(frame.content, video.turn, geometry, reformatter)
-                if count != len(fed) or damage != Damage():
+                if count != len(fed) or codec.has_b_frames != reorders or damage != Damage():
                     return None
                 codec.flush_buffers()
             first += len(group)
