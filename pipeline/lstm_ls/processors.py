@@ -13,10 +13,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def keep_freed_memory() -> None:
+def keep_freed_memory(largest: int = 1 << 30) -> None:
     """Glibc hands each large array back to the system, which must then clear its pages again for the next."""
-    # Older versions refuse the first setting, and would be slowed by the second alone.
-    if platform.libc_ver()[0] == "glibc" and ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 30):
+    # Older versions refuse a `largest` above 32 MB, and would be slowed by the second alone.
+    if platform.libc_ver()[0] == "glibc" and ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, largest):
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
 
 

@@ -18,8 +18,8 @@ def target(site, tmp_path):
     return tmp_path / "new folder" / "a.bin"
 
 
-def faulty(*faults):
-    return Behaviour(faults={"a.bin": list(faults)})
+def faulty(*faults, **options):
+    return Behaviour(faults={"a.bin": list(faults)}, **options)
 
 
 def starts(behaviour):
@@ -58,7 +58,7 @@ def test_retries_go_on_while_they_make_progress(site, target, pauses):
     "options", [{"ranges": False}, {"etags": False}, {"compress": True}, {"most": 2 * CHUNK_BYTES}]
 )
 def test_awkward_servers_give_the_same_file(site, target, options):
-    with serve(site, faulty(Drop(3 * CHUNK_BYTES))) as url:
+    with serve(site, faulty(Drop(3 * CHUNK_BYTES), **options)) as url:
         download(f"{url}/a.bin", target)
     assert target.read_bytes() == CONTENT
 
