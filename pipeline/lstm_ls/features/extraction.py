@@ -94,7 +94,8 @@ class Extractor:
             pixels = flow_images(pixels)
         size = BATCH_IMAGES if pixels.shape[1] == 1 else BATCH_IMAGES // 4
         batches = torch.tensor(pixels).split(size)
-        return torch.cat([self._features(batch) for batch in batches]).numpy()
+        # A copy, since each small tensor that is kept pins the freed memory around it.
+        return torch.cat([self._features(batch) for batch in batches]).numpy().copy()
 
     def inputs(self, pixels: torch.Tensor) -> torch.Tensor:
         """As the network takes them."""

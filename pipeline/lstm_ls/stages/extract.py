@@ -58,7 +58,7 @@ def _extract(job: Job, weights: Step, frames: Iterator[store.Entry], count: int)
     from lstm_ls.devices import choose_device
     from lstm_ls.features.extraction import Extractor, described_weights
 
-    keep_freed_memory(store.SEGMENT_BYTES // 2)  # activations, but not segments, which would pile up
+    keep_freed_memory(store.SEGMENT_BYTES // 2)  # that of activations, but not of segments
     description = read_description(weights)
     file = described_weights(description, weights.settings.get("model"))
     extractor = Extractor(description, file, choose_device(job.config.device))
