@@ -7,7 +7,6 @@ from lstm_ls.config.settings import Pool
 from lstm_ls.errors import UserError
 from lstm_ls.features import store
 from lstm_ls.features.pooling import LostFeatures, mean_pool, pool_store
-from lstm_ls.storage.arrays import DamagedArrays
 
 PLAIN = Pool(normalise=False)
 
@@ -59,7 +58,7 @@ def test_an_interrupted_writer_keeps_its_finished_segments(tmp_path, entries):
 def test_a_damaged_chunk_is_never_read_as_features(tmp_path, entries, damage):
     store.append(tmp_path, entries)
     damage(store.index(tmp_path)["clip4"].segment / "rows/c/0/0")
-    with pytest.raises(DamagedArrays):
+    with pytest.raises(LostFeatures, match=r"1 clips .* missing or damaged"):
         pool_store(tmp_path, ["clip0", "clip4"], PLAIN, threads=1)
     assert len(store.index(tmp_path)) == 9
     with pytest.raises(LostFeatures):

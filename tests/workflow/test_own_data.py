@@ -136,6 +136,12 @@ def test_a_misspelt_setting_is_named(trained):
 
 def test_planning_loads_no_heavy_library(project):
     project.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    # Snakemake's Slurm plugin loads pandas for a report of its own, which would hide an import of ours.
+    project.customise("""
+        import types
+        report = types.SimpleNamespace(create_efficiency_report=None)
+        sys.modules["snakemake_executor_plugin_slurm.efficiency_report"] = report
+    """)
     loaded = {line.rpartition("|")[2].strip() for line in project.run("-n").splitlines()}
     assert "lstm_ls.planning.launch" in loaded
     assert not loaded & {"torch", "faiss", "pandas", "av"}
