@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from lstm_ls.cli import main
 from lstm_ls.cluster import __main__ as commands
 from lstm_ls.config.load import load_config
 from lstm_ls.planning.frozen import FROZEN_CONFIG
@@ -136,3 +137,10 @@ def test_a_jobs_life(tmp_path, monkeypatch, scheduler, words):
     assert [commands.status(cluster, job) for job in jobs] == ["success", "failed", "running"]
     (queue / "down").unlink()
     assert commands.status(cluster, jobs[2]) == "failed"
+
+
+def test_the_slurm_profile_names_the_plugin_that_it_lacks(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "snakemake_executor_plugin_slurm", None)
+    assert main(["run", "results/demo/metrics.json", "--profile", "workflow/profiles/slurm"]) == 1
+    assert "pip install snakemake_executor_plugin_slurm" in capsys.readouterr().err

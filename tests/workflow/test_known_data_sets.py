@@ -82,7 +82,8 @@ def test_missing_weights_stop_the_run_before_the_download(mirror, offline):
 
 def test_missing_java_stops_the_run_before_any_job(tmp_path, mirror, offline):
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/bash").symlink_to(shutil.which("bash"))
+    for program in ("bash", "which"):  # Snakemake's Slurm plugin needs the second
+        (tmp_path / "bin" / program).symlink_to(shutil.which(program))
     offline.environment |= {"PATH": str(tmp_path / "bin"), "JAVA_HOME": ""}
     assert "meteor: false" in offline.run(TARGET, "--set", "score.meteor=true", fails=True)
     assert not list(offline.folder.glob("work/msvd/*/*/*.log"))

@@ -4,12 +4,14 @@ import argparse
 import os
 import re
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from lstm_ls.cli.init import PROJECT_CONFIG
 from lstm_ls.cli.project import add_project_arguments, enter_project
 from lstm_ls.errors import UserError
 
+SLURM_PLUGIN = "snakemake_executor_plugin_slurm"
 PROFILE = re.compile(r"(--profile=)?(workflow/profiles/(?:slurm|generic))/?")
 
 
@@ -48,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
     merged = (LAUNCHES / f"{digest(text)}.yaml").absolute()
     write_text(merged, text)
 
+    if any("workflow/profiles/slurm" in word for word in arguments.snakemake) and not find_spec(SLURM_PLUGIN):
+        raise UserError(f"The Slurm profile needs Snakemake's plugin: pip install {SLURM_PLUGIN}")
     words = [_bundled_profile(word, workflow_folder()) for word in arguments.snakemake]
     # On a cluster, `cores` is the most for one job, and has nothing to do with this machine's.
     cores = [] if any(PROFILE.fullmatch(word) for word in arguments.snakemake) else ["--cores", "all"]
