@@ -20,7 +20,8 @@ SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={ports[0]}
 SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-AuthInfo=socket={folder}/munge.socket
+# A requeued job waits for its old credential to expire. One that is started sooner may be refused.
+AuthInfo=socket={folder}/munge.socket,cred_expire=30
 SlurmUser=root
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool

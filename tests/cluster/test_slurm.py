@@ -68,10 +68,7 @@ def test_the_demo_survives_a_cancelled_and_a_pre_empted_job(slurm, tmp_path):
             lambda: re.search("^(epoch 3, loss|train seed 0:) ", project.said(), re.MULTILINE), run
         )
         project.call("scancel", job)
-        # This is what pre-emption does. Slurm would then hold the job for two minutes.
-        project.call("scontrol", "requeue", job := job_at(6))
-        project.wait_until(lambda: jobs()["train"][-1]["JobState"] == "PENDING", run)
-        project.call("scontrol", "update", f"JobId={job}", "StartTime=now")
+        project.call("scontrol", "requeue", job_at(6))  # as pre-emption does
         assert run.wait() == 0, project.said()
 
     for name in ("predictions.json", "model/weights.safetensors"):
