@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 DEFAULTS = {"k": 4, "include_self": True, "same_clip": True, "seed": 0}
-# Loose bounds, narrow rounds and small batches, so that a small pool takes every path that a large one does.
-CRAMPED = {"bits": 8, "constants": {"WIDTHS": [4, 8, 16, 32], "BATCH_CELLS": 64}}
+# Loose bounds, few candidates and small batches, so that a small pool takes every path that a large one does.
+CRAMPED = {"bits": 8, "common_words": 4, "constants": {"CANDIDATES_A_MEMBER": 2, "BATCH_CELLS": 1024}}
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +98,7 @@ def test_tiny_pools_equal_brute_force(search, captions, chosen):
 
 @settings(max_examples=60)
 @given(corpora, list_settings, st.booleans(), st.integers(1, 3))
-def test_widened_searches_equal_brute_force_however_ties_come_back(search, corpus, chosen, gpu, threads):
+def test_larger_pools_equal_brute_force_however_ties_come_back(search, corpus, chosen, gpu, threads):
     found = search(*corpus, **chosen, **CRAMPED, device="auto", gpu=gpu, threads=threads)
     assert (found.members, found.distances) == brute_force(*corpus, range(len(corpus[0])), **chosen)
 
@@ -109,6 +109,14 @@ def test_long_sentences_equal_brute_force_at_the_real_widths(search, changes):
     found = search(*corpus, **changes, threads=2)
     expected = brute_force(*corpus, range(0, 1500, 25), **DEFAULTS | changes)
     assert (found.members[::25], found.distances[::25]) == expected
+
+
+@pytest.mark.parametrize("length", [63, 64, 127, 128, 300])
+def test_distances_do_not_overflow(search, length):
+    sentences = [[f"{kind}{number}" for number in range(length)] for kind in "abc"]
+    sentences.append(sentences[0][1:])
+    found = search(sentences)
+    assert found.distances[0] == [0, 1, 2 * length, 2 * length]
 
 
 def test_msvd_equals_brute_force(search, shared):

@@ -1,4 +1,4 @@
-"""A FAISS index of 256-bit codes whose Hamming distance never exceeds the distance between word sets.
+"""A FAISS index of 128-bit codes whose Hamming distance never exceeds the distance between word sets.
 
 Each word flips one bit of its sentence's code. Words that two sentences share cancel, and each other word
 changes the number of differing bits by one, up or down.
@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 
 from lstm_ls.config.settings import Device
 
-BITS = 256
+BITS = 128
 WIDEST_HEAP = 64  # for wider searches, counting the codes at each distance is quicker
 
 # (query codes, width) -> (bounds in rising order, word sets), both (queries, width)

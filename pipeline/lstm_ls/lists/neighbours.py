@@ -3,13 +3,12 @@
 The squared Euclidean distance between two such vectors is the number of words that only one of them has.
 FAISS proposes candidates by a lower bound on it, and their true distances are then measured. A list is
 accepted only when everything that was not proposed is provably farther than its last member, so it does
-not depend on the order in which FAISS returns ties.
+not depend on the order in which FAISS returns ties. The other lists are measured against the whole pool.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,11 +16,11 @@ from scipy.sparse import csr_array
 from lstm_ls.config.settings import Device, Lists
 from lstm_ls.lists.bounds import fold, open_search
 from lstm_ls.lists.pool import Pool, build_pool
+from lstm_ls.lists.scan import Scan
 from lstm_ls.progress import progress_bar
 
-# Candidates for each list, in successive rounds. Past the last, measuring the whole pool is cheaper; it is
-# also the most that every GPU build of FAISS returns.
-WIDTHS = (32, 256, 1024)
+CANDIDATES_A_MEMBER = 8
+MOST_CANDIDATES = 1024  # that every GPU build of FAISS returns
 # Together these limit the memory: each thread holds a few arrays of this many numbers.
 BATCH_CELLS = 1 << 19
 MOST_THREADS = 8
@@ -93,39 +92,32 @@ def _distinct_queries(pool: Pool, clips: Sequence[str], same_clip: bool) -> tupl
 def _search(vectors: csr_array, queries: Queries, count: int, device: Device, threads: int) -> np.ndarray:
     """(queries, count) keys of the nearest word sets, in order."""
     size = vectors.shape[0]
-    codes = fold(vectors)
+    codes, scan = fold(vectors), Scan(vectors)
     search = open_search(codes, device)
     keys = np.full((len(queries.sets), count), ABSENT)
-    unproved = np.ones(len(keys), bool)
+    width = min(CANDIDATES_A_MEMBER * (count + 1), MOST_CANDIDATES, size)
 
-    def try_candidates(width: int, batch: np.ndarray) -> np.ndarray:
+    def settle(batch: np.ndarray) -> int:
         bounds, candidates = search(codes[queries.sets[batch]], width)
         keys[batch] = _best_candidates(vectors, queries, batch, candidates, bounds, count)
-        # Strictly: a word set that ties with the last member might come before it.
-        return batch[keys[batch, -1] // size < bounds[:, -1]]
+        limits = keys[batch, -1] // size
+        # A word set that ties with the last member might come before it. A scan's cells are single bytes.
+        for rows in _batches(np.flatnonzero(limits >= bounds[:, -1]), size // 3):
+            keys[batch[rows]] = _best_of_all(scan, queries, batch[rows], limits[rows], count)
+        return len(batch)
 
-    def try_all(batch: np.ndarray) -> np.ndarray:
-        keys[batch] = _best_of_all(vectors, queries, batch, count)
-        return batch
-
-    rounds: list[tuple[Callable[[np.ndarray], np.ndarray], int]] = [
-        *((partial(try_candidates, width), width) for width in WIDTHS if 4 * count <= width < size),
-        (try_all, max(vectors.shape)),
-    ]
     with (
         ThreadPoolExecutor(min(threads, MOST_THREADS)) as workers,
         progress_bar("neighbours", len(keys), "list") as bar,
     ):
-        for attempt, width in rounds:
-            # Narrow rounds get no larger batches, so that there are enough to keep every thread busy.
-            for proved in workers.map(attempt, _batches(np.flatnonzero(unproved), max(width, 256))):
-                unproved[proved] = False
-                bar.update(len(proved))
+        # Narrow searches get no larger batches, so that there are enough to keep every thread busy.
+        for done in workers.map(settle, _batches(np.arange(len(keys)), max(width, 512))):
+            bar.update(done)
     return keys
 
 
 def _batches(rows: np.ndarray, cells_a_row: int) -> list[np.ndarray]:
-    step = max(1, BATCH_CELLS // cells_a_row)
+    step = max(1, BATCH_CELLS // max(1, cells_a_row))
     return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
@@ -156,13 +148,15 @@ def _best_candidates(
     return _smallest(keys, count)
 
 
-def _best_of_all(vectors: csr_array, queries: Queries, batch: np.ndarray, count: int) -> np.ndarray:
-    size = vectors.shape[0]
-    origins, lengths = queries.sets[batch], np.diff(vectors.indptr)
-    shared = np.ascontiguousarray((vectors @ vectors[origins].T.toarray(order="C")).T)  # (batch, sets)
-    distances = lengths[origins, None] + lengths - 2 * shared
-    keys = _keys(distances, origins[:, None], np.arange(size), size)
-    keys[queries.barred[queries.groups[batch]].nonzero()] = ABSENT
+def _best_of_all(
+    scan: Scan, queries: Queries, batch: np.ndarray, limits: np.ndarray, count: int
+) -> np.ndarray:
+    rows, others, distances = scan.within(queries.sets[batch], limits)
+    found = _keys(distances, queries.sets[batch[rows]], others, len(scan.lengths))
+    found[queries.barred[queries.groups[batch[rows]], others]] = ABSENT
+    places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    keys = np.full((len(batch), places.max() + 1), ABSENT)
+    keys[rows, places] = found
     return _smallest(keys, count)
 
 
