@@ -1,9 +1,11 @@
 """Six sampled frames of each video at 224 x 224, against the libraries that are installed."""
 
+import math
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,8 @@ from lstm_ls.video.files import find_videos
 from lstm_ls.video.requests import Geometry, Sampling, Span
 
 FRAMES, SIZE = 6, (224, 224)
-MOST_CLIPS = 200
+# A job decodes a shard, so a few videos are repeated: starting and ending would otherwise weigh too much.
+LEAST_CLIPS, MOST_CLIPS = 100, 200
 # On a scale of 255. Libraries convert colours a little differently.
 MOST_DIFFERENCE = 2
 
@@ -28,14 +31,17 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     runs = race(inputs, {"ours": ours, **peers})
     for name in peers:
         differences = np.abs(runs[name].result.astype(np.int16) - runs["ours"].result).mean((1, 2, 3, 4))
-        runs[name].notes["videos_that_differ"] = int((differences > MOST_DIFFERENCE).sum())
+        runs[name].notes["videos_that_differ"] = len(set(compress(files, differences > MOST_DIFFERENCE)))
     # One that seeks to the wrong frames still counts as a baseline.
     require(not all(runs[name].notes["videos_that_differ"] for name in peers), "no library gives our frames")
-    return summary(runs, min(peers, key=lambda name: runs[name].seconds)) | {"work": f"{len(files)} videos"}
+    return summary(runs, min(peers, key=lambda name: runs[name].seconds)) | {
+        "work": f"{len(files)} clips, of {len(set(files))} videos"
+    }
 
 
 def videos(inputs: Inputs) -> list[Path]:
-    return [inputs.originals / name for name in find_videos(inputs.originals)][:MOST_CLIPS]
+    files = [inputs.originals / name for name in find_videos(inputs.originals)][:MOST_CLIPS]
+    return files * math.ceil(LEAST_CLIPS / max(1, len(files)))
 
 
 def ours(inputs: Inputs, run: Run) -> np.ndarray:

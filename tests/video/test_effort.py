@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import av
 import numpy as np
@@ -142,3 +143,13 @@ def test_damage_in_a_sampled_part_has_the_whole_file_decoded(tmp_path, monkeypat
     skipped = sample(path)
     np.testing.assert_array_equal(skipped.pixels, whole.pixels)
     assert "damaged" in skipped.warning
+
+
+@pytest.mark.parametrize(("most_bytes", "openings"), [(reader.MOST_HELD_BYTES, 1), (1000, 3)])
+def test_a_small_file_is_opened_once(tmp_path, monkeypatch, most_bytes, openings):
+    path = write_video(tmp_path / "a.mp4", numbered_frames(307), options=QUICKEST)
+    monkeypatch.setattr(skipping, "LEAST_SAVING", 1)
+    monkeypatch.setattr(reader, "MOST_HELD_BYTES", most_bytes)
+    monkeypatch.setattr(av, "open", Mock(wraps=av.open))
+    assert sampled_numbers(path, 3) == uniform(307, 3)
+    assert av.open.call_count == openings

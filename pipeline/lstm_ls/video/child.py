@@ -9,6 +9,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
+from lstm_ls.processors import keep_freed_memory
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import decode, probe
 from lstm_ls.video.outcomes import Failure
@@ -22,6 +23,7 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    keep_freed_memory(32 << 20)  # that of frames
     # Whatever a codec prints must not end up among the answers.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

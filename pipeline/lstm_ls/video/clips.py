@@ -15,10 +15,9 @@ from lstm_ls.video.workers import Workers
 
 __all__ = ["Failure", "Frames", "Probe", "decode_clips", "probe_clips"]
 
-# Dask returns a batch only when all of it is done. With two under way, the workers stay busy while one
-# batch waits for its slowest clip, and while the caller uses the results.
-BATCHES_UNDER_WAY = 2
-CLIPS_PER_WORKER = 2
+# Dask returns a batch only when all of it is done. With several under way, each of a clip a worker, the
+# workers stay busy while one batch waits for its slowest clip, and while the caller uses the results.
+BATCHES_UNDER_WAY = 4
 
 
 def probe_clips(
@@ -58,7 +57,6 @@ def _spread(
     action: str, spans: Sequence[Span], arguments: tuple[object, ...], workers: int, timeout: float
 ) -> Generator[Any, None, None]:
     workers = max(1, workers)
-    size = workers * CLIPS_PER_WORKER
     batches: deque[Future[tuple[Any, ...]]] = deque()
     # The children are killed first on the way out, which frees the threads that wait for them.
     with (
@@ -72,8 +70,8 @@ def _spread(
             span = spans[number]
             return children.ask(action, replace(span, path=span.path.absolute()), *arguments)
 
-        for first in range(0, len(spans), size):
-            tasks = [run(number) for number in range(first, min(first + size, len(spans)))]
+        for first in range(0, len(spans), workers):
+            tasks = [run(number) for number in range(first, min(first + workers, len(spans)))]
             batches.append(schedulers.submit(dask.compute, *tasks, scheduler="threads", pool=threads))
             if len(batches) == BATCHES_UNDER_WAY:
                 yield from batches.popleft().result()

@@ -25,18 +25,21 @@ LONG = 2000
 
 def probe(span: Span) -> Probe:
     start, end = _bounds(span)
-    video = reader.describe(span.path)
-    if start > 0:
-        with closing(reader.frames(video, start, end, Damage())) as frames:
-            if next(frames, None) is None:
-                raise _nothing_in(video, start)
-    return Probe(_end_of_video(video, end) - start)
+    with reader.described(span.path) as video:
+        if start > 0:
+            with closing(reader.frames(video, start, end, Damage())) as frames:
+                if next(frames, None) is None:
+                    raise _nothing_in(video, start)
+        return Probe(_end_of_video(video, end) - start)
 
 
 def decode(span: Span, sampling: Sampling, geometry: Geometry) -> Frames:
     start, end = _bounds(span)
-    video = reader.describe(span.path)
+    with reader.described(span.path, most_held=LONG if start == 0 else 0) as video:
+        return _sampled(video, start, end, sampling, geometry)
 
+
+def _sampled(video: Video, start: float, end: float, sampling: Sampling, geometry: Geometry) -> Frames:
     # Headers miscount frames, and packets nearly never do. They give a forecast without any decoding.
     damage = Damage()
     first, durations, keyframes = _timeline(reader.stamps(video, start, end, damage))

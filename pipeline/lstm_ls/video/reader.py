@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 from math import inf
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -26,6 +26,7 @@ LONGEST_GAP = 10
 BARE = ("h264", "hevc", "m4v", "mpegvideo")
 # No codec lets a frame wait for more than this many others.
 REORDER_DEPTH = 16
+MOST_HELD_BYTES = 32 << 20
 
 T = TypeVar("T")
 
@@ -34,6 +35,9 @@ class Timed(NamedTuple, Generic[T]):
     time: float
     duration: float
     content: T
+
+
+Opened = tuple[InputContainer, VideoStream, Iterable[Timed[av.Packet]]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Video:
     # AVI and ASF store the times of decoding, which with B-frames are not the times of showing.
     decoding_times: bool
     version: tuple[int, ...]  # keeps what is remembered of a file from outliving it
+    held: Opened | None = field(default=None, compare=False)
 
 
 @dataclass
@@ -60,13 +65,18 @@ class Damage:
     missing_seconds: float = 0
 
 
-def describe(path: Path) -> Video:
+@contextmanager
+def described(path: Path, most_held: int = 0) -> Iterator[Video]:
+    """A small, sound file of up to `most_held` packets is held, since each opening decodes several frames."""
     with open_video(path) as (container, stream):
-        first = next(decode(container, stream, demux(container, stream, Damage()), Damage()), None)
+        status = path.stat()
+        packets: Iterator[Timed[av.Packet]] = demux(container, stream, damage := Damage())
+        held = list(islice(packets, most_held + 1)) if status.st_size <= MOST_HELD_BYTES else []
+        is_whole = 0 < len(held) <= most_held and damage == Damage()
+        first = next(decode(container, stream, chain(held, packets), Damage()), None)
         if first is None:
             raise Undecodable("none of its frames decodes")
-        status = path.stat()
-        return Video(
+        yield Video(
             path=path,
             origin=first.time,
             interval=_interval(stream),
@@ -76,16 +86,30 @@ def describe(path: Path) -> Video:
             format=container.format.name,
             decoding_times=_has_decoding_times(container, stream),
             version=(status.st_size, status.st_mtime_ns),
+            held=(container, stream, held) if is_whole else None,
         )
+
+
+@contextmanager
+def reopened(video: Video, damage: Damage) -> Iterator[Opened]:
+    """The file from its first packet."""
+    if video.held:
+        video.held[1].codec_context.flush_buffers()
+        yield video.held
+    else:
+        with open_video(video.path) as (container, stream):
+            yield container, stream, demux(container, stream, damage)
 
 
 def frames(video: Video, start: float, end: float, damage: Damage) -> Generator[Timed[Picture], None, None]:
     """The frames of [start, end) that decode, in the decoder's order."""
-    return _span(video, start, end, damage, decode)
+    # With a new decoder: a used one may remember settings from later in the file.
+    return _span(replace(video, held=None), start, end, damage, decode)
 
 
 def stamps(video: Video, start: float, end: float, damage: Damage) -> Iterator[Timed[bool]]:
     """The times that `frames` gives if each packet holds a frame, and which are keyframes."""
+    video = replace(video, held=None) if start else video
     # A recording that begins between keyframes has packets before its first frame.
     return dropwhile(lambda item: item.time < -TOLERANCE, _span(video, start, end, damage, _in_showing_order))
 
@@ -106,8 +130,7 @@ def _span(
     margin = 0.0
     while True:
         skipping = start - margin > 1 and can_skip(video)
-        with open_video(video.path) as (container, stream):
-            packets = demux(container, stream, damage)
+        with reopened(video, damage) as (container, stream, packets):
             if skipping:
                 packets = _skip(video, container, stream, packets, video.origin + start - margin)
             items = (
@@ -151,7 +174,7 @@ def _skip(
     video: Video,
     container: InputContainer,
     stream: VideoStream,
-    packets: Iterator[Timed[av.Packet]],
+    packets: Iterable[Timed[av.Packet]],
     stamp: float,
 ) -> Iterator[Timed[av.Packet]]:
     """The packets from a keyframe near `stamp`: by seeking where stamps allow it, and else by reading on."""

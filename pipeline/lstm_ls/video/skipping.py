@@ -7,7 +7,6 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from lstm_ls.video import reader
-from lstm_ls.video.container import open_video
 from lstm_ls.video.pixels import to_pixels
 from lstm_ls.video.reader import REORDER_DEPTH, Damage, Timed, Video
 from lstm_ls.video.requests import Geometry
@@ -29,9 +28,9 @@ def by_skipping(video: Video, n: int, chosen: np.ndarray, geometry: Geometry) ->
     """The pixels, or None at any sign that the file is not `n` sound packets of one frame each."""
     pixels = np.zeros((*chosen.shape, *geometry.crop, 3), np.uint8)
     reformatter, damage, first = VideoReformatter(), Damage(), 0
-    with open_video(video.path) as (container, stream):
+    with reader.reopened(video, damage) as (container, stream, packets):
         codec = stream.codec_context
-        for group in _groups(reader.demux(container, stream, damage)):
+        for group in _groups(packets):
             wanted = set(chosen[(first <= chosen) & (chosen < first + len(group))].tolist())
             if wanted:
                 # A frame that is shown before a wanted one may be stored after it.
