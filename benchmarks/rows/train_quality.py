@@ -1,23 +1,28 @@
 """Whether sharing prefixes, with their dropout masks, and batching by clip train as well as the peers' way.
 
-The peer is the packed one, which computes what the padded one does. Both train `siglip2`, briefly.
+The peer is the packed one, which computes what the padded one does. Both train `siglip2` to its last epoch.
 """
 
 import math
+import multiprocessing
 import os
 import statistics
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Inputs, Run, race, require, summary
+from benchmarks.harness import Inputs, Run, require, summary
 from benchmarks.msvd import project, snakemake
 from lstm_ls.config.load import load_config
 from lstm_ls.errors import UserError
+from lstm_ls.processors import peak_megabytes
 
-EPOCHS, SEEDS = 4, (0, 1, 2)
+KINDS, SEEDS = ("packed", "ours"), (0, 1, 2)
 FIGURES = ("validation_loss", "validation_cider")
 
 
@@ -26,17 +31,20 @@ def measure(inputs: Inputs) -> dict[str, Any]:
         raise UserError("train_quality needs --features: a file of MSVD's features, in any imported form.")
     folder = project(inputs, "train_quality", {}, {"features": [{"file": str(inputs.features)}]})
     snakemake(inputs, folder, "all_pool", "all_triplets")
-    runs = race(inputs, {kind: partial(trainings, kind, folder) for kind in ("ours", "packed")}, rounds=1)
-    ours, theirs = (run.notes for run in runs.values())
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(inputs.threads, spawn, max_tasks_per_child=1) as pool:
+        jobs = {kind: [pool.submit(training, kind, seed, folder, inputs) for seed in SEEDS] for kind in KINDS}
+        runs = {kind: _mean([job.result() for job in some]) for kind, some in jobs.items()}
+    ours, theirs = runs["ours"].notes, runs["packed"].notes
     for name in FIGURES:
         noise = math.hypot(ours[f"{name}_deviation"], theirs[f"{name}_deviation"])
         require(
             abs(ours[name] - theirs[name]) <= 2 * noise, f"{name} is past seed noise: {ours} and {theirs}"
         )
-    return summary(runs, "packed") | {"work": f"{len(SEEDS)} seeds of {EPOCHS} epochs"}
+    return summary(runs, "packed") | {"work": f"{len(SEEDS)} seeds, a core each"}
 
 
-def trainings(kind: str, folder: Path, inputs: Inputs, run: Run) -> None:
+def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     import torch
 
     from benchmarks.peer import Peer
@@ -46,35 +54,38 @@ def trainings(kind: str, folder: Path, inputs: Inputs, run: Run) -> None:
     from lstm_ls.planning.plan import Plan
     from lstm_ls.stages.splits import words_of
     from lstm_ls.stages.train import examples_of, validation_of
-    from lstm_ls.training.batches import batch_count, epoch_batches
+    from lstm_ls.training.batches import epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, rate_at, update
 
     os.chdir(folder)
+    torch.set_num_threads(1)
     step = Plan(load_config(read_yaml(Path("config.yaml")))).score_step("msvd", "bench").parent("train")
     catalog, usable, pool, vocabulary = map(step.parent, ("catalog", "usable", "pool", "vocabulary"))
     words, settings = words_of(vocabulary, None), step.settings["settings"]
     examples = examples_of(usable, pool, vocabulary, words, step.parent("triplets"))
-    validate, count = validation_of(catalog, usable, pool, words), batch_count(len(examples.clips), settings)
-    assert validate
-    found = []
-    for seed in SEEDS:
-        torch.manual_seed(seed)
-        network = LstmDecoder(step.settings["model"], examples.videos.shape[1], len(words.words))
-        network.standardise(torch.from_numpy(examples.videos))
-        optimiser, random = (
-            prepare(network.to(choose_device(inputs.device)), settings),
-            np.random.default_rng(seed),
-        )
-        loss_of = partial(batch_loss, network) if kind == "ours" else partial(Peer(network, is_packed=True))
-        batches: list[np.ndarray] = []
-        for _ in range(EPOCHS):
-            shuffled = np.array_split(random.permutation(len(examples.clips)), count)
-            batches += epoch_batches(examples.clips, settings, random) if kind == "ours" else shuffled
-        with run.timed():
-            for done, rows in enumerate(batches):
-                rate = rate_at(done, len(batches), settings)
-                update(network, optimiser, loss_of(examples, rows, settings), rate, settings)
-        found.append(validate(network.eval()))
+    if (validate := validation_of(catalog, usable, pool, words)) is None:
+        raise UserError("train_quality needs features of some validation clips.")
+
+    torch.manual_seed(seed)
+    network = LstmDecoder(step.settings["model"], examples.videos.shape[1], len(words.words))
+    network.standardise(torch.from_numpy(examples.videos))
+    optimiser = prepare(network.to(choose_device(inputs.device)), settings)
+    loss_of = partial(batch_loss, network) if kind == "ours" else partial(Peer(network, is_packed=True))
+    order = settings if kind == "ours" else settings.model_copy(update={"captions_per_clip": 1})
+    random = np.random.default_rng(seed)
+    batches = [rows for _ in range(settings.epochs) for rows in epoch_batches(examples.clips, order, random)]
+    started = time.process_time()
+    for done, rows in enumerate(batches):
+        rate = rate_at(done, len(batches), settings)
+        update(network, optimiser, loss_of(examples, rows, settings), rate, settings)
+    run = Run(time.process_time() - started, validate(network.eval()), peak_megabytes())
+    print(f"  {kind}, seed {seed}: {run.result}", file=sys.stderr)
+    return run
+
+
+def _mean(runs: list[Run]) -> Run:
+    mean = Run(statistics.fmean(run.seconds for run in runs), peak_mb=max(run.peak_mb for run in runs))
     for name in FIGURES:
-        values = [one[name] for one in found]
-        run.notes |= {name: statistics.fmean(values), f"{name}_deviation": statistics.stdev(values)}
+        values = [run.result[name] for run in runs]
+        mean.notes |= {name: statistics.fmean(values), f"{name}_deviation": statistics.stdev(values)}
+    return mean
