@@ -88,11 +88,11 @@ class Captioner:
     def _parts(self, files: list[Result], every: float) -> Iterator[tuple[Result, Span]]:
         spans = [Span(Path(file.path)) for file in files]
         for file, span, probe in zip(files, spans, probe_clips(spans, **self._decoding), strict=True):
-            if isinstance(probe, Failure) or (probe.duration or 0) > every * MOST_PARTS:
+            if isinstance(probe, Failure) or probe.duration > every * MOST_PARTS:
                 reason = probe.reason if isinstance(probe, Failure) else f"it has over {MOST_PARTS:,} parts"
                 yield Result(file.path, error=file.error or reason), span
                 continue
-            duration = probe.duration or 0
+            duration = probe.duration
             # A last sliver joins the part before it.
             count = max(1, math.ceil(duration / every - 0.25))
             starts = [round(number * every, 3) if number else 0.0 for number in range(count)]

@@ -8,9 +8,9 @@ import av
 import numpy as np
 import pytest
 
-from lstm_ls.video import reader, skipping
-from lstm_ls.video.decoding import probe
-from lstm_ls.video.requests import Span
+from lstm_ls.video import reader, skipping, streams
+from lstm_ls.video.decoding import decode, probe
+from lstm_ls.video.requests import Geometry, Sampling, Span
 from videofiles import (
     frame_numbers,
     numbered_frames,
@@ -28,14 +28,14 @@ QUICKEST = {"preset": "ultrafast", "g": "50", "sc_threshold": "0", "bf": "2"}
 def decoded(monkeypatch):
     """Gains an entry for every frame that leaves the decoder."""
     times = []
-    original = reader.decode
+    original = streams.decode
 
     def counting(*arguments):
         for frame in original(*arguments):
             times.append(frame.time)
             yield frame
 
-    monkeypatch.setattr(reader, "decode", counting)
+    monkeypatch.setattr(streams, "decode", counting)
     return times
 
 
@@ -128,6 +128,21 @@ def test_skipping_frames_changes_no_pixel(tmp_path, monkeypatch, decoded, name, 
     np.testing.assert_array_equal(skipped.pixels, whole.pixels)
     assert skipped.warning is None
     assert len(decoded) < 200 or not skips
+
+
+def test_skipping_follows_a_change_of_pixel_shape(tmp_path, monkeypatch):
+    noise = np.random.default_rng(0).integers(0, 256, (100, 48, 64, 3), np.uint8)
+    parts = (
+        write_video(
+            tmp_path / "part.ts", noise, options={"bf": "0", "x264-params": f"keyint=20:scenecut=0:sar={sar}"}
+        )
+        for sar in ("1/1", "2/1")
+    )
+    (path := tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    request = Span(path), Sampling(4, 1), Geometry(32, (32, 32), "bilinear")
+    whole = decode(*request)
+    monkeypatch.setattr(skipping, "LEAST_SAVING", 1)
+    np.testing.assert_array_equal(decode(*request).pixels, whole.pixels)
 
 
 def test_damage_in_a_sampled_part_has_the_whole_file_decoded(tmp_path, monkeypatch):

@@ -14,10 +14,11 @@ from lstm_ls.video import reader
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.outcomes import Frames, Probe
 from lstm_ls.video.pixels import to_pixels
-from lstm_ls.video.reader import Damage, Timed, Video
+from lstm_ls.video.reader import Video
 from lstm_ls.video.requests import Geometry, Sampling, Span
-from lstm_ls.video.sampling import choose
+from lstm_ls.video.sampling import choose, keyframes_before
 from lstm_ls.video.skipping import by_skipping, skipping_pays
+from lstm_ls.video.streams import Damage, Timed
 
 # A longer span is sampled by seeking; a whole file of up to this many frames, by skipping.
 LONG = 2000
@@ -122,7 +123,7 @@ def _timeline(stamps: Iterable[Timed[bool]]) -> tuple[float, np.ndarray, np.ndar
 
 
 def _seeking_pays(n: int, chosen: np.ndarray, keyframes: np.ndarray) -> bool:
-    starts = keyframes[np.searchsorted(keyframes, chosen[:, 0], side="right") - 1]
+    starts = keyframes_before(chosen[:, 0], keyframes)
     return n > LONG and 2 * int((chosen[:, -1] + 1 - starts).sum()) < n
 
 

@@ -16,7 +16,7 @@ class Failure:
 class Probe:
     """A span whose first frame decodes, and its length in seconds."""
 
-    duration: float | None
+    duration: float
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,152 @@
+"""An open stream's packets and frames, each with its time on the file's own clock."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from math import inf
+from typing import Generic, NamedTuple, TypeVar
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from lstm_ls.video.container import check_size, ends_abruptly, stated_end
+from lstm_ls.video.pixels import Picture
+
+# Files of these formats can be joined end to end, after which their clock jumps.
+JOINABLE = ("mpegts", "mpeg")
+LONGEST_GAP = 10
+# No codec lets a frame wait for more than this many others.
+REORDER_DEPTH = 16
+
+T = TypeVar("T")
+
+
+class Timed(NamedTuple, Generic[T]):
+    time: float
+    duration: float
+    content: T
+
+
+@dataclass
+class Damage:
+    """What went wrong while reading."""
+
+    errors: int = 0
+    missing_seconds: float = 0
+
+
+def demux(container: InputContainer, stream: VideoStream, damage: Damage) -> Iterator[Timed[av.Packet]]:
+    """Packets in the file's order, on a clock that does not jump."""
+    tick, interval = tick_of(stream), interval_of(stream)
+    decoding_times = has_decoding_times(container, stream)
+    joinable = container.format.name in JOINABLE
+    offset = 0
+    last_dts = None
+    time = -interval
+    reached = -inf
+    try:
+        for packet in _packets(container):
+            if packet.pts is not None and packet.time_base:
+                scale = packet.time_base.numerator / packet.time_base.denominator
+                reached = max(reached, (packet.pts + (packet.duration or 0)) * scale)
+            if packet.stream_index != stream.index:
+                continue
+            if joinable and packet.dts is not None:
+                if last_dts is not None and _is_jump((packet.dts - last_dts) * tick):
+                    offset += last_dts + round(interval / tick) - packet.dts
+                last_dts = packet.dts
+            if offset and packet.pts is not None:
+                packet.pts += offset
+            stamp = packet.dts if decoding_times or packet.pts is None else packet.pts
+            time = time + interval if stamp is None else stamp * tick
+            # At a join, packets are marked as corrupt although nothing is missing.
+            damage.errors += packet.is_corrupt and not joinable
+            yield Timed(time, (packet.duration or 0) * tick or interval, packet)
+    except av.FFmpegError:
+        damage.errors += 1
+    damage.errors += ends_abruptly(container)
+    stated = stated_end(container, stream)
+    if stated and reached > -inf and stated - reached > 2.5 * interval + 0.1:
+        damage.missing_seconds = stated - reached
+
+
+def decode(
+    container: InputContainer, stream: VideoStream, packets: Iterable[Timed[av.Packet]], damage: Damage
+) -> Iterator[Timed[Picture]]:
+    codec = stream.codec_context
+    tick, interval = tick_of(stream), interval_of(stream)
+    decoding_times = has_decoding_times(container, stream)
+    # The container's aspect ratio overrides the codec's, but only the codec's follows a change midway.
+    override = stream.sample_aspect_ratio if stream.sample_aspect_ratio != codec.sample_aspect_ratio else None
+    waiting: deque[float] = deque(maxlen=REORDER_DEPTH + 1)
+    time = -interval
+    for packet in chain(packets, [None]):
+        if packet:
+            waiting.append(packet.time)
+        try:
+            decoded = codec.decode(packet.content if packet else None)
+        except av.FFmpegError:
+            check_size(codec.width, codec.height)
+            damage.errors += 1
+            continue
+        # The k-th frame out takes the time of the k-th packet in, but some packets give no frame.
+        while decoded and len(waiting) > len(decoded) + codec.reorder_depth:
+            waiting.popleft()
+        for frame in decoded:
+            check_size(frame.width, frame.height)
+            damage.errors += frame.is_corrupt
+            if (decoding_times or frame.pts is None) and waiting:
+                time = waiting.popleft()
+            else:
+                time = time + interval if frame.pts is None else frame.pts * tick
+            picture = Picture(frame, float(override or codec.sample_aspect_ratio or 1))
+            yield Timed(time, (frame.duration or 0) * tick or interval, picture)
+
+
+def in_showing_order(
+    container: InputContainer, stream: VideoStream, packets: Iterable[Timed[av.Packet]], damage: Damage
+) -> Iterator[Timed[bool]]:
+    waiting: list[Timed[bool]] = []
+    for packet in packets:
+        # An MP4 that was trimmed without re-encoding keeps frames that are decoded but not shown.
+        if not packet.content.is_discard:
+            waiting.append(Timed(packet.time, packet.duration, packet.content.is_keyframe))
+            waiting.sort()
+        if len(waiting) > REORDER_DEPTH:
+            yield waiting.pop(0)
+    yield from waiting
+
+
+def clock_jumps(container: InputContainer, stream: VideoStream) -> bool:
+    tick = tick_of(stream)
+    stamps = (
+        one.dts for one in _packets(container) if one.stream_index == stream.index and one.dts is not None
+    )
+    with suppress(av.FFmpegError):
+        return any(_is_jump((after - before) * tick) for before, after in pairwise(stamps))
+    return False
+
+
+def has_decoding_times(container: InputContainer, stream: VideoStream) -> bool:
+    return container.format.name in ("avi", "asf") and stream.codec_context.has_b_frames
+
+
+def tick_of(stream: VideoStream) -> float:
+    return float(stream.time_base or 1)
+
+
+def interval_of(stream: VideoStream) -> float:
+    return float(1 / (stream.average_rate or stream.guessed_rate or 25))
+
+
+def _is_jump(seconds: float) -> bool:
+    return not 0 <= seconds <= LONGEST_GAP
+
+
+def _packets(container: InputContainer) -> Iterator[av.Packet]:
+    # PyAV can raise IndexError after the last packet, if a stream has appeared since the file was opened.
+    with suppress(IndexError):
+        yield from (packet for packet in container.demux() if packet.size)
