@@ -47,13 +47,18 @@ def write_tiny_backbone(path, seed=0):
     return {"backbone": "test_resnet", "weights": str(path), "frames": 2}
 
 
-def write_tiny_siglip(folder, words=("a", "wall", "red", "green", "blue", "white")):
+def write_tiny_siglip(folder, words=("a", "wall", "red", "green", "blue", "white"), width=16):
     """Both towers and a tokenizer, in the published layout. Returns its entry for `features`."""
     from tokenizers import Tokenizer, models, pre_tokenizers
     from transformers import SiglipConfig, SiglipModel
 
     torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes = {
+        "hidden_size": width,
+        "intermediate_size": width,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
     tokens = {word: number for number, word in enumerate(["<unk>", "<pad>", *words])}
     text = {"vocab_size": len(tokens), "max_position_embeddings": 8, "bos_token_id": 0, "eos_token_id": 0}
     config = SiglipConfig(

@@ -6,8 +6,9 @@ from torch import nn
 from lstm_ls.config.load import load_config
 from lstm_ls.errors import UserError
 from lstm_ls.features.extraction import Extractor, describe, described_weights
-from lstm_ls.features.int8 import Int8Linear, quantise
+from lstm_ls.features.int8 import Int8Linear
 from lstm_ls.features.pooling import mean_pool
+from weightfiles import write_tiny_backbone, write_tiny_siglip
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 
@@ -44,6 +45,23 @@ def test_a_real_transformer_keeps_its_features_in_a_store_of_their_own():
     assert 0.99 < exact @ quick / np.linalg.norm(exact) / np.linalg.norm(quick) < 0.999999
 
 
-def test_a_network_that_would_gain_nothing_is_refused():
+def described(name, weights):
+    features = [{"backbone": name, "weights": weights, "precision": "int8"}]
+    return describe(
+        load_config({"experiments": {"one": {"features": features}}}).experiments["one"].features[0]
+    )
+
+
+def test_siglip_gets_8_bit_layers_and_the_quicker_gelu(tmp_path):
+    write_tiny_siglip(tmp_path, width=64)
+    description = described("siglip2", tmp_path)
+    network = Extractor(description, described_weights(description), torch.device("cpu")).network
+    kinds = {type(layer) for layer in network.modules()}
+    assert Int8Linear in kinds
+    assert {kind for kind in kinds if "gelu" in kind.__name__.lower()} == {nn.GELU}
+
+
+def test_a_network_that_would_gain_nothing_is_refused_before_any_decoding(tmp_path):
+    write_tiny_backbone(tmp_path / "tiny")
     with pytest.raises(UserError, match="is for transformers"):
-        quantise(nn.Linear(64, 64), torch.zeros(1, 64))
+        described("test_resnet", tmp_path / "tiny")

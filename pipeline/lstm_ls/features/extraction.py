@@ -32,7 +32,11 @@ def describe(backbone: Backbone) -> Description:
                 else ""
             )
         ) from error
-    _, preprocessing = architecture.load(backbone.backbone, file)
+    network, preprocessing = architecture.load(backbone.backbone, file)
+    if backbone.precision == "int8":
+        from lstm_ls.features.int8 import heavy_layers
+
+        heavy_layers(network, preprocessing)  # also for a GPU, or its model could not caption on a CPU
     overrides = backbone.model_dump(include={"channel_order", "mean"}, exclude_none=True)
     return Description(
         **source.model_dump(exclude={"revision"}),
@@ -83,8 +87,7 @@ class Extractor:
         if description.precision == "int8" and device.type == "cpu":
             from lstm_ls.features.int8 import quantise
 
-            shape = (1, description.preprocessing.length, *description.preprocessing.crop, 3)
-            quantise(self.network, self.inputs(torch.zeros(shape)))
+            quantise(self.network, description.preprocessing)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """uint8 RGB (items, length, height, width, 3) -> float32 (items, features)."""

@@ -10,6 +10,7 @@ from scipy.linalg import hadamard
 from torch import Tensor, nn
 
 from lstm_ls.errors import UserError
+from lstm_ls.features.description import Preprocessing
 
 BLOCK = 64  # channels that are turned together
 # Inputs keep 7 bits, since without VNNI a processor adds pairs of products in 16 bits.
@@ -56,25 +57,31 @@ class Int8Linear(nn.Module):
         return (x.reshape(-1, BLOCK) @ self.rotation).view(x.shape)
 
 
-def quantise(network: nn.Module, example: Tensor) -> None:
-    """Replace the layers that are called for many tokens of `example`. The others take no time."""
-    many: set[nn.Module] = set()
+def heavy_layers(network: nn.Module, preprocessing: Preprocessing) -> set[nn.Module]:
+    """The linear layers that are called for many tokens of an image. The others take no time."""
+    heavy: set[nn.Module] = set()
 
     def note(layer: nn.Module, inputs: tuple[Tensor]) -> None:
-        if inputs[0].shape[:-1].numel() > len(example) and inputs[0].shape[-1] % BLOCK == 0:
-            many.add(layer)
+        if inputs[0].shape[:-1].numel() > 1 and inputs[0].shape[-1] % BLOCK == 0:
+            heavy.add(layer)
 
     hooks = [layer.register_forward_pre_hook(note) for layer in network.modules() if type(layer) is nn.Linear]
     with torch.inference_mode():
-        network(example)
+        network.eval()(torch.zeros(1, 3, preprocessing.length, *preprocessing.crop).squeeze(2))
     for hook in hooks:
         hook.remove()
-    if not many:
+    if not heavy:
         raise UserError("`precision: int8` is for transformers, and this backbone is none. Use `mixed`.")
+    return heavy
+
+
+def quantise(network: nn.Module, preprocessing: Preprocessing) -> None:
+    """Replace the heavy layers, and GELU's tanh form."""
+    heavy = heavy_layers(network, preprocessing)
     try:
         for parent in list(network.modules()):
             for name, layer in list(parent.named_children()):
-                if layer in many and isinstance(layer, nn.Linear):
+                if layer in heavy and isinstance(layer, nn.Linear):
                     setattr(parent, name, Int8Linear(layer))
                 elif type(layer).__name__ == "GELUTanh":
                     # The exact function takes a third as long, and differs by less than the rounding does.
