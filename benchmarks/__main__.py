@@ -38,6 +38,13 @@ def main() -> int:
     parser.add_argument(
         "--extract", type=int, default=246, help="how many clips to extract (default: a shard's)"
     )
+    parser.add_argument(
+        "--models",
+        type=Path,
+        nargs="+",
+        default=[],
+        help="SigLIP 2 model folders of two seeds or more: `extract` compares their CIDEr on 8-bit features",
+    )
     parser.add_argument("--features", type=Path, help="imported features of MSVD's clips, for train_quality")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=3)
@@ -46,6 +53,8 @@ def main() -> int:
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - {*TARGETS, "train_quality"}:
         parser.error(f"there is no row {min(unknown)}")
+    if len(arguments.models) == 1:
+        parser.error("--models needs two seeds or more, to tell their noise")
     settings = read_yaml(arguments.configfile) if arguments.configfile else {}
     msvd = arguments.msvd or load_config(settings).datasets["msvd"].root
     if not (msvd and msvd.is_dir()):
@@ -60,6 +69,7 @@ def main() -> int:
             msvd=msvd.absolute(),
             originals=(arguments.clips or msvd).absolute(),
             extracted=arguments.extract,
+            models=tuple(arguments.models),
             features=arguments.features and arguments.features.absolute(),
             device=arguments.device,
             threads=usable_cores(),

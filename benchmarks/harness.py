@@ -1,10 +1,11 @@
 """Running a row's contenders in turn, each time in a new process, so that each has its own peak memory."""
 
+import math
 import multiprocessing
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ class Inputs:
     msvd: Path
     originals: Path  # videos for the decoding row
     extracted: int  # the most clips for the extraction row
+    models: tuple[Path, ...]  # to caption the extracted features with
     features: Path | None  # for train_quality
     device: str
     threads: int
@@ -54,6 +56,16 @@ class Disagreement(Exception):
 def require(agrees: object, what: str) -> None:
     if not agrees:
         raise Disagreement(what)
+
+
+def spread(name: str, seeds: Sequence[float]) -> dict[str, float]:
+    return {name: statistics.fmean(seeds), f"{name}_deviation": statistics.stdev(seeds)}
+
+
+def require_within_noise(name: str, first: Mapping[str, float], second: Mapping[str, float]) -> None:
+    """Of two `spread`s: their means differ by at most two deviations of the difference of two seeds."""
+    noise = math.hypot(first[f"{name}_deviation"], second[f"{name}_deviation"])
+    require(abs(first[name] - second[name]) <= 2 * noise, f"{name} is past seed noise: {first} and {second}")
 
 
 def apart(function: Callable[..., T], *arguments: object) -> T:

@@ -14,6 +14,7 @@ from PIL import Image
 
 from benchmarks.harness import Inputs, Run, apart, race, require, summary
 from lstm_ls.errors import UserError
+from lstm_ls.processors import keep_freed_memory
 from lstm_ls.video.files import find_videos
 from lstm_ls.video.requests import Geometry, Sampling, Span
 
@@ -58,9 +59,11 @@ def ours(inputs: Inputs, run: Run) -> np.ndarray:
 def baseline(name: str, inputs: Inputs, run: Run) -> np.ndarray:
     """A video for each core at a time, which is quicker than threads within one. Imports are not timed."""
     files = videos(inputs)
+    keep_freed_memory(32 << 20)  # as our decoders do
     READERS[name](files[0])
     with run.timed(), ThreadPoolExecutor(inputs.threads) as threads:
-        return np.stack(list(threads.map(READERS[name], files)))
+        found = list(threads.map(READERS[name], files))
+    return np.stack(found)
 
 
 def _sampled(count: int) -> list[int]:

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Inputs, Run, apart, race, require, summary
+from benchmarks.harness import Inputs, Run, apart, race, require, require_within_noise, spread, summary
 from benchmarks.msvd import project, sentences, snakemake
 from lstm_ls.config.load import load_config
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.features import store
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.processors import keep_freed_memory
+from lstm_ls.stages.probe import clip_key
 from lstm_ls.storage.atomic import remove
-from lstm_ls.storage.digests import digest, file_digest
+from lstm_ls.storage.digests import file_digest
 from lstm_ls.video.files import find_videos
 
 SIGLIP2: Any = load_config({}).experiments["siglip2"]
@@ -49,6 +50,10 @@ def measure(inputs: Inputs) -> dict[str, Any]:
         "mean_cosine": float(cosines.mean()),
     }
     runs["int8"].notes |= reduced
+    if inputs.models:
+        for name in ("ours", "int8"):
+            runs[name].notes |= apart(cider, dict(zip(files, runs[name].result, strict=True)), inputs)
+        require_within_noise("cider", runs["ours"].notes, runs["int8"].notes)
     return summary(runs, "bare") | {"work": f"{len(files)} clips"}
 
 
@@ -75,7 +80,7 @@ def workflow(files: list[Path], precision: str, inputs: Inputs, run: Run) -> np.
     )
     with run.timed():
         snakemake(inputs, folder, "all_extract")
-    keys = [digest([file_digest(file), None, None], 32) for file in files]
+    keys = [clip_key(file_digest(file), None, None) for file in files]
     stored = {entry.key: entry.rows for entry in store.read_keys(next(folder.glob("cache/features/*")), keys)}
     return np.stack([mean_pool(stored[key], SIGLIP2.pool) for key in keys])
 
@@ -88,7 +93,7 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     from lstm_ls.video.decoding import decode
     from lstm_ls.video.requests import Span
 
-    keep_freed_memory()  # as the job does
+    keep_freed_memory(store.SEGMENT_BYTES // 2)  # as the job does
     description = describe(SIGLIP2.features[0])
     extractor = Extractor(description, described_weights(description), choose_device(inputs.device))
     frames = (
@@ -100,6 +105,27 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
         with run.timed(len(files) / len(tensors)):
             features = [extractor.network(tensor) for tensor in tensors]
     return np.stack([mean_pool(rows.cpu().numpy(), SIGLIP2.pool) for rows in features])
+
+
+def cider(features: dict[Path, np.ndarray], inputs: Inputs) -> dict[str, float]:
+    """Of each model, on the test clips that were extracted."""
+    from lstm_ls.devices import choose_device
+    from lstm_ls.scoring.metrics import score
+    from lstm_ls.writer import Writer
+
+    references = {
+        str(clip): list(some) for clip, some in sentences(inputs, "test").groupby("clip")["caption"]
+    }
+    by_name = {file.name: row for file, row in features.items()}
+    index = VideoIndex(list(by_name))
+    videos = {clip: by_name[name] for clip in references if (name := index.find(clip))}
+    predictions = []
+    for folder in inputs.models:
+        writer = Writer.load(folder, choose_device(inputs.device), SIGLIP2.generate)
+        beams = writer(np.stack(list(videos.values())))
+        predictions.append({clip: beam[0].caption for clip, beam in zip(videos, beams, strict=True)})
+    scores = score(predictions, references, meteor=False).scores
+    return spread("cider", [one["cider"] for one in scores]) | {"test_clips": len(videos)}
 
 
 def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Exact lists for all of MSVD's training captions. The baselines, too, search each word set once."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -43,14 +44,15 @@ def baseline(kind: str, inputs: Inputs, run: Run) -> tuple[np.ndarray, np.ndarra
     vectors, sample = pool.vectors, pool.vectors[:QUERIES]
     scale = vectors.shape[0] / sample.shape[0]
     if kind == "sparse":
-        lengths, transposed, found = np.diff(vectors.indptr), vectors.T.tocsr(), []
-        with run.timed(scale):
-            for first in range(0, sample.shape[0], 100):
-                some = sample[first : first + 100]
-                squared = np.diff(some.indptr)[:, None] + lengths - 2 * (some @ transposed).toarray()
-                found.append(
-                    np.sort(np.take_along_axis(squared, squared.argpartition(LISTS.k)[:, : LISTS.k], 1))
-                )
+        lengths, transposed = np.diff(vectors.indptr), vectors.T.tocsr()
+
+        def nearest(first: int) -> np.ndarray:
+            some = sample[first : first + 100]
+            squared = np.diff(some.indptr)[:, None] + lengths - 2 * (some @ transposed).toarray()
+            return np.sort(np.partition(squared, LISTS.k)[:, : LISTS.k])
+
+        with run.timed(scale), ThreadPoolExecutor(inputs.threads) as threads:
+            found = list(threads.map(nearest, range(0, sample.shape[0], 100)))
         return pool.representatives[:QUERIES], np.concatenate(found)
     dense = (
         vectors.astype(np.float32).toarray()

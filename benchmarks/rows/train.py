@@ -16,7 +16,7 @@ from lstm_ls.text.vocabulary import build_vocabulary
 
 PAPER = load_config({}).experiments["paper"]
 FEATURES = 8192
-PEER_BATCH = 64  # shuffled lists; more would have more padding
+PADDED_BATCH = 64  # shuffled lists; more would have more padding
 STEPS = {"ours": 12, "padded": 6, "packed": 8}  # timed, after one that is not
 
 
@@ -69,7 +69,8 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
         model = Peer(network, kind == "packed")
         loss_of = partial(model)
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
-        batches = np.array_split(random.permutation(len(clips)), -(-len(clips) // PEER_BATCH))
+        size = PADDED_BATCH if kind == "padded" else settings.batch_size
+        batches = np.array_split(random.permutation(len(clips)), -(-len(clips) // size))
 
     network.eval()
     model.eval()

@@ -3,7 +3,6 @@
 The peer is the packed one, which computes what the padded one does. Both train `siglip2` to its last epoch.
 """
 
-import math
 import multiprocessing
 import os
 import statistics
@@ -16,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Inputs, Run, require, summary
+from benchmarks.harness import Inputs, Run, require_within_noise, spread, summary
 from benchmarks.msvd import project, snakemake
 from lstm_ls.config.load import load_config
 from lstm_ls.errors import UserError
@@ -35,12 +34,8 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     with ProcessPoolExecutor(inputs.threads, spawn, max_tasks_per_child=1) as pool:
         jobs = {kind: [pool.submit(training, kind, seed, folder, inputs) for seed in SEEDS] for kind in KINDS}
         runs = {kind: _mean([job.result() for job in some]) for kind, some in jobs.items()}
-    ours, theirs = runs["ours"].notes, runs["packed"].notes
     for name in FIGURES:
-        noise = math.hypot(ours[f"{name}_deviation"], theirs[f"{name}_deviation"])
-        require(
-            abs(ours[name] - theirs[name]) <= 2 * noise, f"{name} is past seed noise: {ours} and {theirs}"
-        )
+        require_within_noise(name, runs["ours"].notes, runs["packed"].notes)
     return summary(runs, "packed") | {"work": f"{len(SEEDS)} seeds, a core each"}
 
 
@@ -86,6 +81,5 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
 def _mean(runs: list[Run]) -> Run:
     mean = Run(statistics.fmean(run.seconds for run in runs), peak_mb=max(run.peak_mb for run in runs))
     for name in FIGURES:
-        values = [run.result[name] for run in runs]
-        mean.notes |= {name: statistics.fmean(values), f"{name}_deviation": statistics.stdev(values)}
+        mean.notes |= spread(name, [run.result[name] for run in runs])
     return mean

@@ -19,11 +19,12 @@ from lstm_ls.lists.pool import Pool, build_pool
 from lstm_ls.lists.scan import Scan
 from lstm_ls.progress import progress_bar
 
-CANDIDATES_A_MEMBER = 8
-MOST_CANDIDATES = 1024  # that every GPU build of FAISS returns
+CANDIDATES_A_MEMBER = 8  # at the largest k, still under the 1,024 that every GPU build of FAISS returns
 # Together these limit the memory: each thread holds a few arrays of this many numbers.
 BATCH_CELLS = 1 << 19
 MOST_THREADS = 8
+# A scan takes so many times more, since its numbers are small and it keeps few of them unless all tie.
+SCAN_FACTOR = 3
 # The key of a word set that is not in the running; it sorts last.
 ABSENT = np.iinfo(np.int64).max
 
@@ -95,14 +96,14 @@ def _search(vectors: csr_array, queries: Queries, count: int, device: Device, th
     codes, scan = fold(vectors), Scan(vectors)
     search = open_search(codes, device)
     keys = np.full((len(queries.sets), count), ABSENT)
-    width = min(CANDIDATES_A_MEMBER * (count + 1), MOST_CANDIDATES, size)
+    width = min(CANDIDATES_A_MEMBER * (count + 1), size)
 
     def settle(batch: np.ndarray) -> int:
         bounds, candidates = search(codes[queries.sets[batch]], width)
         keys[batch] = _best_candidates(vectors, queries, batch, candidates, bounds, count)
         limits = keys[batch, -1] // size
-        # A word set that ties with the last member might come before it. A scan's cells are single bytes.
-        for rows in _batches(np.flatnonzero(limits >= bounds[:, -1]), size // 3):
+        # A word set that ties with the last member might come before it.
+        for rows in _batches(np.flatnonzero(limits >= bounds[:, -1]), size // SCAN_FACTOR):
             keys[batch[rows]] = _best_of_all(scan, queries, batch[rows], limits[rows], count)
         return len(batch)
 

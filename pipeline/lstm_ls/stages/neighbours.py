@@ -1,4 +1,4 @@
-"""Each training caption's ranking list. This is the only stage that loads FAISS."""
+"""Each training caption's ranking list."""
 
 from lstm_ls.config.settings import Lists
 from lstm_ls.lists.neighbours import nearest_sentences

@@ -44,7 +44,7 @@ def run(job: Job, inventory: Step) -> None:
                 found[item] = Probed(*item, key=None, problem=probe.reason)
             else:
                 found[item] = Probed(
-                    *item, key=digest([content(span.path), item.start, item.end], 32), problem=None
+                    *item, key=clip_key(content(span.path), item.start, item.end), problem=None
                 )
             progress.update()
             if time.monotonic() - saved >= SAVE_SECONDS:
@@ -52,3 +52,8 @@ def run(job: Job, inventory: Step) -> None:
                 saved = time.monotonic()
     save(memo)
     save(job.outputs[0])
+
+
+def clip_key(sha256: str, start: float | None, end: float | None) -> str:
+    """What a clip's features are stored under."""
+    return digest([sha256, start, end], 32)
