@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lstm_ls.datasets.read import read_captions
+from lstm_ls.datasets.read import read_captions, read_catalog
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.errors import UserError
 
@@ -94,6 +94,10 @@ def test_zeros_that_a_spreadsheet_dropped_are_restored_where_that_is_safe(pairs,
     assert pairs("clip,caption\n7,a\n8,b\n008,c\n", videos=folder) == [("007", "a"), ("008", "c"), ("8", "b")]
 
 
+def test_the_id_zero_finds_its_padded_file(pairs, videos):
+    assert pairs("clip,caption\n0,a\n", videos=videos("000.mp4")) == [("000", "a")]
+
+
 def test_cut_clips_are_named_by_their_times(read):
     catalog = read(
         "video,start,end,caption\ntalk.mp4,0:05,12.50,a\ntalk,5,12.5,b\ntalk,,3,c\ntalk,60,,d\ntalk,0,,e\n"
@@ -112,6 +116,26 @@ def test_cut_clips_are_named_by_their_times(read):
 def test_a_file_that_is_already_cut_is_not_cut_again(read, videos):
     clip = read("video,start,end,caption\ntalk,5,15,a\n", videos=videos("talk_5_15.avi")).clips.iloc[0]
     assert (clip["clip"], clip["video"], math.isnan(clip["start"])) == ("talk_5_15", "talk_5_15.avi", True)
+
+
+def test_files_that_are_already_cut_keep_their_source(read, videos):
+    folder = videos("talk_5_15.avi", "talk_20_30.avi")
+    clips = read("video,start,end,caption\ntalk,5,15,a\ntalk.mp4,20,30,b\n", videos=folder).clips
+    assert clips["source"].tolist() == ["talk", "talk"]
+
+
+def test_a_link_to_a_folder_renames_no_caption_beside_a_video(dataset, videos, write):
+    folder = videos("raw/rex.mp4")
+    write("videos/raw/rex.txt", "a dog runs")
+    (folder / "latest").symlink_to("raw")
+    assert read_catalog(dataset(videos=folder)).clips["video"].tolist() == ["raw/rex.mp4"]
+
+
+def test_a_listed_video_that_is_cut_is_not_left_out(dataset, write):
+    write("captions/train_list.txt", "talk1\ntalk2\n")
+    folder = write("captions/cuts.csv", "video,start,end,caption\ntalk1,5,10,a man\n").parent
+    notes = read_catalog(dataset(captions=folder)).notes
+    assert "Clips without any caption left out: 1 (talk2)" in notes
 
 
 def test_a_cut_may_not_take_another_clips_name(refusal):

@@ -258,3 +258,17 @@ def test_lsmdc_survives_a_spreadsheet(pairs):
     ]
     for text in ("\t".join(row), written([row], delimiter="\t"), written([row], delimiter=";")):
         assert pairs(text) == [(row[0], row[5])]
+
+
+@pytest.mark.parametrize("start", ["Begin (s)", "begin_sec", "Begin in seconds", "Start in s"])
+def test_a_unit_in_the_header_does_not_hide_the_start(read, start):
+    assert read(f"video,{start},End (s),caption\ntalk,5,9,a man\n").clips["start"].tolist() == [5]
+
+
+def test_a_unit_does_not_settle_a_doubtful_time(refusal):
+    assert "could be 1.250 or 1250" in refusal("video\tstart\tend\tcaption\nt\t1,250 s\t1,310.5 s\ta man\n")
+
+
+def test_an_unused_column_of_predictions_is_named(write, caplog):
+    read_captions(write("a.csv", "clip,caption,prediction\na,a man runs,a dog sits\n"))
+    assert "'prediction'" in caplog.text

@@ -40,8 +40,10 @@ def assemble(entries: list[Entry], index: VideoIndex, shares: Split, findings: F
     listed = {
         videos[clip]: given[clip] for clip, found in mentions.items() if any(e.caption is None for e in found)
     }
+    used = {videos[clip] for clip in clips}
     for clip in sorted(mentions.keys() - set(clips)):
-        findings.tally("Clips without any caption left out", clip)
+        if videos[clip] not in used or any(entry.caption is not None for entry in mentions[clip]):
+            findings.tally("Clips without any caption left out", clip)
     sources = {
         clip: next((entry.source for entry in mentions[clip] if entry.source), None)
         or source_of(clean_name(videos[clip]))

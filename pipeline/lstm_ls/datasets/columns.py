@@ -31,7 +31,7 @@ _CUT_FROM = f"{_FILES} {_VIDEOS} {_CLIPS} {_OTHERS}".split()
 _NUMBERED = re.compile(r"s?\d*$")
 _LENGTH = re.compile("duration|length")
 _OTHER_UNITS = re.compile("(start|begin)(time)?(in)?(ms|msec|milliseconds?|frames?|tc|timecode)")
-_SECONDS = re.compile(r"(in)?(s|secs?|seconds?|h?hmmss|mmss)$")
+_SECONDS = re.compile(r"((?<!beg)in)?(s|secs?|seconds?|h?hmmss|mmss)$")
 
 
 @dataclass(frozen=True)

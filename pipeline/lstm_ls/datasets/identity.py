@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from lstm_ls.datasets.entries import Entry, Findings, quoted
-from lstm_ls.datasets.names import clean_name, cut_name, same_tail, stem, without_suffix
+from lstm_ls.datasets.names import clean_name, cut_name, same_tail, source_of, stem, without_suffix
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.errors import UserError
 
@@ -48,7 +48,8 @@ def _already_cut(entries: list[Entry], index: VideoIndex, findings: Findings) ->
             piece = cut_name(without_suffix(entry.name), entry.start, entry.end)
             if _exists(piece, index):
                 findings.tally("Captions of clips that are already cut to their times", piece)
-                entry = entry._replace(name=piece, start=None, end=None)
+                source = entry.source or source_of(clean_name(entry.name))
+                entry = entry._replace(name=piece, start=None, end=None, source=source)
         kept.append(entry)
     return kept
 
@@ -90,7 +91,7 @@ def _videos(places: dict[str, str], index: VideoIndex, findings: Findings) -> di
 
 def _unpadded(names: list[str], unclaimed: frozenset[str], findings: Findings) -> dict[str, str]:
     """A spreadsheet turns the id 007 into 7."""
-    padded = _grouped((stem(path).lstrip("0"), path) for path in unclaimed if stem(path).isdigit())
+    padded = _grouped((stem(path).lstrip("0") or "0", path) for path in unclaimed if stem(path).isdigit())
     found = {name: padded[name][0] for name in names if len(padded.get(name, ())) == 1}
     for name, path in found.items():
         findings.tally("Ids matched to a file with leading zeros", f"{name} is {path}")

@@ -1,5 +1,6 @@
 """Read a data set, or a single file of captions."""
 
+import logging
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +12,12 @@ from lstm_ls.datasets.entries import Entry, Findings
 from lstm_ls.datasets.formats.document import Options
 from lstm_ls.datasets.identity import identify
 from lstm_ls.datasets.layouts import LAYOUTS, custom
+from lstm_ls.datasets.layouts.selection import select
 from lstm_ls.datasets.names import cut_name, without_suffix
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.video.files import find_videos
+
+logger = logging.getLogger(__name__)
 
 
 def read_catalog(dataset: Dataset) -> Catalog:
@@ -41,7 +45,7 @@ def read_captions(path: Path, mapping: Path | None = None, *, keep_empty: bool =
     it was named. `keep_empty` is for predictions, where an empty caption is an answer.
     """
     findings = Findings()
-    entries = custom.read_selection(custom.select(path, None, mapping), Options(), findings)
+    entries = custom.read_selection(select(path, None, mapping), Options(), findings)
     kept = [entry for entry in entries if entry.caption or (keep_empty and entry.caption is not None)]
     if not kept and not findings.problems:
         findings.problem(path, _no_captions(entries))
@@ -50,6 +54,8 @@ def read_captions(path: Path, mapping: Path | None = None, *, keep_empty: bool =
         alias = entry.alias or cut_name(without_suffix(video), entry.start, entry.end)
         rows.append((clip, "" if alias == clip else alias, entry.caption))
     findings.raise_problems()
+    for note in findings.notes:
+        logger.warning("Note: %s", note)
     return pd.DataFrame(rows, columns=["clip", "alias", "caption"], dtype="str")
 
 

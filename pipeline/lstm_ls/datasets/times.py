@@ -1,5 +1,6 @@
 """Start and end times, as people write them."""
 
+import math
 import re
 import unicodedata
 
@@ -15,6 +16,14 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[,. '’])\d{3}((?P=mark)\d{3})*(?!
 _THREE_PLACES = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
+Cut = tuple[float | None, float | None]
+
+
+def cut_of(start: float, end: float) -> Cut:
+    """The catalog's NaN, as JSON holds it."""
+    return None if math.isnan(start) else float(start), None if math.isnan(end) else float(end)
+
+
 def decimal_marks(values: list[str]) -> set[str]:
     """Which of `.` and `,` these times show, beyond doubt, to be the decimal mark."""
     return {
@@ -22,7 +31,7 @@ def decimal_marks(values: list[str]) -> set[str]:
         for value in values
         if len(value) <= _LONGEST
         and (match := re.search(r"([.,])\d+\s*[a-z]*$", value))
-        and not _THREE_PLACES.fullmatch(value.strip())
+        and not _THREE_PLACES.fullmatch(_UNIT.sub("", value.strip()))
     }
 
 

@@ -1,6 +1,5 @@
 """A quick look at whether a catalog's clips have videos that open."""
 
-import math
 import os
 import time
 from contextlib import closing
@@ -9,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from lstm_ls.datasets.entries import Findings, quoted
+from lstm_ls.datasets.times import cut_of
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.errors import UserError
 from lstm_ls.video.clips import Failure, probe_clips
@@ -37,7 +37,7 @@ def check_videos(clips: pd.DataFrame, folder: Path, findings: Findings) -> str:
             findings.problem(folder, f"there is no video for the clip {quoted(clip)}.")
             continue
         used.add(file)
-        spans[clip] = Span(folder / file, *(None if math.isnan(time) else time for time in (start, end)))
+        spans[clip] = Span(folder / file, *cut_of(start, end))
     for file in sorted(index.paths - used):
         findings.tally("Videos without a caption", file)
 

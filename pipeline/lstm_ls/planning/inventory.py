@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from lstm_ls.config.settings import Dataset
-from lstm_ls.datasets.layouts.custom import select
+from lstm_ls.datasets.layouts.selection import select
 from lstm_ls.datasets.locate import caption_files
+from lstm_ls.datasets.times import Cut, cut_of
 from lstm_ls.datasets.video_index import VideoIndex
 from lstm_ls.errors import UserError
 from lstm_ls.planning.changes import files_signature
@@ -16,8 +17,6 @@ from lstm_ls.planning.steps import STAGES, WORK, shard_names
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.video.files import find_videos
-
-Cut = tuple[float | None, float | None]
 
 
 class Item(NamedTuple):
@@ -38,11 +37,6 @@ def take_inventory(name: str, dataset: Dataset) -> dict[str, list[Item]]:
         shard = names[zlib.crc32(os.fsencode(video)) % len(names)]
         shards[shard] += [Item(video, *cut, size, modified) for cut in cuts.get(video, [(None, None)])]
     return shards
-
-
-def cut_of(start: float, end: float) -> Cut:
-    """The catalog's NaN, as JSON holds it."""
-    return None if math.isnan(start) else float(start), None if math.isnan(end) else float(end)
 
 
 def _cuts(name: str, dataset: Dataset, videos: list[str]) -> dict[str, list[Cut]]:

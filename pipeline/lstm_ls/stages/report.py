@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from lstm_ls.config.settings import Dataset
+from lstm_ls.datasets.times import cut_of
 from lstm_ls.datasets.video_index import VideoIndex
-from lstm_ls.planning.inventory import cut_of
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import STAGES, Step, results_folder, seconds_path
 from lstm_ls.report.page import RankingList, gallery_clips, render

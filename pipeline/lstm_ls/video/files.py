@@ -2,6 +2,7 @@
 
 import os
 from collections import deque
+from collections.abc import Collection
 from pathlib import Path
 
 from lstm_ls.errors import UserError
@@ -18,7 +19,11 @@ SYSTEM_FOLDERS = frozenset({"__MACOSX", "lost+found", "$RECYCLE.BIN", "System Vo
 
 
 def find_videos(folder: Path) -> dict[str, tuple[int, int]]:
-    """Each video under `folder`, sorted: POSIX relative path -> (size, mtime in nanoseconds).
+    return find_files(folder, VIDEO_SUFFIXES)
+
+
+def find_files(folder: Path, suffixes: Collection[str]) -> dict[str, tuple[int, int]]:
+    """Each such file under `folder`, sorted: POSIX relative path -> (size, mtime in nanoseconds).
 
     Links are followed. A folder that can be reached in several ways is listed once, by the way with the
     fewest links, so that adding a link renames no clip.
@@ -49,7 +54,7 @@ def find_videos(folder: Path) -> dict[str, tuple[int, int]]:
             try:
                 if entry.is_dir():
                     (links if entry.is_symlink() else folders).append((entry.path, f"{prefix}{name}/"))
-                elif name[name.rfind(".") :].lower() in VIDEO_SUFFIXES:
+                elif name[name.rfind(".") :].lower() in suffixes:
                     if entry.is_file():
                         status = entry.stat()
                         found[prefix + name] = (status.st_size, status.st_mtime_ns)
