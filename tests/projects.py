@@ -14,10 +14,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
 
+import psutil
 import yaml
 
 from lstm_ls.config.sections import merge
 from lstm_ls.features import store
+from servers import wait_for
 from videofiles import plain_frames, write_video
 
 BIN = Path(sys.executable).parent
@@ -98,6 +100,8 @@ class Project:
             finally:
                 with suppress(ProcessLookupError):
                     os.killpg(run.pid, signal.SIGKILL)
+                # A killed job first finishes its write, and until then it holds the run's lock.
+                wait_for(lambda: not _is_at_work(run.pid))
 
     def said(self):
         return (self / "run.txt").read_text()
@@ -148,3 +152,11 @@ def write_colour(path, colour, shade=0):
 
 def colour_captions(colour):
     return [f"A {colour} wall in Paris.", f"There is a {colour} wall in Paris."]
+
+
+def _is_at_work(group):
+    for process in psutil.process_iter():
+        with suppress(ProcessLookupError, psutil.Error):
+            if os.getpgid(process.pid) == group and process.status() != psutil.STATUS_ZOMBIE:
+                return True
+    return False

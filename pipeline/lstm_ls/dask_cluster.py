@@ -29,7 +29,8 @@ def on_cluster(address: str, function: Callable[[T], R], items: Iterable[T]) -> 
     with client:
         try:
             ahead = TASKS_PER_THREAD * _threads(client, address)
-            if lacking := [name for name, found in client.run(find_spec, "lstm_ls").items() if not found]:
+            specs = client.run(find_spec, "lstm_ls", on_error="ignore")  # a worker may be lost just now
+            if lacking := [name for name, found in specs.items() if not found]:
                 raise UserError(f"lstm-ls is not installed for the Dask worker at {lacking[0]}. {REMEDY}")
             waiting: deque[Any] = deque()
             for item in items:

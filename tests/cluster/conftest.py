@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from servers import free_port, listening_addresses, wait_for
+from servers import listening_addresses, two_free_ports, wait_for
 
 # A job's step does not inherit SLURM_CONF, so the files have to lie where Slurm looks by default.
 SETTINGS = Path("/etc/slurm")
@@ -56,7 +56,7 @@ def slurm(monkeypatch):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm-")))
         folder.chmod(0o755)
-        host, ports = socket.gethostname().split(".")[0], (free_port(), free_port())
+        host, ports = socket.gethostname().split(".")[0], two_free_ports()
         SETTINGS.mkdir(exist_ok=True)
         for name, text in (("slurm.conf", SLURM_CONF), ("gres.conf", GRES_CONF)):
             with (SETTINGS / name).open("x") as file:

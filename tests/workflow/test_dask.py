@@ -17,13 +17,15 @@ from servers import listening_addresses, wait_for
 # Each worker notes its work. The first to decode a third clip is killed in the middle of it.
 WATCHED = """
     if "lstm_ls.video.child" in sys.orig_argv:
+        import contextlib
         from lstm_ls.video import decoding
         def decode(span, *others, decode=decoding.decode):
             print("decode", os.getppid(), file=open("tasks.txt", "a"))
             count = open("tasks.txt").readlines().count(f"decode {os.getppid()}\\n")
-            if count == 3 and not os.path.exists("killed"):
-                os.mkdir("killed")
-                os.kill(os.getppid(), signal.SIGKILL)
+            if count == 3:
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir("killed")
+                    os.kill(os.getppid(), signal.SIGKILL)
             return decode(span, *others)
         decoding.decode = decode
     elif stage == "pool" or "worker" in sys.orig_argv:
@@ -76,16 +78,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_features(project):
     done = [line.split() for line in (project / "tasks.txt").read_text().splitlines()]
     assert {int(pid) for _, pid in done} == {worker.pid for worker in workers}
     assert [task for task, _ in done].count("decode") > 20
-    assert [task for task, _ in done].count("pool") == 2
+    assert [task for task, _ in done].count("pool") == len(project.find("cache/features/*/*.zarr"))
     assert pooled.read_bytes() == before
 
 
 def test_a_cluster_that_loses_its_last_worker_is_an_error(tmp_path, monkeypatch):
-    with cluster(tmp_path, {}, workers=1) as (address, _):
-        results = dask_cluster.on_cluster(address, os._exit, [1])
+    def once_connected():
         monkeypatch.setattr(dask_cluster, "PATIENCE_SECONDS", 5)
-        with pytest.raises(UserError, match="has no workers"):
-            list(results)
+        yield 1
+
+    with cluster(tmp_path, {}, workers=1) as (address, _), pytest.raises(UserError, match="has no workers"):
+        list(dask_cluster.on_cluster(address, os._exit, once_connected()))
 
 
 def test_a_scheduler_that_is_not_there_is_an_error(monkeypatch):

@@ -116,10 +116,6 @@ def test_finished_clips_are_not_done_again(project, stage):
     assert len(written) == 20
 
 
-def in_training(project, run):
-    project.wait_until(lambda: project.find("work/custom/train/*/checkpoints/previous.safetensors"), run)
-
-
 def test_a_job_ends_with_a_killed_snakemake_and_resumes_to_the_same_weights(project):
     (file,) = project.find(f"work/custom/train/*/{WEIGHTS}")
     weights, words = file.read_bytes(), ("all_train", "--forcerun", "train")
@@ -153,8 +149,18 @@ def test_a_job_ends_with_a_killed_snakemake_and_resumes_to_the_same_weights(proj
 def test_a_caption_edited_after_a_kill_starts_training_anew(project):
     file = project / "captions.csv"
     file.write_text(file.read_text().replace("A red wall in Paris", "In Paris a red wall", 1))
+    project.customise("""
+        if stage == "train" and not os.path.exists("killed"):
+            from lstm_ls.training.checkpoints import Checkpoints
+            def save(self, tensors, progress, save=Checkpoints.save):
+                save(self, tensors, progress)
+                if len(progress["epochs"]) == 2:
+                    os.mkdir("killed")
+                    os.killpg(0, signal.SIGKILL)
+            Checkpoints.save = save
+    """)
     with project.start() as run:
-        in_training(project, run)
+        assert run.wait() == -signal.SIGKILL
     assert set(project.plan()) == {"train", "generate", "score", "publish", "report"}
     file.write_text(file.read_text().replace("A blue wall in Paris", "In Paris a blue wall", 1))
     said = project.run("all_train")

@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -52,4 +52,8 @@ def remove(path: Path) -> None:
 def size_of(path: Path) -> int:
     """The bytes in a file or under a folder. Links are not followed, and what is absent has none."""
     files = path.rglob("*") if path.is_dir() and not path.is_symlink() else [path]
-    return sum(file.lstat().st_size for file in files if file.is_file())
+    size = 0
+    for file in files:
+        with suppress(FileNotFoundError):  # another job may rename its draft meanwhile
+            size += file.lstat().st_size if file.is_file() else 0
+    return size
