@@ -120,3 +120,7 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "mine.yaml").write_bytes(content)
     with pytest.raises(UserError, match=message):
         read_yaml(tmp_path / "mine.yaml")
+
+
+def test_a_path_may_start_with_a_tilde_that_names_nobody():
+    assert str(load_config({"cache_dir": "~no such user/cache"}).cache_dir) == "~no such user/cache"

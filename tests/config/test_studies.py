@@ -79,3 +79,16 @@ def test_the_papers_studies_keep_their_listwise_term_when_best_is_selected():
 def test_best_accepts_any_objective_of_the_experiment_that_it_extends():
     printed = {"siglip2": {"train": {"likelihood_weight": 0, "listwise_weight": 1}}}
     assert load_config({"experiments": printed}).experiments["best"].train.likelihood_weight == 1
+
+
+def test_a_row_clears_a_flow_that_is_given_as_a_mapping():
+    mine = {"flow": {"backbone": "resnet18", "frames": 4}}
+    rows = load_config({"experiment": "mine", "experiments": {"mine": mine}}).studies["table1"].rows
+    assert [name for name, row in rows.items() if row.flow] == ["S2VT"]
+
+
+def test_a_row_that_lacks_the_tower_for_unpaired_captions_is_left_out():
+    mine = {"features": ["vgg19", "siglip2"], "unpaired": "more.txt"}
+    rows = load_config({"experiment": "mine", "experiments": {"mine": mine}}).studies["table1"].rows
+    assert "LSTM-LS" in rows
+    assert "LSTM-LS (VGG)" not in rows

@@ -44,13 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.config.load import dataset_settings
+    from lstm_ls.config.settings import expand_home
     from lstm_ls.datasets.read import read_catalog
     from lstm_ls.scoring.java import find_java
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.video.files import find_videos
 
-    folder, videos = arguments.folder.expanduser(), arguments.videos.expanduser()
-    captions = (arguments.captions or videos).expanduser()
+    folder, videos = expand_home(arguments.folder), expand_home(arguments.videos)
+    captions = expand_home(arguments.captions or videos)
     config = folder / PROJECT_CONFIG
     if config.exists():
         raise UserError(f"{config} exists already. Edit it, or choose another folder.")

@@ -6,7 +6,16 @@ from typing import Any
 
 from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.sections import mapping, merge, unknown, validate
-from lstm_ls.config.settings import Backbone, Config, Dataset, Experiment, ImportedFeatures, Study, StudyPlan
+from lstm_ls.config.settings import (
+    TOWER_FAMILY,
+    Backbone,
+    Config,
+    Dataset,
+    Experiment,
+    ImportedFeatures,
+    Study,
+    StudyPlan,
+)
 from lstm_ls.errors import UserError
 
 # Names of data sets and experiments become folders and Snakemake wildcards.
@@ -95,10 +104,14 @@ def _study(
         row = merge(bases[base] | plan.model_dump(include={"features", "seeds"}, exclude_none=True), changes)
         if only is not None:
             sources = _features(row["features"], f"{place}.features", tables)
-            row["features"] = [one.model_dump() for one in sources if getattr(one, "backbone", None) == only]
-            if not row["features"] and str(only) not in tables["backbones"]:
+            kept = [one for one in sources if isinstance(one, Backbone) and one.backbone == only]
+            row["features"] = [one.model_dump() for one in kept]
+            if not kept and str(only) not in tables["backbones"]:
                 raise UserError(f"{place}.rows.{name}.only: '{only}' is not among the features.")
-            if not row["features"] or len(sources) == 1:
+            lacks_tower = row["unpaired"] not in (None, "null") and all(
+                one.family != TOWER_FAMILY for one in kept
+            )
+            if not kept or len(sources) == 1 or lacks_tower:
                 continue
         rows[name] = _experiment(row, f"{place}.rows.{name}", tables)
     if not rows:

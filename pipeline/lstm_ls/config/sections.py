@@ -18,7 +18,8 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     # YAML reads the key 32 as a number, and `--set` as text.
     merged = {str(key): value for key, value in base.items()}
     for key, value in ((str(key), value) for key, value in changes.items()):
-        if isinstance(merged.get(key), Mapping) and (value is None or isinstance(value, Mapping)):
+        is_empty_section = value is None and key != "flow"  # a backbone, for which null means none
+        if isinstance(merged.get(key), Mapping) and (is_empty_section or isinstance(value, Mapping)):
             merged[key] = merge(merged[key], value or {})
         else:
             merged[key] = value

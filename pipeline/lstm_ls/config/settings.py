@@ -1,5 +1,6 @@
 """The types of the settings. Their defaults and meanings are in config.yaml, and nowhere else."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -16,7 +17,13 @@ from pydantic import (
     model_validator,
 )
 
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+def expand_home(path: Path) -> Path:
+    """Unlike `Path.expanduser`, this lets a name such as `~drafts` be."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+UserPath = Annotated[Path, AfterValidator(expand_home)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[NonNegativeInt, Field(lt=2**32)]
 Device = Literal["auto", "cpu", "cuda"]
@@ -314,3 +321,7 @@ class Config(Section):
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
     studies: dict[str, Study]
+
+    @property
+    def feature_stores(self) -> Path:
+        return self.cache_dir / "features"
