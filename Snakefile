@@ -1,10 +1,10 @@
 """Clips and captions in, a trained and scored captioner out. The settings are in config.yaml."""
 
 from lstm_ls.config.load import NAME
-from lstm_ls.planning.execution import Execution
-from lstm_ls.planning.launch import Launch
+from lstm_ls.launching.execution import Execution
+from lstm_ls.launching.launch import Launch
 from lstm_ls.planning.steps import STAGES
-from lstm_ls.planning.targets import Targets
+from lstm_ls.launching.targets import Targets
 
 launch = Launch(config, workflow.is_main_process)
 jobs = Execution(workflow, launch)

@@ -1,4 +1,4 @@
-"""The one error that is shown to users without a traceback."""
+"""The errors that are shown to users without a traceback."""
 
 import errno
 import sys
@@ -35,3 +35,10 @@ def listing(lines: Sequence[str], most: int = 20) -> str:
     if len(lines) > most:
         shown.append(f"  ... and {len(lines) - most} more")
     return "\n".join(shown)
+
+
+class Damaged(UserError):
+    """A working file that can be made again."""
+
+    def __init__(self, path: object, cause: object) -> None:
+        super().__init__(f"{path} is damaged ({cause}). Delete it, and run the same command again.")

@@ -122,6 +122,15 @@ def test_it_works_without_a_text_tower_on_cuts_of_one_film(project):
     assert list(map(len, read_table(similar, "similar")["similar"])) == [0] * 8
 
 
+def test_a_model_that_does_without_the_text_tower_captions_a_folder_without_it(best, tmp_path):
+    project = best.copy(tmp_path / "copy")
+    (project / "siglip/tokenizer.json").unlink()
+    without = {"unpaired": None, "model": {"concepts": False}, "rank": {"evidence": ["energy", "similar"]}}
+    project.configure(experiments={"best": without}).run("results/custom/metrics.json")
+    project.configure(datasets={"custom": {"model": MODEL}}).run("results/custom/captions.csv")
+    assert (project / "results/custom/captions.csv").read_text(encoding="utf-8").count("wall") >= 20
+
+
 def test_a_missing_tokenizer_stops_the_run_before_any_decoding(best, tmp_path):
     project = best.copy(tmp_path / "copy")
     shutil.rmtree(project / "work/custom/tower")

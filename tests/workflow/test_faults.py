@@ -81,9 +81,11 @@ def test_a_decoder_that_hangs_or_crashes_names_its_clips(project):
 
 def test_damaged_features_are_named_and_then_made_again(project):
     before = pooled(project)
-    missing, truncated = project.find("cache/features/*/*.zarr/rows/c/0/0")
+    missing, *others = project.find("cache/features/*/*.zarr/rows/c/0/0")
     missing.unlink()
-    os.truncate(truncated, 100)
+    assert others
+    for truncated in others:
+        os.truncate(truncated, 100)
     said = project.run("all_pool", "--forcerun", "pool", fails=True)
     assert "The features of 20 clips" in cause(said)
     project.run("all_pool")
@@ -110,6 +112,14 @@ def test_a_damaged_working_file_is_named(project, pattern):
     os.truncate(file, 100)
     os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert "is damaged" in cause(project.run("all_generate", "--forcerun", "generate", fails=True))
+
+
+def test_damaged_predictions_are_named(project):
+    (file,) = project.find("work/custom/generate/*/predictions.json")
+    times = file.stat()
+    os.truncate(file, 10)
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert f"{file.name} is damaged" in cause(project.run("all_score", "--forcerun", "score", fails=True))
 
 
 def test_a_java_that_dies_gives_no_score(project):

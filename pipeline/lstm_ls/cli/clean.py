@@ -17,11 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from lstm_ls.cli.unused import unused_features, unused_work
     from lstm_ls.config.load import load_config
     from lstm_ls.planning.locks import RUNNING, SNAKEMAKE_LOCKS, hold
     from lstm_ls.planning.plan import Plan
     from lstm_ls.planning.steps import LAUNCHES
-    from lstm_ls.stages.unused import unused_features, unused_work
     from lstm_ls.storage.atomic import remove, size_of
 
     plan = Plan(load_config(enter_project(arguments)))

@@ -11,7 +11,7 @@ import numpy as np
 from lstm_ls.config.settings import Pool
 from lstm_ls.errors import UserError
 from lstm_ls.features.store import index, read_segment
-from lstm_ls.storage.arrays import DamagedArrays
+from lstm_ls.storage.arrays import Damaged
 
 
 class LostFeatures(UserError):
@@ -71,6 +71,6 @@ def _pool_segment(settings: Pool, frames: int | None, wanted: _Wanted) -> dict[s
         raise UserError(f"A Dask worker cannot see {wanted.segment.parent}. Put cache_dir on a shared disk.")
     try:
         entries = [entry for entry in read_segment(wanted.segment) if entry.key in wanted.keys]
-    except DamagedArrays:
+    except Damaged:
         return {}  # the others are still read, so that one run finds all the damage
     return {entry.key: mean_pool(entry.rows, settings, frames) for entry in entries}

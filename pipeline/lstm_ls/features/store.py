@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lstm_ls.storage.arrays import DamagedArrays, read_arrays, read_attributes, write_arrays
+from lstm_ls.errors import Damaged
+from lstm_ls.storage.arrays import read_arrays, read_attributes, write_arrays
 from lstm_ls.storage.atomic import remove
 
 SEGMENT_BYTES = 64 << 20
@@ -60,7 +61,7 @@ def index(store: Path) -> dict[str, Place]:
     for segment in sorted(store.glob("*.zarr")):
         try:
             record = read_attributes(segment, "segment")
-        except DamagedArrays:
+        except Damaged:
             continue
         for key in record["keys"]:
             places.setdefault(key, Place(segment, record["warnings"].get(key)))
@@ -71,7 +72,7 @@ def read_keys(store: Path, keys: Collection[str]) -> Iterator[Entry]:
     """Those of the keys that are stored and whole, each once."""
     places = {key: place.segment for key, place in index(store).items() if key in keys}
     for segment in sorted(set(places.values())):
-        with suppress(DamagedArrays):
+        with suppress(Damaged):
             yield from (entry for entry in read_segment(segment) if places.get(entry.key) == segment)
 
 
@@ -80,7 +81,7 @@ def read_segment(segment: Path) -> Iterator[Entry]:
     try:
         record = read_attributes(segment, "segment")
         arrays = read_arrays(segment, "segment")
-    except DamagedArrays:
+    except Damaged:
         remove(segment)
         raise
     for key, rows in zip(record["keys"], np.split(arrays["rows"], arrays["ends"][:-1]), strict=True):

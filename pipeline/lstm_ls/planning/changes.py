@@ -19,7 +19,7 @@ LONG_AGO = 400_000_000  # 1982: every file system can store it
 
 
 def files_signature(paths: Iterable[Path]) -> str:
-    """Of files, and of all visible files in folders. An absent path is a state like any other."""
+    """Of files, and of those in folders whose own names have no leading dot. Absence is a state too."""
     files = [file for path in paths for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])]
     states = {file: file.stat() for file in files if file.is_file()}
     if len(states) <= HASHED_FILES and sum(state.st_size for state in states.values()) <= HASHED_BYTES:

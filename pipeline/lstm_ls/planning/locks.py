@@ -14,6 +14,7 @@ from lstm_ls.planning.steps import LAUNCHES
 from lstm_ls.storage.atomic import remove
 
 RUNNING = LAUNCHES / "running"
+PARENT = "LSTM_LS_PARENT"  # the environment variable with the process that jobs must not outlive
 SNAKEMAKE_LOCKS = Path(".snakemake/locks")
 
 _held: list[IO[str]] = []

@@ -90,8 +90,13 @@ class Plan:
             self._inventories[dataset] = take_inventory(dataset, self.dataset(dataset))
         return self._inventories[dataset]
 
+    def reads_users_files(self, step: Step) -> bool:
+        return bool(step.watch) or step.stage in ("inventory", "check", "catalog")
+
     def signature(self, step: Step, shard: str | None) -> str | None:
         """Of the user's files that a job reads, if it reads any."""
+        if not self.reads_users_files(step):
+            return None
         dataset = self.dataset(step.dataset)
         if step.stage == "inventory":
             return digest(self.inventory(step.dataset)[str(shard)])
@@ -102,7 +107,7 @@ class Plan:
             # A custom clip is named after the file that its caption refers to.
             videos = {item.video for item in self._items(step.dataset)} if dataset.layout == "custom" else ()
             return digest([files_signature(caption_files(dataset)), sorted(videos)])
-        return files_signature([step.watch]) if step.watch else None
+        return files_signature(filter(None, [step.watch]))
 
     def pending_fetch(self, step: Step) -> Step | None:
         """The download that this step waits for. Data that is there already has none in its DAG."""

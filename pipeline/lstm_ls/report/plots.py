@@ -53,24 +53,21 @@ def training_curves(comparison: Comparison) -> str:
 
 @matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
 def study_plot(comparison: Comparison) -> str:
-    """Each seed's score; and, where there is a control, each difference from it with its interval."""
+    """Each seed's score, and each difference from the control with its interval."""
     systems = comparison.systems
     figure = Figure((11, 0.9 + 0.3 * len(systems)), layout="constrained")
-    panels = figure.subplots(1, len(METRICS) * (2 if comparison.differences else 1), sharey=True)
+    panels = figure.subplots(1, 2 * len(METRICS), sharey=True)
     for column, metric in enumerate(METRICS):
         panels[column].set_title(METRIC_NAMES[metric])
         for row, system in enumerate(systems):
             values = [scores[metric] for scores in system.seed_scores]
             panels[column].plot(values, [row] * len(values), f"C{row % 10}o", alpha=0.7)
-        if comparison.differences:
-            axes = panels[len(METRICS) + column]
-            axes.set_title(f"Δ {METRIC_NAMES[metric]}, 95% interval")
-            axes.axvline(0, color="grey", lw=0.8)
-            for row, system in enumerate(systems):
-                if found := comparison.differences.get(system.name, {}).get(metric):
-                    axes.plot(
-                        [found.low, found.value, found.high], [row] * 3, f"C{row % 10}o-", markevery=[1]
-                    )
+        axes = panels[len(METRICS) + column]
+        axes.set_title(f"Δ {METRIC_NAMES[metric]}, 95% interval")
+        axes.axvline(0, color="grey", lw=0.8)
+        for row, system in enumerate(systems):
+            if found := comparison.differences.get(system.name, {}).get(metric):
+                axes.plot([found.low, found.value, found.high], [row] * 3, f"C{row % 10}o-", markevery=[1])
     panels[0].set_yticks(range(len(systems)), [system.name for system in systems])
     panels[0].set_ylim(len(systems) - 0.5, -0.5)
     return _svg(figure)

@@ -15,10 +15,9 @@ from pathlib import Path
 
 from lstm_ls.errors import UserError, explain
 from lstm_ls.planning.changes import record_signature
-from lstm_ls.planning.execution import PARENT
 from lstm_ls.planning.frozen import read_frozen
 from lstm_ls.planning.gpus import claim_gpu
-from lstm_ls.planning.locks import RUNNING, hold
+from lstm_ls.planning.locks import PARENT, RUNNING, hold
 from lstm_ls.planning.logs import CAUSE
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import STAGES, seconds_path

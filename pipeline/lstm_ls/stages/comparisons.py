@@ -84,7 +84,7 @@ def _differences_from_the_paper(study: Study, layout: str, scores: Mapping[str, 
     sources = [source for row in study.rows.values() for source in row.features]
     families = {source.family if isinstance(source, Backbone) else None for source in sources}
     reasons = {
-        f"the paper's are on {study.published_on}": layout != study.published_on,
+        f"the paper's are on {study.published_on}": study.published_on not in (None, layout),
         f"{len(scores['left_out']):,} clips are missing": layout == study.published_on and scores["left_out"],
         "these are not the test clips": study.folds or scores["split"] != "test",
         "the features differ": families != {"vgg19", "c3d"},

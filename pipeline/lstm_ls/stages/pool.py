@@ -1,4 +1,4 @@
-"""One vector a clip: each source's frames averaged, and the sources concatenated."""
+"""A vector a clip, or one for each part of it: each source's frames averaged, and the sources joined."""
 
 from collections.abc import Sequence
 

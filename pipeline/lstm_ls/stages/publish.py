@@ -8,7 +8,7 @@ from lstm_ls.config.settings import Experiment
 from lstm_ls.models.folder import RANKER, WEIGHTS, read_card, write_card
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import Step, results_folder
-from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.atomic import atomic, remove_drafts
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import read_document, write_document
 
@@ -22,6 +22,7 @@ def run(plan: Plan, dataset: str, experiment: str | None = None, **_: object) ->
     scores = read_document(score.outputs()[0], "scores")
     best = settings.seeds.index(scores["best_seed"])
     train, generate = score.all("train")[best], score.all("generate")[best]
+    remove_drafts(folder / "model")
     with atomic(folder / "model") as draft:
         trained = train.outputs()[0]
         card = read_card(trained)

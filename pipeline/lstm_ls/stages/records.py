@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from lstm_ls.errors import Damaged
 from lstm_ls.features.description import Description
 from lstm_ls.planning.steps import STAGES, Step
 from lstm_ls.stages.job import Job
@@ -40,11 +41,18 @@ def read_probed(job: Job, probe: Step) -> list[Probed]:
 
 def seed_predictions(generations: Sequence[Step], parts: int) -> list[dict[str, str]]:
     """Each seed's captions by clip. A seed has `parts` consecutive steps: one, or one for each fold."""
-    results = [json.loads(step.outputs()[0].read_bytes()) for step in generations]
+    results = [_read_predictions(step.outputs()[0]) for step in generations]
     return [
         {one["image_id"]: one["caption"] for part in results[first : first + parts] for one in part}
         for first in range(0, len(results), parts)
     ]
+
+
+def _read_predictions(path: Path) -> list[dict[str, str]]:
+    try:
+        return list(json.loads(path.read_bytes()))
+    except ValueError as error:
+        raise Damaged(path, error) from error
 
 
 def read_description(weights: Step) -> Description:
@@ -57,7 +65,7 @@ def store_name(description: Description) -> str:
 
 
 def feature_store(job: Job, name: str) -> Path:
-    return job.config.cache_dir / "features" / name
+    return job.config.feature_stores / name
 
 
 def read_manifest(job: Job, source: Step) -> Manifest:

@@ -6,7 +6,10 @@ import torch
 
 from lstm_ls.errors import UserError
 from lstm_ls.features.text_tower import TextTower
+from lstm_ls.models.folder import RANKER, read_card
+from lstm_ls.models.stored import checked
 from lstm_ls.planning.steps import Step
+from lstm_ls.ranking.ranker import read_ranker
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_description
 from lstm_ls.storage.documents import write_document
@@ -20,7 +23,12 @@ def run(job: Job, model: Path | None, weights: Step) -> None:
     """With `model`, the backbone is that model folder's."""
     description = read_description(weights)
     try:
-        TextTower(description, torch.device("cpu"), model)(["a"])
+        if model is None or _ranks_by_text(model):
+            TextTower(description, torch.device("cpu"), model)(["a"])
     except UserError as error:
         raise UserError(str(error) if model else f"{error}\n{WITHOUT}") from error
     write_document(job.outputs[0], "backbone", description.model_dump(mode="json"))
+
+
+def _ranks_by_text(model: Path) -> bool:
+    return bool(read_ranker(checked(model / RANKER, read_card(model).ranker_sha256 or "")).final_weights)

@@ -12,18 +12,12 @@ from typing import Any
 import numpy as np
 import zarr
 
-from lstm_ls.errors import UserError
+from lstm_ls.errors import Damaged
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import check_header, header
 
 # Large chunks make few files, which matters under a cluster's file quota.
 CHUNK_BYTES = 128 << 20
-
-
-class DamagedArrays(UserError):
-    def __init__(self, path: Path, cause: object) -> None:
-        super().__init__(f"{path} is damaged ({cause}). Delete it, and run the same command again.")
-        self.path = path
 
 
 def write_arrays(
@@ -44,7 +38,7 @@ def read_attributes(path: Path, kind: str) -> dict[str, Any]:
     try:
         attributes: dict[str, Any] = json.loads((path / "zarr.json").read_bytes())["attributes"]
     except (FileNotFoundError, ValueError, KeyError) as error:
-        raise DamagedArrays(path, error) from error
+        raise Damaged(path, error) from error
     check_header(attributes, kind, path)
     return attributes
 
@@ -55,9 +49,9 @@ def read_arrays(path: Path, kind: str) -> dict[str, np.ndarray]:
         try:
             arrays[name] = np.asarray(zarr.open_array(path / name, mode="r")[...])
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
-            raise DamagedArrays(path, error) from error
+            raise Damaged(path, error) from error
         if _checksum(arrays[name]) != checksum:
-            raise DamagedArrays(path, f"'{name}' does not match its checksum")
+            raise Damaged(path, f"'{name}' does not match its checksum")
     return arrays
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lstm_ls.errors import UserError
+from lstm_ls.errors import Damaged
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import check_header, header
 
@@ -19,8 +19,10 @@ def write_table(path: Path, kind: str, table: pd.DataFrame) -> None:
 def read_table(path: Path, kind: str) -> pd.DataFrame:
     try:
         table = pd.read_parquet(path)
-    except ValueError as error:
-        raise UserError(f"{path} is damaged ({error}). Delete it, and run the same command again.") from error
+    except (ValueError, OSError) as error:
+        if getattr(error, "errno", None):  # the system's own; Arrow's for a bad footer has no number
+            raise
+        raise Damaged(path, error) from error
     check_header(table.attrs, kind, path)
     table.attrs = {}
     return table

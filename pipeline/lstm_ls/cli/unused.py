@@ -36,7 +36,7 @@ def unused_features(plan: Plan) -> Iterator[Path]:
     loaded = {step.key for step in weights if step.outputs()[0].exists()}
     names = {store_name(read_description(step)) for step in weights if step.outputs()[0].exists()}
     unknown = {label_of(step.settings["backbone"].backbone) for step in weights if step.key not in loaded}
-    for store in sorted(plan.config.cache_dir.glob("features/*")):
+    for store in sorted(plan.config.feature_stores.glob("*")):
         named = re.fullmatch(f"(.*)-{HASH}", store.name)
         if named and store.name not in names and named[1] not in unknown:
             yield store

@@ -12,17 +12,16 @@ from typing import Any
 
 from lstm_ls.config.files import workflow_folder
 from lstm_ls.errors import plain_errors
+from lstm_ls.launching.estimates import LEAST, estimate, frames_mb
+from lstm_ls.launching.launch import Launch
 from lstm_ls.planning import logs
 from lstm_ls.planning.changes import write_if_changed
-from lstm_ls.planning.estimates import LEAST, estimate, frames_mb
 from lstm_ls.planning.gpus import visible_gpus
-from lstm_ls.planning.launch import Launch
-from lstm_ls.planning.locks import join_run, note_place
+from lstm_ls.planning.locks import PARENT, join_run, note_place
 from lstm_ls.planning.steps import LAUNCHES, STAGES
 from lstm_ls.scoring.java import find_java
 
-# Environment variables: the process that jobs must not outlive, and the generic profile's interpreter.
-PARENT, PYTHON = "LSTM_LS_PARENT", "LSTM_LS_PYTHON"
+PYTHON = "LSTM_LS_PYTHON"  # the environment variable with the generic profile's interpreter
 CODE = LAUNCHES / "code"
 
 

@@ -23,7 +23,7 @@ def check_experiment(plan: Plan, dataset_name: str, experiment: Experiment, targ
     if experiment.unpaired and not experiment.unpaired.exists():
         raise UserError(f"unpaired: there is no {experiment.unpaired}.")
     if parent := experiment.train.init_from:
-        _check_parent(parent, target, experiment, "train.init_from")
+        _check_parent(parent, target, experiment)
 
 
 def check_videos(plan: Plan, caption: Step) -> None:
@@ -38,7 +38,8 @@ def is_a_result(model: Path | None) -> bool:
     return model is not None and model.resolve().is_relative_to(Path("results").resolve())
 
 
-def _check_parent(parent: Path, target: Path, experiment: Experiment, place: str) -> None:
+def _check_parent(parent: Path, target: Path, experiment: Experiment) -> None:
+    place = "train.init_from"
     if parent.resolve() == (target / "model").resolve():
         raise UserError(
             f"{place}: this run would replace {parent}. Copy it elsewhere, and start from the copy."

@@ -7,8 +7,8 @@ from functools import cached_property
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Config, Dataset
 from lstm_ls.errors import plain_errors
-from lstm_ls.planning.launch import Launch
-from lstm_ls.planning.preflight import check_experiment, is_a_result
+from lstm_ls.launching.launch import Launch
+from lstm_ls.launching.preflight import check_experiment, is_a_result
 from lstm_ls.planning.steps import Step, results_folder
 
 DOWNLOADS = ("weights", "tower", "fetch")
@@ -48,7 +48,7 @@ class Targets:
 
     @cached_property
     def _built_in(self) -> Config:
-        return load_config({})
+        return load_config({"dataset_defaults": self.launch.user_config.get("dataset_defaults")})
 
     @cached_property
     def _datasets(self) -> dict[str, Dataset]:
@@ -57,7 +57,10 @@ class Targets:
             for name, one in self.config.datasets.items()
             if one != self._built_in.datasets.get(name)
         }
-        return own or {"msvd": self.config.datasets["msvd"]}
+        named = list(map(str, self.launch.user_config.get("datasets") or ()))
+        if not named or set(named) == self._built_in.datasets.keys():  # as in a copy of the defaults
+            named = ["msvd"]
+        return own or {name: self.config.datasets[name] for name in named}
 
     def _has_model(self, name: str) -> bool:
         """One that this run does not replace."""

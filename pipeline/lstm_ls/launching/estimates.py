@@ -109,7 +109,7 @@ def _width(plan: Plan, source: Step) -> int:
     """The features of a frame."""
     store = plan.outputs(source)[0]
     if source.stage == "extract":
-        store = plan.config.cache_dir / "features" / _document(store, "manifest").get("store", "")
+        store = plan.config.feature_stores / _document(store, "manifest").get("store", "")
     shapes = (_read(_shape, array, [0]) for array in store.glob("*.zarr/rows/zarr.json"))
     return int(next(shapes, [0])[-1])
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from lstm_ls.config.load import load_config
 from lstm_ls.errors import UserError, plain_errors
+from lstm_ls.launching.preflight import check_experiment, check_videos, is_a_result
 from lstm_ls.planning.changes import redo_path, refresh_stamp, stamp_path
 from lstm_ls.planning.frozen import FROZEN_CONFIG, freeze, read_frozen
 from lstm_ls.planning.graph import extract_step
 from lstm_ls.planning.plan import Plan
-from lstm_ls.planning.preflight import check_experiment, check_videos, is_a_result
 from lstm_ls.planning.steps import STAGES, WORK, Step, results_folder
 from lstm_ls.storage.atomic import remove, write_text
 from lstm_ls.storage.digests import digest
@@ -20,7 +20,7 @@ from lstm_ls.storage.digests import digest
 
 class Launch:
     def __init__(self, user_config: Mapping[str, Any], is_main: bool) -> None:
-        self.is_main = is_main
+        self.user_config, self.is_main = user_config, is_main
         with plain_errors():
             if is_main:
                 config = load_config(user_config)
@@ -131,7 +131,7 @@ class Launch:
 
     def _stamps(self, step: Step, shard: str | None) -> list[Path]:
         """The stamp of a step that reads the user's files."""
-        if not (step.watch or step.stage in ("inventory", "check", "catalog")):
+        if not self.plan.reads_users_files(step):
             return []
         output = step.outputs(shard)[0]
         if self._is_first_sight(output):

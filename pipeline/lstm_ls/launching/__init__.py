@@ -1,0 +1,1 @@
+"""What only the Snakefile needs: a plan as files, targets, commands and resources."""
