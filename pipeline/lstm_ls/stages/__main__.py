@@ -2,6 +2,7 @@
 
 import argparse
 import faulthandler
+import gc
 import importlib
 import logging
 import os
@@ -138,4 +139,6 @@ def _log_to(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    status = main()
+    gc.freeze()  # or Python spends a second on torch's objects on the way out
+    sys.exit(status)
