@@ -22,7 +22,9 @@ from lstm_ls.errors import UserError
 from lstm_ls.processors import peak_megabytes
 
 KINDS, SEEDS = ("packed", "ours"), (0, 1, 2)
-FIGURES = ("validation_loss", "validation_cider")
+# The validation clips are few. The test clips only confirm: no setting is chosen here.
+SPLITS = ("validation", "test")
+FIGURES = [f"{split}_{name}" for split in SPLITS for name in ("loss", "cider")]
 
 
 def measure(inputs: Inputs) -> dict[str, Any]:
@@ -47,10 +49,12 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     from lstm_ls.devices import choose_device
     from lstm_ls.models.lstm import LstmDecoder
     from lstm_ls.planning.plan import Plan
-    from lstm_ls.stages.splits import words_of
-    from lstm_ls.stages.train import examples_of, validation_of
+    from lstm_ls.stages.splits import clips_of, references_of, videos_of, words_of
+    from lstm_ls.stages.train import examples_of
+    from lstm_ls.text.tokens import tokenize
     from lstm_ls.training.batches import epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, rate_at, update
+    from lstm_ls.training.validation import Validation
 
     os.chdir(folder)
     torch.set_num_threads(1)
@@ -58,8 +62,12 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     catalog, usable, pool, vocabulary = map(step.parent, ("catalog", "usable", "pool", "vocabulary"))
     words, settings = words_of(vocabulary, None), step.settings["settings"]
     examples = examples_of(usable, pool, vocabulary, words, step.parent("triplets"))
-    if (validate := validation_of(catalog, usable, pool, words)) is None:
-        raise UserError("train_quality needs features of some validation clips.")
+    scorers = {}
+    for split in SPLITS:
+        if (clips := clips_of(usable, split)).empty:
+            raise UserError(f"train_quality needs features of some {split} clips.")
+        references = [list(map(tokenize, some)) for some in references_of(catalog, clips).values()]
+        scorers[split] = Validation(videos_of(pool, clips), references, words)
 
     torch.manual_seed(seed)
     network = LstmDecoder(step.settings["model"], examples.videos.shape[1], len(words.words))
@@ -73,7 +81,11 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     for done, rows in enumerate(batches):
         rate = rate_at(done, len(batches), settings)
         update(network, optimiser, loss_of(examples, rows, settings), rate, settings)
-    run = Run(time.process_time() - started, validate(network.eval()), peak_megabytes())
+    run = Run(time.process_time() - started, {}, peak_megabytes())
+    for split, scorer in scorers.items():
+        run.result |= {
+            name.replace("validation", split): value for name, value in scorer(network.eval()).items()
+        }
     print(f"  {kind}, seed {seed}: {run.result}", file=sys.stderr)
     return run
 
