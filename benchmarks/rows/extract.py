@@ -89,21 +89,24 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     import torch
 
     from lstm_ls.devices import choose_device
+    from lstm_ls.features.backbones import family
     from lstm_ls.features.extraction import Extractor, describe, described_weights
     from lstm_ls.video.decoding import decode
     from lstm_ls.video.requests import Span
 
     keep_freed_memory(store.SEGMENT_BYTES // 2)  # as the job does
     description = describe(SIGLIP2.features[0])
-    extractor = Extractor(description, described_weights(description), choose_device(inputs.device))
+    weights, device = described_weights(description), choose_device(inputs.device)
+    extractor = Extractor(description, weights, device)  # its network has our own layers
+    network = family(description.family).load(description.backbone, weights)[0].eval().to(device)
     frames = (
         decode(Span(file), description.sampling, description.geometry).pixels for file in files[:SAMPLE]
     )
     tensors = [extractor.inputs(torch.tensor(pixels)) for pixels in frames]
     with torch.inference_mode():
-        extractor.network(tensors[0])
+        network(tensors[0])
         with run.timed(len(files) / len(tensors)):
-            features = [extractor.network(tensor) for tensor in tensors]
+            features = [network(tensor) for tensor in tensors]
     return np.stack([mean_pool(rows.cpu().numpy(), SIGLIP2.pool) for rows in features])
 
 

@@ -120,12 +120,14 @@ def _work(kind: str, examples: Any, rows: np.ndarray, network: Any) -> float:
 
 
 def _matmul_rate(device: Any) -> float:
-    """The best of a few large square products."""
+    """The best of a few large square products, by torch's library and by the one that we choose."""
     import torch
 
+    from lstm_ls.products import linear
+
     square, seconds = torch.randn(2048, 2048, device=device), []
-    for _ in range(8):
+    for product in (torch.mm, linear) * 8:
         started = time.perf_counter()
-        (square @ square)[0, 0].item()
+        product(square, square)[0, 0].item()
         seconds.append(time.perf_counter() - started)
     return 2 * len(square) ** 3 / min(seconds)

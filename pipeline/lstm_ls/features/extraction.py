@@ -1,5 +1,6 @@
 """From a backbone's settings to its description, and from frames to features."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from lstm_ls.errors import UserError
 from lstm_ls.features.backbones import family
 from lstm_ls.features.description import Description, Source
 from lstm_ls.features.weights import MissingWeights, find_weights, hub_commit, local_weights
+from lstm_ls.products import linear
 from lstm_ls.storage.digests import file_digest
 
 # The most images in one forward pass; a run of 16 small frames counts as 4.
@@ -88,6 +90,9 @@ class Extractor:
             from lstm_ls.features.int8 import quantise
 
             quantise(self.network, description.preprocessing)
+        for layer in self.network.modules():
+            if type(layer) is torch.nn.Linear:
+                layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """uint8 RGB (items, length, height, width, 3) -> float32 (items, features)."""

@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from lstm_ls.products import linear
+
 Rows = list[tuple[Tensor, Tensor]]  # each step's gradient and its h
 
 
@@ -47,13 +49,13 @@ class _Step(torch.autograd.Function):
     def forward(ctx: Any, gates: Tensor, h: Tensor, weight: Tensor, _stand_in: Tensor, rows: Rows) -> Tensor:
         ctx.save_for_backward(h, weight)
         ctx.rows = rows
-        return torch.addmm(gates, h, weight.T)
+        return linear(h, weight).add_(gates)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         h, weight = ctx.saved_tensors
         ctx.rows.append((gradient, h))
-        return gradient, gradient @ weight, None, gradient.new_zeros(()), None
+        return gradient, linear(gradient, weight.T), None, gradient.new_zeros(()), None
 
 
 class _AllSteps(torch.autograd.Function):
@@ -66,4 +68,4 @@ class _AllSteps(torch.autograd.Function):
     def backward(ctx: Any, _: Tensor) -> tuple[Tensor, None]:
         gradients, hs = map(torch.cat, zip(*ctx.rows, strict=True))
         ctx.rows.clear()
-        return gradients.T @ hs, None
+        return linear(gradients.T, hs.T), None

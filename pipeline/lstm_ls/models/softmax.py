@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from lstm_ls.products import linear
+
 ROWS_AT_ONCE = 512  # MKL is a quarter slower on one product of them all
 
 
@@ -24,7 +26,7 @@ class _SoftmaxCosts(torch.autograd.Function):
     ) -> Tensor:
         table = outputs.new_empty(len(outputs), len(weight))
         for some, logits in zip(outputs.split(ROWS_AT_ONCE), table.split(ROWS_AT_ONCE), strict=True):
-            torch.addmm(bias, some, weight.T, out=logits)
+            logits.copy_(linear(some, weight, bias))
         chosen, peaks = table[rows, words], table.amax(1)
         torch.softmax(table, 1, out=table)
         ctx.save_for_backward(outputs, weight, rows, words, table)
@@ -37,4 +39,4 @@ class _SoftmaxCosts(torch.autograd.Function):
         # In place, so autograd refuses a second backward pass.
         table *= gradient.new_zeros(len(table)).index_add_(0, rows, gradient)[:, None]
         table.view(-1).index_add_(0, rows * table.shape[1] + words, -gradient)
-        return table @ weight, table.T @ outputs, table.sum(0), None, None
+        return linear(table, weight.T), linear(table.T, outputs.T), table.sum(0), None, None

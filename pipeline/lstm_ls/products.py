@@ -1,0 +1,50 @@
+"""Large float32 matrix products, outside autograd.
+
+On a CPU, torch gives them to MKL, which is tuned for Intel's. On AMD's with AVX-512, oneDNN takes about a
+quarter less time. The two differ only in their rounding.
+"""
+
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+# oneDNN compiles a kernel for each new shape, which fewer weights than this do not repay.
+LEAST_WEIGHTS = 500_000
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`inputs @ weight.T + bias`."""
+    if (
+        weight.numel() >= LEAST_WEIGHTS
+        and weight.is_cpu
+        and weight.dtype == torch.float32
+        and _prefers_onednn()
+    ):
+        return _by_onednn(inputs, weight, bias)
+    return functional.linear(inputs, weight, bias)
+
+
+def keep_no_kernels() -> None:
+    """Where shapes seldom recur, the caches of kernels only waste a gigabyte. Call this before their use."""
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+
+
+@cache
+def _prefers_onednn() -> bool:
+    # The operator is not public, so it is tried first.
+    with suppress(OSError, AttributeError, RuntimeError):
+        _by_onednn(torch.ones(1, 1), torch.ones(1, 1), None)
+        is_amd = "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
+        return is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return False
+
+
+def _by_onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    found: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return found
