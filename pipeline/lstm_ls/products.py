@@ -19,20 +19,26 @@ LEAST_WEIGHTS = 500_000
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`inputs @ weight.T + bias`."""
-    if (
-        weight.numel() >= LEAST_WEIGHTS
-        and weight.is_cpu
-        and weight.dtype == torch.float32
-        and _prefers_onednn()
-    ):
-        return _by_onednn(inputs, weight, bias)
-    return functional.linear(inputs, weight, bias)
+    return (_by_onednn if _suits_onednn(weight) else functional.linear)(inputs, weight, bias)
+
+
+def weight_gradient(gradients: Tensor, inputs: Tensor) -> Tensor:
+    """`gradients.T @ inputs`."""
+    if _suits_onednn(gradients):
+        # It copies a transposed first operand, which must therefore be the narrow one.
+        return _by_onednn(inputs.T, gradients.T, None).T.contiguous()
+    return gradients.T @ inputs
 
 
 def keep_no_kernels() -> None:
     """Where shapes seldom recur, the caches of kernels only waste a gigabyte. Call this before their use."""
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+
+
+def _suits_onednn(matrix: Tensor) -> bool:
+    is_large = matrix.numel() >= LEAST_WEIGHTS
+    return is_large and matrix.is_cpu and matrix.dtype == torch.float32 and _prefers_onednn()
 
 
 @cache

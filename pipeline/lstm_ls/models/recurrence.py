@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lstm_ls.products import linear
+from lstm_ls.products import linear, weight_gradient
 
 Rows = list[tuple[Tensor, Tensor]]  # each step's gradient and its h
 
@@ -68,4 +68,4 @@ class _AllSteps(torch.autograd.Function):
     def backward(ctx: Any, _: Tensor) -> tuple[Tensor, None]:
         gradients, hs = map(torch.cat, zip(*ctx.rows, strict=True))
         ctx.rows.clear()
-        return linear(gradients.T, hs.T), None
+        return weight_gradient(gradients, hs), None

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lstm_ls.products import linear
+from lstm_ls.products import linear, weight_gradient
 
 ROWS_AT_ONCE = 512  # MKL is a quarter slower on one product of them all
 
@@ -39,4 +39,4 @@ class _SoftmaxCosts(torch.autograd.Function):
         # In place, so autograd refuses a second backward pass.
         table *= gradient.new_zeros(len(table)).index_add_(0, rows, gradient)[:, None]
         table.view(-1).index_add_(0, rows * table.shape[1] + words, -gradient)
-        return linear(table, weight.T), linear(table.T, outputs.T), table.sum(0), None, None
+        return linear(table, weight.T), weight_gradient(table, outputs), table.sum(0), None, None
