@@ -97,12 +97,13 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     keep_freed_memory(store.SEGMENT_BYTES // 2)  # as the job does
     description = describe(SIGLIP2.features[0])
     weights, device = described_weights(description), choose_device(inputs.device)
-    extractor = Extractor(description, weights, device)  # its network has our own layers
-    network = family(description.family).load(description.backbone, weights)[0].eval().to(device)
+    extractor = Extractor(description, weights, device)
     frames = (
         decode(Span(file), description.sampling, description.geometry).pixels for file in files[:SAMPLE]
     )
     tensors = [extractor.inputs(torch.tensor(pixels)) for pixels in frames]
+    del extractor  # its network has our own layers
+    network = family(description.family).load(description.backbone, weights)[0].eval().to(device)
     with torch.inference_mode():
         network(tensors[0])
         with run.timed(len(files) / len(tensors)):

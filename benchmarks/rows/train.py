@@ -126,7 +126,7 @@ def _matmul_rate(device: Any) -> float:
     from lstm_ls.products import linear
 
     square, seconds = torch.randn(2048, 2048, device=device), []
-    for product in (torch.mm, linear) * 8:
+    for product in (torch.mm, torch.no_grad()(linear)) * 8:
         started = time.perf_counter()
         product(square, square)[0, 0].item()
         seconds.append(time.perf_counter() - started)

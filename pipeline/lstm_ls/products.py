@@ -1,7 +1,7 @@
-"""Large float32 matrix products, outside autograd.
+"""Large float32 matrix products.
 
-On a CPU, torch gives them to MKL, which is tuned for Intel's. On AMD's with AVX-512, oneDNN takes about a
-quarter less time. The two differ only in their rounding.
+On a CPU, torch gives them to MKL, which is tuned for Intel's. On AMD processors with AVX-512, oneDNN takes
+about a quarter less time. The two differ only in their rounding, and in that oneDNN's has no gradient.
 """
 
 import os
@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-# oneDNN compiles a kernel for each new shape, which fewer weights than this do not repay.
-LEAST_WEIGHTS = 500_000
+# oneDNN compiles a kernel for each new shape, which a smaller matrix does not repay.
+LEAST_ELEMENTS = 500_000
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -37,8 +37,9 @@ def keep_no_kernels() -> None:
 
 
 def _suits_onednn(matrix: Tensor) -> bool:
-    is_large = matrix.numel() >= LEAST_WEIGHTS
-    return is_large and matrix.is_cpu and matrix.dtype == torch.float32 and _prefers_onednn()
+    if torch.is_grad_enabled() or matrix.numel() < LEAST_ELEMENTS:
+        return False
+    return matrix.is_cpu and matrix.dtype == torch.float32 and _prefers_onednn()
 
 
 @cache
@@ -52,5 +53,6 @@ def _prefers_onednn() -> bool:
 
 
 def _by_onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    bias = None if bias is None else bias.contiguous()  # it would ignore the stride
     found: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
     return found

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason
 
 
 def both_ways(monkeypatch, compute):
-    monkeypatch.setattr(products, "LEAST_WEIGHTS", 0)
+    monkeypatch.setattr(products, "LEAST_ELEMENTS", 0)
     results = []
     for is_preferred in (False, True):
         monkeypatch.setattr(products, "_prefers_onednn", lambda answer=is_preferred: answer)
@@ -40,6 +40,20 @@ def test_energies_and_gradients_are_the_same(monkeypatch, count):
         return found, *torch.autograd.grad(found.mean(), list(network.parameters()))
 
     torch.testing.assert_close(*both_ways(monkeypatch, compute))
+
+
+def test_strides_are_respected(monkeypatch):
+    torch.manual_seed(0)
+    inputs, weight, bias = torch.randn(5, 16)[:, ::2], torch.randn(8, 12).T[::2], torch.randn(12)[::2]
+    with torch.no_grad():
+        torch.testing.assert_close(*both_ways(monkeypatch, lambda: products.linear(inputs, weight, bias)))
+
+
+def test_autograd_gets_its_gradient(monkeypatch):
+    monkeypatch.setattr(products, "_prefers_onednn", lambda: True)
+    weight = torch.zeros(products.LEAST_ELEMENTS, 1, requires_grad=True)
+    products.linear(torch.ones(3, 1), weight).sum().backward()
+    assert (weight.grad == 3).all()
 
 
 def test_features_are_the_same(monkeypatch, tmp_path):
