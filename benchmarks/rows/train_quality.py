@@ -1,6 +1,7 @@
 """Whether sharing prefixes, with their dropout masks, and batching by clip train as well as the peers' way.
 
-The peer is the packed one, which computes what the padded one does. Both train `siglip2` to its last epoch.
+The peer is the packed one, which computes what the padded one does. `shuffled` is ours on the peer's batches,
+which tells the masks' effect from the batches'. All train `siglip2` to its last epoch.
 """
 
 import multiprocessing
@@ -21,7 +22,7 @@ from lstm_ls.config.load import load_config
 from lstm_ls.errors import UserError
 from lstm_ls.processors import peak_megabytes
 
-KINDS, SEEDS = ("packed", "ours"), (0, 1, 2)
+KINDS, SEEDS = ("packed", "shuffled", "ours"), (0, 1, 2)
 # The validation clips are few. The test clips only confirm: no setting is chosen here.
 SPLITS = ("validation", "test")
 FIGURES = [f"{split}_{name}" for split in SPLITS for name in ("loss", "cider")]
@@ -73,7 +74,7 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     network = LstmDecoder(step.settings["model"], examples.videos.shape[1], len(words.words))
     network.standardise(torch.from_numpy(examples.videos))
     optimiser = prepare(network.to(choose_device(inputs.device)), settings)
-    loss_of = partial(batch_loss, network) if kind == "ours" else partial(Peer(network, is_packed=True))
+    loss_of = partial(Peer(network, is_packed=True)) if kind == "packed" else partial(batch_loss, network)
     order = settings if kind == "ours" else settings.model_copy(update={"captions_per_clip": 1})
     random = np.random.default_rng(seed)
     batches = [rows for _ in range(settings.epochs) for rows in epoch_batches(examples.clips, order, random)]
