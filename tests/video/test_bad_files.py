@@ -89,7 +89,8 @@ def test_truncated_file_is_used_as_far_as_it_decodes(tmp_path, name):
         options={"bf": "0"},
         muxer_options={"movflags": "faststart"} if name == "a.mp4" else None,
     )
-    os.truncate(path, path.stat().st_size // 2)
+    # At an odd byte: a transport stream that is cut between two frames is a sound, shorter one.
+    os.truncate(path, path.stat().st_size // 2 | 1)
     n = count_frames(path)
     assert 10 < n < 50
     frames = sample(path)

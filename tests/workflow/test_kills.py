@@ -81,7 +81,8 @@ def test_nor_does_a_kill_in_the_stages_of_best(project, tmp_path):
     expected, stages = ranker.read_bytes(), ["tower", "embed", "fold", "retrieve", "rank"]
     for stage in stages:
         shutil.rmtree(project / "work/custom" / stage)
-    run_through_kills(project, stages, "all_rank")
+    # The trained models need no embeddings, so whether those are made again would depend on the jobs' order.
+    run_through_kills(project, stages, "all_embed", "all_rank")
     assert ranker.read_bytes() == expected
 
 
