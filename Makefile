@@ -33,7 +33,7 @@ test: install
 
 # Starts a Slurm on loopback, so it needs root.
 test-cluster: install
-	$(BIN)/python -m pytest -m slurm tests/cluster
+	$(BIN)/python -m pytest -m slurm tests/workflow/slurm
 
 # Builds envs/cpu.yaml, so it needs conda on PATH.
 test-conda: install

@@ -12,8 +12,8 @@ from typing import Any
 from benchmarks.harness import Disagreement, Inputs
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
-from lstm_ls.errors import UserError, plain_errors
-from lstm_ls.processors import usable_cores
+from lstm_ls.runtime.cores import usable_cores
+from lstm_ls.runtime.errors import UserError, plain_errors
 from lstm_ls.storage.documents import write_json
 
 TARGETS = {

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from lstm_ls.processors import peak_megabytes
+from lstm_ls.runtime.cores import peak_megabytes
 
 T = TypeVar("T")
 

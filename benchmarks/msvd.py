@@ -12,8 +12,8 @@ import yaml
 from benchmarks.harness import Inputs
 from lstm_ls.config.files import workflow_folder
 from lstm_ls.config.load import load_config
-from lstm_ls.datasets.read import read_catalog
-from lstm_ls.text.tokens import tokenize
+from lstm_ls.data.read import read_catalog
+from lstm_ls.data.tokens import tokenize
 
 
 def sentences(inputs: Inputs, split: str) -> pd.DataFrame:

@@ -2,16 +2,16 @@
 
 import numpy as np
 import torch
+from lstm_ls.model.lstm.lstm import LstmDecoder
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from lstm_ls.config.settings import Train
-from lstm_ls.models.lstm import LstmDecoder
-from lstm_ls.text.vocabulary import START
+from lstm_ls.model.lstm.prefixes import PAD
+from lstm_ls.model.lstm.vocabulary import START
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.objectives import objective
-from lstm_ls.training.prefixes import PAD
 
 
 class Peer(nn.Module):

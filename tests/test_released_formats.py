@@ -10,11 +10,11 @@ import torch
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Pool
 from lstm_ls.features.pooling import pool_store
-from lstm_ls.models.folder import read_card
+from lstm_ls.model.folder import read_card
+from lstm_ls.model.writer import Writer
 from lstm_ls.planning.plan import Plan
 from lstm_ls.stages.records import store_name
 from lstm_ls.training.checkpoints import Checkpoints
-from lstm_ls.writer import Writer
 
 
 @pytest.fixture

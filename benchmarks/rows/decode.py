@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.harness import Inputs, Run, apart, race, require, summary
-from lstm_ls.errors import UserError
-from lstm_ls.processors import keep_freed_memory
+from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.video.files import find_videos
 from lstm_ls.video.requests import Geometry, Sampling, Span
 

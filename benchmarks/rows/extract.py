@@ -10,10 +10,10 @@ import numpy as np
 from benchmarks.harness import Inputs, Run, apart, race, require, require_within_noise, spread, summary
 from benchmarks.msvd import project, sentences, snakemake
 from lstm_ls.config.load import load_config
-from lstm_ls.datasets.video_index import VideoIndex
+from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.features import store
 from lstm_ls.features.pooling import mean_pool
-from lstm_ls.processors import keep_freed_memory
+from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.stages.probe import clip_key
 from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.digests import file_digest
@@ -88,9 +88,9 @@ def workflow(files: list[Path], precision: str, inputs: Inputs, run: Run) -> np.
 def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     import torch
 
-    from lstm_ls.devices import choose_device
     from lstm_ls.features.backbones import family
     from lstm_ls.features.extraction import Extractor, describe, described_weights
+    from lstm_ls.runtime.devices import choose_device
     from lstm_ls.video.decoding import decode
     from lstm_ls.video.requests import Span
 
@@ -113,9 +113,9 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
 
 def cider(features: dict[Path, np.ndarray], inputs: Inputs) -> dict[str, float]:
     """Of each model, on the test clips that were extracted."""
-    from lstm_ls.devices import choose_device
+    from lstm_ls.model.writer import Writer
+    from lstm_ls.runtime.devices import choose_device
     from lstm_ls.scoring.metrics import score
-    from lstm_ls.writer import Writer
 
     references = {
         str(clip): list(some) for clip, some in sentences(inputs, "test").groupby("clip")["caption"]

@@ -23,10 +23,10 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 def search(clips: int, at_once: int, inputs: Inputs, run: Run) -> list[tuple[list[int], float]]:
     import torch
+    from lstm_ls.model.lstm.lstm import LstmDecoder
 
-    from lstm_ls.devices import choose_device
-    from lstm_ls.generation.beam import beam_search
-    from lstm_ls.models.lstm import LstmDecoder
+    from lstm_ls.model.lstm.beam import beam_search
+    from lstm_ls.runtime.devices import choose_device
 
     torch.manual_seed(0)
     network = LstmDecoder(PAPER.model, FEATURES, WORDS).eval().to(choose_device(inputs.device))

@@ -11,8 +11,8 @@ from benchmarks.harness import Inputs, Run, apart, race, require, summary
 from benchmarks.msvd import sentences
 from lstm_ls.config.load import load_config
 from lstm_ls.lists.triplets import triplet_matrices
-from lstm_ls.processors import keep_freed_memory
-from lstm_ls.text.vocabulary import build_vocabulary
+from lstm_ls.model.lstm.vocabulary import build_vocabulary
+from lstm_ls.runtime.cores import keep_freed_memory
 
 PAPER = load_config({}).experiments["paper"]
 FEATURES = 8192
@@ -44,13 +44,13 @@ def find_lists(inputs: Inputs, path: Path) -> int:
 def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     """Returns the loss and the gradients' norms on one batch, without dropout."""
     import torch
+    from lstm_ls.model.lstm.lstm import LstmDecoder
 
     from benchmarks.peer import Peer
-    from lstm_ls.devices import choose_device
-    from lstm_ls.models.lstm import LstmDecoder
+    from lstm_ls.model.lstm.prefixes import pad_sentences
+    from lstm_ls.runtime.devices import choose_device
     from lstm_ls.training.batches import Examples, epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, update
-    from lstm_ls.training.prefixes import pad_sentences
 
     table, random, settings = sentences(inputs, "train"), np.random.default_rng(0), PAPER.train
     words, (clips, names) = build_vocabulary(table["words"], 1), table["clip"].factorize()
@@ -104,7 +104,7 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
 
 def _work(kind: str, examples: Any, rows: np.ndarray, network: Any) -> float:
     """The operations in a batch's matrix products, forwards and backwards."""
-    from lstm_ls.training.prefixes import build_tree
+    from lstm_ls.model.lstm.prefixes import build_tree
 
     gates, softmax, video = (
         layer.weight.numel() for layer in (network.input_gates, network.softmax, network.video)
@@ -123,7 +123,7 @@ def _matmul_rate(device: Any) -> float:
     """The best of a few large square products, by torch's library and by the one that we choose."""
     import torch
 
-    from lstm_ls.products import linear
+    from lstm_ls.runtime.products import linear
 
     square, seconds = torch.randn(2048, 2048, device=device), []
     for product in (torch.mm, torch.no_grad()(linear)) * 8:

@@ -19,8 +19,8 @@ import numpy as np
 from benchmarks.harness import Inputs, Run, require_within_noise, spread, summary
 from benchmarks.msvd import project, snakemake
 from lstm_ls.config.load import load_config
-from lstm_ls.errors import UserError
-from lstm_ls.processors import peak_megabytes
+from lstm_ls.runtime.cores import peak_megabytes
+from lstm_ls.runtime.errors import UserError
 
 KINDS, SEEDS = ("packed", "shuffled", "ours"), (0, 1, 2)
 # The validation clips are few. The test clips only confirm: no setting is chosen here.
@@ -44,15 +44,15 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     import torch
+    from lstm_ls.model.lstm.lstm import LstmDecoder
 
     from benchmarks.peer import Peer
     from lstm_ls.config.files import read_yaml
-    from lstm_ls.devices import choose_device
-    from lstm_ls.models.lstm import LstmDecoder
+    from lstm_ls.data.tokens import tokenize
     from lstm_ls.planning.plan import Plan
+    from lstm_ls.runtime.devices import choose_device
     from lstm_ls.stages.splits import clips_of, references_of, videos_of, words_of
     from lstm_ls.stages.train import examples_of
-    from lstm_ls.text.tokens import tokenize
     from lstm_ls.training.batches import epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, rate_at, update
     from lstm_ls.training.validation import Validation

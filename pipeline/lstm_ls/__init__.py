@@ -6,10 +6,10 @@ change in any release.
 
 from typing import TYPE_CHECKING
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 if TYPE_CHECKING:
-    from lstm_ls.captioner import Captioner
+    from lstm_ls.model.captioner import Captioner
 
 __all__ = ["Captioner", "UserError"]
 
@@ -17,7 +17,7 @@ __all__ = ["Captioner", "UserError"]
 def __getattr__(name: str) -> object:
     # On demand, so that the Snakefile and the quick commands do not load torch.
     if name == "Captioner":
-        from lstm_ls.captioner import Captioner
+        from lstm_ls.model.captioner import Captioner
 
         return Captioner
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

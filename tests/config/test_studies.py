@@ -2,8 +2,8 @@ import pytest
 
 from lstm_ls.config.load import load_config
 from lstm_ls.config.sections import merge
-from lstm_ls.errors import UserError
 from lstm_ls.planning.plan import Plan
+from lstm_ls.runtime.errors import UserError
 
 
 def test_the_built_in_studies_vary_what_the_paper_does():

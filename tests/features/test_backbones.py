@@ -9,9 +9,9 @@ from safetensors.torch import save_file
 from torch.nn import functional
 
 from defaults import backbone, experiment
-from lstm_ls.errors import UserError
 from lstm_ls.features.extraction import Extractor, describe, described_weights
 from lstm_ls.features.pooling import mean_pool
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.video.clips import decode_clips
 from lstm_ls.video.requests import Span
 from videofiles import write_video

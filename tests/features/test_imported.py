@@ -2,8 +2,8 @@ import h5py
 import numpy as np
 import pytest
 
-from lstm_ls.errors import UserError
 from lstm_ls.features.imported import read_features
+from lstm_ls.runtime.errors import UserError
 
 NAMES = ["007", "-4wsuP_5_15", "films/café.mp4"]
 FEATURES = np.arange(24, dtype=np.float16).reshape(3, 2, 4)

@@ -4,10 +4,10 @@ import torch
 from torch import nn
 
 from lstm_ls.config.load import load_config
-from lstm_ls.errors import UserError
 from lstm_ls.features.extraction import Extractor, describe, described_weights
 from lstm_ls.features.int8 import Int8Linear
 from lstm_ls.features.pooling import mean_pool
+from lstm_ls.runtime.errors import UserError
 from weightfiles import write_tiny_backbone, write_tiny_siglip
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")

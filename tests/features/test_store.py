@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from lstm_ls.config.settings import Pool
-from lstm_ls.errors import UserError
 from lstm_ls.features import store
 from lstm_ls.features.pooling import LostFeatures, mean_pool, pool_store
+from lstm_ls.runtime.errors import UserError
 
 PLAIN = Pool(normalise=False)
 

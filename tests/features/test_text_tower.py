@@ -6,9 +6,9 @@ import torch
 import transformers
 
 from defaults import backbone
-from lstm_ls.errors import UserError
 from lstm_ls.features.extraction import describe, described_weights
 from lstm_ls.features.text_tower import TOKENIZER_FILES, TextTower
+from lstm_ls.runtime.errors import UserError
 from weightfiles import write_tiny_siglip
 
 CPU = torch.device("cpu")

@@ -1,6 +1,6 @@
 import pytest
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.scoring.java import find_java
 
 

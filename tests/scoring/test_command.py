@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from lstm_ls.cli import score as command
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 REFERENCES = "dog\tA dog runs in the park\ndog\tA puppy plays\n007\tA man cuts an onion\ncat\tA cat sleeps\n"
 MAPPING = "dog vid1\r\n007 vid2\r\ncat vid3"
@@ -98,7 +98,7 @@ def test_meteor_without_java_names_the_way_out(run, monkeypatch, tmp_path):
 
 def test_imports_stay_light():
     code = (
-        "import sys, lstm_ls.cli.score, lstm_ls.scoring.java, lstm_ls.text.casing\n"
+        "import sys, lstm_ls.cli.score, lstm_ls.scoring.java, lstm_ls.model.lstm.casing\n"
         "assert 'numpy' not in sys.modules\n"
         "import lstm_ls.scoring.metrics, lstm_ls.scoring.matching\n"
         "assert 'torch' not in sys.modules"

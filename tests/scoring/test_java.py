@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.scoring import install_java
 from lstm_ls.scoring.java import find_java
 

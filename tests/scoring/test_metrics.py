@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.scoring import meteor, tokenizers
 from lstm_ls.scoring.matching import pair_files
 from lstm_ls.scoring.metrics import score

@@ -8,17 +8,17 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from lstm_ls.model.lstm.lstm import LstmDecoder
 from torch import nn
 
 from defaults import experiment
 from lstm_ls.lists.triplets import graded_matrices, triplet_matrices
-from lstm_ls.models.lstm import LstmDecoder
-from lstm_ls.text.vocabulary import END, SIGNS, START
+from lstm_ls.model.lstm.prefixes import build_tree, energies, pad_sentences
+from lstm_ls.model.lstm.vocabulary import END, SIGNS, START
 from lstm_ls.training.batches import Examples, epoch_batches
 from lstm_ls.training.diagnostics import pair_shares
 from lstm_ls.training.loop import batch_loss
 from lstm_ls.training.objectives import objective, ranking_term
-from lstm_ls.training.prefixes import build_tree, energies, pad_sentences
 
 SIZE, FEATURES, WORDS = 5, 4, 6
 SENTENCES = st.lists(st.integers(2, WORDS - 1), max_size=6)

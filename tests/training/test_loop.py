@@ -3,19 +3,19 @@ import itertools
 import numpy as np
 import pytest
 import torch
+from lstm_ls.model.lstm.concepts import ConceptDecoder
+from lstm_ls.model.lstm.lstm import LstmDecoder
 
 from defaults import experiment
-from lstm_ls.errors import UserError
-from lstm_ls.generation.beam import beam_search
 from lstm_ls.lists.triplets import triplet_matrices
-from lstm_ls.models.concepts import ConceptDecoder
-from lstm_ls.models.lstm import LstmDecoder
-from lstm_ls.text.vocabulary import SIGNS, Vocabulary
+from lstm_ls.model.lstm.beam import beam_search
+from lstm_ls.model.lstm.fine_tuning import inherit
+from lstm_ls.model.lstm.prefixes import pad_sentences
+from lstm_ls.model.lstm.vocabulary import SIGNS, Vocabulary
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.training import loop
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.checkpoints import Checkpoints
-from lstm_ls.training.fine_tuning import inherit
-from lstm_ls.training.prefixes import pad_sentences
 from lstm_ls.training.validation import Validation
 
 MODEL = experiment(model={"hidden_size": 64, "dropout": 0.1}).model

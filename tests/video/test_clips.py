@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.video import workers
 from lstm_ls.video.clips import Failure, Frames, Probe, decode_clips, probe_clips
 from lstm_ls.video.requests import Geometry, Sampling, Span

@@ -4,8 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lstm_ls.datasets import demo
-from lstm_ls.errors import UserError
+from lstm_ls.data import demo
+from lstm_ls.runtime.errors import UserError
 from videofiles import sample
 
 

@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from lstm_ls import dask_cluster
-from lstm_ls.errors import UserError
+from lstm_ls.runtime import dask_cluster
+from lstm_ls.runtime.errors import UserError
 from projects import BIN
 from servers import listening_addresses, wait_for
 

@@ -138,7 +138,7 @@ def test_a_java_that_dies_gives_no_score(project):
 def test_a_job_that_is_killed_shows_its_progress_and_the_end_of_its_log(project):
     project.customise("""
         if stage == "train":
-            from lstm_ls import progress
+            from lstm_ls.runtime import progress
             from lstm_ls.training.checkpoints import Checkpoints
             progress.LINE_SECONDS = 1e-6
             Checkpoints.save = lambda *_: os.kill(os.getpid(), signal.SIGKILL)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from lstm_ls.cli import caption, check, clean, init, run, score
-from lstm_ls.errors import UserError, explain
+from lstm_ls.runtime.errors import UserError, explain
 
 COMMANDS = {
     "init": (init, "make a project folder for your own videos and captions"),

@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lstm_ls.errors import UserError
-from lstm_ls.generation.subtitles import VTT_HEADER, srt_cue, vtt_cue
+from lstm_ls.cli.subtitles import VTT_HEADER, srt_cue, vtt_cue
+from lstm_ls.runtime.errors import UserError
 
 if TYPE_CHECKING:
-    from lstm_ls.captioner import Result
+    from lstm_ls.model.captioner import Result
 
 # A tab or line break in a file's name must not look like the next field or line.
 ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lstm_ls.models.folder import read_card, require_backbones
+    from lstm_ls.model.folder import read_card, require_backbones
 
     every = arguments.every
     if arguments.format in ("vtt", "srt"):
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     # A wrong folder is reported before torch has been waited for.
     require_backbones(read_card(arguments.model), arguments.model)
 
-    from lstm_ls.captioner import Captioner
+    from lstm_ls.model.captioner import Captioner
 
     results = Captioner.load(arguments.model, device=arguments.device).describe(arguments.videos, every=every)
     records, captioned, failed = [], 0, 0

@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 if TYPE_CHECKING:
     from lstm_ls.config.settings import Dataset
-    from lstm_ls.datasets.catalog import Catalog
-    from lstm_ls.datasets.entries import Findings
+    from lstm_ls.data.catalog import Catalog
+    from lstm_ls.data.entries import Findings
 
 ROLES = ("clip", "caption", "split", "start", "end")
 
@@ -37,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lstm_ls.datasets.entries import Findings
-    from lstm_ls.datasets.read import survey
+    from lstm_ls.data.entries import Findings
+    from lstm_ls.data.read import survey
 
     if arguments.videos and not arguments.videos.is_dir():
         raise UserError(
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     catalog = survey(dataset, findings)
     summary = _summary(catalog, findings)
     if arguments.videos and len(catalog.clips):
-        from lstm_ls.datasets.video_check import check_videos
+        from lstm_ls.data.video_check import check_videos
 
         summary.append(check_videos(catalog.clips, arguments.videos, findings))
 
@@ -79,7 +79,7 @@ def _column(text: str) -> tuple[str, str]:
 
 def _dataset(arguments: argparse.Namespace) -> "Dataset":
     from lstm_ls.config.load import dataset_settings
-    from lstm_ls.datasets.locate import caption_files
+    from lstm_ls.data.locate import caption_files
 
     custom = dataset_settings(
         captions=arguments.captions,
@@ -97,7 +97,7 @@ def _dataset(arguments: argparse.Namespace) -> "Dataset":
 
 
 def _summary(catalog: "Catalog", findings: "Findings") -> list[str]:
-    from lstm_ls.datasets.catalog import SPLITS
+    from lstm_ls.data.catalog import SPLITS
 
     lines = []
     for form in dict.fromkeys(findings.formats.values()):

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from lstm_ls.cli.project import add_project_arguments, enter_project
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from lstm_ls.datasets.read import read_captions
+from lstm_ls.data.read import read_captions
 
 RESULTS = Path("results/demo")
 DATA = Path("data/demo")

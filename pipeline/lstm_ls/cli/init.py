@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from lstm_ls.errors import UserError, listing
+from lstm_ls.runtime.errors import UserError, listing
 
 PROJECT_CONFIG = "config.yaml"
 TEMPLATE = """\
@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.config.load import dataset_settings
     from lstm_ls.config.settings import expand_home
-    from lstm_ls.datasets.read import read_catalog
+    from lstm_ls.data.read import read_catalog
     from lstm_ls.scoring.java import find_java
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.video.files import find_videos

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lstm_ls.cli.init import PROJECT_CONFIG
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 
 def add_project_arguments(parser: argparse.ArgumentParser) -> None:

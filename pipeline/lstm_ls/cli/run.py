@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lstm_ls.cli.init import PROJECT_CONFIG
 from lstm_ls.cli.project import add_project_arguments, enter_project
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 SLURM_PLUGIN = "snakemake_executor_plugin_slurm"
 PROFILE = re.compile(r"(--profile=)?(workflow/profiles/(?:slurm|generic))/?")

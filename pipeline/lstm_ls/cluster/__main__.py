@@ -16,8 +16,8 @@ from pathlib import Path
 
 from lstm_ls.cluster.schedulers import Request, find_scheduler
 from lstm_ls.config.settings import Cluster
-from lstm_ls.errors import UserError, plain_errors
 from lstm_ls.planning.frozen import FROZEN_CONFIG, read_frozen
+from lstm_ls.runtime.errors import UserError, plain_errors
 
 NOTES = Path(".snakemake/cluster_logs")
 # A shared file system can show a note this long after its job has ended.

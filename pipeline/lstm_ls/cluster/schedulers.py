@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lstm_ls.config.settings import Cluster
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

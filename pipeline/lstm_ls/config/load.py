@@ -16,7 +16,7 @@ from lstm_ls.config.settings import (
     Study,
     StudyPlan,
 )
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 # Names of data sets and experiments become folders and Snakemake wildcards.
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from lstm_ls.config.files import workflow_folder
 from lstm_ls.config.settings import Section
-from lstm_ls.errors import UserError, listing
+from lstm_ls.runtime.errors import UserError, listing
 
 S = TypeVar("S", bound=Section)
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from lstm_ls.config.settings import Backbone
-from lstm_ls.errors import UserError
 from lstm_ls.features.backbones import family
 from lstm_ls.features.description import Description, Source
 from lstm_ls.features.weights import MissingWeights, find_weights, hub_commit, local_weights
-from lstm_ls.products import linear
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.products import linear
 from lstm_ls.storage.digests import file_digest
 
 # The most images in one forward pass; a run of 16 small frames counts as 4.

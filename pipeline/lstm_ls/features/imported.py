@@ -9,8 +9,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from lstm_ls.errors import UserError
 from lstm_ls.features.store import Entry
+from lstm_ls.runtime.errors import UserError
 
 Named = Iterator[tuple[str, np.ndarray]]
 LAYOUTS = (

@@ -9,8 +9,8 @@ import torch
 from scipy.linalg import hadamard
 from torch import Tensor, nn
 
-from lstm_ls.errors import UserError
 from lstm_ls.features.description import Preprocessing
+from lstm_ls.runtime.errors import UserError
 
 BLOCK = 64  # channels that are turned together
 # Inputs keep 7 bits, since without VNNI a processor adds pairs of products in 16 bits.

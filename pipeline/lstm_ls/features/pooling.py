@@ -9,8 +9,8 @@ import dask
 import numpy as np
 
 from lstm_ls.config.settings import Pool
-from lstm_ls.errors import UserError
 from lstm_ls.features.store import index, read_segment
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.arrays import Damaged
 
 
@@ -53,7 +53,7 @@ def pool_store(
     task = partial(_pool_segment, settings, frames)
     work = [_Wanted(segment, frozenset(held)) for segment, held in wanted.items()]
     if scheduler:
-        from lstm_ls.dask_cluster import on_cluster
+        from lstm_ls.runtime.dask_cluster import on_cluster
 
         parts = on_cluster(scheduler, task, work)
     else:

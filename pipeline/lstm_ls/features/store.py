@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lstm_ls.errors import Damaged
+from lstm_ls.runtime.errors import Damaged
 from lstm_ls.storage.arrays import read_arrays, read_attributes, write_arrays
 from lstm_ls.storage.atomic import remove
 

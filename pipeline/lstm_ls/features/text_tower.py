@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from lstm_ls.errors import UserError
 from lstm_ls.features.description import Description
 from lstm_ls.features.store import Entry, append, read_keys
-from lstm_ls.progress import progress_bar
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import digest
 
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")

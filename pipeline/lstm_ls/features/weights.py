@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HTTPError
 
-from lstm_ls.download.http import DownloadError, download
-from lstm_ls.errors import UserError
+from lstm_ls.data.download.http import DownloadError, download
 from lstm_ls.features.description import Source
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import digest
 
 WEIGHT_FILE = "model.safetensors"

@@ -10,10 +10,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lstm_ls.errors import UserError
 from lstm_ls.features.description import Description
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import size_of
 from lstm_ls.storage.documents import read_document
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from lstm_ls.config.files import workflow_folder
-from lstm_ls.errors import plain_errors
 from lstm_ls.launching.estimates import LEAST, estimate, frames_mb
 from lstm_ls.launching.launch import Launch
 from lstm_ls.planning import logs
@@ -19,6 +18,7 @@ from lstm_ls.planning.changes import write_if_changed
 from lstm_ls.planning.gpus import visible_gpus
 from lstm_ls.planning.locks import PARENT, join_run, note_place
 from lstm_ls.planning.steps import LAUNCHES, STAGES
+from lstm_ls.runtime.errors import plain_errors
 from lstm_ls.scoring.java import find_java
 
 PYTHON = "LSTM_LS_PYTHON"  # the environment variable with the generic profile's interpreter

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from lstm_ls.config.load import load_config
-from lstm_ls.errors import UserError, plain_errors
 from lstm_ls.launching.preflight import check_experiment, check_videos, is_a_result
 from lstm_ls.planning.changes import redo_path, refresh_stamp, stamp_path
 from lstm_ls.planning.frozen import FROZEN_CONFIG, freeze, read_frozen
 from lstm_ls.planning.graph import extract_step
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import STAGES, WORK, Step, results_folder
+from lstm_ls.runtime.errors import UserError, plain_errors
 from lstm_ls.storage.atomic import remove, write_text
 from lstm_ls.storage.digests import digest
 

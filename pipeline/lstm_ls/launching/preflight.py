@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from lstm_ls.config.settings import Backbone, Experiment
-from lstm_ls.errors import UserError, listing
-from lstm_ls.models.folder import read_card
+from lstm_ls.model.folder import read_card
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.errors import UserError, listing
 
 
 def check_experiment(plan: Plan, dataset_name: str, experiment: Experiment, target: Path) -> None:

@@ -6,10 +6,10 @@ from functools import cached_property
 
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Config, Dataset
-from lstm_ls.errors import plain_errors
 from lstm_ls.launching.launch import Launch
 from lstm_ls.launching.preflight import check_experiment, is_a_result
 from lstm_ls.planning.steps import Step, results_folder
+from lstm_ls.runtime.errors import plain_errors
 
 DOWNLOADS = ("weights", "tower", "fetch")
 

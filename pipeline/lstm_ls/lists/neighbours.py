@@ -17,7 +17,7 @@ from lstm_ls.config.settings import Device, Lists
 from lstm_ls.lists.bounds import fold, open_search
 from lstm_ls.lists.pool import Pool, build_pool
 from lstm_ls.lists.scan import Scan
-from lstm_ls.progress import progress_bar
+from lstm_ls.runtime.progress import progress_bar
 
 CANDIDATES_A_MEMBER = 8  # at the largest k, still under the 1,024 that every GPU build of FAISS returns
 # Together these limit the memory: each thread holds a few arrays of this many numbers.

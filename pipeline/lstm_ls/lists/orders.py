@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lstm_ls.text.agreement import NgramWeights, Words, clip_means
+from lstm_ls.scoring.agreement import NgramWeights, Words, clip_means
 
 LISTS_AT_ONCE = 2048
 DECIMALS = 6  # so that rounding errors break no tie

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from lstm_ls.config.settings import Backbone, Config, Dataset, Experiment, ImportedFeatures
-from lstm_ls.errors import UserError
 from lstm_ls.features.description import tower_place
-from lstm_ls.models.folder import read_card, require_backbones
+from lstm_ls.model.folder import read_card, require_backbones
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.errors import UserError
 
 CATALOG_SETTINGS = {"layout", "root", "videos", "captions", "mapping", "encoding", "columns", "split"}
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from lstm_ls.config.settings import Dataset
-from lstm_ls.datasets.layouts.selection import select
-from lstm_ls.datasets.locate import caption_files
-from lstm_ls.datasets.times import Cut, cut_of
-from lstm_ls.datasets.video_index import VideoIndex
-from lstm_ls.errors import UserError
+from lstm_ls.data.layouts.selection import select
+from lstm_ls.data.locate import caption_files
+from lstm_ls.data.times import Cut, cut_of
+from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.planning.changes import files_signature
 from lstm_ls.planning.steps import STAGES, WORK, shard_names
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.video.files import find_videos
@@ -57,7 +57,7 @@ def _cuts(name: str, dataset: Dataset, videos: list[str]) -> dict[str, list[Cut]
 
 
 def _read_cuts(dataset: Dataset, videos: VideoIndex) -> dict[str, list[Cut]]:
-    from lstm_ls.datasets.read import read_catalog
+    from lstm_ls.data.read import read_catalog
 
     found: dict[str, set[Cut]] = {}
     clips = read_catalog(dataset).clips

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from lstm_ls.errors import listing
-from lstm_ls.progress import LINE_SECONDS
+from lstm_ls.runtime.errors import listing
+from lstm_ls.runtime.progress import LINE_SECONDS
 
 CAUSE = "Error: "  # starts the last message of a job that fails
 LINES_BEFORE = 8

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from lstm_ls.config.sections import unknown
 from lstm_ls.config.settings import Config, Dataset, Study
-from lstm_ls.datasets.locate import caption_files
-from lstm_ls.download.msvd import is_fetchable
-from lstm_ls.errors import UserError
+from lstm_ls.data.download.msvd import is_fetchable
+from lstm_ls.data.locate import caption_files
 from lstm_ls.planning.changes import files_signature
 from lstm_ls.planning.graph import caption_step, fetch_step, score_step
 from lstm_ls.planning.inventory import Item, take_inventory
 from lstm_ls.planning.steps import STAGES, Step, shard_names
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import digest
 
 FETCHED_PART = {"catalog": "captions", "inventory": "videos"}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from lstm_ls.data.tokens import tokenize
 from lstm_ls.scoring.statistics import CIDER, ClipScores, Interval, intervals
-from lstm_ls.text.tokens import tokenize
 
 METRIC_NAMES = {
     **{f"bleu{n}": f"BLEU@{n}" for n in range(1, 5)},

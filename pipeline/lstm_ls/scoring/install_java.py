@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.scoring.java import Installer, find_java, installers, is_root
 
 

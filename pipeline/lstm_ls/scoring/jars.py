@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from lstm_ls.errors import UserError, listing
+from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.scoring.java import WITHOUT_JAVA
 
 # Seconds for one answer. The slowest, METEOR's first, takes about ten.

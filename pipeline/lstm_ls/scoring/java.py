@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lstm_ls.errors import UserError, listing
+from lstm_ls.runtime.errors import UserError, listing
 
 WITHOUT_JAVA = "leave METEOR out with `score: {meteor: false}` in your config (`lstm-ls score`: --no-meteor)"
 

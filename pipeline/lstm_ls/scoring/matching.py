@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from lstm_ls.datasets.names import same_tail, stem
-from lstm_ls.datasets.read import read_captions
-from lstm_ls.errors import UserError, listing
+from lstm_ls.data.names import same_tail, stem
+from lstm_ls.data.read import read_captions
+from lstm_ls.runtime.errors import UserError, listing
 
 
 @dataclass(frozen=True)

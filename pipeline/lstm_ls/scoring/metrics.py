@@ -9,13 +9,13 @@ from pycocoevalcap.bleu.bleu_scorer import BleuScorer
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
-from lstm_ls.errors import UserError, listing
+from lstm_ls.data.tokens import has_words
+from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.scoring.jars import Jar
 from lstm_ls.scoring.java import find_java
 from lstm_ls.scoring.meteor import meteor_process, meteor_score
 from lstm_ls.scoring.notes import score_notes
 from lstm_ls.scoring.tokenizers import ptb_tokens, python_tokens
-from lstm_ls.text.tokens import has_words
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import regex
 
-from lstm_ls.text.tokens import has_unspaced, has_words
+from lstm_ls.data.tokens import has_unspaced, has_words
 
 _NOT_LATIN = regex.compile(r"(?V1)[\p{L}--\p{Latin}--\p{Common}]")
 # A stray foreign name among English captions calls for no note.

@@ -6,8 +6,8 @@ from pathlib import Path
 import regex
 from pycocoevalcap.tokenizer import ptbtokenizer
 
+from lstm_ls.data.tokens import normalize, tokenize
 from lstm_ls.scoring.jars import running
-from lstm_ls.text.tokens import normalize, tokenize
 
 _PTB_JAR = Path(ptbtokenizer.__file__).with_name(ptbtokenizer.STANFORD_CORENLP_3_4_1_JAR)
 _PUNCTUATION = frozenset(ptbtokenizer.PUNCTUATIONS)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lstm_ls.scoring.agreement import LONGEST, Words
 from lstm_ls.scoring.statistics import corpus_scores
-from lstm_ls.text.agreement import LONGEST, Words
 
 SIGMA = 6  # of CIDEr-D's penalty on a difference in length
 

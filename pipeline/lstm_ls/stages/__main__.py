@@ -14,7 +14,6 @@ import traceback
 import uuid
 from pathlib import Path
 
-from lstm_ls.errors import UserError, explain
 from lstm_ls.planning.changes import record_signature
 from lstm_ls.planning.frozen import read_frozen
 from lstm_ls.planning.gpus import claim_gpu
@@ -22,7 +21,8 @@ from lstm_ls.planning.locks import PARENT, RUNNING, hold
 from lstm_ls.planning.logs import CAUSE
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import STAGES, seconds_path
-from lstm_ls.processors import peak_megabytes, usable_cores
+from lstm_ls.runtime.cores import peak_megabytes, usable_cores
+from lstm_ls.runtime.errors import UserError, explain
 from lstm_ls.stages.job import Job
 from lstm_ls.storage.atomic import remove_drafts, write_text
 from lstm_ls.storage.documents import write_document

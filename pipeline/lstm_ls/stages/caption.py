@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lstm_ls.devices import choose_device
+from lstm_ls.model.writer import Writer
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.devices import choose_device
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.pool import pooled
 from lstm_ls.stages.records import read_manifest, read_probed
 from lstm_ls.storage.documents import write_document
-from lstm_ls.writer import Writer
 
 
 def run(job: Job, model: Path, probe: Step, extracts: tuple[Step, ...], **_: Step) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 
-from lstm_ls.datasets.read import read_catalog
+from lstm_ls.data.read import read_catalog
 from lstm_ls.stages.job import Job
 from lstm_ls.storage.documents import write_document
 from lstm_ls.storage.tables import write_table

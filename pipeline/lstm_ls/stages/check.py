@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from lstm_ls.datasets.times import cut_of
-from lstm_ls.datasets.video_index import VideoIndex
-from lstm_ls.errors import UserError, listing
+from lstm_ls.data.times import cut_of
+from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.planning.changes import redo_path
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_probed
 from lstm_ls.storage.documents import read_document

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lstm_ls.config.settings import Backbone, Study
+from lstm_ls.data.tokens import tokenize
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import Step
 from lstm_ls.report.comparison import Comparison, System
@@ -12,7 +13,6 @@ from lstm_ls.stages.records import seed_predictions
 from lstm_ls.storage.arrays import read_arrays, read_attributes
 from lstm_ls.storage.documents import read_document
 from lstm_ls.storage.tables import read_table
-from lstm_ls.text.tokens import tokenize
 
 
 def read_comparison(plan: Plan, dataset: str, name: str | None) -> Comparison:

@@ -8,7 +8,7 @@ from pathlib import Path
 from lstm_ls.features import store
 from lstm_ls.features.description import Description
 from lstm_ls.planning.steps import Step
-from lstm_ls.progress import progress_bar
+from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import feature_store, read_description, read_probed, store_name
 from lstm_ls.stages.scratch import claim_room

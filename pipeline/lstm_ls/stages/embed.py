@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from lstm_ls.devices import choose_device
+from lstm_ls.data.tokens import join
 from lstm_ls.features.text_tower import TextTower
+from lstm_ls.model.lstm.vocabulary import SIGNS
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.devices import choose_device
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_description
 from lstm_ls.stages.splits import sentences_of, words_of
 from lstm_ls.storage.arrays import write_arrays
-from lstm_ls.text.tokens import join
-from lstm_ls.text.vocabulary import SIGNS
 
 
 def run(job: Job, concepts: bool, parent: Path | None, tower: Step, vocabulary: Step) -> None:

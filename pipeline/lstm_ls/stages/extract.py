@@ -6,8 +6,8 @@ from pathlib import Path
 from lstm_ls.features import store
 from lstm_ls.features.description import Description
 from lstm_ls.planning.steps import Step
-from lstm_ls.processors import keep_freed_memory
-from lstm_ls.progress import progress_bar
+from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.stages.decode import decoded, spans_of
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import feature_store, read_description, store_name
@@ -55,8 +55,8 @@ def _frames(
 
 def _extract(job: Job, weights: Step, frames: Iterator[store.Entry], count: int) -> Iterator[store.Entry]:
     # Imported here, so that a shard with nothing new does not wait for torch.
-    from lstm_ls.devices import choose_device
     from lstm_ls.features.extraction import Extractor, described_weights
+    from lstm_ls.runtime.devices import choose_device
 
     keep_freed_memory(store.SEGMENT_BYTES // 2)  # that of activations, but not of segments
     description = read_description(weights)

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from lstm_ls.datasets.demo import render
-from lstm_ls.download.msvd import fetch
+from lstm_ls.data.demo import render
+from lstm_ls.data.download.msvd import fetch
 from lstm_ls.stages.job import Job
 from lstm_ls.storage.documents import write_document
 

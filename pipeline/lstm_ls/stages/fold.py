@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lstm_ls.errors import UserError
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.stages.job import Job
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document

@@ -1,12 +1,12 @@
 """Caption the clips that are scored, as COCO results."""
 
 from lstm_ls.config.settings import Generate
-from lstm_ls.devices import choose_device
+from lstm_ls.model.writer import Writer
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.devices import choose_device
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.splits import clips_of, scored_split, videos_of
 from lstm_ls.storage.documents import write_json
-from lstm_ls.writer import Writer
 
 
 def run(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from lstm_ls.config.settings import Pool
-from lstm_ls.errors import UserError
 from lstm_ls.features.pooling import LostFeatures, pool_store
 from lstm_ls.planning.changes import redo_path
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_manifest
 from lstm_ls.storage.arrays import write_arrays

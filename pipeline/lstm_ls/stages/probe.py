@@ -6,10 +6,10 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from lstm_ls.errors import UserError
 from lstm_ls.planning.inventory import Item
 from lstm_ls.planning.steps import Step
-from lstm_ls.progress import progress_bar
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import Probed
 from lstm_ls.storage.digests import digest, file_digest

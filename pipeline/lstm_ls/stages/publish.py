@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 
 from lstm_ls.config.settings import Experiment
-from lstm_ls.models.folder import RANKER, WEIGHTS, read_card, write_card
+from lstm_ls.model.folder import RANKER, WEIGHTS, read_card, write_card
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import Step, results_folder
 from lstm_ls.storage.atomic import atomic, remove_drafts

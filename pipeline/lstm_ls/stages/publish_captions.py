@@ -2,11 +2,11 @@
 
 import logging
 
-from lstm_ls.errors import listing
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import results_folder
-from lstm_ls.spreadsheets import FORMULA_STARTS, write_csv
+from lstm_ls.runtime.errors import listing
 from lstm_ls.storage.documents import read_document
+from lstm_ls.storage.spreadsheets import FORMULA_STARTS, write_csv
 
 logger = logging.getLogger(__name__)
 

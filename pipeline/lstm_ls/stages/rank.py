@@ -8,22 +8,22 @@ import pandas as pd
 import torch
 
 from lstm_ls.config.settings import Generate, Rank
-from lstm_ls.devices import choose_device
+from lstm_ls.data.tokens import tokenize
 from lstm_ls.features.text_tower import TextTower
-from lstm_ls.models.folder import read_card
-from lstm_ls.models.stored import read_network
+from lstm_ls.model.folder import read_card
+from lstm_ls.model.lstm.vocabulary import Vocabulary
+from lstm_ls.model.ranker.evidence import Listing, Proposer, with_text
+from lstm_ls.model.ranker.memory import Memory
+from lstm_ls.model.ranker.ranker import Ranker, ranked, write_ranker
+from lstm_ls.model.ranker.similarity import means
+from lstm_ls.model.stored import read_network
 from lstm_ls.planning.steps import Step
-from lstm_ls.ranking.evidence import Listing, Proposer, with_text
-from lstm_ls.ranking.learning import learn_weights
-from lstm_ls.ranking.memory import Memory
-from lstm_ls.ranking.ranker import Ranker, ranked, write_ranker
-from lstm_ls.ranking.similarity import means
+from lstm_ls.runtime.devices import choose_device
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_description
 from lstm_ls.stages.splits import clips_of, references_of, sentences_of, videos_of
 from lstm_ls.storage.tables import read_table
-from lstm_ls.text.tokens import tokenize
-from lstm_ls.text.vocabulary import Vocabulary
+from lstm_ls.training.ranker import learn_weights
 
 logger = logging.getLogger(__name__)
 

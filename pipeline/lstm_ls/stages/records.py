@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lstm_ls.errors import Damaged
 from lstm_ls.features.description import Description
 from lstm_ls.planning.steps import STAGES, Step
+from lstm_ls.runtime.errors import Damaged
 from lstm_ls.stages.job import Job
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document

@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from lstm_ls.config.settings import Dataset
-from lstm_ls.datasets.times import cut_of
-from lstm_ls.datasets.video_index import VideoIndex
+from lstm_ls.data.times import cut_of
+from lstm_ls.data.tokens import join
+from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import STAGES, Step, results_folder, seconds_path
 from lstm_ls.report.page import RankingList, gallery_clips, render
@@ -17,7 +18,6 @@ from lstm_ls.stages.splits import references_of
 from lstm_ls.storage.arrays import read_arrays
 from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.tables import read_table
-from lstm_ls.text.tokens import join
 from lstm_ls.video.files import find_videos
 from lstm_ls.video.requests import Span
 

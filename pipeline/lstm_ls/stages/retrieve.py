@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from lstm_ls.model.ranker.similarity import by_faiss, directions, means
 from lstm_ls.planning.steps import Step
-from lstm_ls.ranking.similarity import by_faiss, directions, means
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.splits import videos_of
 from lstm_ls.storage.digests import digest

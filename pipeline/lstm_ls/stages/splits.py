@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lstm_ls.models.folder import read_card
+from lstm_ls.model.folder import read_card
+from lstm_ls.model.lstm.vocabulary import Vocabulary
 from lstm_ls.planning.steps import Step
 from lstm_ls.storage.arrays import read_arrays
 from lstm_ls.storage.documents import read_document
 from lstm_ls.storage.tables import read_table
-from lstm_ls.text.vocabulary import Vocabulary
 
 UNPAIRED = "\0"  # starts the name of a clip that stands in for a caption's video; no real name can hold it
 

@@ -5,9 +5,9 @@ import logging
 from lstm_ls.planning.plan import Plan
 from lstm_ls.planning.steps import results_folder
 from lstm_ls.report import tables
-from lstm_ls.spreadsheets import write_csv
 from lstm_ls.stages.comparisons import read_comparison
 from lstm_ls.storage.atomic import write_text
+from lstm_ls.storage.spreadsheets import write_csv
 
 logger = logging.getLogger(__name__)
 

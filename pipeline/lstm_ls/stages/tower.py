@@ -4,12 +4,12 @@ from pathlib import Path
 
 import torch
 
-from lstm_ls.errors import UserError
 from lstm_ls.features.text_tower import TextTower
-from lstm_ls.models.folder import RANKER, read_card
-from lstm_ls.models.stored import checked
+from lstm_ls.model.folder import RANKER, read_card
+from lstm_ls.model.ranker.ranker import read_ranker
+from lstm_ls.model.stored import checked
 from lstm_ls.planning.steps import Step
-from lstm_ls.ranking.ranker import read_ranker
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_description
 from lstm_ls.storage.documents import write_document

@@ -9,14 +9,18 @@ import pandas as pd
 import torch
 
 from lstm_ls.config.settings import Model, Train
-from lstm_ls.devices import choose_device
-from lstm_ls.errors import UserError
+from lstm_ls.data.tokens import tokenize
 from lstm_ls.features.description import Description, tower_place
-from lstm_ls.models.concepts import concepts_of
-from lstm_ls.models.decoders import build_decoder
-from lstm_ls.models.folder import Card, read_card, write_card
-from lstm_ls.models.stored import read_network, write_network
+from lstm_ls.model.folder import Card, read_card, write_card
+from lstm_ls.model.lstm.concepts import concepts_of
+from lstm_ls.model.lstm.decoders import build_decoder
+from lstm_ls.model.lstm.fine_tuning import inherit
+from lstm_ls.model.lstm.prefixes import pad_sentences
+from lstm_ls.model.lstm.vocabulary import Vocabulary
+from lstm_ls.model.stored import read_network, write_network
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.devices import choose_device
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_description
 from lstm_ls.stages.splits import clips_of, references_of, sentences_of, videos_of, words_of
@@ -24,14 +28,10 @@ from lstm_ls.storage.arrays import read_arrays, read_attributes
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document
-from lstm_ls.text.tokens import tokenize
-from lstm_ls.text.vocabulary import Vocabulary
 from lstm_ls.training.batches import Examples, array_digest
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.diagnostics import pair_shares
-from lstm_ls.training.fine_tuning import inherit
 from lstm_ls.training.loop import fit
-from lstm_ls.training.prefixes import pad_sentences
 from lstm_ls.training.unpaired import stand_in_videos
 from lstm_ls.training.validation import Validation
 

@@ -4,11 +4,11 @@ import logging
 
 import pandas as pd
 
-from lstm_ls.datasets.video_index import VideoIndex
-from lstm_ls.errors import UserError, listing
+from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.features import store
 from lstm_ls.planning.changes import redo_path
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.stages.check import admit
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.records import read_manifest

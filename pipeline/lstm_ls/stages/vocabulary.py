@@ -6,16 +6,16 @@ from pathlib import Path
 import pandas as pd
 
 from lstm_ls.config import settings as sections
-from lstm_ls.datasets.read import read_captions
-from lstm_ls.errors import UserError
+from lstm_ls.data.read import read_captions
+from lstm_ls.data.tokens import tokenize
+from lstm_ls.model.lstm.casing import opens_with_capital, usual_casing
+from lstm_ls.model.lstm.vocabulary import SIGNS, build_vocabulary
 from lstm_ls.planning.steps import Step
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.stages.job import Job
 from lstm_ls.stages.splits import UNPAIRED, captions_of, clips_of
 from lstm_ls.storage.documents import write_document
 from lstm_ls.storage.tables import read_table, write_table
-from lstm_ls.text.casing import opens_with_capital, usual_casing
-from lstm_ls.text.tokens import tokenize
-from lstm_ls.text.vocabulary import SIGNS, build_vocabulary
 
 logger = logging.getLogger(__name__)
 

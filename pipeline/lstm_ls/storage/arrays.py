@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from lstm_ls.errors import Damaged
+from lstm_ls.runtime.errors import Damaged
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import check_header, header
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import write_text
 
 # Every format is at version 1 unless it is listed here. Raising one takes a migration in its reader:

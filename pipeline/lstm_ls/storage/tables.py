@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lstm_ls.errors import Damaged
+from lstm_ls.runtime.errors import Damaged
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import check_header, header
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from lstm_ls.config.settings import Train
-from lstm_ls.models.decoder import Decoder
-from lstm_ls.training.prefixes import PAD, build_tree, energies
+from lstm_ls.model.lstm.decoder import Decoder
+from lstm_ls.model.lstm.prefixes import PAD, build_tree, energies
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from lstm_ls.models.decoder import Decoder
+from lstm_ls.model.lstm.decoder import Decoder
 from lstm_ls.training.batches import Examples, batch_energies
 
 SAMPLED_LISTS = 1024

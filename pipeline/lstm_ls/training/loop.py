@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 
 from lstm_ls.config.settings import Train
-from lstm_ls.errors import UserError
-from lstm_ls.models.decoder import Decoder
-from lstm_ls.processors import keep_freed_memory
-from lstm_ls.products import keep_no_kernels
-from lstm_ls.progress import progress_bar
+from lstm_ls.model.lstm.decoder import Decoder
+from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.products import keep_no_kernels
+from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.training.batches import Examples, batch_count, batch_energies, epoch_batches
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.objectives import objective

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from lstm_ls.config.settings import Generate
-from lstm_ls.generation.beam import beam_search
-from lstm_ls.models.decoder import Decoder
+from lstm_ls.model.lstm.beam import beam_search
+from lstm_ls.model.lstm.decoder import Decoder
+from lstm_ls.model.lstm.prefixes import build_tree, energies, pad_sentences
+from lstm_ls.model.lstm.vocabulary import Vocabulary
 from lstm_ls.scoring.validation import References
-from lstm_ls.text.vocabulary import Vocabulary
-from lstm_ls.training.prefixes import build_tree, energies, pad_sentences
 
 CLIPS_AT_ONCE = 16
 # Fixed, so that a change of beam size or length does not train again.

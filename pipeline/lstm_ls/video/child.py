@@ -9,7 +9,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
-from lstm_ls.processors import keep_freed_memory
+from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import decode, probe
 from lstm_ls.video.outcomes import Failure

@@ -38,7 +38,7 @@ def decode_clips(
 ) -> Generator[Frames | Failure, None, None]:
     """Each span's sampled frames, from `workers` cores or a Dask `scheduler`'s. `timeout` is for one clip."""
     if scheduler and spans:
-        from lstm_ls.dask_cluster import on_cluster
+        from lstm_ls.runtime.dask_cluster import on_cluster
 
         task = partial(_decode_on_worker, sampling, geometry, timeout)
         return on_cluster(scheduler, task, [replace(span, path=span.path.absolute()) for span in spans])

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Collection
 from pathlib import Path
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 VIDEO_SUFFIXES = frozenset(
     {

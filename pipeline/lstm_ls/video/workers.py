@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.video.outcomes import Failure
 
 # -P keeps a file such as random.py in the user's folder from replacing a library.

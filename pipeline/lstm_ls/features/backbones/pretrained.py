@@ -8,8 +8,8 @@ import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from lstm_ls.errors import UserError
 from lstm_ls.features.description import Preprocessing
+from lstm_ls.runtime.errors import UserError
 
 COMPANIONS = ("config.json", "preprocessor_config.json")
 PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}

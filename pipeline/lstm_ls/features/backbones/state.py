@@ -9,7 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from lstm_ls.errors import UserError
+from lstm_ls.runtime.errors import UserError
 
 
 def read_state(path: Path) -> dict[str, Tensor]:

@@ -1,0 +1,124 @@
+"""Which column of a table, or which key of a record, holds what."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from lstm_ls.config.settings import Columns
+from lstm_ls.data.entries import quoted
+
+# As `key` spells them. Where a table has several, the earlier wins.
+_FILES = "videopath filepath relativepath path videofile videofilename clipfile clippath filename file"
+_VIDEOS = "video videoid videoname vid vidid youtubeid"
+_CLIPS = "clip clipid clipname"
+_OTHERS = "imageid datei dateiname fichier archivo 视频 文件名 動画 видео id name key"
+_CAPTIONS = "caption description sentence text captiontext videocaption videodescription desc encap"
+_OTHER_CAPTIONS = "annotation prediction beschreibung legende descripcion descricao 描述 説明 описание"
+# These often hold something else, so they are captions only where nothing above is.
+_LAST_RESORT = ("reference", "label")
+USUAL = {
+    "clip": f"{_FILES} {_CLIPS} {_VIDEOS} {_OTHERS}".split(),
+    "caption": [*f"{_CAPTIONS} {_OTHER_CAPTIONS}".split(), *_LAST_RESORT],
+    "split": ["split", "subset", "partition", "set", "datasplit"],
+    "start": ["start", "starttime", "timestart", "begin", "begintime", "from", "clipstart"],
+    "end": ["end", "endtime", "timeend", "stop", "stoptime", "to", "clipend"],
+    "source": ["sourcevideo"],
+}
+# With times, the file to cut from is the video, and a clip id is only a row's label.
+_CUT_FROM = f"{_FILES} {_VIDEOS} {_CLIPS} {_OTHERS}".split()
+_NUMBERED = re.compile(r"s?\d*$")
+_LENGTH = re.compile("duration|length")
+_OTHER_UNITS = re.compile("(start|begin)(time)?(in)?(ms|msec|milliseconds?|frames?|tc|timecode)")
+_SECONDS = re.compile(r"((?<!beg)in)?(s|secs?|seconds?|h?hmmss|mmss)$")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column numbers. A table may have a column for each of a clip's captions."""
+
+    clip: int
+    captions: tuple[int, ...]
+    split: int | None = None
+    start: int | None = None
+    end: int | None = None
+    source: int | None = None
+
+    @property
+    def used(self) -> set[int | None]:
+        return {self.clip, *self.captions, self.split, self.start, self.end, self.source}
+
+
+@lru_cache(maxsize=1024)
+def key(header: str) -> str:
+    """A header without its case, spaces, punctuation and accents."""
+    letters = unicodedata.normalize("NFKD", header[:200].casefold())
+    return "".join(letter for letter in letters if letter.isalnum())
+
+
+def candidates(header: Sequence[str], role: str, columns: Columns) -> list[int]:
+    """The columns that could play `role`, the likeliest first."""
+    keys = [key(cell) for cell in header]
+    if (named := getattr(columns, role, None)) is not None:
+        exact = [at for at, cell in enumerate(header) if cell.strip() == named]
+        return exact or [at for at, cell in enumerate(keys) if cell and cell == key(named)]
+    taken = {key(name) for name in columns.model_dump().values() if name}
+    usual = USUAL[role]
+    if role == "clip" and candidates(header, "start", columns):
+        usual = _CUT_FROM
+    ending = {"caption": _NUMBERED, "start": _SECONDS, "end": _SECONDS}.get(role)
+    ranks = {}
+    for at, cell in enumerate(keys):
+        bare = ending.sub("", cell, count=1) if ending else cell
+        if bare in usual and cell not in taken:
+            ranks[at] = usual.index(bare)
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def is_header(row: Sequence[str], columns: Columns) -> bool:
+    return bool(candidates(row, "clip", columns) and candidates(row, "caption", columns))
+
+
+def find_roles(header: Sequence[str], columns: Columns) -> Roles:
+    """Raises ValueError, with a message for the user, where a column is missing or could be either of two."""
+    found = {role: candidates(header, role, columns) for role in USUAL}
+    shown = ", ".join(quoted(cell) for cell in header[:20] if cell.strip()) or "none"
+    for role, matches in found.items():
+        if not matches and (named := getattr(columns, role, None)) is not None:
+            raise ValueError(f"there is no column {quoted(named)} (`columns.{role}`) among {shown}.")
+    if missing := [role for role in ("clip", "caption") if not found[role]]:
+        raise ValueError(
+            f"there is no {' and no '.join(missing)} column among {shown}. Head the columns `clip` and "
+            f"`caption`, or set {' and '.join(f'`columns.{role}`' for role in missing)} in the config "
+            f"(`lstm-ls check`: --column {missing[0]}=HEADER)."
+        )
+    captions = _caption_columns(header, found.pop("caption"))
+    for role, matches in found.items():
+        if len(matches) > 1 and key(header[matches[0]]) == key(header[matches[1]]):
+            raise ValueError(f"two columns are headed {quoted(header[matches[0]])}. Keep one for the {role}.")
+    optional = {role: matches[0] for role, matches in found.items() if matches}
+    return Roles(optional.pop("clip"), captions, **optional)
+
+
+def unread_times(header: Sequence[str], roles: Roles) -> list[str]:
+    """Headers that seem to cut clips in a way that is not read: captions would get the wrong frames."""
+    unused = {key(cell): cell for at, cell in enumerate(header) if at not in roles.used}
+    if roles.start is not None:
+        return [cell for name, cell in unused.items() if roles.end is None and _LENGTH.match(name)]
+    if {"in", "out"} <= unused.keys():
+        return [unused["in"], unused["out"]]
+    return [cell for name, cell in unused.items() if _OTHER_UNITS.fullmatch(name)]
+
+
+def _caption_columns(header: Sequence[str], matches: list[int]) -> tuple[int, ...]:
+    """`caption 1` and `caption 2` are both captions; of `text` and `description`, either could be."""
+    kinds = {at: _NUMBERED.sub("", key(header[at]), count=1) for at in matches}
+    best = kinds[matches[0]]
+    rivals = [at for at in matches if kinds[at] not in (best, *_LAST_RESORT)]
+    if rivals and best != "caption":
+        raise ValueError(
+            f"the captions could be in {quoted(header[matches[0]])} or {quoted(header[rivals[0]])}. "
+            "Set `columns.caption`."
+        )
+    return tuple(at for at in matches if kinds[at] == best)

@@ -1,0 +1,135 @@
+"""Filling an absent MSVD root. The Snakefile imports this, so the network code is loaded only to fetch.
+
+Work is done in a hidden folder, and each part enters the root by one rename. So a part that is there is
+complete, whether it was fetched or put there by hand.
+"""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from lstm_ls.config.settings import Sources
+from lstm_ls.data.layouts.msvd import DESCRIPTIONS
+from lstm_ls.runtime.errors import UserError, listing
+from lstm_ls.storage.atomic import remove
+from lstm_ls.storage.digests import digest
+from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.video.files import find_videos
+
+Part = Literal["captions", "videos"]
+
+RAW_DATA = "raw_data"
+CLIPS = "YouTubeClips"
+# Each source's files, as paths below its address.
+FILES: dict[str, dict[Part, tuple[str, ...]]] = {
+    "huggingface": {
+        "captions": tuple(
+            f"{RAW_DATA}/{name}" for name in (DESCRIPTIONS, "train_list.txt", "val_list.txt", "test_list.txt")
+        ),
+        "videos": ("MSVD_Videos.zip",),
+    },
+    "utexas": {"captions": (DESCRIPTIONS,), "videos": (f"{CLIPS}.tar",)},
+}
+
+# Marks a root as ours to fill, and says where each part came from.
+RECORD = ".download.json"
+WORK = ".download"
+
+
+def is_fetchable(root: Path, part: Part) -> bool:
+    """Whether `fetch` has this part still to get. It never has in a folder that a user filled."""
+    try:
+        if all(entry.name.startswith(".") or entry.name == "lost+found" for entry in root.iterdir()):
+            return True
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    if not (root / RECORD).is_file():
+        return False
+    if part == "videos":
+        # A link is the user's doing, even while the disk that it leads to is away.
+        return not (root / CLIPS).is_symlink() and not find_videos(root)
+    return not any((folder / DESCRIPTIONS).is_file() for folder in (root, root / RAW_DATA))
+
+
+def fetch(root: Path, sources: Sources, part: Part) -> None:
+    """Get `part` from the first source that has it, unless there is nothing to get."""
+    from lstm_ls.data.download.locks import locked
+
+    if not is_fetchable(root, part):
+        return
+    if part == "videos":
+        fetch(root, sources, "captions")
+    try:
+        with locked(root / f"{WORK}.lock", root):
+            if is_fetchable(root, part):
+                _try_each_source(root, sources, part)
+    except OSError as error:
+        raise UserError(
+            f"MSVD cannot be saved in {root} ({error.strerror or error}). "
+            "Check the folder's permissions and free space, or give the data set another `root`."
+        ) from error
+
+
+def _try_each_source(root: Path, sources: Sources, part: Part) -> None:
+    from lstm_ls.data.download.http import DownloadError
+    from lstm_ls.data.download.msvd_parts import stage_captions, stage_videos
+
+    stage = stage_captions if part == "captions" else stage_videos
+    failures = []
+    for name, address in _addresses(sources):
+        print(f"Fetching MSVD's {part} from {address}", file=sys.stderr)
+        try:
+            staged, checksums = stage(address, FILES[name][part], root / WORK / part / digest(address))
+        except DownloadError as error:
+            failures.append(f"{error.url}: {error.reason}")
+            print(f"That failed: {error.reason}.", file=sys.stderr)
+            continue
+        # The record comes first: a kill between the two must not leave what looks like a user's folder.
+        _record(root, part, {"source": address, "sha256": checksums})
+        _move_in(staged, root / staged.name)
+        remove(root / WORK / part)
+        if not any((root / WORK).iterdir()):
+            remove(root / WORK)
+        return
+    raise UserError(_instructions(root, sources, part, failures))
+
+
+def _move_in(staged: Path, destination: Path) -> None:
+    if destination.is_dir():
+        # The part was deleted, but not its folder. What is left in there may be the user's.
+        shutil.copytree(destination, staged, symlinks=True, dirs_exist_ok=True)
+        remove(destination)
+    staged.rename(destination)
+
+
+def _addresses(sources: Sources) -> Iterator[tuple[str, str]]:
+    for name in FILES:
+        if address := getattr(sources, name):
+            yield name, address.rstrip("/")
+
+
+def _record(root: Path, part: Part, origin: dict[str, object]) -> None:
+    try:
+        parts = read_document(root / RECORD, "msvd-download")
+    except UserError:
+        parts = {}
+    write_document(root / RECORD, "msvd-download", {**parts, part: origin})
+
+
+def _instructions(root: Path, sources: Sources, part: Part, failures: list[str]) -> str:
+    elsewhere = "set the data set's `root` to a copy of MSVD that you have"
+    if not failures:
+        return (
+            f"MSVD's {part} are not in {root}, and both of its `sources` are null. Set one, or {elsewhere}."
+        )
+    lines = [f"MSVD's {part} could not be downloaded:", listing(failures)]
+    lines.append(f"Run the same command again to resume, or {elsewhere}, or fetch it by hand.")
+    for number, (name, address) in enumerate(_addresses(sources)):
+        steps = []
+        if part == "captions":
+            steps += [f"save {address}/{file} as {root / file}" for file in FILES[name]["captions"]]
+        steps.append(f"unpack {address}/{FILES[name]['videos'][0]} to give {root / CLIPS}/*.avi")
+        lines += ["Or:" if number else "By hand:", listing(steps)]
+    return "\n".join(lines)

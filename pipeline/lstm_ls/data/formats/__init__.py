@@ -1,0 +1,110 @@
+"""Caption formats, recognised from a file's content. A format is one module and one line in FORMATS."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from lstm_ls.data import limits
+from lstm_ls.data.entries import Entry, Findings, quoted
+from lstm_ls.data.formats import (
+    clip_list,
+    coco,
+    delimited,
+    json_lines,
+    lsmdc,
+    name_and_text,
+    named_subtitles,
+    records,
+    videodatainfo,
+    workbook,
+)
+from lstm_ls.data.formats.document import Document, Options, open_document
+from lstm_ls.data.names import clean_name
+from lstm_ls.data.splits import split_named
+from lstm_ls.runtime.errors import UserError
+
+
+class Format(Protocol):
+    def recognises(self, document: Document) -> bool: ...
+
+    def read(self, document: Document) -> Iterator[Entry]: ...
+
+
+# The first that recognises a file reads it, so the particular come before the general.
+FORMATS: dict[str, Format] = {
+    "xlsx workbook": workbook,
+    "JSON Lines": json_lines,
+    "COCO": coco,
+    "videodatainfo": videodatainfo,
+    "JSON": records,
+    "M-VAD subtitles": named_subtitles,
+    "LSMDC annotations": lsmdc,
+    "CSV or TSV": delimited,
+    "name and text": name_and_text,
+    "list of clips": clip_list,
+}
+
+# A terminal's colour codes, control characters, and the marks of files that were joined.
+_UNPRINTED = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read_file(path: Path, options: Options, findings: Findings, split: str = "") -> list[Entry]:
+    """The file's sound entries; what is wrong goes to `findings`. `split` is for those that give none."""
+    try:
+        document = open_document(path, options, findings)
+        name = next((name for name, form in FORMATS.items() if form.recognises(document)), None)
+        if name is None:
+            raise UserError(
+                f"{path}: no caption format was recognised. The simplest is a CSV file whose first line "
+                "is `clip,caption`."
+            )
+        findings.formats[path] = name
+        before = len(findings.problems)
+        entries = list(islice(FORMATS[name].read(document), limits.ROWS + 1))
+        if len(entries) > limits.ROWS:
+            raise UserError(f"{path} has more than {limits.ROWS:,} captions, which is the limit.")
+    except UserError as error:
+        findings.problems.append(str(error))
+        return []
+    if not entries and len(findings.problems) == before:
+        findings.tally("Empty files", path)
+    return list(checked(entries, findings, split))
+
+
+def checked(entries: Iterable[Entry], findings: Findings, split: str = "") -> Iterator[Entry]:
+    """Clean each entry, and hold back those with a fault."""
+    for entry in entries:
+        name, caption = clean_name(entry.name), entry.caption and _clean_caption(entry.caption)
+        given = split_named(entry.split) if entry.split.strip() else split
+        # From the very start to no end is the whole file.
+        start = None if entry.end is None and not entry.start else entry.start or 0.0
+        causes = []
+        if not name:
+            causes.append("the clip is not named. Name it on every row.")
+        if len(name) > limits.NAME_CHARACTERS:
+            causes.append(
+                f"the clip's name is longer than the limit of {limits.NAME_CHARACTERS:,} characters."
+            )
+        if caption and len(caption) > limits.CAPTION_CHARACTERS:
+            causes.append(
+                f"the caption has {len(caption):,} characters; the limit is {limits.CAPTION_CHARACTERS:,}."
+            )
+        if _SURROGATE.search(f"{name}{caption}{entry.source}{entry.alias}"):
+            causes.append("the text holds half of a Unicode character, or a byte that is not UTF-8.")
+        if given is None:
+            causes.append(f"{quoted(entry.split)} is not a split. Write train, validation or test.")
+        if entry.end is not None and entry.end <= (start or 0):
+            causes.append(f"the end ({entry.end:g} s) is not after the start ({start:g} s).")
+        for cause in causes:
+            findings.problem(entry.where, cause)
+        if not causes:
+            yield Entry(entry.where, name, caption, given or "", start, entry.end, entry.source, entry.alias)
+
+
+def _clean_caption(caption: str) -> str:
+    """On one line, with single spaces; case, punctuation and letters are as written."""
+    return " ".join(unicodedata.normalize("NFC", _UNPRINTED.sub("", caption)).split())

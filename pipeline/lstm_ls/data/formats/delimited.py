@@ -1,0 +1,86 @@
+"""CSV and TSV, separated by commas, semicolons, tabs or bars."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+
+from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.formats.document import Document, is_comment
+from lstm_ls.data.formats.table import Row, header_position, read_table
+from lstm_ls.data.names import without_suffix
+
+_SEPARATORS = "\t,;|"
+
+
+def recognises(document: Document) -> bool:
+    return _separator(document) is not None
+
+
+def read(document: Document) -> Iterator[Entry]:
+    separator = _separator(document) or ","
+    rows = list(split_rows(document, separator, document.findings))
+    if rows:
+        # Spreadsheets write semicolons where the comma is the decimal mark.
+        yield from read_table(rows, document, decimal_comma=separator == ";")
+
+
+def _separator(document: Document) -> str | None:
+    """The one under which there is a header; failing that, the one that ends most lines' first word."""
+    for separator in _SEPARATORS:
+        if header_position(split_rows(document, separator, Findings()), document.options.columns) is not None:
+            return separator
+    counts = {mark: sum(_separates(line, mark) for line in document.sample) for mark in _SEPARATORS}
+    if counts["\t"] * 2 >= len(document.sample):
+        return "\t"
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] * 2 > len(document.sample) else None
+
+
+def _separates(line: str, mark: str) -> bool:
+    """A comma in a sentence has words before it and a space after it."""
+    before, found, after = line.partition(mark)
+    if not found or mark == "\t":
+        return bool(found)
+    before = before.strip().strip('"')
+    if without_suffix(before) != before or not re.search(r"[\s,;]", before):
+        return True
+    return not after.startswith(" ") and not re.match(r"\S*[\d_]\S* ", before)
+
+
+def split_rows(document: Document, separator: str, findings: Findings) -> Iterator[Row]:
+    """A row at a time, so that a stray quotation mark neither swallows later rows nor hides faults."""
+    lines, at = document.lines, 0
+    mark = re.escape(separator)
+    looks_like_a_row = re.compile(r'[^"\t]+\t' if separator == "\t" else rf'[^\s"{mark}]+{mark}\S')
+    while at < len(lines):
+        line, where = lines[at], document.line(at + 1)
+        cells: list[str] | None = line.split(separator)
+        taken = 1
+        if '"' in line and not is_comment(line):
+            cells, taken = _quoted_row((lines[n] for n in range(at, len(lines))), separator)
+            if cells is None or any(map(looks_like_a_row.match, lines[at + 1 : at + taken])):
+                # Perhaps only a space after the closing mark.
+                cells, taken = _quoted_row([re.sub(rf'" +(?={mark}|$)', '"', line)], separator)
+            if cells is None and separator == "\t":
+                # Most TSV is written without any quoting, and then the marks are the caption's own.
+                cells = line.split(separator)
+        at += taken
+        if cells is None:
+            findings.problem(
+                where,
+                "a quotation mark opens a value and is not closed at its end. Put the whole value in "
+                'quotation marks, and double those within it ("").',
+            )
+        elif any(map(str.strip, cells)):
+            yield Row(where, cells)
+
+
+def _quoted_row(lines: Iterable[str], separator: str) -> tuple[list[str] | None, int]:
+    """The first row's cells (None if it is malformed), and the number of lines that it takes."""
+    reader = csv.reader(
+        (f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    try:
+        return next(reader), reader.line_num
+    except csv.Error:
+        return None, 1

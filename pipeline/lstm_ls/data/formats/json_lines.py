@@ -1,0 +1,36 @@
+"""JSON Lines: a record a line."""
+
+import json
+from collections.abc import Iterator
+
+from lstm_ls.data.entries import Entry
+from lstm_ls.data.formats.document import Document, parse_json
+from lstm_ls.data.formats.records import read_records
+
+
+def recognises(document: Document) -> bool:
+    if not document.is_json:
+        return False
+    first, _, rest = document.bare_text.strip().partition("\n")
+    # A single document's first line leaves a bracket open. So may a faulty record, but not before another.
+    closed = first.rstrip().endswith("}") and first.count("[") == first.count("]")
+    another = rest.lstrip().startswith("{") and not first.rstrip().endswith(("[", ":", ","))
+    return (
+        first.startswith("{")
+        and bool(rest)
+        and (another or (closed and first.count("{") == first.count("}")))
+    )
+
+
+def read(document: Document) -> Iterator[Entry]:
+    records = []
+    for where, line in document.content_lines():
+        try:
+            records.append((where, parse_json(line.lstrip("\ufeff"))))
+        except json.JSONDecodeError as error:
+            document.findings.problem(
+                f"{where}, column {error.colno}", f"this is not valid JSON ({error.msg})."
+            )
+        except RecursionError:
+            document.findings.problem(where, "the JSON is nested too deeply to be captions.")
+    return read_records(records, document)

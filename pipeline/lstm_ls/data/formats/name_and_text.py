@@ -1,0 +1,30 @@
+"""A clip's name, a space and a caption on each line, as in MSVD's AllVideoDescriptions.txt."""
+
+from collections.abc import Iterator
+
+from lstm_ls.data.columns import is_header
+from lstm_ls.data.entries import Entry, quoted
+from lstm_ls.data.formats.document import Document
+
+
+def recognises(document: Document) -> bool:
+    lines = [line.split() for line in document.sample]
+    return sum(len(words) > 1 and _is_id(words[0]) for words in lines) * 2 > len(lines)
+
+
+def read(document: Document) -> Iterator[Entry]:
+    for where, line in document.content_lines():
+        name, *caption = line.split(None, 1)
+        if _is_id(name):
+            yield Entry(where, name, "".join(caption))
+        elif is_header([name, *caption], document.options.columns):
+            document.findings.tally("Headers passed over", where)
+        else:
+            document.findings.problem(
+                where, f"{quoted(name)} is a word, where other lines begin with a clip's name."
+            )
+
+
+def _is_id(word: str) -> bool:
+    """Without this, a file of bare sentences would be read as captions of the clips `a` and `the`."""
+    return not word.rstrip(".,:;!?").isalpha()

@@ -1,0 +1,140 @@
+"""Excel workbooks (xlsx)."""
+
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from lstm_ls.data import limits
+from lstm_ls.data.entries import Entry
+from lstm_ls.data.formats.document import Document
+from lstm_ls.data.formats.table import Row, header_position, read_table
+from lstm_ls.data.splits import split_in_title
+from lstm_ls.runtime.errors import UserError
+
+_OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
+_REMEDY = "Save it as .xlsx without a password, or as CSV."
+
+
+def recognises(document: Document) -> bool:
+    return document.data.startswith((b"PK\x03\x04", _OLD_OR_LOCKED))
+
+
+def read(document: Document) -> Iterator[Entry]:
+    sheets = _sheets(document)
+    columns = document.options.columns
+    headed = [title for title, rows in sheets.items() if header_position(rows, columns) is not None]
+    chosen = headed or list(sheets)[:1]
+    if len(chosen) > 1:
+        document.findings.note(f"{document.path}: read the sheets {', '.join(map(repr, chosen))}.")
+    for title, rows in sheets.items():
+        if title not in chosen:
+            document.findings.tally("Sheets without a clip and a caption column passed over", repr(title))
+            continue
+        split = split_in_title(title) if len(chosen) > 1 else ""
+        for entry in read_table(rows, document):
+            yield entry._replace(split=entry.split or split)
+
+
+def _sheets(document: Document) -> dict[str, list[Row]]:
+    """The visible sheets that hold anything."""
+    import openpyxl
+
+    path = document.path
+    if document.data.startswith(_OLD_OR_LOCKED):
+        raise UserError(f"{path} is an old (.xls) or a locked Office file. {_REMEDY}")
+    sheets = {}
+    try:
+        _refuse_bombs(document)
+        with warnings.catch_warnings():
+            # Of styles and extensions that openpyxl would lose on saving.
+            warnings.simplefilter("ignore")
+            book = openpyxl.load_workbook(io.BytesIO(document.data), read_only=True, data_only=True)
+            room = limits.WORKBOOK_CELLS
+            for sheet in book.worksheets:
+                if sheet.sheet_state != "visible":
+                    document.findings.tally("Hidden sheets passed over", repr(sheet.title))
+                    continue
+                sheets[sheet.title], room = _rows(sheet, room, document)
+    except UserError:
+        raise
+    except Exception as error:
+        # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl, each with its own errors.
+        raise UserError(f"{path} is not a readable xlsx workbook ({error}). {_REMEDY}") from error
+    return {title: rows for title, rows in sheets.items() if rows}
+
+
+def _refuse_bombs(document: Document) -> None:
+    """zipfile unpacks no more than a member declares, so the declared sizes can be trusted."""
+    with zipfile.ZipFile(io.BytesIO(document.data)) as archive:
+        # Pictures are stored at about their own size, and do not count.
+        size = sum(part.file_size - part.compress_size for part in archive.infolist())
+    if size > min(limits.WORKBOOK_BYTES, 5_000_000 + 100 * len(document.data)):
+        raise UserError(
+            f"{document.path} unpacks to {size // 10**6:,} MB. The limit is "
+            f"{limits.WORKBOOK_BYTES // 10**6} MB, and 100 times the file's size. Save it as CSV."
+        )
+
+
+def _rows(sheet: Any, room: int, document: Document) -> tuple[list[Row], int]:
+    from openpyxl.utils import column_index_from_string
+
+    # Some programs declare a size that leaves rows out, or one of a million empty rows.
+    sheet.reset_dimensions()
+    with sheet._get_source() as source:
+        # The streaming reader knows nothing of merged cells: a clip's name beside several captions.
+        merged = {
+            (int(top), column_index_from_string(column.decode()) - 1): int(bottom)
+            for column, top, bottom in _MERGED.findall(source.read())
+        }
+    rows = []
+    carried: dict[int, tuple[str, int]] = {}
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        room -= len(cells) or 1
+        if room < 0 or number > limits.ROWS:
+            raise UserError(
+                f"{document.path} has more than {limits.WORKBOOK_CELLS:,} cells or {limits.ROWS:,} rows, "
+                "which is the limit. Save it as CSV."
+            )
+        where = f"{document.path}, sheet {sheet.title!r}, row {number}" if cells else ""
+        texts = [_text(cell, where, document) for cell in cells]
+        if not any(map(str.strip, texts)):
+            continue
+        for at, text in enumerate(texts):
+            if (number, at) in merged:
+                carried[at] = text, merged[number, at]
+        for at, (text, bottom) in carried.items():
+            if number <= bottom:
+                texts += [""] * (at + 1 - len(texts))
+                texts[at] = text
+        rows.append(Row(where, texts))
+    return rows, room
+
+
+def _text(cell: Any, where: str, document: Document) -> str:
+    """What the cell shows, which is what its author meant and what a CSV of the sheet would hold."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        # Excel stores control characters, such as a pasted carriage return, in this form.
+        return re.sub("_x00[01][0-9A-F]_", " ", value)
+    if isinstance(value, datetime.time):
+        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
+        shown = f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
+        if seconds or "s" in cell.number_format.lower():
+            return f"{shown}:{seconds:06.3f}"
+        # Excel takes a typed 1:30 for an hour and a half.
+        document.findings.tally("Times shown as h:mm, read as minutes and seconds", where)
+        return shown
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, int | float) and not isinstance(value, bool) and float(value).is_integer():
+        return str(int(value)).zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
+    return str(value)

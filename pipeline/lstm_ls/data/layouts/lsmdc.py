@@ -1,0 +1,29 @@
+"""LSMDC: a file of annotations a split."""
+
+from pathlib import Path
+
+from lstm_ls.config.settings import Dataset
+from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.formats import read_file
+from lstm_ls.data.formats.document import Options
+from lstm_ls.data.layouts.roots import find, not_found
+from lstm_ls.data.splits import split_in_title
+
+
+def files(dataset: Dataset) -> list[Path]:
+    # The 2019 challenge gave the same files out with this ending.
+    for ending in ("", "_someone"):
+        names = [f"LSMDC16_annos_{part}{ending}.csv" for part in ("training", "val", "test")]
+        if found := find(dataset, *names):
+            return [found.with_name(name) for name in names]
+    return []
+
+
+def read(dataset: Dataset, findings: Findings) -> list[Entry]:
+    paths = files(dataset)
+    if not paths:
+        raise not_found(dataset, "LSMDC16_annos_{training,val,test}.csv")
+    options = Options(dataset.encoding)
+    return [
+        entry for path in paths for entry in read_file(path, options, findings, split_in_title(path.stem))
+    ]

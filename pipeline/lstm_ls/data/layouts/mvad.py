@@ -1,0 +1,81 @@
+"""M-VAD: for each split, a list of clips and a corpus of captions, aligned line by line."""
+
+from pathlib import Path
+
+from lstm_ls.config.settings import Dataset
+from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.formats import checked, read_file
+from lstm_ls.data.formats.document import Options, open_document
+from lstm_ls.data.layouts.roots import find, not_found
+from lstm_ls.data.names import clean_name, stem
+from lstm_ls.runtime.errors import UserError
+
+_TITLES = {"train": "Train", "validation": "Valid", "test": "Test"}
+
+
+def files(dataset: Dataset) -> list[Path]:
+    lists = list(_lists(dataset).values())
+    return [*lists, *map(_corpus, lists), *_subtitles(dataset, lists)]
+
+
+def read(dataset: Dataset, findings: Findings) -> list[Entry]:
+    lists = _lists(dataset)
+    if not lists:
+        raise not_found(
+            dataset, "split/{train_split/Train,valid_split/Valid,test_split/Test}{List,Corpus}.txt"
+        )
+    options = Options(dataset.encoding)
+    subtitles = _subtitles(dataset, list(lists.values()))
+    entries: list[Entry] = []
+    for split, path in lists.items():
+        try:
+            listed = _aligned(path, None if subtitles else _corpus(path), options, findings)
+            entries += checked(listed, findings, split)
+        except UserError as error:
+            findings.problems.append(str(error))
+    names = {entry.name for entry in entries}
+    for path in subtitles:
+        for entry in read_file(path, options, findings):
+            if entry.name in names:
+                entries.append(entry)
+            else:
+                findings.tally("Captions of clips that are in no split's list passed over", entry.name)
+    return entries
+
+
+def _lists(dataset: Dataset) -> dict[str, Path]:
+    """All three or none: one that is missing is named where it should be."""
+    names = {split: f"{title.lower()}_split/{title}List.txt" for split, title in _TITLES.items()}
+    found = find(dataset, *names.values())
+    return {split: found.parents[1] / name for split, name in names.items()} if found else {}
+
+
+def _corpus(clip_list: Path) -> Path:
+    return clip_list.with_name(clip_list.name.replace("List", "Corpus"))
+
+
+def _subtitles(dataset: Dataset, lists: list[Path]) -> list[Path]:
+    """Some copies have no corpus files, and the same captions in an .srt file a film."""
+    if not lists or any(_corpus(path).is_file() for path in lists):
+        return []
+    found = find(dataset, "all_srt/*.srt")
+    return sorted(found.parent.glob("*.srt")) if found else []
+
+
+def _aligned(path: Path, corpus: Path | None, options: Options, findings: Findings) -> list[Entry]:
+    document = open_document(path, options, findings)
+    findings.formats[path] = "list of clips"
+    # A line is a path on the authors' server; the file's name is unique.
+    names = [stem(clean_name(line)) for line in document.text.rstrip().split("\n")]
+    if corpus is None:
+        return [Entry(document.line(at), name, None) for at, name in enumerate(names, 1) if name]
+    captions = open_document(corpus, options, findings).lines
+    findings.formats[corpus] = "a caption for each line of the list"
+    while len(captions) > len(names) and not captions[-1].strip():
+        captions.pop()
+    if len(captions) != len(names):
+        raise UserError(
+            f"{path} has {len(names):,} lines and {corpus} has {len(captions):,}. They must be aligned."
+        )
+    pairs = enumerate(zip(names, captions, strict=True), 1)
+    return [Entry(document.line(at), name, text) for at, (name, text) in pairs if name or text.strip()]

@@ -1,0 +1,32 @@
+"""Finding a data set's files under its root, where an archive may have added a folder or two."""
+
+from pathlib import Path
+
+from lstm_ls.config.settings import Dataset
+from lstm_ls.runtime.errors import UserError
+
+
+def root_of(dataset: Dataset) -> Path:
+    assert dataset.root is not None, "the settings give every known layout a root"
+    return dataset.root
+
+
+def find(dataset: Dataset, *names: str) -> Path | None:
+    """The shallowest file with one of these names (or relative paths), at most two folders down."""
+    for depth in range(3):
+        for name in names:
+            try:
+                found = sorted(path for path in root_of(dataset).glob("*/" * depth + name) if path.is_file())
+            except OSError:
+                continue
+            if found:
+                return found[0]
+    return None
+
+
+def not_found(dataset: Dataset, expected: str) -> UserError:
+    root = root_of(dataset)
+    state = "holds no captions in" if root.is_dir() else "is not a folder. It should have"
+    return UserError(
+        f"{root} {state} the {dataset.layout} layout: {expected}. Put them there, or set `root`."
+    )

@@ -1,0 +1,68 @@
+"""Read a data set, or a single file of captions."""
+
+import logging
+from pathlib import Path
+
+import pandas as pd
+
+from lstm_ls.config.settings import Dataset
+from lstm_ls.data.assemble import assemble
+from lstm_ls.data.catalog import Catalog
+from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.formats.document import Options
+from lstm_ls.data.identity import identify
+from lstm_ls.data.layouts import LAYOUTS, custom
+from lstm_ls.data.layouts.selection import select
+from lstm_ls.data.names import cut_name, without_suffix
+from lstm_ls.data.video_index import VideoIndex
+from lstm_ls.video.files import find_videos
+
+logger = logging.getLogger(__name__)
+
+
+def read_catalog(dataset: Dataset) -> Catalog:
+    """Raises one UserError that lists every problem. A missing video is none."""
+    findings = Findings()
+    catalog = survey(dataset, findings)
+    findings.raise_problems()
+    return catalog
+
+
+def survey(dataset: Dataset, findings: Findings) -> Catalog:
+    """As much of the catalog as can be read, with the problems left in `findings`."""
+    entries = LAYOUTS[dataset.layout].read(dataset, findings)
+    if not findings.problems and not any(entry.caption for entry in entries):
+        findings.problem(dataset.captions or dataset.root or dataset.videos, _no_captions(entries))
+    # A known layout has one name for each clip; a user's names are settled against the files.
+    folder = dataset.videos if dataset.layout == "custom" else None
+    return assemble(entries, VideoIndex(find_videos(folder) if folder else ()), dataset.split, findings)
+
+
+def read_captions(path: Path, mapping: Path | None = None, *, keep_empty: bool = False) -> pd.DataFrame:
+    """`clip`, `alias` and `caption`, in the order read, from a file or folder in any format.
+
+    `alias` is the clip's other name, if it has one: its key in the mapping, its COCO id, or the path by which
+    it was named. `keep_empty` is for predictions, where an empty caption is an answer.
+    """
+    findings = Findings()
+    entries = custom.read_selection(select(path, None, mapping), Options(), findings)
+    kept = [entry for entry in entries if entry.caption or (keep_empty and entry.caption is not None)]
+    if not kept and not findings.problems:
+        findings.problem(path, _no_captions(entries))
+    rows = []
+    for clip, video, entry in identify(kept, VideoIndex(()), findings):
+        alias = entry.alias or cut_name(without_suffix(video), entry.start, entry.end)
+        rows.append((clip, "" if alias == clip else alias, entry.caption))
+    findings.raise_problems()
+    for note in findings.notes:
+        logger.warning("Note: %s", note)
+    return pd.DataFrame(rows, columns=["clip", "alias", "caption"], dtype="str")
+
+
+def _no_captions(entries: list[Entry]) -> str:
+    if entries and all(entry.caption is None for entry in entries):
+        return (
+            f"this lists {len({entry.name for entry in entries}):,} clips, and has no captions. "
+            "To use it as a split, name a folder that holds it and the caption files."
+        )
+    return "there are no captions."

@@ -1,0 +1,64 @@
+"""Start and end times, as people write them."""
+
+import math
+import re
+import unicodedata
+
+from lstm_ls.data import limits
+from lstm_ls.data.entries import quoted
+
+_LONGEST = 40
+_BLANK = {"", "-", "–", "—", "n/a", "na", "nan", "none", "null"}
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_UNIT = re.compile(r"\s*(s|secs?|seconds?)$")
+_PLAIN = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[,. '’])\d{3}((?P=mark)\d{3})*(?!(?P=mark))([.,]\d+)?")
+_THREE_PLACES = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+
+
+Cut = tuple[float | None, float | None]
+
+
+def cut_of(start: float, end: float) -> Cut:
+    """The catalog's NaN, as JSON holds it."""
+    return None if math.isnan(start) else float(start), None if math.isnan(end) else float(end)
+
+
+def decimal_marks(values: list[str]) -> set[str]:
+    """Which of `.` and `,` these times show, beyond doubt, to be the decimal mark."""
+    return {
+        match[1]
+        for value in values
+        if len(value) <= _LONGEST
+        and (match := re.search(r"([.,])\d+\s*[a-z]*$", value))
+        and not _THREE_PLACES.fullmatch(_UNIT.sub("", value.strip()))
+    }
+
+
+def parse_time(text: str, marks: set[str]) -> float | None:
+    """Seconds, to the millisecond; None for a blank. `marks` is `decimal_marks` of the whole table."""
+    if len(text) > _LONGEST:
+        raise ValueError(_not_a_time(text))
+    value = _UNIT.sub("", unicodedata.normalize("NFKC", text).strip().lower())
+    if value in _BLANK:
+        return None
+    if (clock := _CLOCK.fullmatch(value)) and not (clock[1] and float(clock[2]) >= 60):
+        seconds = float(clock[1] or 0) * 3600 + float(clock[2]) * 60 + float(clock[3].replace(",", "."))
+    elif (doubt := _THREE_PLACES.fullmatch(value)) and doubt[1] not in (marks or {"."}):
+        whole, part = value.split(doubt[1])
+        raise ValueError(
+            f"{quoted(text)} could be {whole}.{part} or {whole}{part} seconds. Write it as h:mm:ss.fff."
+        )
+    elif _PLAIN.fullmatch(value):
+        seconds = float(value.replace(",", "."))
+    elif grouped := _GROUPED.fullmatch(value):
+        seconds = float(value.replace(grouped["mark"], "").replace(",", "."))
+    else:
+        raise ValueError(_not_a_time(text))
+    if seconds > limits.SECONDS:
+        raise ValueError(f"{quoted(text)} is past the limit of {limits.SECONDS // 3600:,} hours.")
+    return round(seconds, 3)
+
+
+def _not_a_time(text: str) -> str:
+    return f"{quoted(text)} is not a time. Write seconds (12.5), mm:ss or hh:mm:ss."

@@ -1,1 +1,0 @@
-"""Writing captions with a trained decoder."""

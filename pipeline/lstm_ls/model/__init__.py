@@ -1,0 +1,1 @@
+"""A captioning model, the folder that holds one, and `Captioner`."""

@@ -1,0 +1,143 @@
+"""Caption video files with a trained model folder."""
+
+import math
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lstm_ls.config.load import load_config
+from lstm_ls.features.extraction import Extractor, described_weights
+from lstm_ls.features.pooling import mean_pool
+from lstm_ls.model.folder import require_backbones
+from lstm_ls.model.writer import Candidate, Writer
+from lstm_ls.runtime.cores import usable_cores
+from lstm_ls.runtime.devices import choose_device
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.video.clips import Failure, Frames, decode_clips, probe_clips
+from lstm_ls.video.files import find_videos
+from lstm_ls.video.requests import Span
+
+StrPath = str | os.PathLike[str]
+SHORTEST_PART = 0.1  # seconds
+MOST_PARTS = 100_000  # of one video; damaged time stamps can claim months
+# Decoding is quick beside a backbone, so more decoders would only wait.
+MOST_DECODERS = 4
+
+
+@dataclass(frozen=True)
+class Result:
+    """A video, or with `every` a part of one. It has either a `caption` or an `error`."""
+
+    path: str
+    start: float | None = None
+    end: float | None = None
+    caption: str | None = None
+    candidates: tuple[Candidate, ...] = ()  # (caption, score), best first
+    warning: str | None = None
+    error: str | None = None
+
+
+class Captioner:
+    """A trained model with its backbones. Make one with `Captioner.load`."""
+
+    def __init__(self, _writer: Writer, _extractors: Sequence[Extractor]) -> None:
+        self._writer = _writer
+        self._extractors = _extractors
+        limits = {"workers": min(usable_cores(), MOST_DECODERS), "timeout": load_config({}).decode_timeout}
+        self._decoding: dict[str, Any] = limits
+
+    @classmethod
+    def load(cls, folder: StrPath, *, device: str = "auto") -> "Captioner":
+        """Open a model folder. `device` is "auto", "cpu" or "cuda"."""
+        folder, place = Path(folder), choose_device(device)
+        writer = Writer.load(folder, place)
+        backbones = require_backbones(writer.card, folder)
+        if writer.tower:
+            _ = writer.tower.loaded  # so that a missing file is reported now
+        return cls(writer, [Extractor(one, described_weights(one, folder), place) for one in backbones])
+
+    def caption(self, video: StrPath) -> str:
+        """One file's best caption. Raises `UserError` if it cannot be read."""
+        (result,) = self._describe([(Result(os.fspath(video)), Span(Path(video)))])
+        if result.caption is None:
+            raise UserError(f"{result.path}: {result.error}.")
+        if result.warning:
+            warnings.warn(f"{result.path}: {result.warning}.", stacklevel=2)
+        return result.caption
+
+    def describe(
+        self, videos: StrPath | Iterable[StrPath], *, every: float | None = None
+    ) -> Iterator[Result]:
+        """Yield a result for each file, folders searched recursively; with `every`, for each so many seconds.
+
+        A file that cannot be read gives a result with an `error`, and the others go on.
+        """
+        if every is not None and not every >= SHORTEST_PART:
+            raise UserError(f"`every` must be at least {SHORTEST_PART} seconds, not {every}.")
+        files = list(_files([videos] if isinstance(videos, str | os.PathLike) else videos))
+        if every is None:
+            return self._describe([(file, Span(Path(file.path))) for file in files])
+        return self._describe(list(self._parts(files, every)))
+
+    def _parts(self, files: list[Result], every: float) -> Iterator[tuple[Result, Span]]:
+        spans = [Span(Path(file.path)) for file in files]
+        for file, span, probe in zip(files, spans, probe_clips(spans, **self._decoding), strict=True):
+            if isinstance(probe, Failure) or probe.duration > every * MOST_PARTS:
+                reason = probe.reason if isinstance(probe, Failure) else f"it has over {MOST_PARTS:,} parts"
+                yield Result(file.path, error=file.error or reason), span
+                continue
+            duration = probe.duration
+            # A last sliver joins the part before it.
+            count = max(1, math.ceil(duration / every - 0.25))
+            starts = [round(number * every, 3) if number else 0.0 for number in range(count)]
+            for start, end in zip(starts, [*starts[1:], None], strict=True):
+                yield (
+                    Result(file.path, start, end or round(duration, 3)),
+                    Span(span.path, start or None, end),
+                )
+
+    def _describe(self, work: list[tuple[Result, Span]]) -> Iterator[Result]:
+        spans = [span for result, span in work if not result.error]
+        with ExitStack() as stack:
+            decoders = [
+                stack.enter_context(
+                    closing(
+                        decode_clips(
+                            spans, one.description.sampling, one.description.geometry, **self._decoding
+                        )
+                    )
+                )
+                for one in self._extractors
+            ]
+            for result, _ in work:
+                yield (
+                    result if result.error else self._result(result, [next(decoder) for decoder in decoders])
+                )
+
+    def _result(self, place: Result, decoded: list[Frames | Failure]) -> Result:
+        vectors, warning, card = [], None, self._writer.card
+        for extractor, frames in zip(self._extractors, decoded, strict=True):
+            if isinstance(frames, Failure):
+                return Result(place.path, place.start, place.end, error=frames.reason)
+            vectors.append(mean_pool(extractor(frames.pixels), card.pool, card.model.reads_frames))
+            warning = warning or frames.warning
+        (candidates,) = self._writer(np.concatenate(vectors, axis=-1)[None])
+        return Result(place.path, place.start, place.end, candidates[0].caption, tuple(candidates), warning)
+
+
+def _files(paths: Iterable[StrPath]) -> Iterator[Result]:
+    for path in (os.fspath(path) for path in paths):
+        if not os.path.isdir(path):  # noqa: PTH112 (Path raises for a name that is too long)
+            yield Result(path)
+            continue
+        try:
+            found = [Result(str(Path(path, name))) for name in find_videos(Path(path))]
+        except UserError as error:
+            found = [Result(path, error=str(error).removesuffix("."))]
+        yield from found or [Result(path, error="the folder holds no video files")]

@@ -1,0 +1,59 @@
+"""A ranker: its weights and its memory, and the file that holds both."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from lstm_ls.config.settings import Rank
+from lstm_ls.model.ranker.evidence import Listing
+from lstm_ls.model.ranker.memory import Memory
+from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.documents import check_header, header
+
+
+@dataclass(frozen=True)
+class Ranker:
+    settings: Rank
+    memory: Memory
+    weights: dict[str, float]  # by evidence, for the whole list
+    final_weights: dict[str, float] | None  # for the shortlist, where the text tower reads it
+
+
+def ranked(
+    listing: Listing, weights: Mapping[str, float], most: int | None = None
+) -> tuple[Listing, np.ndarray]:
+    """Best first, with the scores."""
+    scores = np.zeros(len(listing.sentences))
+    for name, weight in weights.items():
+        scores += weight * listing.evidence[name]
+    order = np.argsort(-scores, kind="stable")[:most]
+    return listing.only(order), scores[order]
+
+
+def write_ranker(path: Path, ranker: Ranker) -> None:
+    record = {
+        **header("ranker"),
+        "settings": ranker.settings.model_dump(mode="json"),
+        "weights": ranker.weights,
+        "final_weights": ranker.final_weights,
+        "sentences": ranker.memory.sentences,
+    }
+    arrays = {
+        "record": np.frombuffer(json.dumps(record).encode(), np.uint8),
+        "videos": ranker.memory.videos,
+        "clips": ranker.memory.clips,
+    }
+    with atomic(path) as draft:
+        draft.write_bytes(save(arrays))
+
+
+def read_ranker(path: Path) -> Ranker:
+    arrays = load_file(path)
+    record = json.loads(arrays["record"].tobytes())
+    check_header(record, "ranker", path)
+    memory = Memory(arrays["videos"], record["sentences"], arrays["clips"])
+    return Ranker(Rank(**record["settings"]), memory, record["weights"], record["final_weights"])

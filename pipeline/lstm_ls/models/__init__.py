@@ -1,1 +1,0 @@
-"""The decoders, and the folder in which a trained one is kept."""

@@ -1,0 +1,1 @@
+"""What any part may need of the process: errors, progress, devices, cores and Dask."""

@@ -1,1 +1,0 @@
-"""Words, the vocabulary, and the casing of captions."""

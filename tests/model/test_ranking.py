@@ -1,0 +1,123 @@
+"""Retrieval, evidence and learning, each against a plain version."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from lstm_ls.model.lstm.decoders import build_decoder
+
+from defaults import experiment
+from lstm_ls.model.lstm.beam import beam_search
+from lstm_ls.model.lstm.vocabulary import build_vocabulary
+from lstm_ls.model.ranker.evidence import Listing, Proposer, with_text
+from lstm_ls.model.ranker.memory import Memory
+from lstm_ls.model.ranker.ranker import ranked
+from lstm_ls.model.ranker.similarity import SIMILAR_CLIPS, by_product, directions
+from lstm_ls.training.ranker import learn_weights
+
+CAPTIONS = [
+    "a cat eats",
+    "a cat eats",
+    "a cat eats a cat eats",
+    "a cat",
+    "rare cat",
+    "a dog runs",
+    "a dog runs",
+]
+SENTENCES = [caption.split() for caption in CAPTIONS]
+MEMORY = Memory(np.eye(3, dtype=np.float32), SENTENCES, np.array([0, 0, 0, 0, 0, 1, 1]))
+
+
+def faiss_finds(*arguments):
+    code = (
+        "import pickle, sys; from lstm_ls.model.ranker.similarity import by_faiss;"
+        "pickle.dump(by_faiss(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=pickle.dumps(arguments), capture_output=True, check=True
+    )
+    return pickle.loads(done.stdout)
+
+
+def test_faiss_equals_the_matrix_product_without_the_clips_own_source():
+    random = np.random.default_rng(0)
+    sources = np.append(np.zeros(30, int), random.integers(1, 9, 30))
+    videos = (random.normal(size=(9, 8))[sources] + random.normal(size=(60, 8))).astype(np.float32)
+    clips = directions(videos, videos.mean(0))
+    asked = np.append(sources[:-1], 99)  # the last is of a new video
+    for query, source, (rows, cosines) in zip(
+        clips, asked, faiss_finds(clips, clips, sources, asked), strict=True
+    ):
+        others = np.flatnonzero(sources != source)
+        ((nearest, expected),) = by_product(clips[others], query[None])
+        assert (len(rows), rows.tolist()) == (SIMILAR_CLIPS, others[nearest].tolist())
+        np.testing.assert_allclose(cosines, expected, atol=1e-5)
+
+
+def propose(similar, **rank):
+    settings = experiment(
+        model={"hidden_size": 8, "concepts": True}, generate={"beam_size": 2, "max_words": 4}, rank=rank
+    )
+    vocabulary = build_vocabulary(SENTENCES, 2)
+    torch.manual_seed(0)
+    network = build_decoder(settings.model, 3, 0, len(vocabulary.words)).eval()
+    network.meanings[vocabulary.numbers["cat"], 0] = 1
+    proposer = Proposer(network, vocabulary, MEMORY, settings.generate, settings.rank)
+    (beam,) = beam_search(network, torch.eye(3)[:1], settings.generate)
+    return next(proposer(MEMORY.videos[:1], similar)), {
+        tuple(vocabulary.decode(one.words)): one.score for one in beam
+    }
+
+
+def test_candidates_are_the_beam_and_the_nearest_clips_captions_that_it_could_write():
+    listing, beam = propose(MEMORY.similar(MEMORY.videos[:1]), retrieved=2)
+    sentences = list(map(tuple, listing.sentences))
+    assert sentences == list(dict.fromkeys([*beam, ("a", "cat", "eats"), ("a", "cat")]))
+    assert -listing.evidence["energy"][:2] == pytest.approx(list(beam.values()), abs=1e-5)
+    assert (listing.evidence["concepts"] > 0).tolist() == ["cat" in sentence for sentence in sentences]
+    vectors = MEMORY.ngrams.vectors([*sentences, *SENTENCES[:5]]).toarray()
+    with_nearest = (vectors[: len(sentences)] @ vectors[len(sentences) :].T).mean(1)
+    assert listing.evidence["similar"] == pytest.approx(with_nearest, abs=1e-4)
+
+
+def test_a_clip_with_no_similar_ones_keeps_its_beam():
+    listing, beam = propose([(np.zeros(0, int), np.zeros(0))])
+    assert (list(map(tuple, listing.sentences)), listing.evidence["similar"].tolist()) == (list(beam), [0, 0])
+
+
+def test_the_tower_is_matched_with_its_own_features():
+    def tower(texts):
+        return np.array([{"a cat": [1, 0], "a dog": [0, 1]}[text] for text in texts])
+
+    listings = [Listing([["a", "cat"], ["a", "dog"]], {}), Listing([["a", "dog"]], {})]
+    first, second = with_text(listings, np.array([[9.0, 3, 4], [9, 0, -2]]), 1, tower)
+    assert [*first.evidence["text"], *second.evidence["text"]] == pytest.approx([0.6, 0.8, -1])
+
+
+def test_it_learns_to_follow_the_evidence_that_tells():
+    random = np.random.default_rng(0)
+    agreements = [random.random(random.integers(1, 9)) for _ in range(300)]
+    evidence = [
+        {"energy": random.random(len(one)), "text": one / 1000, "length": np.ones(len(one))}
+        for one in agreements
+    ]
+    weights = learn_weights(evidence, agreements)
+    chosen = [
+        ranked(Listing(list(one), found), weights, 1)[0].sentences[0]
+        for one, found in zip(agreements, evidence, strict=True)
+    ]
+    assert np.mean(chosen) > 0.99 * np.mean([one.max() for one in agreements])
+    assert weights["length"] == 0
+
+
+@given(st.lists(st.lists(st.floats(0, 50), min_size=1, max_size=5), min_size=1, max_size=4))
+def test_lists_that_teach_nothing_leave_the_likeliest_caption(energies):
+    evidence = [{"energy": np.array(one), "similar": np.arange(len(one))} for one in energies]
+    weights = learn_weights(evidence, [np.zeros(len(one)) for one in energies])
+    assert weights["similar"] == 0
+    assert weights["energy"] < 0 or max(np.ptp(one) for one in energies) < 1e-4
