@@ -1,4 +1,7 @@
-"""Video files to stored SigLIP 2 features through the workflow, against the bare float32 forward pass."""
+"""Video files to stored SigLIP 2 features through the workflow, against the bare float32 forward pass.
+
+The workflow runs once, from nothing. The bare pass is timed twice on `SAMPLE` clips, and the quicker counts.
+"""
 
 import math
 from functools import partial

@@ -1,4 +1,7 @@
-"""Beam 5 at the paper's size for MSVD's 670 test clips, against one clip at a time."""
+"""Beam 5 at the paper's size for MSVD's 670 test clips, against one clip at a time.
+
+The weights are random. The baseline is timed on `SAMPLE` clips, and scaled to all of them.
+"""
 
 from functools import partial
 from typing import Any

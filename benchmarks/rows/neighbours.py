@@ -1,4 +1,7 @@
-"""Exact lists for all of MSVD's training captions. The baselines, too, search each word set once."""
+"""Exact lists for all of MSVD's training captions. The baselines, too, search each word set once.
+
+They are timed on `QUERIES` of the word sets, and scaled to all of them.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial

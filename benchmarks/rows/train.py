@@ -1,4 +1,8 @@
-"""An epoch of listwise steps at the paper's size, on MSVD's training captions with random features."""
+"""An epoch of listwise steps at the paper's size, on MSVD's training captions with random features.
+
+A few batches are timed, and scaled to the epoch by their operations. The padded baseline takes 64 shuffled
+lists at a time, and the packed one 128.
+"""
 
 import time
 from functools import partial

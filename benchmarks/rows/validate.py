@@ -1,4 +1,7 @@
-"""BLEU@4 and each clip's CIDEr after each epoch of a training, on MSVD's validation clips."""
+"""BLEU@4 and each clip's CIDEr after each epoch of a training, on MSVD's validation clips.
+
+The ranker has a measure of agreement of its own, which is not timed.
+"""
 
 from typing import Any
 
