@@ -1,12 +1,15 @@
+import errno
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import zarr
 
 from lstm_ls.config.settings import Pool
 from lstm_ls.features import store
 from lstm_ls.features.pooling import LostFeatures, mean_pool, pool_store
-from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.errors import Damaged, UserError
 
 PLAIN = Pool(normalise=False)
 
@@ -46,23 +49,81 @@ def test_an_interrupted_writer_keeps_its_finished_segments(tmp_path, entries):
     assert set(store.index(tmp_path)) == {entry.key for entry in entries[:6]}
 
 
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize("part", ["rows/c/0/0", "rows/zarr.json", "ends/c/0"])
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda chunk: chunk.unlink(),
-        lambda chunk: chunk.write_bytes(chunk.read_bytes()[:-4]),
-        lambda chunk: chunk.write_bytes(bytes(chunk.stat().st_size)),
+        lambda file: file.unlink(),
+        lambda file: file.write_bytes(file.read_bytes()[:-4]),
+        lambda file: file.write_bytes(file.read_bytes() + bytes(4)),
+        lambda file: file.write_bytes(bytes(file.stat().st_size)),
     ],
-    ids=["missing", "truncated", "zeroed"],
+    ids=["missing", "truncated", "lengthened", "zeroed"],
 )
-def test_a_damaged_chunk_is_never_read_as_features(tmp_path, entries, damage):
+def test_a_damaged_segment_is_moved_aside_and_made_again(tmp_path, entries, damage, part, caplog):
     store.append(tmp_path, entries)
-    damage(store.index(tmp_path)["clip4"].segment / "rows/c/0/0")
+    segment = store.index(tmp_path)["clip4"].segment
+    damage(segment / part)
+    damaged = contents(segment)
     with pytest.raises(LostFeatures, match=r"1 clips .* missing or damaged"):
         pool_store(tmp_path, ["clip0", "clip4"], PLAIN, threads=1)
     assert len(store.index(tmp_path)) == 9
+    (aside,) = tmp_path.glob("*.damaged")
+    assert contents(aside) == damaged
+    assert str(aside) in caplog.text
     with pytest.raises(LostFeatures):
         pool_store(tmp_path, ["clip4"], PLAIN, threads=1)
+    store.append(tmp_path, entries[4:5])
+    (again,) = store.read_keys(tmp_path, ["clip4"])
+    np.testing.assert_array_equal(again.rows, entries[4].rows)
+
+
+def test_damaged_segments_are_passed_over(tmp_path, entries):
+    store.append(tmp_path, entries)
+    places = store.index(tmp_path)
+    (places["clip0"].segment / "zarr.json").write_text("{")
+    (places["clip4"].segment / "rows/c/0/0").unlink()
+    assert [entry.key for entry in store.read_keys(tmp_path, ["clip0", "clip4", "clip8"])] == ["clip8"]
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_two_jobs_may_find_the_same_damage(tmp_path, entries):
+    store.append(tmp_path, entries[:1])
+    (segment,) = tmp_path.iterdir()
+    (segment / "rows/c/0/0").unlink()
+    for _ in range(2):
+        with pytest.raises(Damaged):
+            list(store.read_segment(segment))
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("open_array", "message"),
+    [
+        (Mock(side_effect=TypeError("unexpected keyword")), r"Zarr 3.* cannot read .*unexpected keyword"),
+        (Mock(side_effect=ValueError("unknown codec")), r"Zarr 3.* cannot read .*unknown codec"),
+        (Mock(return_value=np.zeros(3)), r"Zarr 3.* cannot read .*other values"),
+        (Mock(side_effect=OSError(errno.EIO, "Input/output error")), r"\.zarr cannot be read \(Input/output"),
+        (Mock(side_effect=FileNotFoundError("for a moment")), r"\.zarr cannot be read \(for a moment"),
+    ],
+    ids=["type", "value", "wrong values", "input", "passing absence"],
+)
+def test_a_failure_to_read_sound_files_leaves_the_store_alone(
+    tmp_path, entries, monkeypatch, open_array, message
+):
+    store.append(tmp_path, entries)
+    before = contents(tmp_path)
+    monkeypatch.setattr(zarr, "open_array", open_array)
+    with pytest.raises(UserError, match=message) as raised:
+        pool_store(tmp_path, ["clip0", "clip4"], PLAIN, threads=1)
+    assert not isinstance(raised.value, LostFeatures)
+    with pytest.raises(UserError, match=message):
+        list(store.read_keys(tmp_path, ["clip4"]))
+    assert contents(tmp_path) == before
 
 
 def test_a_later_releases_segment_is_refused_and_kept(tmp_path, entries):

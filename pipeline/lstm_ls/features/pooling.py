@@ -10,8 +10,7 @@ import numpy as np
 
 from lstm_ls.config.settings import Pool
 from lstm_ls.features.store import index, read_segment
-from lstm_ls.runtime.errors import UserError
-from lstm_ls.storage.arrays import Damaged
+from lstm_ls.runtime.errors import Damaged, UserError
 
 
 class LostFeatures(UserError):

@@ -4,6 +4,7 @@ It is a folder of segments. A segment is a Zarr group that one writer makes, ren
 changes, so any number of jobs can add to a store at once, and a killed one loses only its open segment.
 """
 
+import logging
 import math
 import time
 import uuid
@@ -16,7 +17,8 @@ import numpy as np
 
 from lstm_ls.runtime.errors import Damaged
 from lstm_ls.storage.arrays import read_arrays, read_attributes, write_arrays
-from lstm_ls.storage.atomic import remove
+
+logger = logging.getLogger(__name__)
 
 SEGMENT_BYTES = 64 << 20
 SEGMENT_SECONDS = 60
@@ -77,12 +79,14 @@ def read_keys(store: Path, keys: Collection[str]) -> Iterator[Entry]:
 
 
 def read_segment(segment: Path) -> Iterator[Entry]:
-    """A segment that fails its checksum is deleted, so that the next run makes its clips again."""
+    """A damaged segment is moved aside, so that the next run makes its clips again."""
     try:
         record = read_attributes(segment, "segment")
         arrays = read_arrays(segment, "segment")
     except Damaged:
-        remove(segment)
+        with suppress(FileNotFoundError):  # another job has moved it
+            aside = segment.rename(segment.with_suffix(f".{uuid.uuid4().hex[:8]}.damaged"))
+            logger.warning("A damaged segment was moved to %s, which you may delete.", aside)
         raise
     for key, rows in zip(record["keys"], np.split(arrays["rows"], arrays["ends"][:-1]), strict=True):
         yield Entry(key, rows, record["warnings"].get(key))

@@ -4,20 +4,24 @@ Zarr reads a missing chunk as zeros, so each array carries a checksum of its who
 """
 
 import json
+import math
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
 
-from lstm_ls.runtime.errors import Damaged
+from lstm_ls.runtime.errors import Damaged, UserError
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import check_header, header
 
 # Large chunks make few files, which matters under a cluster's file quota.
 CHUNK_BYTES = 128 << 20
+# From reading a zarr.json that is missing, is not JSON, or lacks what Zarr's specification requires.
+BAD_RECORD = (FileNotFoundError, ValueError, KeyError, TypeError)
 
 
 def write_arrays(
@@ -37,22 +41,63 @@ def write_arrays(
 def read_attributes(path: Path, kind: str) -> dict[str, Any]:
     try:
         attributes: dict[str, Any] = json.loads((path / "zarr.json").read_bytes())["attributes"]
-    except (FileNotFoundError, ValueError, KeyError) as error:
+    except BAD_RECORD as error:
         raise Damaged(path, error) from error
+    except OSError as error:
+        raise _unreadable(path, error) from error
     check_header(attributes, kind, path)
     return attributes
 
 
 def read_arrays(path: Path, kind: str) -> dict[str, np.ndarray]:
+    """Raises `Damaged` only where the files themselves show it, and not on Zarr's word."""
     arrays = {}
     for name, checksum in read_attributes(path, kind)["checksums"].items():
         try:
             arrays[name] = np.asarray(zarr.open_array(path / name, mode="r")[...])
-        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
-            raise Damaged(path, error) from error
-        if _checksum(arrays[name]) != checksum:
-            raise Damaged(path, f"'{name}' does not match its checksum")
+            if _checksum(arrays[name]) != checksum:
+                raise ValueError("it gave other values than those stored")
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            with suppress(OSError):  # what cannot be read proves nothing
+                if damage := _find_damage(path / name, checksum):
+                    raise Damaged(path, f"'{name}' {damage}") from error
+            raise _unreadable(path, error) from error
     return arrays
+
+
+def _find_damage(folder: Path, checksum: int) -> str | None:
+    """Check an array without Zarr. Its chunks are its raw rows, and the last is padded."""
+    try:
+        record = json.loads((folder / "zarr.json").read_bytes())
+        if [codec["name"] for codec in record["codecs"]] != ["bytes"]:
+            return None  # another Zarr's encoding, which cannot be judged here
+        shape, item = record["shape"], np.dtype(record["data_type"]).itemsize
+        size = item * math.prod(record["chunk_grid"]["configuration"]["chunk_shape"])
+        starts = range(0, item * math.prod(shape), size)
+    except BAD_RECORD as error:
+        return f"has no sound record: {error}"
+    found = 0
+    for number, start in enumerate(starts):
+        try:
+            chunk = folder.joinpath("c", str(number), *["0"] * (len(shape) - 1)).read_bytes()
+        except FileNotFoundError:
+            chunk = bytes(size)  # Zarr does not store a chunk of zeros
+        if len(chunk) != size:
+            return f"has a chunk of {len(chunk)} bytes, not {size}"
+        found = zlib.crc32(chunk[: starts.stop - start], found)
+    return None if found == checksum else "does not match its checksum"
+
+
+def _unreadable(path: Path, error: Exception) -> UserError:
+    if isinstance(error, OSError):
+        return UserError(
+            f"{path} cannot be read ({error.strerror or error}), and is left as it is. "
+            "Check the disk and the permissions, and run the same command again."
+        )
+    return UserError(
+        f"Zarr {zarr.__version__} cannot read {path} ({type(error).__name__}: {error}). No damage was found, "
+        "so it is left as it is. Install the Zarr that envs/constraints.txt names, and try again."
+    )
 
 
 def _checksum(array: np.ndarray) -> int:
