@@ -1,9 +1,13 @@
 """The errors that are shown to users without a traceback."""
 
 import errno
+import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class UserError(Exception):
@@ -13,10 +17,28 @@ class UserError(Exception):
 def explain(error: UserError | OSError) -> str:
     if not isinstance(error, OSError):
         return str(error)
-    cause = f"{error.filename}: {error.strerror}." if error.filename else f"{type(error).__name__}: {error}"
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return f"{cause} The disk is full. Make room (see `lstm-ls clean`), and run the same command again."
-    return cause
+    if error.errno not in DISK_FULL:
+        return (
+            f"{error.filename}: {error.strerror}." if error.filename else f"{type(error).__name__}: {error}"
+        )
+    file = written_file(error)
+    cause = f"{file}: {os.strerror(error.errno)}" if file else os.strerror(error.errno)
+    hint = " (see `lstm-ls clean`)" if file and _shares_room_with_work(file) else ""
+    return f"{cause}. The disk is full. Make room{hint}, and run the same command again."
+
+
+def written_file(error: OSError) -> Path | None:
+    """A copy or a move names its source first, and then its target."""
+    name = error.filename2 or error.filename
+    return Path(str(name)) if name else None
+
+
+def _shares_room_with_work(file: Path) -> bool:
+    file, work = file.absolute(), Path("work").absolute()
+    with suppress(OSError):  # there is no project here
+        nearest = next(path for path in (file, *file.parents) if path.exists())
+        return file.is_relative_to(work) or nearest.stat().st_dev == work.stat().st_dev
+    return False
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Files and folders that appear whole or not at all."""
 
-import errno
 import glob
 import os
 import shutil
@@ -8,6 +7,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from lstm_ls.runtime.errors import DISK_FULL, written_file
 
 
 @contextmanager
@@ -24,9 +25,12 @@ def atomic(path: Path) -> Iterator[Path]:
                 os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):  # a failed write names no file
-            raise OSError(error.errno, os.strerror(error.errno), error.filename or str(path)) from error
-        raise
+        if error.errno not in DISK_FULL:
+            raise
+        file = written_file(error) or draft  # a failed write names none
+        if file.absolute().is_relative_to(draft.absolute()):
+            file = path / file.absolute().relative_to(draft.absolute())
+        raise OSError(error.errno, os.strerror(error.errno), str(file)) from error
     finally:
         remove(draft)
 
