@@ -27,10 +27,10 @@ def atomic(path: Path) -> Iterator[Path]:
     except OSError as error:
         if error.errno not in DISK_FULL:
             raise
-        file = written_file(error) or draft  # a failed write names none
-        if file.absolute().is_relative_to(draft.absolute()):
-            file = path / file.absolute().relative_to(draft.absolute())
-        raise OSError(error.errno, os.strerror(error.errno), str(file)) from error
+        named = written_file(error) or draft  # a failed write names no file
+        if draft.name in named.parts:
+            named = path.joinpath(*named.parts[named.parts.index(draft.name) + 1 :])
+        raise OSError(error.errno, os.strerror(error.errno), str(named)) from error
     finally:
         remove(draft)
 
