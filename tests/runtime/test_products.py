@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import torch
-from lstm_ls.model.lstm.lstm import LstmDecoder
 
 from defaults import experiment
 from lstm_ls.config.load import load_config
 from lstm_ls.features.extraction import Extractor, describe, described_weights
+from lstm_ls.model.lstm.lstm import LstmDecoder
 from lstm_ls.model.lstm.prefixes import build_tree, energies, pad_sentences
 from lstm_ls.runtime import products
 from weightfiles import write_tiny_siglip

@@ -4,6 +4,9 @@ import importlib
 import subprocess
 import sys
 import textwrap
+import threading
+from contextlib import closing
+from unittest.mock import Mock
 
 import av
 import numpy as np
@@ -54,12 +57,13 @@ def children(monkeypatch):
     """Every child that is started."""
     started = []
 
-    class Recorded(workers.Child):
-        def __init__(self):
-            super().__init__()
-            started.append(self.process)
+    class Recorded(subprocess.Popen):
+        def __init__(self, command, **options):
+            super().__init__(command, **options)
+            if command == workers.COMMAND:
+                started.append(self)
 
-    monkeypatch.setattr(workers, "Child", Recorded)
+    monkeypatch.setattr(subprocess, "Popen", Recorded)
     return started
 
 
@@ -87,9 +91,10 @@ def test_work_stays_a_little_ahead_of_the_reader(clip):
     asked = []
 
     class Watched(list):
-        def __getitem__(self, number):
-            asked.append(number)
-            return super().__getitem__(number)
+        def __iter__(self):
+            for number, span in enumerate(super().__iter__()):
+                asked.append(number)
+                yield span
 
     results = probe_clips(Watched([clip] * 1000), workers=1, timeout=60)
     assert asked == []
@@ -113,17 +118,28 @@ def test_a_clip_that_hangs_or_kills_its_child_costs_only_itself(clip, faulty, ch
 
 
 def test_a_child_that_dies_between_clips_is_replaced(clip, children):
-    with workers.Workers(60) as pool:
-        assert pool.ask("probe", clip) == Probe(3)
+    with closing(workers.Decoder(60)) as decoder:
+        assert decoder.ask("probe", clip) == Probe(3)
         children[0].kill()
         children[0].wait()
-        assert pool.ask("probe", clip) == Probe(3)
+        assert decoder.ask("probe", clip) == Probe(3)
+
+
+def test_an_answer_that_cannot_be_taken_in_is_not_given_for_the_next_clip(clip, monkeypatch):
+    with closing(workers.Decoder(60)) as decoder:
+        decoder.ask("probe", clip)
+        with monkeypatch.context() as patch, pytest.raises(MemoryError):
+            patch.setattr(workers.pickle, "load", Mock(side_effect=MemoryError))
+            decoder.ask("probe", clip)
+        assert decoder.ask("probe", Span(clip.path, 1, 2)) == Probe(1)
 
 
 def test_closing_early_ends_busy_children(clip, faulty, children):
     results = probe_clips([clip] * 4 + [faulty("hang")] + [clip] * 20, workers=2, timeout=3600)
+    threads = set(threading.enumerate())
     assert next(results) == Probe(3)
     results.close()
+    assert set(threading.enumerate()) <= threads
     assert children and all(child.returncode is not None for child in children)
 
 
@@ -153,7 +169,8 @@ def test_a_busy_child_ends_with_its_parent(killed):
             if killed:
                 parent.kill()
             # This closes the parent's input, and reads a pipe that the child holds open while it lives.
-            assert b"Traceback" not in parent.communicate(timeout=60)[1]
+            assert parent.communicate(timeout=60)[1] == b""
+            assert killed or parent.returncode == 0
         finally:
             parent.kill()
 

@@ -10,9 +10,14 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+import weakref
+from collections import deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import Future
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Self
+from queue import SimpleQueue
+from typing import Any
 
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.video.outcomes import Failure
@@ -21,136 +26,138 @@ from lstm_ls.video.outcomes import Failure
 COMMAND = (sys.executable, "-P", "-m", "lstm_ls.video.child")
 # Imports can be slow on a cluster's file system, and are not charged to the first clip.
 START_SECONDS = 600
+# For each child, so that they stay busy while one has a slow clip, and while the caller uses the results.
+CLIPS_AHEAD = 4
+
+Request = tuple[object, ...]  # the name of one of the child's actions, and its arguments
+Tasks = SimpleQueue[tuple[Future[Any], Request] | None]
 
 
 class Lost(Exception):
     """A child that will not answer. The message is a `Failure`'s reason."""
 
 
-class Child:
-    def __init__(self) -> None:
-        self.process = subprocess.Popen(
-            COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=_environment()
-        )
-        self.ready = False
-
-    def exchange(self, request: object, timeout: float) -> object:
-        assert self.process.stdin and self.process.stdout
-        late = threading.Event()
-
-        def expire() -> None:
-            late.set()
-            self.process.kill()
-
-        timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), expire)
-        timer.daemon = True
-        timer.start()
-        try:
-            pickle.dump(request, self.process.stdin)
-            self.process.stdin.flush()
-            answer = pickle.load(self.process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            # The timer still runs, so this wait ends even if the child has only closed its pipes.
-            status = self.process.wait()
-            if not late.is_set():
-                raise Lost(f"the decoder died on it ({_describe(status)})") from None
-        finally:
-            timer.cancel()
-            timer.join()
-        if late.is_set():
-            raise Lost(f"it took more than {timeout:g} s to decode (see decode_timeout)")
-        return answer
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        for pipe in (self.process.stdin, self.process.stdout):
-            assert pipe
-            with suppress(OSError):
-                pipe.close()
-
-
-class Workers:
-    """One child for each thread that asks, started when first needed and replaced when lost."""
+class Decoder:
+    """A child for one thread to ask, started when first needed and replaced when lost."""
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
-        self._lock = threading.Lock()
-        self._idle: list[Child] = []
-        self._busy: set[Child] = set()
-        self._closed = False
+        self._child: subprocess.Popen[bytes] | None = None
+        self._starting = threading.Lock()
+        self._is_stopped = False
 
-    def __enter__(self) -> Self:
-        _OPEN.add(self)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        _OPEN.discard(self)
-        with self._lock:
-            self._closed = True
-            for child in self._idle:
-                child.close()
-            # The thread that waits for a busy child closes its pipes.
-            for child in self._busy:
-                child.process.kill()
-
-    def ask(self, *request: object) -> object:
-        child = self._take()
-        reusable = False
+    def ask(self, *request: object) -> Any:
+        # A child that died between clips is no clip's fault.
+        child = self._child if self._child and self._child.poll() is None else self._start()
         try:
-            if not child.ready:
-                _await_start(child)
-            answer = child.exchange(request, self._timeout)
-            reusable = True
-            return answer
+            return _exchange(child, request, self._timeout)
         except Lost as error:
             return Failure(str(error))
-        finally:
-            with self._lock:
-                self._busy.remove(child)
-                if reusable and not self._closed:
-                    self._idle.append(child)
-                else:
-                    child.close()
+        except BaseException:
+            self.close()  # the rest of its answer would be taken for the next
+            raise
 
-    def _take(self) -> Child:
-        with self._lock:
-            if self._closed:
-                raise RuntimeError("The decoding processes have been closed.")
-            # A child that died between clips is no clip's fault.
-            while self._idle and self._idle[-1].process.poll() is not None:
-                self._idle.pop().close()
-            child = self._idle.pop() if self._idle else Child()
-            self._busy.add(child)
-            return child
+    def stop(self) -> None:
+        """Any thread may call this. It frees the one that waits for an answer, which then calls `close`."""
+        with self._starting:
+            self._is_stopped = True
+            if self._child:
+                self._child.kill()
 
+    def close(self) -> None:
+        if self._child:
+            # Leaving it closes its pipes, and waits for its end.
+            with suppress(OSError), self._child:
+                self._child.kill()
 
-_OPEN: set[Workers] = set()
-
-
-def _close_all() -> None:
-    for workers in list(_OPEN):
-        workers.__exit__()
-
-
-# A script may end, or fail, with results still unread. Python then waits for Dask's threads before it runs
-# `atexit` or closes generators, so only this hook keeps it from waiting for clips that nobody wants.
-if hasattr(threading, "_register_atexit"):
-    # Hooks run last first, and this one must run before that of the thread pools.
-    import concurrent.futures.thread  # noqa: F401
-
-    threading._register_atexit(_close_all)
+    def _start(self) -> subprocess.Popen[bytes]:
+        self.close()
+        with self._starting:
+            if self._is_stopped:
+                raise RuntimeError("The decoder has been stopped.")
+            self._child = subprocess.Popen(
+                COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=_environment()
+            )
+        try:
+            _exchange(self._child, ("ready",), START_SECONDS)
+        except Lost:
+            raise UserError(
+                f"The video decoder did not start ({_describe(self._child.wait())}). "
+                f"Check that this works: {sys.executable} -c 'import av, PIL, lstm_ls'"
+            ) from None
+        return self._child
 
 
-def _await_start(child: Child) -> None:
+def answers(requests: Iterable[Request], workers: int, timeout: float) -> Generator[Any, None, None]:
+    """In order, and only a little ahead of the reader.
+
+    Python waits for an executor's threads before it runs any exit hook, so a script that ended with results
+    unread would wait for clips that nobody wants. Hence these daemon threads.
+    """
+    tasks: Tasks = SimpleQueue()
+    decoders = [Decoder(timeout) for _ in range(max(1, workers))]
+    threads = [threading.Thread(target=_serve, args=(one, tasks), daemon=True) for one in decoders]
+    for thread in threads:
+        thread.start()
+    stop = weakref.finalize(tasks, _stop, decoders, threads, tasks)  # at exit, unless it is called sooner
+    waiting: deque[Future[Any]] = deque()
     try:
-        child.exchange(("ready",), START_SECONDS)
-    except Lost:
-        raise UserError(
-            f"The video decoder did not start ({_describe(child.process.wait())}). "
-            f"Check that this works: {sys.executable} -c 'import av, PIL, lstm_ls'"
-        ) from None
-    child.ready = True
+        for request in requests:
+            waiting.append(Future())
+            tasks.put((waiting[-1], request))
+            if len(waiting) == CLIPS_AHEAD * len(decoders):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        stop()
+
+
+def _serve(decoder: Decoder, tasks: Tasks) -> None:
+    with closing(decoder):
+        while task := tasks.get():
+            answer, request = task
+            try:
+                answer.set_result(decoder.ask(*request))
+            except Exception as error:
+                answer.set_exception(error)
+
+
+def _stop(decoders: list[Decoder], threads: list[threading.Thread], tasks: Tasks) -> None:
+    for decoder in decoders:
+        decoder.stop()
+        tasks.put(None)
+    for thread in threads:
+        thread.join()
+
+
+def _exchange(child: subprocess.Popen[bytes], request: Request, timeout: float) -> object:
+    assert child.stdin and child.stdout
+    late = threading.Event()
+
+    def expire() -> None:
+        late.set()
+        child.kill()
+
+    timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        pickle.dump(request, child.stdin)
+        child.stdin.flush()
+        answer = pickle.load(child.stdout)
+    except (OSError, EOFError, pickle.UnpicklingError):
+        # The timer still runs, so this wait ends even if the child has only closed its pipes.
+        status = child.wait()
+        if not late.is_set():
+            raise Lost(f"the decoder died on it ({_describe(status)})") from None
+    finally:
+        timer.cancel()
+        timer.join()
+    if late.is_set():
+        child.wait()
+        raise Lost(f"it took more than {timeout:g} s to decode (see decode_timeout)")
+    return answer
 
 
 def _environment() -> dict[str, str]:
