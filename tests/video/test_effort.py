@@ -8,7 +8,7 @@ import av
 import numpy as np
 import pytest
 
-from lstm_ls.video import reader, skipping, streams
+from lstm_ls.video import decoding, reader, streams
 from lstm_ls.video.decoding import decode, probe
 from lstm_ls.video.requests import Geometry, Sampling, Span
 from videofiles import (
@@ -123,7 +123,7 @@ def test_skipping_frames_changes_no_pixel(tmp_path, monkeypatch, decoded, name, 
     whole = sample(path, 7, length)
     assert len(decoded) > 307
     decoded.clear()
-    monkeypatch.setattr(skipping, "LEAST_SAVING", 1)
+    monkeypatch.setattr(decoding, "LEAST_SAVING", 1)
     skipped = sample(path, 7, length)
     np.testing.assert_array_equal(skipped.pixels, whole.pixels)
     assert skipped.warning is None
@@ -141,7 +141,7 @@ def test_skipping_follows_a_change_of_pixel_shape(tmp_path, monkeypatch):
     (path := tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     request = Span(path), Sampling(4, 1), Geometry(32, (32, 32), "bilinear")
     whole = decode(*request)
-    monkeypatch.setattr(skipping, "LEAST_SAVING", 1)
+    monkeypatch.setattr(decoding, "LEAST_SAVING", 1)
     np.testing.assert_array_equal(decode(*request).pixels, whole.pixels)
 
 
@@ -154,7 +154,7 @@ def test_damage_in_a_sampled_part_has_the_whole_file_decoded(tmp_path, monkeypat
         file.seek(packet.pos + 40)
         file.write(b"\xff" * (packet.size - 80))
     whole = sample(path)
-    monkeypatch.setattr(skipping, "LEAST_SAVING", 1)
+    monkeypatch.setattr(decoding, "LEAST_SAVING", 1)
     skipped = sample(path)
     np.testing.assert_array_equal(skipped.pixels, whole.pixels)
     assert "damaged" in skipped.warning
@@ -163,7 +163,7 @@ def test_damage_in_a_sampled_part_has_the_whole_file_decoded(tmp_path, monkeypat
 @pytest.mark.parametrize(("most_bytes", "openings"), [(reader.MOST_HELD_BYTES, 1), (1000, 3)])
 def test_a_small_file_is_opened_once(tmp_path, monkeypatch, most_bytes, openings):
     path = write_video(tmp_path / "a.mp4", numbered_frames(307), options=QUICKEST)
-    monkeypatch.setattr(skipping, "LEAST_SAVING", 1)
+    monkeypatch.setattr(decoding, "LEAST_SAVING", 1)
     monkeypatch.setattr(reader, "MOST_HELD_BYTES", most_bytes)
     monkeypatch.setattr(av, "open", Mock(wraps=av.open))
     assert sampled_numbers(path, 3) == uniform(307, 3)

@@ -12,7 +12,7 @@ from typing import Any
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import decode, probe
-from lstm_ls.video.outcomes import Failure
+from lstm_ls.video.requests import Failure
 
 ACTIONS: dict[str, Callable[..., object]] = {"ready": lambda: True, "probe": probe, "decode": decode}
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from lstm_ls.video.outcomes import Failure, Frames, Probe
-from lstm_ls.video.requests import Geometry, Sampling, Span
+from lstm_ls.video.requests import Failure, Frames, Geometry, Probe, Sampling, Span
 from lstm_ls.video.workers import Decoder, Request, answers
 
 __all__ = ["Failure", "Frames", "Probe", "decode_clips", "probe_clips"]

@@ -2,26 +2,29 @@
 
 from array import array
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from math import inf
 
+import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from lstm_ls.video import reader
+from lstm_ls.video import reader, streams
 from lstm_ls.video.container import Undecodable
-from lstm_ls.video.outcomes import Frames, Probe
 from lstm_ls.video.pixels import to_pixels
 from lstm_ls.video.reader import Video
-from lstm_ls.video.requests import Geometry, Sampling, Span
-from lstm_ls.video.sampling import choose, keyframes_before
-from lstm_ls.video.skipping import by_skipping, skipping_pays
-from lstm_ls.video.streams import Damage, Timed
+from lstm_ls.video.requests import Frames, Geometry, Probe, Sampling, Span
+from lstm_ls.video.sampling import choose
+from lstm_ls.video.streams import REORDER_DEPTH, Damage, Timed
 
 # A longer span is sampled by seeking; a whole file of up to this many frames, by skipping.
 LONG = 2000
+# Decoding so many pixels takes about 10 ms. For less, it is better to look for damage everywhere.
+LEAST_SAVING = 5_000_000
+
+Group = list[Timed[av.Packet]]  # a keyframe's packet, and those before the next
 
 
 def probe(span: Span) -> Probe:
@@ -47,15 +50,15 @@ def _sampled(video: Video, start: float, end: float, sampling: Sampling, geometr
     if not len(durations):
         raise _nothing_in(video, start)
     chosen = _choose(video, durations, sampling)
-    if _seeking_pays(len(durations), chosen, keyframes) and reader.can_skip(video):
+    if _seeking_pays(len(durations), chosen, keyframes) and video.can_skip:
         times = first + np.cumsum(durations) - durations
         pixels = _by_seeking(video, times[chosen[:, 0]], end, sampling.length, geometry, damage)
         if pixels is not None:
             return Frames(pixels, _warning(damage))
 
-    is_sound_file = (start, end) == (0, inf) and damage == Damage() and reader.can_skip(video)
-    if is_sound_file and len(durations) <= LONG and skipping_pays(video, len(durations), chosen, keyframes):
-        pixels = by_skipping(video, len(durations), chosen, geometry)
+    is_sound_file = (start, end) == (0, inf) and damage == Damage() and video.can_skip
+    if is_sound_file and _skipping_pays(video, len(durations), chosen, keyframes):
+        pixels = _by_skipping(video, len(durations), chosen, geometry)
         if pixels is not None:
             return Frames(pixels)
 
@@ -106,6 +109,45 @@ def _by_seeking(
     return pixels
 
 
+def _by_skipping(video: Video, n: int, chosen: np.ndarray, geometry: Geometry) -> np.ndarray | None:
+    """A whole file's chosen frames, without decoding those that they do not depend on.
+
+    None at any sign that the file is not `n` sound packets of one frame each.
+    """
+    pixels = np.zeros((*chosen.shape, *geometry.crop, 3), np.uint8)
+    reformatter, damage, first = VideoReformatter(), Damage(), 0
+    with reader.reopened(video, damage, reuse=True) as (container, stream, packets):
+        codec = stream.codec_context
+        for group in _groups(packets):
+            wanted = set(chosen[(first <= chosen) & (chosen < first + len(group))].tolist())
+            if wanted:
+                # A frame that is shown before a wanted one may be stored after it.
+                reorders, aspect = codec.has_b_frames, codec.sample_aspect_ratio
+                fed = group[: max(wanted) - first + 1 + (REORDER_DEPTH if reorders else 0)]
+                count = 0
+                for count, frame in enumerate(streams.decode(container, stream, fed, damage), start=1):
+                    if count == 1 and not frame.content.frame.key_frame:
+                        return None  # this group leans on the one before
+                    if (number := first + count - 1) in wanted:
+                        pixels[chosen == number] = to_pixels(frame.content, video.turn, geometry, reformatter)
+                is_unchanged = (codec.has_b_frames, codec.sample_aspect_ratio) == (reorders, aspect)
+                if count != len(fed) or not is_unchanged or damage != Damage():
+                    return None
+                codec.flush_buffers()
+            first += len(group)
+    return pixels if first == n and damage == Damage() else None
+
+
+def _groups(packets: Iterable[Timed[av.Packet]]) -> Iterator[Group]:
+    group: Group = []
+    for packet in packets:
+        if group and packet.content.is_keyframe:
+            yield group
+            group = []
+        group.append(packet)
+    yield group
+
+
 def _choose(video: Video, durations: np.ndarray, sampling: Sampling) -> np.ndarray:
     return choose(len(durations), sampling, None if video.decoding_times else durations)
 
@@ -123,8 +165,20 @@ def _timeline(stamps: Iterable[Timed[bool]]) -> tuple[float, np.ndarray, np.ndar
 
 
 def _seeking_pays(n: int, chosen: np.ndarray, keyframes: np.ndarray) -> bool:
-    starts = keyframes_before(chosen[:, 0], keyframes)
+    starts = _keyframes_before(chosen[:, 0], keyframes)
     return n > LONG and 2 * int((chosen[:, -1] + 1 - starts).sum()) < n
+
+
+def _skipping_pays(video: Video, n: int, chosen: np.ndarray, keyframes: np.ndarray) -> bool:
+    wanted = np.unique(chosen)
+    starts = _keyframes_before(wanted, keyframes)
+    needed = sum(last + 1 - start for start, last in dict(zip(starts, wanted, strict=True)).items())
+    return n <= LONG and bool((n - needed) * video.area >= LEAST_SAVING)
+
+
+def _keyframes_before(frames: np.ndarray, keyframes: np.ndarray) -> np.ndarray:
+    """Where decoding must begin for each frame."""
+    return keyframes[np.searchsorted(keyframes, frames, side="right") - 1]
 
 
 def _end_of_video(video: Video, limit: float) -> float:
@@ -136,7 +190,7 @@ def _end_of_video(video: Video, limit: float) -> float:
     near = min(video.stated_duration or 0, limit)
     margin = 2.0
     while True:
-        start = max(0, near - margin) if reader.can_skip(video) else 0
+        start = max(0, near - margin) if video.can_skip else 0
         for last in deque(reader.stamps(video, start, limit, Damage()), maxlen=1):
             return round(last.time + last.duration, 6)
         if start == 0:

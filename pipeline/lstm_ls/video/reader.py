@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import TypeVar
 
 import av
 from av.container import InputContainer
@@ -15,16 +14,13 @@ from av.video.stream import VideoStream
 from lstm_ls.video import streams
 from lstm_ls.video.container import Undecodable, open_video
 from lstm_ls.video.pixels import Picture, Turn, read_turn
-from lstm_ls.video.streams import Damage, Timed
+from lstm_ls.video.streams import Damage, T, Timed
 
 # Time stamps are rounded, in Matroska to a millisecond, and so are the times that people write.
 TOLERANCE = 0.001
 # Streams without a container have no times to seek by.
 BARE = ("h264", "hevc", "m4v", "mpegvideo")
 MOST_HELD_BYTES = 32 << 20
-
-T = TypeVar("T")
-
 
 Opened = tuple[InputContainer, VideoStream, Iterable[Timed[av.Packet]]]
 
@@ -44,6 +40,11 @@ class Video:
     decoding_times: bool
     version: tuple[int, ...]  # keeps what is remembered of a file from outliving it
     held: Opened | None = field(default=None, compare=False)
+
+    @property
+    def can_skip(self) -> bool:
+        """Whether decoding can begin midway. All of a GIF's frames build on one another."""
+        return self.format != "gif"
 
 
 @contextmanager
@@ -95,11 +96,6 @@ def stamps(video: Video, start: float, end: float, damage: Damage) -> Iterator[T
     return dropwhile(lambda item: item.time < -TOLERANCE, found)
 
 
-def can_skip(video: Video) -> bool:
-    """Whether decoding can begin midway. All of a GIF's frames build on one another."""
-    return video.format != "gif"
-
-
 Convert = Callable[[InputContainer, VideoStream, Iterable[Timed[av.Packet]], Damage], Iterator[Timed[T]]]
 
 
@@ -110,7 +106,7 @@ def _span(
     # starts earlier, and the last one reads from the beginning.
     margin = 0.0
     while True:
-        skipping = start - margin > 1 and can_skip(video)
+        skipping = start - margin > 1 and video.can_skip
         with reopened(video, damage, reuse=reuse) as (container, stream, packets):
             if skipping:
                 packets = _skip(video, container, stream, packets, video.origin + start - margin)

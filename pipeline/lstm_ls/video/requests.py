@@ -1,8 +1,11 @@
-"""What can be asked of the decoder. Importing this loads neither PyAV nor NumPy."""
+"""What the decoder is asked, and what it answers. Importing this loads neither PyAV nor NumPy."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -32,3 +35,25 @@ class Geometry:
     resize: tuple[int, int] | int
     crop: tuple[int, int]
     interpolation: Literal["nearest", "bilinear", "bicubic", "lanczos"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a clip cannot be used: a short clause, to which the caller adds the clip's name."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A span whose first frame decodes, and its length in seconds."""
+
+    duration: float
+
+
+@dataclass(frozen=True)
+class Frames:
+    """`pixels` is uint8 RGB of shape (items, length, height, width, 3). `warning` is a short clause."""
+
+    pixels: "np.ndarray"
+    warning: str | None = None

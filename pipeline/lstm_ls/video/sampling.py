@@ -28,11 +28,6 @@ def choose(n: int, sampling: Sampling, durations: np.ndarray | None = None) -> n
     return np.minimum(firsts[:, None] + np.arange(length), n - 1)
 
 
-def keyframes_before(frames: np.ndarray, keyframes: np.ndarray) -> np.ndarray:
-    """Where decoding must begin for each frame."""
-    return keyframes[np.searchsorted(keyframes, frames, side="right") - 1]
-
-
 def _is_variable(durations: np.ndarray) -> bool:
     # The span's end may cut the last frame short. Any other frame that has no time left has a bad stamp.
     if len(durations) < 2 or durations[:-1].min() <= 0:

@@ -20,7 +20,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.video.outcomes import Failure
+from lstm_ls.video.requests import Failure
 
 # -P keeps a file such as random.py in the user's folder from replacing a library.
 COMMAND = (sys.executable, "-P", "-m", "lstm_ls.video.child")
