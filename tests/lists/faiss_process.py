@@ -12,7 +12,7 @@ import faiss
 import numpy as np
 
 from lstm_ls.config.settings import Lists
-from lstm_ls.lists import bounds, neighbours, scan
+from lstm_ls.lists import bounds, neighbours
 
 
 def pretend_gpu(searches):
@@ -46,7 +46,6 @@ def answer(
     threads=1,
     gpu=False,
     bits=None,
-    common_words=None,
     constants=None,
 ):
     searches = []
@@ -55,7 +54,6 @@ def answer(
         no_gpu = patch.object(faiss, "get_num_gpus", lambda: 0, create=True)
         stack.enter_context(pretend_gpu(searches) if gpu else no_gpu)
         stack.enter_context(patch.object(bounds, "BITS", bits or bounds.BITS))
-        stack.enter_context(patch.object(scan, "COMMON_WORDS", common_words or scan.COMMON_WORDS))
         if constants:
             stack.enter_context(patch.multiple(neighbours, **constants))
         members, distances = neighbours.nearest_sentences(

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 DEFAULTS = {"k": 4, "include_self": True, "same_clip": True, "seed": 0}
 # Loose bounds, few candidates and small batches, so that a small pool takes every path that a large one does.
-CRAMPED = {"bits": 8, "common_words": 4, "constants": {"CANDIDATES_A_MEMBER": 2, "BATCH_CELLS": 1024}}
+CRAMPED = {"bits": 8, "constants": {"COMMON_WORDS": 4, "CANDIDATES_A_MEMBER": 2, "BATCH_CELLS": 1024}}
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,6 @@ from scipy.sparse import csr_array
 from lstm_ls.config.settings import Device, Lists
 from lstm_ls.lists.bounds import fold, open_search
 from lstm_ls.lists.pool import Pool, build_pool
-from lstm_ls.lists.scan import Scan
 from lstm_ls.runtime.progress import progress_bar
 
 CANDIDATES_A_MEMBER = 8  # at the largest k, still under the 1,024 that every GPU build of FAISS returns
@@ -25,6 +24,7 @@ BATCH_CELLS = 1 << 19
 MOST_THREADS = 8
 # A scan takes so many times more, since its numbers are small and it keeps few of them unless all tie.
 SCAN_FACTOR = 3
+COMMON_WORDS = 128
 # The key of a word set that is not in the running; it sorts last.
 ABSENT = np.iinfo(np.int64).max
 
@@ -36,6 +36,34 @@ class Queries:
     sets: np.ndarray  # (queries,) the word set to search from
     groups: np.ndarray  # (queries,) its row of `barred`
     barred: csr_array  # (groups, sets) the word sets that cannot be neighbours
+
+
+class Scan:
+    """Exact distances to the whole pool, for the lists that a bound cannot settle.
+
+    A distance is the two sets' lengths, less two for each shared word. Nearly all sharing is of a few
+    common words. Each of those is a dense row of small integers, which a processor adds many at a time; a
+    sparse product counts the others.
+    """
+
+    def __init__(self, vectors: csr_array) -> None:
+        lengths = np.diff(vectors.indptr)
+        small = np.min_scalar_type(-2 * int(lengths.max()) - 1)
+        common, rare = np.split(np.argsort(-vectors.sum(0), kind="stable"), [COMMON_WORDS])
+        self.lengths = lengths.astype(small)
+        self.common, self.rare = vectors[:, common].astype(small), vectors[:, rare].astype(small)
+        self.common_users, self.rare_users = -2 * self.common.T.toarray(order="C"), -2 * self.rare.T.tocsr()
+
+    def within(self, sets: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(place in `sets`, word set, distance) of each pair that is no farther apart than its limit."""
+        distances = self.common[sets] @ self.common_users  # (sets, pool)
+        rare = (self.rare[sets] @ self.rare_users).tocoo()
+        distances[rare.coords] += rare.data
+        distances += self.lengths
+        distances += self.lengths[sets, None]
+        limits = np.minimum(limits, np.iinfo(distances.dtype).max).astype(distances.dtype)
+        rows, others = np.divmod(np.flatnonzero(distances <= limits[:, None]), len(self.lengths))
+        return rows, others, distances[rows, others]
 
 
 def nearest_sentences(
@@ -79,11 +107,7 @@ def _keys(distances: np.ndarray, origins: np.ndarray, candidates: np.ndarray, si
 
 def _distinct_queries(pool: Pool, clips: Sequence[str], same_clip: bool) -> tuple[Queries, np.ndarray]:
     size = len(pool.representatives)
-    if same_clip:
-        group_of = pool.set_of
-    else:
-        numbers: dict[str, int] = {}
-        group_of = np.array([numbers.setdefault(clip, len(numbers)) for clip in clips], np.int64)
+    group_of = pool.set_of if same_clip else np.unique(clips, return_inverse=True)[1]
     pairs, query_of = np.unique(group_of * size + pool.set_of, return_inverse=True)
     groups, sets = np.divmod(pairs, size)
     barred = csr_array((np.ones(len(pairs), bool), (groups, sets)), shape=(groups.max() + 1, size))

@@ -26,6 +26,9 @@ class System:
     trainings: Sequence[Mapping[str, Any]]  # training.json of each seed and fold
     published: Mapping[str, float]
 
+    def by_seed(self, metric: str) -> list[float]:
+        return [scores[metric] for scores in self.seed_scores]
+
     @cached_property
     def intervals(self) -> dict[str, Interval]:
         return intervals(self.clip_scores)

@@ -60,7 +60,7 @@ def study_plot(comparison: Comparison) -> str:
     for column, metric in enumerate(METRICS):
         panels[column].set_title(METRIC_NAMES[metric])
         for row, system in enumerate(systems):
-            values = [scores[metric] for scores in system.seed_scores]
+            values = system.by_seed(metric)
             panels[column].plot(values, [row] * len(values), f"C{row % 10}o", alpha=0.7)
         axes = panels[len(METRICS) + column]
         axes.set_title(f"Δ {METRIC_NAMES[metric]}, 95% interval")

@@ -3,7 +3,7 @@
 import re
 from statistics import fmean, stdev
 
-from lstm_ls.report.comparison import METRIC_NAMES, Comparison, System
+from lstm_ls.report.comparison import METRIC_NAMES, Comparison
 from lstm_ls.scoring.statistics import METRICS, RESAMPLES, Interval
 
 LATEX = {
@@ -19,7 +19,7 @@ def cells(comparison: Comparison) -> list[list[str]]:
     columns = {"System": [system.name for system in comparison.systems]}
     columns["Parameters"] = [_count(system.trainings[0]["parameters"]) for system in comparison.systems]
     for metric in comparison.metrics:
-        columns[METRIC_NAMES[metric]] = [_spread(system, metric) for system in comparison.systems]
+        columns[METRIC_NAMES[metric]] = [_spread(system.by_seed(metric)) for system in comparison.systems]
     for metric in METRICS if comparison.differences else ():
         found = (comparison.differences.get(system.name, {}).get(metric) for system in comparison.systems)
         columns[f"Δ {METRIC_NAMES[metric]}"] = [interval_text(one, "+.1f") if one else "" for one in found]
@@ -89,7 +89,7 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
             "parameters": system.trainings[0]["parameters"],
         }
         for metric in comparison.metrics:
-            values = [scores[metric] for scores in system.seed_scores]
+            values = system.by_seed(metric)
             record |= {metric: fmean(values), f"{metric}_sd": stdev(values) if len(values) > 1 else None}
         for metric in METRICS:
             difference = comparison.differences.get(system.name, {}).get(metric) or (None,) * 3
@@ -108,8 +108,7 @@ def _count(number: int) -> str:
     return f"{number / 1e6:.1f}M" if number >= 1e5 else f"{number:,}"
 
 
-def _spread(system: System, metric: str) -> str:
-    values = [scores[metric] for scores in system.seed_scores]
+def _spread(values: list[float]) -> str:
     return f"{fmean(values):.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
 
 
