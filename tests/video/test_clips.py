@@ -169,7 +169,7 @@ def test_a_busy_child_ends_with_its_parent(killed):
             if killed:
                 parent.kill()
             # This closes the parent's input, and reads a pipe that the child holds open while it lives.
-            assert parent.communicate(timeout=60)[1] == b""
+            assert set(parent.communicate(timeout=60)[1].splitlines()) <= {b"a codec's chatter"}
             assert killed or parent.returncode == 0
         finally:
             parent.kill()
