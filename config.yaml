@@ -11,6 +11,7 @@ decode_timeout: 600           # seconds for one clip, after which it counts as u
 checkpoint_minutes: 3         # training saves this often, and after every epoch
 scratch_gb: 50                # the most that decoded frames take while they wait for extraction
 dask_scheduler: null          # the address of a Dask cluster for decoding and pooling, as tcp://HOST:8786
+allow_import: []              # outside code that model folders may import, beside what these settings name: docs/extending.md
 cluster:                      # read by the profiles in workflow/profiles/; null is the scheduler's default
   account: null
   partition: null             # or queue
@@ -65,7 +66,7 @@ datasets:
 # ---- Backbones: a name in `features` that is not listed here is a timm model ----
 
 backbone_defaults:
-  family: timm                # timm, vgg19, c3d, siglip or dinov2
+  family: timm                # timm, vgg19, c3d, siglip, dinov2, or your own: my_module:load
   hub: null                   # a Hugging Face repository; a timm model knows its own
   revision: null              # its commit; null takes the newest when it is first fetched
   url: null                   # a weight file to download, where there is no repository
@@ -108,12 +109,12 @@ experiment_defaults:
     order: binary             # binary (the paper's distance), tfidf, or consensus: TF-IDF distance to all the clip's captions
     seed: 0                   # orders sentences at equal distance
   model:
-    decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e or temporal
+    decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e, temporal, or your own: my_module:MyDecoder
     hidden_size: 1024         # also the width of the word and video embeddings
     dropout: 0.5
     noise: 0.0                # added to the video in training, as a multiple of the features' spread
     concepts: false           # raise the words that a backbone's text tower (siglip) sees in the video
-    frames: 28                # attention, s2vt and temporal read a clip in this many steps
+    frames: 28                # attention, s2vt, temporal and your own get a clip in this many steps
     relevance_weight: 1.0     # of lstm_e's relevance loss
     flow_weight: 0.4          # the flow network's share of each word's probability
   train:
@@ -167,7 +168,8 @@ experiments:
 
 study_defaults:
   base: null                  # the experiment that each row changes; null is the selected one
-                              # (the built-in studies take siglip2 for best, which has no listwise term)
+                              # (best has no listwise term, so the built-in studies put siglip2 in its place,
+                              # also under an experiment that extends it)
   features: null              # in place of the base's
   seeds: [0, 1, 2]            # null takes the base's
   folds: null                 # a number: cross-validate on the training and validation clips, not the test clips

@@ -2,12 +2,13 @@
 
 import numpy as np
 import torch
-from lstm_ls.model.lstm.lstm import LstmDecoder
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from lstm_ls.config.settings import Train
+from lstm_ls.model.lstm.lstm import LstmDecoder
+from lstm_ls.model.lstm.model import LstmModel
 from lstm_ls.model.lstm.prefixes import PAD
 from lstm_ls.model.lstm.vocabulary import START
 from lstm_ls.training.batches import Examples
@@ -17,11 +18,14 @@ from lstm_ls.training.objectives import objective
 class Peer(nn.Module):
     """It shares its parameters with one of our networks, so that both can be checked and scored alike."""
 
-    def __init__(self, network: LstmDecoder, is_packed: bool) -> None:
+    def __init__(self, model: LstmModel, examples: Examples, is_packed: bool) -> None:
         super().__init__()
+        network = model.network
+        assert isinstance(network, LstmDecoder)
+        self.tensor, self.sentences = model.tensor, model.reading(examples.sentences)[0]
         size = network.words.embedding_dim
         self.network, self.is_packed, self.dropout = network, is_packed, nn.Dropout(network.dropout_share)
-        self.lstm = nn.LSTM(size, size, device=network.device)
+        self.lstm = nn.LSTM(size, size, device=model.device)
         self.lstm.weight_ih_l0, self.lstm.bias_ih_l0 = network.input_gates.weight, network.input_gates.bias
         self.lstm.weight_hh_l0 = network.recurrent_gates.weight
         self.lstm.get_parameter("bias_hh_l0").requires_grad_(False).zero_()
@@ -29,12 +33,10 @@ class Peer(nn.Module):
 
     def forward(self, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
         """The loss. A list's first sentence is its caption."""
-
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(self.network.device)
-
-        network, lengths, k = self.network, examples.lengths(rows), examples.members.shape[1]
-        targets = tensor(examples.sentences[examples.members[rows].ravel(), : lengths.max()]).long().T
+        network, tensor, k = self.network, self.tensor, examples.members.shape[1]
+        sentences = self.sentences[examples.members[rows]]
+        lengths = (sentences != PAD).sum(-1)
+        targets = tensor(sentences[..., : lengths.max()]).flatten(0, 1).long().T
         previous = torch.cat([torch.full_like(targets[:1], START), targets[:-1].clamp(min=0)])
         videos = network.see(tensor(examples.videos[examples.clips[rows]])).repeat_interleave(k, 0)
         steps = self.dropout(torch.cat([videos[None], network.words(previous)]))  # (1 + words, n, size)

@@ -10,7 +10,7 @@ import torch
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Pool
 from lstm_ls.features.pooling import pool_store
-from lstm_ls.model.folder import read_card
+from lstm_ls.model.folder import read_card, write_card
 from lstm_ls.model.writer import Writer
 from lstm_ls.planning.plan import Plan
 from lstm_ls.stages.records import store_name
@@ -37,6 +37,13 @@ def test_a_backbone_finds_its_feature_store(version_1):
     (description,) = read_card(version_1 / "model").features
     store = version_1 / "features" / store_name(description)
     assert pool_store(store, ["b", "a"], Pool(normalise=False), 1).tolist() == [[5, 6], [2, 3]]
+
+
+def test_a_card_is_written_as_it_was_released(tmp_path):
+    """Its backbones' descriptions are in the keys of the steps that caption with it."""
+    folder = Path(__file__).parent / "released/2/model"
+    write_card(tmp_path, read_card(folder))
+    assert (tmp_path / "model.json").read_text() == (folder / "model.json").read_text()
 
 
 def test_a_checkpoint_opens(version_1):

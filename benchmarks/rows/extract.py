@@ -91,7 +91,7 @@ def workflow(files: list[Path], precision: str, inputs: Inputs, run: Run) -> np.
 def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     import torch
 
-    from lstm_ls.features.backbones import family
+    from lstm_ls.features.backbones import load_backbone
     from lstm_ls.features.extraction import Extractor, describe, described_weights
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.video.decoding import decode
@@ -106,7 +106,7 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     )
     tensors = [extractor.inputs(torch.tensor(pixels)) for pixels in frames]
     del extractor  # its network has our own layers
-    network = family(description.family).load(description.backbone, weights)[0].eval().to(device)
+    network = load_backbone(description, weights)[0].eval().to(device)
     with torch.inference_mode():
         network(tensors[0])
         with run.timed(len(files) / len(tensors)):

@@ -26,14 +26,14 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 def search(clips: int, at_once: int, inputs: Inputs, run: Run) -> list[tuple[list[int], float]]:
     import torch
-    from lstm_ls.model.lstm.lstm import LstmDecoder
 
     from lstm_ls.model.lstm.beam import beam_search
+    from lstm_ls.model.lstm.lstm import LstmDecoder
     from lstm_ls.runtime.devices import choose_device
 
     torch.manual_seed(0)
     network = LstmDecoder(PAPER.model, FEATURES, WORDS).eval().to(choose_device(inputs.device))
-    videos = torch.randn(CLIPS, FEATURES)[:clips].to(network.device)
+    videos = torch.randn(CLIPS, FEATURES)[:clips].to(network.centre.device)
     beam_search(network, videos[:1], SETTINGS)
     with run.timed(CLIPS / clips):
         found = [beam for some in videos.split(at_once) for beam in beam_search(network, some, SETTINGS)]

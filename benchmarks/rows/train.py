@@ -48,10 +48,10 @@ def find_lists(inputs: Inputs, path: Path) -> int:
 def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     """Returns the loss and the gradients' norms on one batch, without dropout."""
     import torch
-    from lstm_ls.model.lstm.lstm import LstmDecoder
 
     from benchmarks.peer import Peer
-    from lstm_ls.model.lstm.prefixes import pad_sentences
+    from lstm_ls.model.families import new_model
+    from lstm_ls.model.folder import Features
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.training.batches import Examples, epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, update
@@ -59,18 +59,18 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     table, random, settings = sentences(inputs, "train"), np.random.default_rng(0), PAPER.train
     words, (clips, names) = build_vocabulary(table["words"], 1), table["clip"].factorize()
     videos = random.standard_normal((len(names), FEATURES), np.float32)
-    examples = Examples(
-        videos, clips, pad_sentences(list(map(words.encode, table["words"]))), **np.load(lists)
-    )
+    examples = Examples(videos, clips, list(map(" ".join, table["words"])), **np.load(lists))
     torch.manual_seed(0)
-    network = LstmDecoder(PAPER.model, FEATURES, len(words.words)).to(choose_device(inputs.device))
+    text = {"words": words.words, "casing": {}, "capitalise": False}
+    ours = new_model(PAPER.model, Features((None,), [FEATURES], PAPER.pool), text, videos, examples.sentences)
+    network, numbers = ours.network.to(choose_device(inputs.device)), ours.reading(examples.sentences)[0]
     model: torch.nn.Module
     if kind == "ours":
-        model, loss_of, optimiser = network, partial(batch_loss, network), prepare(network, settings)
+        model, loss_of, optimiser = network, partial(batch_loss, ours), prepare(network, settings)
         batches = epoch_batches(clips, settings, random)
     else:
         keep_freed_memory()  # as `prepare` does for us
-        model = Peer(network, kind == "packed")
+        model = Peer(ours, examples, kind == "packed")
         loss_of = partial(model)
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
         size = PADDED_BATCH if kind == "padded" else settings.batch_size
@@ -85,7 +85,7 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     model.train()
 
     # Batches differ in their work, so the sample is spread evenly over them in order of it.
-    work = np.array([_work(kind, examples, rows, network) for rows in batches])
+    work = np.array([_work(kind, examples, numbers, rows, network) for rows in batches])
     sample = np.argsort(work)[((np.arange(STEPS[kind]) + 0.5) * len(work) / STEPS[kind]).astype(int)]
     update(
         network, optimiser, loss_of(examples, batches[sample[-1]], settings), settings.learning_rate, settings
@@ -101,24 +101,24 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
             )
     run.notes["gflops"] = work.sum() / run.seconds / 1e9
     if kind == "ours":
-        run.notes["matmul_gflops"] = _matmul_rate(network.device) / 1e9
+        run.notes["matmul_gflops"] = _matmul_rate(ours.device) / 1e9
         run.notes["matmul_share"] = run.notes["gflops"] / run.notes["matmul_gflops"]
     return result
 
 
-def _work(kind: str, examples: Any, rows: np.ndarray, network: Any) -> float:
+def _work(kind: str, examples: Any, numbers: np.ndarray, rows: np.ndarray, network: Any) -> float:
     """The operations in a batch's matrix products, forwards and backwards."""
-    from lstm_ls.model.lstm.prefixes import build_tree
+    from lstm_ls.model.lstm.prefixes import PAD, build_tree
 
     gates, softmax, video = (
         layer.weight.numel() for layer in (network.input_gates, network.softmax, network.video)
     )
     if kind == "ours":
         clips = np.repeat(examples.clips[rows], examples.members.shape[1])
-        tree, videos = build_tree(clips, examples.sentences[examples.members[rows].ravel()]), len(set(clips))
+        tree, videos = build_tree(clips, numbers[examples.members[rows].ravel()]), len(set(clips))
         products = sum(tree.widths) * (gates + softmax) + (len(set(tree.words)) + videos) * gates
         return float(6 * products + 4 * videos * video)
-    lengths = examples.lengths(rows)
+    lengths = (numbers[examples.members[rows]] != PAD).sum(-1)
     words = lengths.sum() if kind == "packed" else lengths.max() * lengths.size
     return float(6 * (words * softmax + (words + lengths.size) * 2 * gates) + 4 * len(rows) * video)
 

@@ -44,15 +44,15 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     import torch
-    from lstm_ls.model.lstm.lstm import LstmDecoder
 
     from benchmarks.peer import Peer
     from lstm_ls.config.files import read_yaml
-    from lstm_ls.data.tokens import tokenize
+    from lstm_ls.model.families import new_model
     from lstm_ls.planning.plan import Plan
     from lstm_ls.runtime.devices import choose_device
-    from lstm_ls.stages.splits import clips_of, references_of, videos_of, words_of
-    from lstm_ls.stages.train import examples_of
+    from lstm_ls.stages.splits import clips_of, references_of, videos_of
+    from lstm_ls.stages.train import examples_of, features_of
+    from lstm_ls.storage.documents import read_document
     from lstm_ls.training.batches import epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, rate_at, update
     from lstm_ls.training.validation import Validation
@@ -61,20 +61,21 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     torch.set_num_threads(1)
     step = Plan(load_config(read_yaml(Path("config.yaml")))).score_step("msvd", "bench").parent("train")
     catalog, usable, pool, vocabulary = map(step.parent, ("catalog", "usable", "pool", "vocabulary"))
-    words, settings = words_of(vocabulary, None), step.settings["settings"]
-    examples = examples_of(usable, pool, vocabulary, words, step.parent("triplets"))
+    text, settings = read_document(vocabulary.outputs()[0], "vocabulary"), step.settings["settings"]
+    examples = examples_of(usable, pool, vocabulary, step.parent("triplets"))
     scorers = {}
     for split in SPLITS:
         if (clips := clips_of(usable, split)).empty:
             raise UserError(f"train_quality needs features of some {split} clips.")
-        references = [list(map(tokenize, some)) for some in references_of(catalog, clips).values()]
-        scorers[split] = Validation(videos_of(pool, clips), references, words)
+        scorers[split] = Validation(videos_of(pool, clips), list(references_of(catalog, clips).values()))
 
     torch.manual_seed(seed)
-    network = LstmDecoder(step.settings["model"], examples.videos.shape[1], len(words.words))
-    network.standardise(torch.from_numpy(examples.videos))
+    model = new_model(step.settings["model"], features_of(pool), text, examples.videos, examples.sentences)
+    network = model.network
     optimiser = prepare(network.to(choose_device(inputs.device)), settings)
-    loss_of = partial(Peer(network, is_packed=True)) if kind == "packed" else partial(batch_loss, network)
+    loss_of = (
+        partial(Peer(model, examples, is_packed=True)) if kind == "packed" else partial(batch_loss, model)
+    )
     order = settings if kind == "ours" else settings.model_copy(update={"captions_per_clip": 1})
     random = np.random.default_rng(seed)
     batches = [rows for _ in range(settings.epochs) for rows in epoch_batches(examples.clips, order, random)]
@@ -83,10 +84,9 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
         rate = rate_at(done, len(batches), settings)
         update(network, optimiser, loss_of(examples, rows, settings), rate, settings)
     run = Run(time.process_time() - started, {}, peak_megabytes())
+    network.eval()
     for split, scorer in scorers.items():
-        run.result |= {
-            name.replace("validation", split): value for name, value in scorer(network.eval()).items()
-        }
+        run.result |= {name.replace("validation", split): value for name, value in scorer(model).items()}
     print(f"  {kind}, seed {seed}: {run.result}", file=sys.stderr)
     return run
 

@@ -10,8 +10,9 @@ from lstm_ls.runtime.errors import UserError
 
 if TYPE_CHECKING:
     from lstm_ls.model.captioner import Captioner
+    from lstm_ls.model.lstm.lstm import LstmDecoder
 
-__all__ = ["Captioner", "UserError"]
+__all__ = ["Captioner", "LstmDecoder", "UserError"]
 
 
 def __getattr__(name: str) -> object:
@@ -20,4 +21,8 @@ def __getattr__(name: str) -> object:
         from lstm_ls.model.captioner import Captioner
 
         return Captioner
+    if name == "LstmDecoder":
+        from lstm_ls.model.lstm.lstm import LstmDecoder
+
+        return LstmDecoder
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -76,6 +76,24 @@ def test_the_papers_studies_keep_their_listwise_term_when_best_is_selected():
     assert studies["mine"].rows["a"].model.concepts
 
 
+@pytest.mark.parametrize("changes", [{}, {"features": ["dinov2"], "train": {"epochs": 3}}])
+def test_they_keep_it_under_an_experiment_that_extends_best(changes):
+    ours, plain = (
+        load_config(
+            {"experiment": "b", "experiments": {"a": {"extends": base, **changes}, "b": {"extends": "a"}}}
+        )
+        for base in ("best", "siglip2")
+    )
+    assert ours.studies == plain.studies
+    assert len({step.key for step in Plan(ours).study_steps("msvd", "table3").values()}) == 5
+
+
+def test_an_experiment_that_gives_best_a_listwise_term_is_studied_as_it_is():
+    mine = {"extends": "best", "train": {"listwise_weight": 0.5}}
+    row = load_config({"experiment": "mine", "experiments": {"mine": mine}}).studies["table3"].rows["K = 2"]
+    assert (row.train.listwise_weight, row.model.concepts) == (0.5, True)
+
+
 def test_best_accepts_any_objective_of_the_experiment_that_it_extends():
     printed = {"siglip2": {"train": {"likelihood_weight": 0, "listwise_weight": 1}}}
     assert load_config({"experiments": printed}).experiments["best"].train.likelihood_weight == 1

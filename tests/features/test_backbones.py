@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import timm
@@ -15,7 +17,7 @@ from lstm_ls.runtime.errors import UserError
 from lstm_ls.video.clips import decode_clips
 from lstm_ls.video.requests import Span
 from videofiles import write_video
-from weightfiles import C3D_CHANNELS, c3d_state, vgg19_state, write_tiny_backbone
+from weightfiles import C3D_CHANNELS, c3d_state, vgg19_state, write_tiny_backbone, write_tiny_siglip
 
 
 def extractor_of(settings):
@@ -163,6 +165,21 @@ def test_a_weight_file_never_runs_code(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("file", "settings"),
+    [
+        ("config.json", {"vision_config": {"_attn_implementation_internal": "absent/kernel"}}),
+        ("config.json", {"quantization_config": {"quant_method": "absent"}}),
+        ("adapter_config.json", {}),
+    ],
+)
+def test_files_beside_the_weights_never_name_code(tmp_path, file, settings):
+    write_tiny_siglip(tmp_path)
+    (tmp_path / file).write_text(json.dumps(json.loads((tmp_path / "config.json").read_text()) | settings))
+    with pytest.raises(UserError, match="could run code"):
+        describe(backbone("siglip2", weights=tmp_path))
+
+
+@pytest.mark.parametrize(
     ("name", "change", "message"),
     [
         ("test_resnet", lambda file: file.unlink(), r"no file .*tiny\.\n.*weights: PATH"),
@@ -171,6 +188,7 @@ def test_a_weight_file_never_runs_code(tmp_path):
         ("test_resnet", lambda file: file.write_text("<html>Not found</html>"), "not a whole"),
         ("resnet18", lambda file: None, "does not hold the weights of resnet18"),
         ("vgg19", lambda file: None, "does not hold the weights of VGG19: it lacks"),
+        ("local-dir:.", lambda file: None, "not a timm model"),
         ("resnet81", lambda file: None, "not a timm model.* Similar timm models: resnet"),
     ],
 )

@@ -5,13 +5,13 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from lstm_ls.model.lstm.lstm import LstmDecoder
 
 from defaults import experiment
 from lstm_ls.cli.subtitles import srt_cue, vtt_cue
 from lstm_ls.config.settings import Generate
 from lstm_ls.model.lstm import beam
 from lstm_ls.model.lstm.beam import beam_search
+from lstm_ls.model.lstm.lstm import LstmDecoder
 from lstm_ls.model.lstm.prefixes import build_tree, energies, pad_sentences
 from lstm_ls.model.lstm.vocabulary import END, START, UNKNOWN
 

@@ -9,15 +9,16 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from lstm_ls.model.lstm.decoders import build_decoder
 
 from defaults import experiment
-from lstm_ls.model.lstm.beam import beam_search
+from lstm_ls.model.lstm.decoders import build_decoder
+from lstm_ls.model.lstm.model import LstmModel
 from lstm_ls.model.lstm.vocabulary import build_vocabulary
 from lstm_ls.model.ranker.evidence import Listing, Proposer, with_text
 from lstm_ls.model.ranker.memory import Memory
-from lstm_ls.model.ranker.ranker import ranked
+from lstm_ls.model.ranker.ranker import Ranker, ranked, read_ranker, write_ranker
 from lstm_ls.model.ranker.similarity import SIMILAR_CLIPS, by_product, directions
+from lstm_ls.runtime.errors import Damaged
 from lstm_ls.training.ranker import learn_weights
 
 CAPTIONS = [
@@ -67,17 +68,16 @@ def propose(similar, **rank):
     torch.manual_seed(0)
     network = build_decoder(settings.model, 3, 0, len(vocabulary.words)).eval()
     network.meanings[vocabulary.numbers["cat"], 0] = 1
-    proposer = Proposer(network, vocabulary, MEMORY, settings.generate, settings.rank)
-    (beam,) = beam_search(network, torch.eye(3)[:1], settings.generate)
-    return next(proposer(MEMORY.videos[:1], similar)), {
-        tuple(vocabulary.decode(one.words)): one.score for one in beam
-    }
+    model = LstmModel(network, vocabulary, {}, False)
+    proposer = Proposer(model, MEMORY, settings.generate, settings.rank)
+    (beam,) = model.generate(torch.eye(3)[:1], 2, 4)
+    return next(proposer(MEMORY.videos[:1], similar)), dict(beam)
 
 
 def test_candidates_are_the_beam_and_the_nearest_clips_captions_that_it_could_write():
     listing, beam = propose(MEMORY.similar(MEMORY.videos[:1]), retrieved=2)
-    sentences = list(map(tuple, listing.sentences))
-    assert sentences == list(dict.fromkeys([*beam, ("a", "cat", "eats"), ("a", "cat")]))
+    sentences = list(map(str.split, listing.sentences))
+    assert listing.sentences == list(dict.fromkeys([*beam, "a cat eats", "a cat"]))
     assert -listing.evidence["energy"][:2] == pytest.approx(list(beam.values()), abs=1e-5)
     assert (listing.evidence["concepts"] > 0).tolist() == ["cat" in sentence for sentence in sentences]
     vectors = MEMORY.ngrams.vectors([*sentences, *SENTENCES[:5]]).toarray()
@@ -87,16 +87,27 @@ def test_candidates_are_the_beam_and_the_nearest_clips_captions_that_it_could_wr
 
 def test_a_clip_with_no_similar_ones_keeps_its_beam():
     listing, beam = propose([(np.zeros(0, int), np.zeros(0))])
-    assert (list(map(tuple, listing.sentences)), listing.evidence["similar"].tolist()) == (list(beam), [0, 0])
+    assert (listing.sentences, listing.evidence["similar"].tolist()) == (list(beam), [0, 0])
 
 
 def test_the_tower_is_matched_with_its_own_features():
     def tower(texts):
         return np.array([{"a cat": [1, 0], "a dog": [0, 1]}[text] for text in texts])
 
-    listings = [Listing([["a", "cat"], ["a", "dog"]], {}), Listing([["a", "dog"]], {})]
+    listings = [Listing(["a cat", "a dog"], {}), Listing(["a dog"], {})]
     first, second = with_text(listings, np.array([[9.0, 3, 4], [9, 0, -2]]), 1, tower)
     assert [*first.evidence["text"], *second.evidence["text"]] == pytest.approx([0.6, 0.8, -1])
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda _: b"", lambda data: data.replace(b'"weights"', b'"weighs!"')]
+)
+def test_a_damaged_ranker_is_named(tmp_path, damage):
+    write_ranker(file := tmp_path / "ranker.safetensors", Ranker(experiment().rank, MEMORY, {}, None))
+    assert read_ranker(file).memory.sentences == SENTENCES
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(Damaged, match=r"ranker\.safetensors is damaged"):
+        read_ranker(file)
 
 
 def test_it_learns_to_follow_the_evidence_that_tells():

@@ -2,23 +2,26 @@
 
 import itertools
 import math
+from typing import get_args
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from lstm_ls.model.lstm.lstm import LstmDecoder
 from torch import nn
 
 from defaults import experiment
+from lstm_ls.config.settings import Train
 from lstm_ls.lists.triplets import graded_matrices, triplet_matrices
+from lstm_ls.model.lstm.lstm import LstmDecoder
 from lstm_ls.model.lstm.prefixes import build_tree, energies, pad_sentences
 from lstm_ls.model.lstm.vocabulary import END, SIGNS, START
 from lstm_ls.training.batches import Examples, epoch_batches
 from lstm_ls.training.diagnostics import pair_shares
 from lstm_ls.training.loop import batch_loss
-from lstm_ls.training.objectives import objective, ranking_term
+from lstm_ls.training.objectives import RANKING_TERMS, objective, ranking_term
+from tinymodels import as_model, texts
 
 SIZE, FEATURES, WORDS = 5, 4, 6
 SENTENCES = st.lists(st.integers(2, WORDS - 1), max_size=6)
@@ -73,7 +76,7 @@ def test_a_batch_scores_each_list_against_the_captions_own_video(per_word):
     sentences, clips = [[3, 4], [3, 5, 5], [4], [5, 3]], np.array([2, 2, 0, 1])
     members = np.array([[0, 1, 3], [1, 3, 2], [2, 0, -1], [3, 1, 0]])
     distances = np.array([[0, 2, 2], [0, 1, 3], [0, 1, -1], [0, 1, 2]])
-    examples = Examples(videos.numpy(), clips, pad_sentences(sentences), members, triplet_matrices(distances))
+    examples = Examples(videos.numpy(), clips, texts(sentences), members, triplet_matrices(distances))
     rows = [2, 0, 1]
 
     plain = 0
@@ -90,7 +93,7 @@ def test_a_batch_scores_each_list_against_the_captions_own_video(per_word):
         train={"likelihood_weight": 0.5, "listwise_weight": 0.3, "per_word": per_word}
     ).train
     assert_same_with_gradients(
-        network, batch_loss(network, examples, np.array(rows), settings), plain / len(rows)
+        network, batch_loss(as_model(network, WORDS), examples, np.array(rows), settings), plain / len(rows)
     )
 
 
@@ -109,10 +112,10 @@ def test_shares_of_tied_and_ordered_pairs():
     assert energy[0] < energy[1] < energy[2]
     members, distances = [[0, 1, 2], [1, 0, 2], [2, 0, -1]], [[0, 1, 1], [0, 1, 2], [0, 3, -1]]
     triplets = triplet_matrices(np.array(distances))
-    examples = Examples(
-        videos.numpy(), np.zeros(3, int), pad_sentences(sentences), np.array(members), triplets
+    examples = Examples(videos.numpy(), np.zeros(3, int), texts(sentences), np.array(members), triplets)
+    assert pair_shares(as_model(network, WORDS), examples) == pytest.approx(
+        {"tied_pairs": 1 / 7, "ordered_pairs": 4 / 6}
     )
-    assert pair_shares(network, examples) == pytest.approx({"tied_pairs": 1 / 7, "ordered_pairs": 4 / 6})
 
 
 @pytest.mark.parametrize(
@@ -146,6 +149,10 @@ def test_graded_ranking_terms(ranking, cost):
     settings = experiment(train={"ranking": ranking, "margin": 1.5}).train
     found = ranking_term(torch.tensor([[4.0, 6, 5, 0]]), triplets, settings)
     assert found.item() == pytest.approx((cost(2, 0.5) + cost(1, 1.5) + cost(-1, 1)) / 6)
+
+
+def test_the_settings_name_every_ranking_term():
+    assert set(get_args(Train.model_fields["ranking"].annotation)) == set(RANKING_TERMS)
 
 
 def test_a_very_unlikely_word_has_a_finite_cost():

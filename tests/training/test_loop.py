@@ -3,27 +3,25 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from lstm_ls.model.lstm.concepts import ConceptDecoder
-from lstm_ls.model.lstm.lstm import LstmDecoder
 
 from defaults import experiment
 from lstm_ls.lists.triplets import triplet_matrices
-from lstm_ls.model.lstm.beam import beam_search
+from lstm_ls.model.lstm.concepts import ConceptDecoder
 from lstm_ls.model.lstm.fine_tuning import inherit
-from lstm_ls.model.lstm.prefixes import pad_sentences
-from lstm_ls.model.lstm.vocabulary import SIGNS, Vocabulary
+from lstm_ls.model.lstm.lstm import LstmDecoder
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.training import loop
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.validation import Validation
+from tinymodels import as_model, best_captions, texts
 
 MODEL = experiment(model={"hidden_size": 64, "dropout": 0.1}).model
-SENTENCES = [[3, 4 + clip, 10 + clip % 2] for clip in range(6)]
+SENTENCES = texts([3, 4 + clip, 10 + clip % 2] for clip in range(6))
 EXAMPLES = Examples(
     np.eye(6, dtype=np.float32),
     np.arange(6),
-    pad_sentences(SENTENCES),
+    SENTENCES,
     (np.arange(6)[:, None] + [0, 2, 1]) % 6,
     triplet_matrices(np.tile([0, 2, 4], (6, 1))),
 )
@@ -34,7 +32,9 @@ def train(folder, *, seed=0, validate=None, inputs="data", **changes):
     torch.manual_seed(seed)
     network = LstmDecoder(MODEL, 6, 12)
     network.standardise(torch.from_numpy(EXAMPLES.videos))
-    return network, loop.fit(network, EXAMPLES, validate, settings, seed, Checkpoints(folder, inputs), 0)
+    return network, loop.fit(
+        as_model(network, 12), EXAMPLES, validate, settings, seed, Checkpoints(folder, inputs), 0
+    )
 
 
 def are_equal(first, second):
@@ -59,8 +59,7 @@ def batches(monkeypatch):
 
 def test_it_learns_each_videos_caption(tmp_path):
     network, _ = train(tmp_path, epochs=40)
-    found = beam_search(network, torch.from_numpy(EXAMPLES.videos), experiment().generate)
-    assert [best[0].words for best in found] == SENTENCES
+    assert best_captions(as_model(network, 12), torch.from_numpy(EXAMPLES.videos)) == SENTENCES
 
 
 def test_the_lists_count_only_from_listwise_from(tmp_path):
@@ -96,8 +95,8 @@ def test_a_seed_gives_the_same_result_twice(tmp_path):
 
 @pytest.mark.parametrize("stop_at", [0, 2, 6, 7])
 def test_resuming_equals_an_uninterrupted_run(tmp_path, batches, stop_at):
-    def validate(network):
-        return {"validation_cider": -abs(network.softmax.bias[3].item() - 0.1)}
+    def validate(model):
+        return {"validation_cider": -abs(model.network.softmax.bias[3].item() - 0.1)}
 
     batches.stop_at = stop_at
     with pytest.raises(KeyboardInterrupt):
@@ -132,9 +131,9 @@ def test_a_checkpoint_of_other_data_is_ignored(tmp_path, batches):
 def test_early_stopping_keeps_the_best_epoch(tmp_path):
     scores, seen = itertools.chain([1, 5, 3, 4], itertools.repeat(9)), []
 
-    def validate(network):
-        assert not network.training
-        seen.append(network.softmax.bias.clone())
+    def validate(model):
+        assert not model.network.training
+        seen.append(model.network.softmax.bias.clone())
         return {"validation_cider": next(scores)}
 
     network, progress = train(tmp_path, validate=validate, epochs=10, patience=2)
@@ -144,7 +143,7 @@ def test_early_stopping_keeps_the_best_epoch(tmp_path):
 
 @pytest.mark.parametrize("min_batches", [1, 3])
 def test_a_loss_that_is_not_finite_stops_training(tmp_path, min_batches):
-    validate = Validation(EXAMPLES.videos, [[["a"]]] * 6, Vocabulary((*SIGNS, *"abcdefghi")))
+    validate = Validation(EXAMPLES.videos, [["w3"]] * 6)
     with pytest.raises(UserError, match=r"not finite.*learning_rate"):
         train(tmp_path, validate=validate, learning_rate=1e30, min_batches=min_batches)
 
@@ -153,6 +152,5 @@ def test_a_grown_network_starts_with_its_parents_captions(tmp_path):
     parent, _ = train(tmp_path, epochs=40)
     child = LstmDecoder(MODEL, 6, 15).eval()
     inherit(child, parent)
-    found = beam_search(child, torch.from_numpy(EXAMPLES.videos), experiment().generate)
-    assert [best[0].words for best in found] == SENTENCES
+    assert best_captions(as_model(child, 15), torch.from_numpy(EXAMPLES.videos)) == SENTENCES
     assert len(child.words.weight[12:].unique(dim=0)) == 3

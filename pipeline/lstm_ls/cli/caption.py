@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lstm_ls.cli.init import PROJECT_CONFIG
 from lstm_ls.cli.subtitles import VTT_HEADER, srt_cue, vtt_cue
 from lstm_ls.runtime.errors import UserError
 
@@ -25,6 +26,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=["text", "json", "vtt", "srt"], default="text")
     parser.add_argument("--every", type=float, metavar="SECONDS", help="caption each part of this length")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument(
+        "--decode-timeout",
+        type=float,
+        metavar="SECONDS",
+        help=f"give up on a clip after this long (default: decode_timeout in ./{PROJECT_CONFIG}, or 600)",
+    )
+    parser.add_argument(
+        "--allow-import",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="let the model import this decoder or backbone, as my_module:MyDecoder; may be repeated",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,11 +52,17 @@ def run(arguments: argparse.Namespace) -> int:
             )
         every = math.inf if every is None else every
     # A wrong folder is reported before torch has been waited for.
-    require_backbones(read_card(arguments.model), arguments.model)
+    require_backbones(read_card(arguments.model), arguments.model, arguments.allow_import)
 
     from lstm_ls.model.captioner import Captioner
 
-    results = Captioner.load(arguments.model, device=arguments.device).describe(arguments.videos, every=every)
+    captioner = Captioner.load(
+        arguments.model,
+        device=arguments.device,
+        decode_timeout=_projects_timeout() if arguments.decode_timeout is None else arguments.decode_timeout,
+        allow_import=arguments.allow_import,
+    )
+    results = captioner.describe(arguments.videos, every=every)
     records, captioned, failed = [], 0, 0
     for result in results:
         place = result.path if result.start is None else f"{result.path} ({result.start:g}-{result.end:g} s)"
@@ -59,6 +79,27 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print(json.dumps(records, indent=1, ensure_ascii=False).encode(errors="backslashreplace").decode())
     return 1 if failed else 0
+
+
+def _projects_timeout() -> float | None:
+    """The file may be another program's, or have come with the model. So it fails and allows nothing."""
+    from lstm_ls.config.files import read_yaml
+    from lstm_ls.config.load import load_config
+
+    try:
+        found = (
+            read_yaml(Path(PROJECT_CONFIG)).get("decode_timeout") if Path(PROJECT_CONFIG).is_file() else None
+        )
+    except (UserError, ValueError):  # YAML raises the second for a date that does not exist
+        return None
+    try:
+        return None if found is None else load_config({"decode_timeout": found}).decode_timeout
+    except UserError:
+        print(
+            f"Warning: {PROJECT_CONFIG}: decode_timeout is no number of seconds, and is ignored.",
+            file=sys.stderr,
+        )
+        return None
 
 
 def _record(result: "Result") -> dict[str, Any]:

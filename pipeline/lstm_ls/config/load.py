@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 from lstm_ls.config.files import read_yaml, workflow_folder
+from lstm_ls.config.outside import is_import_path
 from lstm_ls.config.sections import mapping, merge, unknown, validate
 from lstm_ls.config.settings import (
     TOWER_FAMILY,
@@ -37,26 +39,39 @@ def load_config(user: Mapping[str, Any]) -> Config:
             "study_defaults",
         )
     }
-    for name in tables["backbones"]:
-        _feature(name, f"backbones.{name}", tables)
+    listed = [_feature(name, f"backbones.{name}", tables) for name in tables["backbones"]]
     raw["datasets"] = {
         name: validate(Dataset, tables["dataset_defaults"], entry, f"datasets.{name}")
         for name, entry in _named(raw, "datasets").items()
     }
-    entries = _named(raw, "experiments")
-    entries = {name: _extended(name, entries, tables["experiment_defaults"]) for name in entries}
+    written = _named(raw, "experiments")
+    entries = {
+        name: _extended(tables["experiment_defaults"], _ancestry(name, written), written) for name in written
+    }
     raw["experiments"] = {
         name: _experiment(entry, f"experiments.{name}", tables) for name, entry in entries.items()
     }
     if (selected := str(raw["experiment"])) not in entries:
         raise UserError(unknown("experiment", selected, entries))
-    # The paper's studies vary the listwise term, which `best` does without.
-    starts = dict.fromkeys(defaults["studies"], "siglip2") if selected == "best" else {}
+    # The paper's studies vary the listwise term, which `best` does without. So they make the selected
+    # experiment's own changes to siglip2, and take that one's term.
+    start, ancestry = entries[selected], _ancestry(selected, written)
+    if selected == "best" or ("best" in ancestry and not raw["experiments"][selected].train.listwise_weight):
+        start = _extended(entries["siglip2"], ancestry[ancestry.index("best") + 1 :], written)
+        start = merge(start, {"train": {"listwise_weight": entries["siglip2"]["train"]["listwise_weight"]}})
     raw["studies"] = {
-        name: _study(entry, f"studies.{name}", starts.get(name, selected), entries, tables)
+        name: _study(
+            entry,
+            f"studies.{name}",
+            start if name in defaults["studies"] else entries[selected],
+            entries,
+            tables,
+        )
         for name, entry in _named(raw, "studies").items()
     }
-    return validate(Config, {}, raw, "", known=defaults)
+    if isinstance(raw["allow_import"], str):
+        raw["allow_import"] = [raw["allow_import"]]
+    return _allowing_what_it_names(validate(Config, {}, raw, "", known=defaults), listed)
 
 
 def dataset_settings(**changes: Any) -> Dataset:
@@ -64,7 +79,17 @@ def dataset_settings(**changes: Any) -> Dataset:
     return load_config({"datasets": {"custom": changes}}).datasets["custom"]
 
 
-def _extended(name: str, entries: dict[str, dict[str, Any]], defaults: dict[str, Any]) -> dict[str, Any]:
+def _allowing_what_it_names(config: Config, listed: list[Backbone | ImportedFeatures]) -> Config:
+    rows = [row for study in config.studies.values() for row in study.rows.values()]
+    experiments = [*config.experiments.values(), *rows]
+    sources = [*listed, *(source for one in experiments for source in one.sources)]
+    names = {*config.allow_import, *(one.model.decoder for one in experiments)}
+    names |= {source.family for source in sources if isinstance(source, Backbone)}
+    return config.model_copy(update={"allow_import": tuple(sorted(filter(is_import_path, names)))})
+
+
+def _ancestry(name: str, entries: dict[str, dict[str, Any]]) -> list[str]:
+    """The experiments that this one extends, and lastly itself."""
     chain = [name]
     while (parent := entries[chain[-1]].get("extends")) is not None:
         place = f"experiments.{chain[-1]}.extends"
@@ -73,11 +98,12 @@ def _extended(name: str, entries: dict[str, dict[str, Any]], defaults: dict[str,
         if str(parent) in chain:
             raise UserError(f"{place}: {' -> '.join([*chain, str(parent)])} goes round in a circle.")
         chain.append(str(parent))
-    entry = defaults
-    for ancestor in reversed(chain):
-        entry = merge(entry, entries[ancestor])
-    entry.pop("extends", None)
-    return entry
+    return chain[::-1]
+
+
+def _extended(base: dict[str, Any], names: list[str], entries: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    entry = reduce(merge, (entries[name] for name in names), base)
+    return {key: value for key, value in entry.items() if key != "extends"}
 
 
 def _experiment(entry: dict[str, Any], place: str, tables: dict[str, Any]) -> Experiment:
@@ -89,7 +115,11 @@ def _experiment(entry: dict[str, Any], place: str, tables: dict[str, Any]) -> Ex
 
 
 def _study(
-    entry: dict[str, Any], place: str, selected: str, bases: dict[str, dict[str, Any]], tables: dict[str, Any]
+    entry: dict[str, Any],
+    place: str,
+    start: dict[str, Any],
+    bases: dict[str, dict[str, Any]],
+    tables: dict[str, Any],
 ) -> Study:
     plan = validate(StudyPlan, tables["study_defaults"], entry, place)
     # What study_defaults skips need not be in every study.
@@ -98,10 +128,11 @@ def _study(
     rows = {}
     for name in (name for name in plan.rows if name not in plan.skip):
         changes = dict(plan.rows[name] or {})
-        base, only = str(changes.pop("extends", None) or plan.base or selected), changes.pop("only", None)
-        if base not in bases:
+        base, only = changes.pop("extends", None) or plan.base, changes.pop("only", None)
+        if base and str(base) not in bases:
             raise UserError(f"{place}: {unknown('experiment', base, bases)}")
-        row = merge(bases[base] | plan.model_dump(include={"features", "seeds"}, exclude_none=True), changes)
+        shared = plan.model_dump(include={"features", "seeds"}, exclude_none=True)
+        row = merge((bases[str(base)] if base else start) | shared, changes)
         if only is not None:
             sources = _features(row["features"], f"{place}.features", tables)
             kept = [one for one in sources if isinstance(one, Backbone) and one.backbone == only]

@@ -17,18 +17,31 @@ from pydantic import (
     model_validator,
 )
 
+from lstm_ls.config.outside import is_import_path
+
 
 def expand_home(path: Path) -> Path:
     """Unlike `Path.expanduser`, this lets a name such as `~drafts` be."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def _ours_or_outside(*ours: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in ours and not is_import_path(name):
+            choices = f"one of {', '.join(ours)}, or " if ours else ""
+            raise ValueError(f"should be {choices}an import path such as my_module:Mine, not {name!r}")
+        return name
+
+    return AfterValidator(check)
+
+
+DECODERS = ("lstm", "mean_lstm", "attention", "s2vt", "lstm_e", "temporal")
 UserPath = Annotated[Path, AfterValidator(expand_home)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[NonNegativeInt, Field(lt=2**32)]
 Device = Literal["auto", "cpu", "cuda"]
-Family = Literal["timm", "vgg19", "c3d", "siglip", "dinov2"]
-TOWER_FAMILY: Family = "siglip"  # it has a text tower
+Family = Annotated[str, _ours_or_outside("timm", "vgg19", "c3d", "siglip", "dinov2")]
+TOWER_FAMILY = "siglip"  # it has a text tower
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
 Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text"]
 Precision = Literal["mixed", "float32", "int8"]
@@ -137,7 +150,7 @@ class Lists(Section):
 
 
 class Model(Section):
-    decoder: Literal["lstm", "mean_lstm", "attention", "s2vt", "lstm_e", "temporal"]
+    decoder: Annotated[str, _ours_or_outside(*DECODERS)]
     hidden_size: PositiveInt
     dropout: Share
     noise: NonNegativeFloat
@@ -148,8 +161,8 @@ class Model(Section):
 
     @property
     def reads_frames(self) -> int | None:
-        """How many steps of a clip the decoder reads, unless it reads their mean."""
-        return self.frames if self.decoder in ("attention", "s2vt", "temporal") else None
+        """How many steps of a clip the decoder is given, unless it is given their mean."""
+        return None if self.decoder in ("lstm", "mean_lstm", "lstm_e") else self.frames
 
 
 class Train(Section):
@@ -316,6 +329,7 @@ class Config(Section):
     checkpoint_minutes: NonNegativeFloat
     scratch_gb: NonNegativeFloat
     dask_scheduler: str | None
+    allow_import: tuple[Annotated[str, _ours_or_outside()], ...]  # with all that the other settings name
     cluster: Cluster
     score: Score
     datasets: dict[str, Dataset]

@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, SerializerFunctionWrapHandler, model_serializer
 
 from lstm_ls.config.settings import TOWER_FAMILY, Family, Precision, Section
 from lstm_ls.storage.digests import digest
@@ -46,6 +46,12 @@ class Description(Source):
     precision: Precision
     preprocessing: Preprocessing
     flow: bool = False  # whether it is given the optical flow between two frames, in place of a frame
+    code: str | None = None  # the digest of an outside family's source
+
+    @model_serializer(mode="wrap")
+    def _without_absent_code(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Our own backbones' descriptions are in released keys and formats, which have no such field."""
+        return {name: value for name, value in serialise(self).items() if name != "code" or value}
 
     @property
     def sampling(self) -> Sampling:

@@ -1,13 +1,15 @@
 """From a backbone's settings to its description, and from frames to features."""
 
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from lstm_ls.config.outside import code_key
 from lstm_ls.config.settings import Backbone
-from lstm_ls.features.backbones import family
+from lstm_ls.features.backbones import COMPANIONS, load_backbone
 from lstm_ls.features.description import Description, Source
 from lstm_ls.features.weights import MissingWeights, find_weights, hub_commit, local_weights
 from lstm_ls.runtime.errors import UserError
@@ -19,11 +21,11 @@ BATCH_IMAGES = 32
 
 
 def describe(backbone: Backbone) -> Description:
-    """Fetch the weights, prove that they load, and pin them."""
-    architecture = family(backbone.family)
+    """Fetch the weights, prove that they load, and pin them. The settings are the user's own."""
+    code = code_key(backbone.family).get("code")
     source = _source(backbone)
     try:
-        file = find_weights(source, architecture.COMPANIONS)
+        file = find_weights(source, COMPANIONS.get(backbone.family, ()))
     except MissingWeights as error:
         raise MissingWeights(
             f"{error}\nGive the place of your copy in your config file: "
@@ -34,7 +36,7 @@ def describe(backbone: Backbone) -> Description:
                 else ""
             )
         ) from error
-    network, preprocessing = architecture.load(backbone.backbone, file)
+    network, preprocessing = load_backbone(source, file, [backbone.family])
     if backbone.precision == "int8":
         from lstm_ls.features.int8 import heavy_layers
 
@@ -47,6 +49,7 @@ def describe(backbone: Backbone) -> Description:
         frames=backbone.frames,
         precision=backbone.precision,
         preprocessing=preprocessing.model_copy(update=overrides),
+        code=code,
     )
 
 
@@ -57,7 +60,7 @@ def described_weights(
 
     The files named in `also` lie beside it.
     """
-    companions = (*family(description.family).COMPANIONS, *also)
+    companions = (*COMPANIONS.get(description.family, ()), *also)
     copy = model_folder / "backbones" / description.label if model_folder else None
     try:
         file = (
@@ -79,8 +82,17 @@ def described_weights(
 class Extractor:
     """A clip goes through the network alone, so that its features never depend on other clips."""
 
-    def __init__(self, description: Description, weights: Path, device: torch.device) -> None:
-        network, _ = family(description.family).load(description.backbone, weights)
+    def __init__(
+        self,
+        description: Description,
+        weights: Path,
+        device: torch.device,
+        allow_import: Collection[str] = (),
+    ) -> None:
+        network, _ = load_backbone(description, weights, allow_import)
+        # Or one source's features would be stored under another's name.
+        if description.code != code_key(description.family).get("code"):
+            raise UserError(f"{description.family} was edited during the run. Run the same command again.")
         self.network = network.eval().to(device)
         self.description = description
         self.device = device

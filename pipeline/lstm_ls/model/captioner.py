@@ -15,7 +15,8 @@ from lstm_ls.config.load import load_config
 from lstm_ls.features.extraction import Extractor, described_weights
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.model.folder import require_backbones
-from lstm_ls.model.writer import Candidate, Writer
+from lstm_ls.model.interface import Candidate
+from lstm_ls.model.writer import Writer
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.devices import choose_device
 from lstm_ls.runtime.errors import UserError
@@ -46,21 +47,40 @@ class Result:
 class Captioner:
     """A trained model with its backbones. Make one with `Captioner.load`."""
 
-    def __init__(self, _writer: Writer, _extractors: Sequence[Extractor]) -> None:
+    def __init__(self, _writer: Writer, _extractors: Sequence[Extractor], _timeout: float) -> None:
         self._writer = _writer
         self._extractors = _extractors
-        limits = {"workers": min(usable_cores(), MOST_DECODERS), "timeout": load_config({}).decode_timeout}
-        self._decoding: dict[str, Any] = limits
+        self._decoding: dict[str, Any] = {"workers": min(usable_cores(), MOST_DECODERS), "timeout": _timeout}
 
     @classmethod
-    def load(cls, folder: StrPath, *, device: str = "auto") -> "Captioner":
-        """Open a model folder. `device` is "auto", "cpu" or "cuda"."""
+    def load(
+        cls,
+        folder: StrPath,
+        *,
+        device: str = "auto",
+        decode_timeout: float | None = None,
+        allow_import: str | Iterable[str] = (),
+    ) -> "Captioner":
+        """Open a model folder. `device` is "auto", "cpu" or "cuda".
+
+        A clip that takes over `decode_timeout` seconds to decode counts as unreadable. `allow_import` names
+        the decoder and the backbones from outside lstm-ls that the folder may import, as "my_module:Mine".
+        """
+        timeout = load_config(
+            {} if decode_timeout is None else {"decode_timeout": decode_timeout}
+        ).decode_timeout
+        allowed = [allow_import] if isinstance(allow_import, str) else list(allow_import)
         folder, place = Path(folder), choose_device(device)
-        writer = Writer.load(folder, place)
-        backbones = require_backbones(writer.card, folder)
+        writer = Writer.load(folder, place, allow_import=allowed)
+        backbones = require_backbones(writer.card, folder, allowed)
+        for edited in (one for one in backbones if one not in writer.card.features):
+            warnings.warn(
+                f"The source of {edited.family} has changed since {folder} was trained.", stacklevel=2
+            )
         if writer.tower:
             _ = writer.tower.loaded  # so that a missing file is reported now
-        return cls(writer, [Extractor(one, described_weights(one, folder), place) for one in backbones])
+        extractors = [Extractor(one, described_weights(one, folder), place, allowed) for one in backbones]
+        return cls(writer, extractors, timeout)
 
     def caption(self, video: StrPath) -> str:
         """One file's best caption. Raises `UserError` if it cannot be read."""

@@ -1,18 +1,43 @@
 """A model folder's description, model.json. Reading it needs no torch."""
 
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import NonNegativeInt, PositiveInt, ValidationError
 
+from lstm_ls.config.outside import code_key, require_allowed
 from lstm_ls.config.settings import Generate, Model, Pool, Section
 from lstm_ls.features.description import Description, tower_place
 from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import read_document, write_document
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 RANKER = "ranker.safetensors"
+
+
+@dataclass(frozen=True)
+class Features:
+    """What is concatenated in a pooled video."""
+
+    sources: tuple[Description | None, ...]  # None stands for imported features
+    sizes: Sequence[int]
+    pool: Pool
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def flow_size(self) -> int:
+        return self.sizes[-1] if any(one and one.flow for one in self.sources) else 0
+
+    @property
+    def tower_offset(self) -> int | None:
+        return None if (place := tower_place(self.sources)) is None else sum(self.sizes[:place])
 
 
 class Card(Section):
@@ -30,6 +55,21 @@ class Card(Section):
     capitalise: bool  # a caption's first word
     casing: dict[str, str]
     words: tuple[str, ...]
+
+    @classmethod
+    def of(cls, model: Model, features: Features, saved: Mapping[str, Any]) -> Self:
+        """Of a model that is not yet published. `saved` is what its `save` returned."""
+        return cls(
+            model=model,
+            features=features.sources,
+            feature_size=features.size,
+            flow_size=features.flow_size,
+            tower_offset=features.tower_offset,
+            pool=features.pool,
+            generate=None,
+            ranker_sha256=None,
+            **saved,
+        )
 
     @property
     def tower(self) -> Description | None:
@@ -63,10 +103,24 @@ def _migrated(card: dict[str, Any]) -> dict[str, Any]:
     return {"tower_offset": None, "ranker_sha256": None, **card, "model": model}
 
 
-def require_backbones(card: Card, folder: Path) -> list[Description]:
+def checked(path: Path, sha256: str) -> Path:
+    if not path.is_file() or file_digest(path) != sha256:
+        raise UserError(f"{path} is missing, damaged or another model's. Copy the whole model folder again.")
+    return path
+
+
+def require_named(card: Card, folder: Path, allow_import: Collection[str]) -> None:
+    """These are the only fields that can name code."""
+    names = [card.model.decoder, *(one.family for one in card.features if one)]
+    require_allowed(names, allow_import, f"The model in {folder}")
+
+
+def require_backbones(card: Card, folder: Path, allow_import: Collection[str] = ()) -> list[Description]:
+    """As they are here and now: one from outside is described with its present source."""
+    require_named(card, folder, allow_import)
     if None in card.features:
         raise UserError(
             f"The model in {folder} was trained on imported features, so it cannot read videos. "
             "Train one whose `features` name backbones only."
         )
-    return [description for description in card.features if description]
+    return [one.model_copy(update=code_key(one.family)) for one in card.features if one]

@@ -1,38 +1,30 @@
 """From pooled features to captions for people. The workflow and `Captioner` both write through this."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy.special import log_softmax
 
 from lstm_ls.config.settings import Generate
-from lstm_ls.data.tokens import join
 from lstm_ls.features.text_tower import TextTower
-from lstm_ls.model.folder import RANKER, Card, read_card
-from lstm_ls.model.lstm.beam import beam_search
-from lstm_ls.model.lstm.decoder import Decoder
-from lstm_ls.model.lstm.vocabulary import Vocabulary
+from lstm_ls.model.families import load_model
+from lstm_ls.model.folder import RANKER, Card, checked, read_card
+from lstm_ls.model.interface import Candidate, CaptionModel
 from lstm_ls.model.ranker.evidence import Proposer, with_text
 from lstm_ls.model.ranker.ranker import Ranker, ranked, read_ranker
 from lstm_ls.model.ranker.similarity import means
-from lstm_ls.model.stored import checked, read_network
 from lstm_ls.runtime.errors import UserError
 
 VIDEOS_AT_ONCE = 1024  # limits the memory that candidates take
 
 
-class Candidate(NamedTuple):
-    caption: str
-    score: float
-
-
 @dataclass(frozen=True)
 class Writer:
     card: Card
-    network: Decoder
+    model: CaptionModel
     settings: Generate
     ranker: Ranker | None
     tower: TextTower | None
@@ -45,6 +37,7 @@ class Writer:
         settings: Generate | None = None,
         ranker_file: Path | None = None,
         cache_dir: Path | None = None,
+        allow_import: Collection[str] = (),
     ) -> "Writer":
         """A published folder has its own settings and ranker; a run gives those for a working one."""
         card = read_card(folder)
@@ -55,26 +48,24 @@ class Writer:
         ranker = read_ranker(ranker_file) if ranker_file else None
         read_by = card.tower if ranker and ranker.final_weights else None
         tower = TextTower(read_by, device, folder, cache_dir) if read_by else None
-        return cls(card, read_network(folder, card).to(device), settings, ranker, tower)
+        return cls(card, load_model(folder, card, device, allow_import), settings, ranker, tower)
 
     def __call__(self, videos: np.ndarray) -> list[list[Candidate]]:
         """(n, features) -> each video's captions, best first."""
-        vocabulary = Vocabulary(self.card.words)
+        settings = self.settings
         if self.ranker:
-            proposer = Proposer(
-                self.network, vocabulary, self.ranker.memory, self.settings, self.ranker.settings
-            )
             batches = (
                 videos[first : first + VIDEOS_AT_ONCE] for first in range(0, len(videos), VIDEOS_AT_ONCE)
             )
-            return [found for batch in batches for found in self._ranked(batch, proposer, self.ranker)]
-        beams = beam_search(self.network, torch.from_numpy(videos).to(self.network.device), self.settings)
-        return [
-            [Candidate(self._text(vocabulary.decode(words)), score) for words, score in beam]
-            for beam in beams
-        ]
+            found = [listed for batch in batches for listed in self._ranked(batch, self.ranker)]
+        else:
+            found = self.model.generate(
+                self.model.tensor(videos), settings.beam_size, settings.max_words, settings.length_penalty
+            )
+        return [[Candidate(self.model.for_people(text), score) for text, score in some] for some in found]
 
-    def _ranked(self, videos: np.ndarray, proposer: Proposer, ranker: Ranker) -> list[list[Candidate]]:
+    def _ranked(self, videos: np.ndarray, ranker: Ranker) -> list[list[Candidate]]:
+        proposer = Proposer(self.model, ranker.memory, self.settings, ranker.settings)
         listings = proposer(videos, ranker.memory.similar(means(videos)))
         found = [ranked(listing, ranker.weights, ranker.settings.shortlist) for listing in listings]
         if self.tower and ranker.final_weights:
@@ -82,13 +73,4 @@ class Writer:
                 [listing for listing, _ in found], videos, self.card.tower_offset or 0, self.tower
             )
             found = [ranked(listing, ranker.final_weights) for listing in shortlists]
-        return [
-            list(map(Candidate, map(self._text, listing.sentences), log_softmax(scores).tolist()))
-            for listing, scores in found
-        ]
-
-    def _text(self, plain: list[str]) -> str:
-        words = [self.card.casing.get(word, word) for word in plain]
-        if self.card.capitalise and words[0] == plain[0]:
-            words[0] = words[0].capitalize()
-        return join(words)
+        return [list(map(Candidate, one.sentences, log_softmax(scores).tolist())) for one, scores in found]

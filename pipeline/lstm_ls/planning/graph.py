@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from lstm_ls.config.outside import code_key
 from lstm_ls.config.settings import Backbone, Config, Dataset, Experiment, ImportedFeatures
 from lstm_ls.features.description import tower_place
 from lstm_ls.model.folder import read_card, require_backbones
@@ -31,7 +32,9 @@ def score_step(config: Config, name: str, experiment: Experiment, folds: int | N
         check = Step(name, "check", policy, {"catalog": catalog, "probe": _probe(name, dataset)})
     sources = tuple(_features(name, dataset, source, check) for source in experiment.features)
     if flow := experiment.flow:
-        weights = Step(name, "weights", {"backbone": flow, "flow": True}, watch=flow.weights)
+        weights = Step(
+            name, "weights", {"backbone": flow, "flow": True, **code_key(flow.family)}, watch=flow.weights
+        )
         sources += (_extract(weights, _probe(name, dataset), check),)
     located = {"check": check} if check else {}
     usable = Step(name, "usable", policy, {"catalog": catalog, "sources": sources, **located})
@@ -110,7 +113,8 @@ def _training(
         needs["embed"] = Step(
             name, "embed", {"concepts": model.concepts, "parent": train.init_from}, texts, train.init_from
         )
-    return Step(name, "train", {"model": model, "settings": train, "seed": seed}, needs, train.init_from)
+    settings = {"model": model, "settings": train, "seed": seed, **code_key(model.decoder)}
+    return Step(name, "train", settings, needs, train.init_from)
 
 
 def _tower(sources: tuple[Step, ...], place: int | None, model: Path | None = None) -> dict[str, Step]:
@@ -129,13 +133,13 @@ def caption_step(config: Config, name: str) -> Step:
     probe, card = _probe(name, dataset), read_card(dataset.model)
     extracts = tuple(
         _extract(Step(name, "weights", {"backbone": backbone, "model": dataset.model}), probe, None)
-        for backbone in require_backbones(card, dataset.model)
+        for backbone in require_backbones(card, dataset.model, config.allow_import)
     )
     tower = _tower(extracts, tower_place(card.features) if card.ranker_sha256 else None, dataset.model)
     return Step(
         name,
         "caption",
-        {"model": dataset.model},
+        {"model": dataset.model, **code_key(card.model.decoder)},
         {"probe": probe, "extracts": extracts, **tower},
         watch=dataset.model,
     )
@@ -154,7 +158,7 @@ def _probe(name: str, dataset: Dataset) -> Step:
 def _features(name: str, dataset: Dataset, source: Backbone | ImportedFeatures, check: Step | None) -> Step:
     if isinstance(source, ImportedFeatures):
         return Step(name, "import_features", {"file": source.file}, watch=source.file)
-    weights = Step(name, "weights", {"backbone": source}, watch=source.weights)
+    weights = Step(name, "weights", {"backbone": source, **code_key(source.family)}, watch=source.weights)
     return _extract(weights, _probe(name, dataset), check)
 
 

@@ -20,7 +20,12 @@ def run(job: Job, model: Path, probe: Step, extracts: tuple[Step, ...], **_: Ste
     keys = sorted({item.key for item in items if item.key and item.key not in problems})
     captions = {}
     if keys:
-        writer = Writer.load(model, choose_device(job.config.device), cache_dir=job.config.cache_dir)
+        writer = Writer.load(
+            model,
+            choose_device(job.config.device),
+            cache_dir=job.config.cache_dir,
+            allow_import=job.config.allow_import,
+        )
         videos = np.concatenate(
             [pooled(job, step, keys, writer.card.pool, writer.card.model.reads_frames) for step in extracts],
             axis=-1,

@@ -61,7 +61,7 @@ def _extract(job: Job, weights: Step, frames: Iterator[store.Entry], count: int)
     keep_freed_memory(store.SEGMENT_BYTES // 2)  # that of activations, but not of segments
     description = read_description(weights)
     file = described_weights(description, weights.settings.get("model"))
-    extractor = Extractor(description, file, choose_device(job.config.device))
+    extractor = Extractor(description, file, choose_device(job.config.device), job.config.allow_import)
     with progress_bar(job.label, count, "clip") as progress:
         for entry in frames:
             yield store.Entry(entry.key, extractor(entry.rows), entry.warning)

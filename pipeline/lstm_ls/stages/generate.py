@@ -19,6 +19,7 @@ def run(
         settings,
         rank.outputs()[0] if rank else None,
         job.config.cache_dir,
+        job.config.allow_import,
     )
     found = writer(videos_of(pool, clips))
     results = [

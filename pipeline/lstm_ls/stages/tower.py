@@ -5,9 +5,7 @@ from pathlib import Path
 import torch
 
 from lstm_ls.features.text_tower import TextTower
-from lstm_ls.model.folder import RANKER, read_card
-from lstm_ls.model.ranker.ranker import read_ranker
-from lstm_ls.model.stored import checked
+from lstm_ls.model.ranker.ranker import ranks_by_text
 from lstm_ls.planning.steps import Step
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.stages.job import Job
@@ -23,12 +21,8 @@ def run(job: Job, model: Path | None, weights: Step) -> None:
     """With `model`, the backbone is that model folder's."""
     description = read_description(weights)
     try:
-        if model is None or _ranks_by_text(model):
+        if model is None or ranks_by_text(model):
             TextTower(description, torch.device("cpu"), model)(["a"])
     except UserError as error:
         raise UserError(str(error) if model else f"{error}\n{WITHOUT}") from error
     write_document(job.outputs[0], "backbone", description.model_dump(mode="json"))
-
-
-def _ranks_by_text(model: Path) -> bool:
-    return bool(read_ranker(checked(model / RANKER, read_card(model).ranker_sha256 or "")).final_weights)

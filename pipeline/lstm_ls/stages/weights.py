@@ -9,7 +9,9 @@ from lstm_ls.stages.job import Job
 from lstm_ls.storage.documents import write_document
 
 
-def run(job: Job, backbone: Backbone | Description, model: Path | None = None, flow: bool = False) -> None:
+def run(
+    job: Job, backbone: Backbone | Description, model: Path | None = None, flow: bool = False, **_: str
+) -> None:
     """With `model`, the backbone is that model folder's, and is described already."""
     if isinstance(backbone, Backbone):
         backbone = describe(backbone).model_copy(update={"flow": flow})

@@ -2,37 +2,55 @@
 
 import hashlib
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
+import pandas as pd
 from torch import Tensor
 
 from lstm_ls.config.settings import Train
-from lstm_ls.model.lstm.decoder import Decoder
-from lstm_ls.model.lstm.prefixes import PAD, build_tree, energies
+from lstm_ls.model.interface import CaptionModel
 
 
 @dataclass(frozen=True)
 class Examples:
     videos: np.ndarray  # (clips, features) or (clips, frames, features)
     clips: np.ndarray  # (captions,) rows of `videos`
-    sentences: np.ndarray  # (captions, words), as `pad_sentences` gives them
+    sentences: Sequence[str]
     members: np.ndarray  # (captions, K) each one's list, as rows of `sentences`, or -1; K may be 0
     triplets: np.ndarray  # (captions, K, K)
 
     @classmethod
-    def without_lists(cls, videos: np.ndarray, clips: np.ndarray, sentences: np.ndarray) -> "Examples":
+    def without_lists(cls, videos: np.ndarray, clips: np.ndarray, sentences: Sequence[str]) -> "Examples":
         count = len(clips)
         return cls(videos, clips, sentences, np.zeros((count, 0), np.int32), np.zeros((count, 0, 0), np.int8))
 
-    def lengths(self, rows: np.ndarray) -> np.ndarray:
-        """(rows, K): the words of each listed sentence, with its end."""
-        lengths: np.ndarray = (self.sentences[self.members[rows]] != PAD).sum(-1)
-        return lengths
+    @classmethod
+    def of(
+        cls,
+        videos: np.ndarray,
+        names: Iterable[str],
+        paired: pd.DataFrame,
+        unpaired: pd.DataFrame,
+        lists: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> "Examples":
+        """From the named clips' videos, the sentences' tables (`clip`, `words`), and (members, triplets).
 
-    def digest(self) -> list[str]:
-        return [array_digest(array) for array in vars(self).values()]
+        An unpaired caption's video is one of the stand-ins that training puts after the real ones.
+        """
+        rows = pd.Index(list(names)).get_indexer(pd.Index(paired["clip"]))
+        clips = np.append(rows, len(videos) + np.arange(len(unpaired)))
+        sentences = list(map(" ".join, (*paired["words"], *unpaired["words"])))
+        return cls(videos, clips, sentences, *lists) if lists else cls.without_lists(videos, clips, sentences)
+
+    def videos_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These captions' distinct videos, and each one's row among them."""
+        clips, places = np.unique(self.clips[rows], return_inverse=True)
+        return self.videos[clips], places
+
+    def texts(self, rows: np.ndarray) -> list[str]:
+        return [self.sentences[row] for row in rows.ravel().tolist()]
 
 
 def array_digest(array: np.ndarray) -> str:
@@ -54,13 +72,11 @@ def epoch_batches(clips: np.ndarray, settings: Train, random: np.random.Generato
 
 
 def batch_energies(
-    network: Decoder, examples: Examples, rows: np.ndarray
-) -> tuple[Tensor, np.ndarray, Tensor]:
-    """The batch's videos, each caption's row among them, and the energies of it and its list: (n, 1 + K)."""
+    model: CaptionModel, examples: Examples, rows: np.ndarray, videos: Tensor, places: np.ndarray
+) -> tuple[Tensor, Tensor]:
+    """The energies and lengths of each caption and its list, (n, 1 + K), given `videos_of` the rows."""
     members = examples.members[rows]
     # A gap in a short list repeats the caption, and its triplets are 0.
-    sentences = np.column_stack([rows, np.where(members < 0, rows[:, None], members)])
-    clips, places = np.unique(examples.clips[rows], return_inverse=True)
-    tree = build_tree(np.repeat(places, sentences.shape[1]), examples.sentences[sentences.ravel()])
-    videos = torch.from_numpy(examples.videos[clips]).to(network.device)
-    return videos, places, energies(network, videos, tree).view(sentences.shape)
+    listed = np.column_stack([rows, np.where(members < 0, rows[:, None], members)])
+    log_probs, lengths = model.log_prob(videos, examples.texts(listed), np.repeat(places, listed.shape[1]))
+    return -log_probs.view(listed.shape), lengths.view(listed.shape)

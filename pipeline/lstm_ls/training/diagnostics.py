@@ -1,9 +1,9 @@
-"""How much the ranking lists have to teach, and how much of it a network has learnt."""
+"""How much the ranking lists have to teach, and how much of it a model has learnt."""
 
 import numpy as np
 import torch
 
-from lstm_ls.model.lstm.decoder import Decoder
+from lstm_ls.model.interface import CaptionModel
 from lstm_ls.training.batches import Examples, batch_energies
 
 SAMPLED_LISTS = 1024
@@ -11,15 +11,17 @@ LISTS_AT_ONCE = 64
 
 
 @torch.no_grad()
-def pair_shares(network: Decoder, examples: Examples, per_word: bool = False) -> dict[str, float | None]:
+def pair_shares(model: CaptionModel, examples: Examples, per_word: bool = False) -> dict[str, float | None]:
     """Of the pairs in lists, those at equal distance; and of a sample of the rest, those in order."""
     lengths = (examples.members >= 0).sum(1)
     pairs, unequal = int((lengths * (lengths - 1)).sum()), np.count_nonzero(examples.triplets)
     sample = np.sort(np.random.default_rng(0).permutation(len(lengths))[:SAMPLED_LISTS])
     nearer = right = 0
     for rows in np.array_split(sample, -(-len(sample) // LISTS_AT_ONCE)) if unequal else ():
-        listed = batch_energies(network, examples, rows)[2][:, 1:].cpu().numpy()
-        listed = listed / examples.lengths(rows) if per_word else listed
+        videos, places = examples.videos_of(rows)
+        found = batch_energies(model, examples, rows, model.tensor(videos), places)
+        listed, words = (part[:, 1:].cpu().numpy() for part in found)
+        listed = listed / words if per_word else listed
         is_nearer = examples.triplets[rows] > 0
         nearer += int(is_nearer.sum())
         right += int((is_nearer & (listed[:, :, None] < listed[:, None, :])).sum())

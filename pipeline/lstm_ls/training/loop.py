@@ -9,10 +9,10 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from lstm_ls.config.settings import Train
-from lstm_ls.model.lstm.decoder import Decoder
+from lstm_ls.model.interface import CaptionModel
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.products import keep_no_kernels
@@ -35,17 +35,18 @@ class Progress:
 
 
 def fit(
-    network: Decoder,
+    model: CaptionModel,
     examples: Examples,
-    validate: Callable[[Decoder], dict[str, float]] | None,
+    validate: Callable[[CaptionModel], dict[str, float]] | None,
     settings: Train,
     seed: int,
     checkpoints: Checkpoints,
     checkpoint_seconds: float,
 ) -> Progress:
-    """Leave `network` with the weights of its best epoch; without validation, of its last."""
+    """Leave `model` with the weights of its best epoch; without validation, of its last."""
+    network = model.network
     optimiser = prepare(network, settings)
-    progress, best = _resume(checkpoints, network, optimiser)
+    progress, best = _resume(checkpoints, network, optimiser, model.device)
     batches = batch_count(len(examples.clips), settings)
     steps, saved = settings.epochs * batches, time.monotonic()
     unranked = (
@@ -64,7 +65,7 @@ def fit(
                     saved = time.monotonic()
                 torch.manual_seed(np.random.SeedSequence([seed, epoch, progress.step]).generate_state(1)[0])
                 rate = rate_at(progress.step, steps, settings)
-                loss = update(network, optimiser, batch_loss(network, data, rows, terms), rate, settings)
+                loss = update(network, optimiser, batch_loss(model, data, rows, terms), rate, settings)
                 _require_finite(loss, epoch)
                 progress.step += 1
                 progress.epoch_loss += loss / batches
@@ -74,7 +75,7 @@ def fit(
             record = {
                 "epoch": epoch + 1,
                 "loss": progress.epoch_loss,
-                **(validate(network) if validate else {}),
+                **(validate(model) if validate else {}),
             }
             _require_finite(sum(record.values()), epoch)
             progress.epochs.append(record)
@@ -94,7 +95,7 @@ def fit(
     return progress
 
 
-def prepare(network: Decoder, settings: Train) -> torch.optim.AdamW:
+def prepare(network: nn.Module, settings: Train) -> torch.optim.AdamW:
     """Set this process up for training."""
     keep_freed_memory()
     keep_no_kernels()
@@ -109,19 +110,18 @@ def rate_at(step: int, steps: int, settings: Train) -> float:
     return settings.learning_rate * (1 + math.cos(math.pi * step / steps)) / 2
 
 
-def batch_loss(network: Decoder, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
-    def tensor(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(network.device)
-
-    videos, places, found = batch_energies(network, examples, rows)
-    is_neighbour = (examples.members[rows] >= 0) & (examples.members[rows] != rows[:, None])
-    lengths, triplets = tensor(examples.lengths(rows)), tensor(examples.triplets[rows])
-    loss = objective(found[:, 0], found[:, 1:], lengths, triplets, tensor(is_neighbour), settings)
-    return loss + network.own_loss(videos, tensor(places), tensor(examples.sentences[rows]).long())
+def batch_loss(model: CaptionModel, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
+    distinct, places = examples.videos_of(rows)
+    videos, members = model.tensor(distinct), examples.members[rows]
+    found, lengths = batch_energies(model, examples, rows, videos, places)
+    is_neighbour = model.tensor((members >= 0) & (members != rows[:, None]))
+    triplets = model.tensor(examples.triplets[rows])
+    loss = objective(found[:, 0], found[:, 1:], lengths[:, 1:], triplets, is_neighbour, settings)
+    return loss + model.own_loss(videos, examples.texts(rows), places)
 
 
 def update(
-    network: Decoder, optimiser: torch.optim.AdamW, loss: Tensor, rate: float, settings: Train
+    network: nn.Module, optimiser: torch.optim.AdamW, loss: Tensor, rate: float, settings: Train
 ) -> float:
     """One step. Returns the loss, or NaN where the gradient is not finite."""
     optimiser.zero_grad()
@@ -151,7 +151,7 @@ def _is_finished(progress: Progress, settings: Train) -> bool:
     return done >= settings.epochs or done - progress.best_epoch >= (settings.patience or math.inf)
 
 
-def _tensors(network: Decoder, optimiser: torch.optim.AdamW, best: dict[str, Tensor]) -> dict[str, Tensor]:
+def _tensors(network: nn.Module, optimiser: torch.optim.AdamW, best: dict[str, Tensor]) -> dict[str, Tensor]:
     groups = {"network": network.state_dict(), "best": best}
     groups |= {
         f"optimiser.{name}": optimiser.state.get(tensor, {}) for name, tensor in network.named_parameters()
@@ -162,14 +162,14 @@ def _tensors(network: Decoder, optimiser: torch.optim.AdamW, best: dict[str, Ten
 
 
 def _resume(
-    checkpoints: Checkpoints, network: Decoder, optimiser: torch.optim.AdamW
+    checkpoints: Checkpoints, network: nn.Module, optimiser: torch.optim.AdamW, device: torch.device
 ) -> tuple[Progress, dict[str, Tensor]]:
     if (found := checkpoints.load()) is None:
         return Progress(), {}
     groups: dict[str, dict[str, Tensor]] = {}
     for key, tensor in found[0].items():
         group, name = key.split("/")
-        groups.setdefault(group, {})[name] = tensor.to(network.device)
+        groups.setdefault(group, {})[name] = tensor.to(device)
     network.load_state_dict(groups["network"])
     for name, parameter in network.named_parameters():
         optimiser.state[parameter] = groups.get(f"optimiser.{name}", {})

@@ -1,9 +1,18 @@
 """The listwise objective, Eq. 10 and 11, and the likelihood beside it. Weight decay is in the optimiser."""
 
+from collections.abc import Callable
+
 from torch import Tensor
 from torch.nn.functional import relu, softplus
 
 from lstm_ls.config.settings import Train
+
+# By `train.ranking`, a pair's cost: from how far it is in the right order, its gap, and the margin.
+RANKING_TERMS: dict[str, Callable[[Tensor, Tensor, float], Tensor]] = {
+    "linear": lambda agreement, gaps, _: -agreement * gaps,  # Eq. 11
+    "logistic": lambda agreement, gaps, _: softplus(-agreement) * gaps,
+    "hinge": lambda agreement, gaps, margin: relu(margin * gaps - agreement),
+}
 
 
 def objective(
@@ -28,12 +37,6 @@ def ranking_term(listed: Tensor, triplets: Tensor, settings: Train) -> Tensor:
     """Each list's cost, averaged over its K (K - 1) ordered pairs: (n,). A tied pair costs nothing."""
     relaxed = -(listed[:, :, None] - listed[:, None, :])  # Eq. 10
     signs, gaps = triplets.sign(), triplets.abs()  # a gap is 0 or 1, unless the matrices are graded
-    agreement = relaxed * signs  # above 0 where a pair is in the right order
-    if settings.ranking == "linear":
-        costs = -agreement * gaps  # Eq. 11
-    elif settings.ranking == "logistic":
-        costs = softplus(-agreement) * gaps
-    else:
-        costs = relu(settings.margin * gaps - agreement)
+    costs = RANKING_TERMS[settings.ranking](relaxed * signs, gaps, settings.margin)
     k = listed.shape[1]
     return costs.sum((1, 2)) / (k * (k - 1))

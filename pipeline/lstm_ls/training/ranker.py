@@ -1,16 +1,77 @@
-"""Learning a weight for each kind of evidence, from ranked lists."""
+"""Fitting the ranker: a weight for each kind of evidence, learnt from ranked lists."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.optimize import minimize
 from scipy.special import softmax
 
+from lstm_ls.config.settings import Generate, Rank
+from lstm_ls.data.tokens import tokenize
+from lstm_ls.features.text_tower import TextTower
 from lstm_ls.lists.triplets import graded_matrices
+from lstm_ls.model.families import load_model
+from lstm_ls.model.folder import read_card
+from lstm_ls.model.ranker.evidence import Listing, Proposer, with_text
+from lstm_ls.model.ranker.memory import Memory
+from lstm_ls.model.ranker.ranker import Ranker, ranked
+from lstm_ls.model.ranker.similarity import Similar
+
+logger = logging.getLogger(__name__)
 
 # How strongly the weights are held to those that choose the likeliest caption, as a number of lists. With few
 # lists, they stay near those.
 PRIOR_LISTS = 1.0
+
+
+class HeldOut(NamedTuple):
+    """A model folder, and clips that it never saw, nor their source videos."""
+
+    folder: Path
+    videos: np.ndarray
+    similar: Sequence[Similar]
+    references: Sequence[Sequence[str]]  # each clip's captions
+
+
+def fit_ranker(
+    folds: Iterable[HeldOut],
+    memory: Memory,
+    settings: Rank,
+    generate: Generate,
+    tower: TextTower | None,
+    device: torch.device,
+    allow_import: Collection[str] = (),
+) -> Ranker:
+    folds = [fold for fold in folds if len(fold.videos)]
+    listings: list[Listing] = []
+    for fold in folds:
+        card = read_card(fold.folder)
+        proposer = Proposer(load_model(fold.folder, card, device, allow_import), memory, generate, settings)
+        listings += proposer(fold.videos, fold.similar)
+    references = [list(map(tokenize, captions)) for fold in folds for captions in fold.references]
+
+    weights, final_weights = _learn(listings, references, memory), None
+    if tower:
+        shortlists = [ranked(listing, weights, settings.shortlist)[0] for listing in listings]
+        videos = np.concatenate([fold.videos for fold in folds])
+        final_weights = _learn(
+            with_text(shortlists, videos, card.tower_offset or 0, tower), references, memory
+        )
+    logger.debug("From %d lists: the weights %s, and then %s.", len(listings), weights, final_weights)
+    return Ranker(settings, memory, weights, final_weights)
+
+
+def _learn(listings: list[Listing], references: list[list[list[str]]], memory: Memory) -> dict[str, float]:
+    agreements = []
+    for listing, captions in zip(listings, references, strict=True):
+        count = len(listing.sentences)
+        vectors = memory.ngrams.vectors([*map(tokenize, listing.sentences), *captions])
+        agreements.append((vectors[:count] @ vectors[count:].T).mean(1))
+    return learn_weights([listing.evidence for listing in listings], agreements)
 
 
 def learn_weights(

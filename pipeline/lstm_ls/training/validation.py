@@ -1,4 +1,4 @@
-"""How good a network is on clips that it is not trained on."""
+"""How good a model is on clips that it is not trained on."""
 
 import math
 from dataclasses import dataclass
@@ -7,43 +7,41 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from lstm_ls.config.settings import Generate
-from lstm_ls.model.lstm.beam import beam_search
-from lstm_ls.model.lstm.decoder import Decoder
-from lstm_ls.model.lstm.prefixes import build_tree, energies, pad_sentences
-from lstm_ls.model.lstm.vocabulary import Vocabulary
+from lstm_ls.data.tokens import tokenize
+from lstm_ls.model.interface import CaptionModel
 from lstm_ls.scoring.validation import References
 
 CLIPS_AT_ONCE = 16
-# Fixed, so that a change of beam size or length does not train again.
-GREEDY = Generate(beam_size=1, max_words=40, length_penalty=0)
+MAX_WORDS = 40  # fixed, like the greedy search, so that a change to `generate` does not train again
 
 
 @dataclass(frozen=True)
 class Validation:
     videos: np.ndarray  # (clips, features)
-    references: list[list[list[str]]]  # for each clip, its captions' words
-    vocabulary: Vocabulary
+    references: list[list[str]]  # each clip's captions
+
+    @cached_property
+    def words(self) -> list[list[list[str]]]:
+        return [list(map(tokenize, captions)) for captions in self.references]
 
     @cached_property
     def counted(self) -> References:
-        return References(self.references)
+        return References(self.words)
 
     @torch.no_grad()
-    def __call__(self, network: Decoder) -> dict[str, float]:
+    def __call__(self, model: CaptionModel) -> dict[str, float]:
         """CIDEr and BLEU@4 of greedy captions, and the mean energy of a reference."""
-        videos = torch.from_numpy(self.videos).to(network.device)
-        found = beam_search(network, videos, GREEDY)
+        videos = model.tensor(self.videos)
+        found = model.generate(videos, 1, MAX_WORDS)
         if not all(found):
             return {"validation_loss": math.nan}  # no caption has a finite probability
-        scores = self.counted.score([self.vocabulary.decode(best[0].words) for best in found])
+        scores = self.counted.score([tokenize(best[0].caption) for best in found])
         total = 0.0
         for first in range(0, len(videos), CLIPS_AT_ONCE):
             references = self.references[first : first + CLIPS_AT_ONCE]
             clips = np.repeat(np.arange(len(references)), [len(captions) for captions in references])
-            sentences = [self.vocabulary.encode(words) for captions in references for words in captions]
-            tree = build_tree(clips, pad_sentences(sentences))
-            total += energies(network, videos[first : first + CLIPS_AT_ONCE], tree).sum().item()
+            sentences = [caption for captions in references for caption in captions]
+            total -= model.log_prob(videos[first : first + CLIPS_AT_ONCE], sentences, clips)[0].sum().item()
         return {
             "validation_cider": scores.cider,
             "validation_bleu4": scores.bleu4,

@@ -1,23 +1,39 @@
-"""A file for each family of backbones. Each offers what `Family` lists."""
+"""A file for each family of backbones. Each offers `load`."""
 
 import importlib
+from collections.abc import Collection
 from pathlib import Path
-from typing import Protocol, cast
 
+from pydantic import ValidationError
 from torch import nn
 
-from lstm_ls.features.description import Preprocessing
+from lstm_ls.config.outside import import_named
+from lstm_ls.features.description import Preprocessing, Source
+from lstm_ls.runtime.errors import UserError
 
 MODULES = {"c3d": "c3d", "dinov2": "dinov2", "siglip": "siglip", "timm": "timm_model", "vgg19": "vgg19"}
+# The files that must lie beside the weight file.
+COMPANIONS = dict.fromkeys(("dinov2", "siglip"), ("config.json", "preprocessor_config.json"))
+PLAIN_IMAGES = {"length": 1, "interpolation": "bilinear", "channel_order": "rgb"}
 
 
-class Family(Protocol):
-    COMPANIONS: tuple[str, ...]  # files that must lie beside the weight file
-
-    def load(self, name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
-        """A network from (n, 3, height, width), or (n, 3, length, height, width), to (n, features)."""
-
-
-def family(name: str) -> Family:
-    # Imported on demand, because timm and transformers each take seconds to load.
-    return cast(Family, importlib.import_module(f"{__name__}.{MODULES[name]}"))
+def load_backbone(
+    source: Source, weights: Path, allow_import: Collection[str] = ()
+) -> tuple[nn.Module, Preprocessing]:
+    """A network from (n, 3, height, width), or (n, 3, length, height, width), to (n, features)."""
+    if source.family in MODULES:
+        # Imported on demand, because timm and transformers each take seconds to load.
+        return importlib.import_module(f"{__name__}.{MODULES[source.family]}").load(source.backbone, weights)
+    load = import_named(source.family, allow_import)
+    match load(source.backbone, weights) if callable(load) else None:
+        case nn.Module() as network, dict() as preprocessing:
+            try:
+                return network, Preprocessing.model_validate(PLAIN_IMAGES | preprocessing)
+            except ValidationError as error:
+                problem = error.errors()[0]
+                raise UserError(
+                    f"{source.family} returns wrong preprocessing ({problem['loc'][0]}: {problem['msg']})."
+                ) from None
+    raise UserError(
+        f"{source.family} must be a function that returns a torch module and a dict of preprocessing."
+    )

@@ -10,7 +10,6 @@ from torch import nn
 from lstm_ls.features.backbones.state import fill, read_state
 from lstm_ls.features.description import Preprocessing
 
-COMPANIONS = ()
 BLOCKS = ((64, "a"), (128, "a"), (256, "ab"), (512, "ab"), (512, "ab"))  # channels, convolutions
 
 # The two public ports have different keys, and were each used with their own input.

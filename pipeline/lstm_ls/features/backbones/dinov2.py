@@ -6,5 +6,4 @@ from transformers import Dinov2Model
 
 from lstm_ls.features.backbones import pretrained
 
-COMPANIONS = pretrained.COMPANIONS
 load = partial(pretrained.load_pretrained, Dinov2Model)

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from lstm_ls.features.description import Preprocessing
 from lstm_ls.runtime.errors import UserError
 
-COMPANIONS = ("config.json", "preprocessor_config.json")
 PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
 
 
@@ -39,6 +38,7 @@ def load_network(architecture: Any, name: str, weights: Path) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
+        _refuse_code(weights.parent)
         network, report = architecture.from_pretrained(
             weights.parent, use_safetensors=True, dtype="float32", output_loading_info=True
         )
@@ -49,6 +49,26 @@ def load_network(architecture: Any, name: str, weights: Path) -> Any:
             f"{weights} does not hold the weights of {name}: it lacks '{min(report['missing_keys'])}'."
         )
     return network
+
+
+def _refuse_code(folder: Path) -> None:
+    """The folder may have come with someone's model. Transformers would import the kernels, quantisers and
+    adapters that it names, even without `trust_remote_code`.
+    """
+
+    def refuse(what: str) -> None:
+        raise UserError(f"{folder} has {what}, with which loading it could run code. Remove that.")
+
+    def check(settings: dict[str, Any]) -> dict[str, Any]:
+        for key, value in settings.items():
+            is_kernel = "implementation" in key and value not in (True, "eager", "sdpa")
+            if value and (is_kernel or key in ("quantization_config", "configuration_files")):
+                refuse(f"`{key}` in config.json")
+        return settings
+
+    json.loads((folder / "config.json").read_bytes(), object_hook=check)
+    if (folder / "adapter_config.json").exists():
+        refuse("an adapter_config.json")
 
 
 def _preprocessing(settings: dict[str, Any]) -> Preprocessing:

@@ -6,5 +6,4 @@ from transformers import SiglipVisionModel
 
 from lstm_ls.features.backbones import pretrained
 
-COMPANIONS = pretrained.COMPANIONS
 load = partial(pretrained.load_pretrained, SiglipVisionModel)

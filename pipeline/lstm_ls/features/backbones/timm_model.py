@@ -11,8 +11,6 @@ from lstm_ls.features.backbones.state import fill, read_state
 from lstm_ls.features.description import Preprocessing
 from lstm_ls.runtime.errors import UserError
 
-COMPANIONS = ()
-
 
 def load(name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
     settings = _settings(name)

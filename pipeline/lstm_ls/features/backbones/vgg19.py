@@ -9,7 +9,6 @@ from torch import nn
 from lstm_ls.features.backbones.state import fill, read_state
 from lstm_ls.features.description import Preprocessing
 
-COMPANIONS = ()
 BLOCKS = ((64, 2), (128, 2), (256, 4), (512, 4), (512, 4))  # channels, convolutions
 PREPROCESSING = Preprocessing(
     length=1,

@@ -8,6 +8,8 @@ from lstm_ls.model.lstm.lstm import LstmDecoder
 
 
 class AttentionDecoder(LstmDecoder):
+    reads_frames = True
+
     def __init__(self, settings: Model, feature_size: int, vocabulary_size: int) -> None:
         super().__init__(settings, feature_size, vocabulary_size)
         size = settings.hidden_size

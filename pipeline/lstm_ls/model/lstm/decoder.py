@@ -1,8 +1,7 @@
-"""What training and beam search ask of a network."""
+"""What the prefix tree and beam search ask of a network."""
 
 from abc import ABC, abstractmethod
 
-import torch
 from torch import Tensor, nn
 
 State = tuple[Tensor, ...]  # each (n, ...)
@@ -11,12 +10,8 @@ State = tuple[Tensor, ...]  # each (n, ...)
 class Decoder(nn.Module, ABC):
     """It is driven a step at a time: `start`, then for each word `embed`, `step` and `logits`.
 
-    Videos are (n, features), or (n, frames, features) for the decoders in `Model.reads_frames`.
+    Videos are (n, features), or (n, frames, features) for a decoder that `reads_frames`.
     """
-
-    @property
-    def device(self) -> torch.device:
-        return next(self.parameters()).device
 
     @abstractmethod
     def standardise(self, videos: Tensor) -> None:

@@ -10,6 +10,9 @@ from lstm_ls.model.lstm.softmax import softmax_costs
 
 
 class LstmDecoder(Decoder):
+    """Users subclass this, as docs/extending.md describes."""
+
+    reads_frames = False
     centre: Tensor
     scale: Tensor
 

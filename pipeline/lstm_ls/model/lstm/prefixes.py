@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import torch
@@ -27,11 +28,12 @@ class PrefixTree:
     sentences: int
 
 
-def pad_sentences(sentences: Sequence[Sequence[int]]) -> np.ndarray:
-    """(n, longest + 1): each sentence's words, END, then PAD."""
-    padded = np.full((len(sentences), max(map(len, sentences), default=0) + 1), PAD, np.int32)
-    for row, sentence in zip(padded, sentences, strict=True):
-        row[: len(sentence) + 1] = [*sentence, END]
+def pad_sentences(sentences: Sequence[Sequence[int]], longest: int = 0) -> np.ndarray:
+    """(n, longest + 1), or as wide as it takes: each sentence's words, END, then PAD."""
+    lengths = np.fromiter(map(len, sentences), int)[:, None]
+    places = np.arange(lengths.max(initial=longest) + 1)
+    padded = np.where(places == lengths, END, PAD).astype(np.int32)
+    padded[places < lengths] = np.fromiter(chain.from_iterable(sentences), np.int32)
     return padded
 
 

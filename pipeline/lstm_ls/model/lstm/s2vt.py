@@ -11,6 +11,8 @@ from lstm_ls.model.lstm.lstm import LstmDecoder, cell
 class S2vtDecoder(LstmDecoder):
     """The first LSTM gets frames and then zeros. The second gets its output, with zeros and then words."""
 
+    reads_frames = True
+
     def __init__(self, settings: Model, feature_size: int, vocabulary_size: int) -> None:
         super().__init__(settings, feature_size, vocabulary_size)
         size = settings.hidden_size

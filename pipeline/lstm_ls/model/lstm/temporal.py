@@ -9,6 +9,8 @@ from lstm_ls.model.lstm.lstm import LstmDecoder
 class TemporalDecoder(LstmDecoder):
     """A bidirectional LSTM reads the frames, and what it finds is added to their mean."""
 
+    reads_frames = True
+
     def __init__(self, settings: Model, feature_size: int, vocabulary_size: int) -> None:
         super().__init__(settings, feature_size, vocabulary_size)
         self.encoder = nn.LSTM(

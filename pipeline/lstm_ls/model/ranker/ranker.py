@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from lstm_ls.config.settings import Rank
+from lstm_ls.model.folder import RANKER, checked, read_card
 from lstm_ls.model.ranker.evidence import Listing
 from lstm_ls.model.ranker.memory import Memory
+from lstm_ls.runtime.errors import Damaged
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import check_header, header
 
@@ -52,8 +55,16 @@ def write_ranker(path: Path, ranker: Ranker) -> None:
 
 
 def read_ranker(path: Path) -> Ranker:
-    arrays = load_file(path)
-    record = json.loads(arrays["record"].tobytes())
-    check_header(record, "ranker", path)
-    memory = Memory(arrays["videos"], record["sentences"], arrays["clips"])
-    return Ranker(Rank(**record["settings"]), memory, record["weights"], record["final_weights"])
+    try:
+        arrays = load_file(path)
+        record = json.loads(arrays["record"].tobytes())
+        check_header(record, "ranker", path)
+        memory = Memory(arrays["videos"], record["sentences"], arrays["clips"])
+        return Ranker(Rank(**record["settings"]), memory, record["weights"], record["final_weights"])
+    except (SafetensorError, LookupError, ValueError) as error:
+        raise Damaged(path, str(error).partition("\n")[0]) from error
+
+
+def ranks_by_text(folder: Path) -> bool:
+    """Whether a published model with a ranker needs the text tower."""
+    return bool(read_ranker(checked(folder / RANKER, read_card(folder).ranker_sha256 or "")).final_weights)

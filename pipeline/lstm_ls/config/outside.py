@@ -1,0 +1,71 @@
+"""A user's own decoders and backbones, named by import path: `my_module:MyDecoder`."""
+
+import importlib
+import sys
+import traceback
+from collections.abc import Collection
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.digests import digest, file_digest
+
+
+def is_import_path(name: str) -> bool:
+    module, _, attribute = name.partition(":")
+    return all(part.isidentifier() for part in (*module.split("."), attribute))
+
+
+def code_key(name: str) -> dict[str, str]:
+    """What a step that runs this decoder or backbone family adds to its settings: for ours, nothing."""
+    return {"code": source_digest(name)} if is_import_path(name) else {}
+
+
+def source_digest(path: str) -> str:
+    """Of the module's file, or of every Python file in its top-level package. It imports nothing."""
+    top = path.partition(":")[0].partition(".")[0]  # to find a submodule, Python would import its package
+    try:
+        spec = find_spec(top)
+    except ValueError:  # it is loaded, and came from no file
+        spec = None
+    if spec is None or not spec.has_location:
+        spec = PathFinder.find_spec(top, [*sys.path, str(Path.cwd())]) or spec
+    if spec and spec.submodule_search_locations:
+        roots = map(Path, spec.submodule_search_locations)
+        files = {str(file.relative_to(root)): file for root in roots for file in root.rglob("*.py")}
+    else:
+        files = {top: Path(spec.origin)} if spec and spec.origin else {}
+    if not (digests := {name: file_digest(file) for name, file in files.items() if file.is_file()}):
+        raise UserError(f"{path}: there is no module '{top}'. Put {top}.py in {Path.cwd()}, or install it.")
+    return digest(digests)
+
+
+def require_allowed(names: Collection[str], allowed: Collection[str], named_by: object) -> None:
+    """Importing runs code, so what a file names must also have been named by the person who opens it."""
+    if paths := sorted(set(filter(is_import_path, names)) - set(allowed)):
+        flags = " ".join(f"--allow-import {path}" for path in paths)
+        raise UserError(
+            f"{named_by} needs code from outside lstm-ls, which is imported only if you name it: "
+            f"{', '.join(paths)}.\nIf you trust it, give `lstm-ls caption` {flags}, `Captioner.load` "
+            f"allow_import={paths}, or a project's config `allow_import: {paths}`."
+        )
+
+
+def import_named(path: str, allowed: Collection[str]) -> Any:
+    """The only place at which outside code is imported."""
+    require_allowed([path], allowed, "The model")
+    source_digest(path)  # for its message, where there is no such module
+    # Last, so that a file in the project can never stand in for a library.
+    if (project := str(Path.cwd())) not in sys.path:
+        sys.path.append(project)
+    module, attribute = path.split(":")
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [f" ({one.filename}, line {one.lineno})" for one in frames if one.name == "<module>"]
+        raise UserError(
+            f"{path} cannot be imported{''.join(places[:1])}: {type(error).__name__}: {error}"
+        ) from error
