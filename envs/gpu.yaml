@@ -7,11 +7,12 @@ dependencies:
   - pip
   - pip:
       - av>=18.1
+      - charset-normalizer>=3.4
       - dask[distributed]>=2026.1
       - faiss-gpu>=1.15
       - filelock>=3.13
       - h5py>=3.11
-      - huggingface-hub>=1.0
+      - huggingface-hub>=2.8
       - jinja2>=3.1
       - matplotlib>=3.9
       - numpy>=2.0
@@ -19,6 +20,7 @@ dependencies:
       - openpyxl>=3.1
       - pandas>=3.0
       - pillow>=11
+      - pooch>=1.8
       - pyarrow>=20
       - pycocoevalcap==1.2
       - pydantic>=2.10
@@ -33,4 +35,5 @@ dependencies:
       - torchvision>=0.24
       - tqdm>=4.66
       - transformers>=5,<6
+      - urllib3>=2
       - zarr>=3.1,<4

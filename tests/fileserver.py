@@ -1,4 +1,4 @@
-"""A loopback HTTP server for a folder, with ranges and scripted faults.
+"""A loopback HTTP server for a folder, with scripted faults.
 
 with serve(folder) as url: ...
 
@@ -7,10 +7,7 @@ with serve(folder, behaviour) as url: ...
 behaviour.requests
 """
 
-import gzip
-import hashlib
 import os
-import re
 import socket
 import threading
 from contextlib import contextmanager, suppress
@@ -43,21 +40,10 @@ class Reply:
     body: bytes = b""
 
 
-@dataclass(frozen=True)
-class Request:
-    path: str
-    start: int  # the first byte that was asked for
-
-
 @dataclass
 class Behaviour:
     # Path -> what to do on its next requests, one each; None serves the file properly.
     faults: dict = field(default_factory=dict)
-    ranges: bool = True
-    if_range: bool = True
-    etags: bool = True
-    compress: bool = False  # whether or not the client accepts it
-    most: int | None = None  # bytes in one range
     requests: list = field(default_factory=list)
 
 
@@ -65,15 +51,13 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         behaviour = self.server.behaviour
         name = unquote(urlsplit(self.path).path).lstrip("/")
-        asked = re.fullmatch(r"bytes=(\d+)-", self.headers.get("Range", ""))
-        start = int(asked[1]) if asked else 0
-        behaviour.requests.append(Request(name, start))
+        behaviour.requests.append(name)
         fault = behaviour.faults[name].pop(0) if behaviour.faults.get(name) else None
         if fault == Drop():
             return
         if isinstance(fault, int):
             fault = Reply(fault)
-        reply = fault if isinstance(fault, Reply) else self.file_reply(name, start)
+        reply = fault if isinstance(fault, Reply) else self.file_reply(name)
 
         self.send_response(reply.status)
         for header, value in {"Content-Length": len(reply.body), **reply.headers}.items():
@@ -84,23 +68,11 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(fault, Stall):
             self.server.stopping.wait()
 
-    def file_reply(self, name, start):
-        behaviour, path = self.server.behaviour, (self.server.folder / name).resolve()
+    def file_reply(self, name):
+        path = (self.server.folder / name).resolve()
         if not (path.is_relative_to(self.server.folder) and path.is_file()):
             return Reply(404)
-        body = path.read_bytes()
-        tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
-        headers = {"ETag": tag} if behaviour.etags else {}
-        if behaviour.compress:
-            return Reply(200, {**headers, "Content-Encoding": "gzip"}, gzip.compress(body))
-        changed = behaviour.if_range and self.headers.get("If-Range", tag) != tag
-        if not start or changed or not behaviour.ranges:
-            return Reply(200, headers, body)
-        if start >= len(body):
-            return Reply(416, {"Content-Range": f"bytes */{len(body)}"})
-        piece = body[start:][: behaviour.most]
-        span = f"bytes {start}-{start + len(piece) - 1}/{len(body)}"
-        return Reply(206, {**headers, "Content-Range": span}, piece)
+        return Reply(200, body=path.read_bytes())
 
     def log_message(self, *_):
         pass

@@ -4,14 +4,16 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HTTPError
 
-from lstm_ls.data.download.http import DownloadError, download
+from lstm_ls.data.download.files import BadSource, download
 from lstm_ls.features.description import Source
 from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import digest
 
 WEIGHT_FILE = "model.safetensors"
@@ -49,9 +51,11 @@ def hub_commit(file: Path) -> str:
 
 def _from_hub(source: Source, hub: str, companions: Sequence[str]) -> Path:
     revision = source.revision
+    # The hub's own bar shows nothing in a log. It takes any callable in place of a class.
+    bar: Any = _hub_bar
     try:
         for name in (*companions, WEIGHT_FILE):
-            file = Path(hf_hub_download(hub, name, revision=revision))
+            file = Path(hf_hub_download(hub, name, revision=revision, tqdm_class=bar))
             revision = hub_commit(file)
     except (OSError, ValueError, RuntimeError, HTTPError) as error:
         cause = re.split(r"(?<=\.) |\n", str(error).strip())[0]
@@ -63,15 +67,19 @@ def _from_hub(source: Source, hub: str, companions: Sequence[str]) -> Path:
     return file
 
 
+def _hub_bar(*, desc: str, total: int | None, initial: int = 0, **_: object) -> object:
+    return progress_bar(desc, total, "B", initial=initial, unit_scale=True)
+
+
 def _from_url(source: Source, url: str) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     file = cache / "lstm-ls" / "weights" / f"{source.label}-{digest(url)}{Path(urlsplit(url).path).suffix}"
     if not file.is_file():
         try:
             download(url, file)
-        except DownloadError as error:
+        except BadSource as error:
             raise MissingWeights(
-                f"The weights of '{source.backbone}' could not be downloaded: {error.reason}\n"
+                f"The weights of '{source.backbone}' could not be downloaded: {error}\n"
                 f"Where there is a connection, fetch {url}"
             ) from error
     return file

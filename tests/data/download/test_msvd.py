@@ -9,14 +9,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fileserver import Behaviour, Reply, Stall, serve, unreachable
+from fileserver import Behaviour, Drop, Reply, Stall, serve, unreachable
 from lstm_ls.config.settings import Sources
-from lstm_ls.data.download import msvd_parts
-from lstm_ls.data.download.http import CHUNK_BYTES
+from lstm_ls.data.download import msvd
 from lstm_ls.data.download.msvd import fetch, is_fetchable
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import file_digest
+from servers import wait_for
 
+CHUNK_BYTES = 1 << 16
 NAMES = ["-a_b_1_2", "c_3_4", "d_5_6"]
 CLIPS = {f"YouTubeClips/{name}.avi": random.Random(name).randbytes(2 * CHUNK_BYTES) for name in NAMES}
 DESCRIPTIONS = "".join(f"{name} a dog runs\n" for name in NAMES).encode()
@@ -49,6 +50,11 @@ def fetchable(root):
 @pytest.fixture
 def root(tmp_path):
     return tmp_path / "data" / "msvd"
+
+
+@pytest.fixture
+def site(tmp_path):
+    return tmp_path / "site"
 
 
 @pytest.fixture
@@ -87,6 +93,7 @@ def test_the_second_source_alone_gives_its_own_layout(root, sources):
     "fault",
     [
         404,
+        Drop(3),
         Reply(200),
         Reply(200, body=b"\n<!DOCTYPE html>"),
         Reply(200, body=b"version https://git-lfs.github.com/spec/v1\n"),
@@ -98,10 +105,12 @@ def test_captions_come_whole_from_one_source(root, sources, behaviour, fault):
     assert visible(root) == UTEXAS_CAPTIONS
 
 
-@pytest.mark.parametrize("trouble", ["absent", "damaged", "no clips"])
-def test_a_bad_zip_falls_back_to_the_tar(root, sources, site, trouble):
+@pytest.mark.parametrize("trouble", ["absent", "cut off", "damaged", "no clips"])
+def test_a_bad_zip_falls_back_to_the_tar(root, sources, site, behaviour, trouble):
     if trouble == "absent":
         (site / ZIP).unlink()
+    elif trouble == "cut off":
+        behaviour.faults[ZIP] = [Drop(CHUNK_BYTES)]
     elif trouble == "damaged":
         content = (site / ZIP).read_bytes()
         (site / ZIP).write_bytes(content[:5000] + bytes(10) + content[5010:])
@@ -119,7 +128,7 @@ def test_a_bad_zip_falls_back_to_the_tar(root, sources, site, trouble):
 )
 def test_the_reported_checksum_only_warns(root, sources, site, monkeypatch, capsys, folder, matches, warned):
     reported = file_digest(site / ZIP) if matches else "0" * 64
-    monkeypatch.setattr(msvd_parts, "REPORTED_SHA256", {f"/{folder}/MSVD_Videos.zip": reported})
+    monkeypatch.setattr(msvd, "REPORTED_SHA256", {f"/{folder}/MSVD_Videos.zip": reported})
     fetch(root, sources, "videos")
     assert visible(root) == HUB_CAPTIONS | CLIPS
     assert ("SHA-256" in capsys.readouterr().err) == warned
@@ -128,41 +137,40 @@ def test_the_reported_checksum_only_warns(root, sources, site, monkeypatch, caps
 def test_the_reported_checksum_belongs_to_the_default_source():
     defaults = yaml.safe_load((Path(__file__).parents[3] / "config.yaml").read_text(encoding="utf-8"))
     address = defaults["datasets"]["msvd"]["sources"]["huggingface"]
-    assert f"{address}/MSVD_Videos.zip".endswith(tuple(msvd_parts.REPORTED_SHA256))
+    assert f"{address}/MSVD_Videos.zip".endswith(tuple(msvd.REPORTED_SHA256))
 
 
 FETCH = """
 import os, pathlib, sys
 from lstm_ls.config.settings import Sources
-from lstm_ls.data.download import archives, msvd
+from lstm_ls.data.download import msvd
 {}
 msvd.fetch(pathlib.Path(sys.argv[1]), Sources(huggingface=sys.argv[2], utexas=None), "videos")
 """
 
 
-def test_a_kill_while_downloading_is_resumed(root, sources, behaviour, kill_when):
+def test_a_kill_while_downloading_shows_no_clips(root, sources, behaviour):
     behaviour.faults[ZIP] = [Stall(3 * CHUNK_BYTES)]
-    fetch(root, sources, "captions")
-    kill_when(
-        FETCH.format(""),
-        [root, sources.huggingface],
-        lambda: [part.stat().st_size for part in root.rglob("*.zip.part")] == [3 * CHUNK_BYTES],
-    )
+    with subprocess.Popen([sys.executable, "-c", FETCH.format(""), root, sources.huggingface]) as child:
+        try:
+            wait_for(lambda: ZIP in behaviour.requests or child.poll() is not None)
+        finally:
+            child.kill()
     assert (visible(root), fetchable(root)) == (HUB_CAPTIONS, ["videos"])
     fetch(root, sources, "videos")
     assert visible(root) == HUB_CAPTIONS | CLIPS
-    assert [request.start for request in behaviour.requests if request.path == ZIP] == [0, 3 * CHUNK_BYTES]
+    assert behaviour.requests.count(ZIP) == 2
 
 
 def test_a_kill_while_unpacking_shows_no_clips_and_keeps_the_archive(root, sources, behaviour):
-    die = "write = archives._write; archives._write = lambda *a: (write(*a), os._exit(9))"
+    die = "unpack = msvd.unpack; msvd.unpack = lambda *a: (unpack(*a), os._exit(9))"
     assert (
         subprocess.run([sys.executable, "-c", FETCH.format(die), root, sources.huggingface]).returncode == 9
     )
     assert (visible(root), fetchable(root)) == (HUB_CAPTIONS, ["videos"])
     fetch(root, sources, "videos")
     assert visible(root) == HUB_CAPTIONS | CLIPS
-    assert [request.path for request in behaviour.requests].count(ZIP) == 1
+    assert behaviour.requests.count(ZIP) == 1
 
 
 def test_simultaneous_jobs_share_the_work(root, sources, behaviour):
@@ -172,10 +180,9 @@ def test_simultaneous_jobs_share_the_work(root, sources, behaviour):
     assert len(behaviour.requests) == 5
 
 
-def test_offline_it_says_at_once_what_to_fetch_and_where_to_put_it(root, pauses):
+def test_offline_it_says_at_once_what_to_fetch_and_where_to_put_it(root):
     with unreachable() as url, pytest.raises(UserError) as caught:
         fetch(root, Sources(huggingface=f"{url}/hub", utexas=f"{url}/utexas"), "captions")
-    assert pauses == []
     assert f"save {url}/utexas/AllVideoDescriptions.txt as {root}/AllVideoDescriptions.txt" in str(
         caught.value
     )
@@ -187,7 +194,7 @@ def test_offline_it_says_at_once_what_to_fetch_and_where_to_put_it(root, pauses)
 
 def test_clips_put_in_by_hand_finish_a_failed_fetch(root, sources, behaviour):
     behaviour.faults = {ZIP: [404], "utexas/YouTubeClips.tar": [403]}
-    with pytest.raises(UserError, match=r"(?s)404 Not Found.*403 Forbidden"):
+    with pytest.raises(UserError, match=r"(?s)404 .*Not Found.*403 .*Forbidden"):
         fetch(root, sources, "videos")
     assert fetchable(root) == ["videos"]
     write(root, CLIPS)

@@ -1,1 +1,1 @@
-"""Resumable downloads and safe unpacking."""
+"""Downloading and unpacking."""

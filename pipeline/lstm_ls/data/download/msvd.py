@@ -4,17 +4,21 @@ Work is done in a hidden folder, and each part enters the root by one rename. So
 complete, whether it was fetched or put there by hand.
 """
 
+import re
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+from filelock import FileLock
+
 from lstm_ls.config.settings import Sources
+from lstm_ls.data.download.files import BadSource, download, unpack
 from lstm_ls.data.layouts.msvd import DESCRIPTIONS
 from lstm_ls.runtime.errors import UserError, listing
-from lstm_ls.storage.atomic import remove
-from lstm_ls.storage.digests import digest
+from lstm_ls.storage.atomic import atomic, remove
+from lstm_ls.storage.digests import digest, file_digest
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.video.files import find_videos
 
@@ -36,6 +40,16 @@ FILES: dict[str, dict[Part, tuple[str, ...]]] = {
 # Marks a root as ours to fill, and says where each part came from.
 RECORD = ".download.json"
 WORK = ".download"
+# By the end of the URL, so that a mirror of the same revision is compared too. A third party reported this
+# value, and it is unconfirmed. Refusing a zip that differs would only lead to the tar, which has no checksum
+# at all, so a difference is a warning, and the zip's own CRCs decide.
+REPORTED_SHA256 = {
+    "/9aa95a3039c106ee9e0969d82d7ce5a9efab1196/MSVD_Videos.zip": (
+        "14563c61b50f600262bb50cb19a9170b34315ade723365f833a8d87c0675ee2a"
+    ),
+}
+# What error pages and Git LFS pointers begin with.
+NOT_CAPTIONS = re.compile(rb"\s*(<|\{|version https://git-lfs|\Z)")
 
 
 def is_fetchable(root: Path, part: Part) -> bool:
@@ -55,14 +69,13 @@ def is_fetchable(root: Path, part: Part) -> bool:
 
 def fetch(root: Path, sources: Sources, part: Part) -> None:
     """Get `part` from the first source that has it, unless there is nothing to get."""
-    from lstm_ls.data.download.locks import locked
-
     if not is_fetchable(root, part):
         return
     if part == "videos":
         fetch(root, sources, "captions")
     try:
-        with locked(root / f"{WORK}.lock", root):
+        root.mkdir(parents=True, exist_ok=True)
+        with FileLock(root / f"{WORK}.lock"):
             if is_fetchable(root, part):
                 _try_each_source(root, sources, part)
     except OSError as error:
@@ -73,19 +86,19 @@ def fetch(root: Path, sources: Sources, part: Part) -> None:
 
 
 def _try_each_source(root: Path, sources: Sources, part: Part) -> None:
-    from lstm_ls.data.download.http import DownloadError
-    from lstm_ls.data.download.msvd_parts import stage_captions, stage_videos
-
-    stage = stage_captions if part == "captions" else stage_videos
+    stage = _stage_captions if part == "captions" else _stage_videos
     failures = []
     for name, address in _addresses(sources):
         print(f"Fetching MSVD's {part} from {address}", file=sys.stderr)
+        folder = root / WORK / part / digest(address)
         try:
-            staged, checksums = stage(address, FILES[name][part], root / WORK / part / digest(address))
-        except DownloadError as error:
-            failures.append(f"{error.url}: {error.reason}")
-            print(f"That failed: {error.reason}.", file=sys.stderr)
+            staged = stage(address, FILES[name][part], folder)
+        except BadSource as error:
+            failures.append(str(error))
+            print(f"That failed. {error}", file=sys.stderr)
             continue
+        checksums = {file: file_digest(folder / file) for file in FILES[name][part]}
+        _compare_checksums(address, checksums)
         # The record comes first: a kill between the two must not leave what looks like a user's folder.
         _record(root, part, {"source": address, "sha256": checksums})
         _move_in(staged, root / staged.name)
@@ -94,6 +107,46 @@ def _try_each_source(root: Path, sources: Sources, part: Part) -> None:
             remove(root / WORK)
         return
     raise UserError(_instructions(root, sources, part, failures))
+
+
+def _stage_captions(address: str, files: tuple[str, ...], folder: Path) -> Path:
+    """The file or folder to move into the root."""
+    remove(folder / "staged")
+    for file in files:
+        download(f"{address}/{file}", folder / file)
+        if NOT_CAPTIONS.match((folder / file).read_bytes()):
+            remove(folder / file)
+            raise BadSource(f"{address}/{file}: what came is empty, or is not one of MSVD's text files")
+        # Copied out, to leave the downloads' lock files behind.
+        with atomic(folder / "staged" / file) as draft:
+            shutil.copyfile(folder / file, draft)
+    return folder / "staged" / Path(files[0]).parts[0]
+
+
+def _stage_videos(address: str, files: tuple[str, ...], folder: Path) -> Path:
+    (file,) = files
+    download(f"{address}/{file}", folder / file)
+    remove(folder / "staged")
+    try:
+        unpack(folder / file, folder / "staged")
+        if not any((folder / "staged" / CLIPS).glob("*.avi")):
+            raise BadSource(f"{file} holds no {CLIPS}/*.avi")
+    except BadSource:
+        remove(folder)
+        raise
+    return folder / "staged" / CLIPS
+
+
+def _compare_checksums(address: str, checksums: dict[str, str]) -> None:
+    for file, found in checksums.items():
+        for ending, reported in REPORTED_SHA256.items():
+            if (url := f"{address}/{file}").endswith(ending) and found != reported:
+                print(
+                    f"Warning: the SHA-256 of {url} is {found}, where a third party reports {reported}. "
+                    "Every clip in it matches the archive's own CRC, so it is used. To use the other source, "
+                    f"delete the {CLIPS} folder and set the data set's `sources.huggingface` to null.",
+                    file=sys.stderr,
+                )
 
 
 def _move_in(staged: Path, destination: Path) -> None:
@@ -125,7 +178,7 @@ def _instructions(root: Path, sources: Sources, part: Part, failures: list[str])
             f"MSVD's {part} are not in {root}, and both of its `sources` are null. Set one, or {elsewhere}."
         )
     lines = [f"MSVD's {part} could not be downloaded:", listing(failures)]
-    lines.append(f"Run the same command again to resume, or {elsewhere}, or fetch it by hand.")
+    lines.append(f"Run the same command again, or {elsewhere}, or fetch it by hand.")
     for number, (name, address) in enumerate(_addresses(sources)):
         steps = []
         if part == "captions":

@@ -1,0 +1,88 @@
+"""Files and archives from the web, which never pass for whole when they are not."""
+
+import errno
+import os
+import tarfile
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.atomic import atomic, remove_drafts
+
+# zipfile raises RuntimeError for an encrypted member, and its subclass for an unknown compression.
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, KeyError)
+
+
+class BadSource(UserError):
+    """Another source may be worth trying. Trouble with the disk is an OSError."""
+
+
+def download(url: str, target: Path) -> None:
+    """Save `url` as `target`, unless a file is there already."""
+    import pooch
+    import requests
+    from tqdm.utils import CallbackIOWrapper
+
+    from lstm_ls.runtime.progress import progress_bar
+
+    def on_answer(response: requests.Response, **_: Any) -> None:
+        if response.status_code == 200 and response.headers.get("Content-Type", "").startswith("text/html"):
+            raise ValueError("a web page came in its place, perhaps a network's sign-in page")
+        bar.total = int(response.headers.get("Content-Length", 0))
+
+    get = pooch.HTTPDownloader(chunk_size=1 << 16, timeout=(10, 60), hooks={"response": on_answer})
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_name(f".{target.name}.lock")):
+        if target.is_file():
+            return
+        remove_drafts(target)
+        with (
+            atomic(target) as draft,
+            draft.open("wb") as file,
+            progress_bar(target.name, None, "B", unit_scale=True) as bar,
+        ):
+            try:
+                get(url, CallbackIOWrapper(bar.update, file, "write"), None)
+            except requests.ConnectionError as error:
+                raise BadSource(f"{url}: no connection, so this machine may be offline ({error})") from error
+            except (requests.RequestException, ValueError) as error:
+                raise BadSource(f"{url}: {error}") from error
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """A zip or a plain tar. Nothing lands outside `folder`."""
+    try:
+        (_unzip if archive.suffix == ".zip" else _untar)(archive, folder)
+    except (*_DAMAGE, OSError) as error:
+        # A damaged zip can lead to a seek to before its start.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        raise BadSource(f"{archive.name} cannot be unpacked: {error}") from error
+    # The archive is deleted next, and then these are the only copies.
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+
+
+def _unzip(archive: Path, folder: Path) -> None:
+    with zipfile.ZipFile(archive) as zipped:
+        # A garbled length makes zipfile read the rest of the index as a comment, and drop those members.
+        if any(b"PK\x01\x02" in member.comment for member in zipped.infolist()):
+            raise zipfile.BadZipFile("its index is garbled")
+        zipped.extractall(folder)
+
+
+def _untar(archive: Path, folder: Path) -> None:
+    if not hasattr(tarfile, "data_filter"):
+        raise tarfile.TarError("that takes Python 3.11.4 or newer")
+    with archive.open("rb") as file, tarfile.open(fileobj=file, mode="r:") as tar:
+        tar.extractall(folder, filter="data")
+        # tarfile takes a missing or garbled header for the end, and would drop the rest silently.
+        end = max((member.offset_data + member.size for member in tar), default=0)
+        file.seek(end + -end % tarfile.BLOCKSIZE)
+        if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise EOFError("its end marker is missing")
