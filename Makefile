@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 .PHONY: install demo test test-cluster test-conda bench bench-scale lint
 
 install: .venv/installed $(if $(GPU),.venv/gpu,$(wildcard .venv/gpu))
-	@$(BIN)/python -m lstm_ls.scoring.install_java
+	@$(BIN)/python -m lstm_ls.scoring.java
 
 .venv/installed: pyproject.toml envs/constraints.txt
 	@test -n "$(PYTHON)" || { echo "lstm-ls needs Python 3.11 or newer. Name it: make PYTHON=/path/to/python"; exit 1; }

@@ -1,42 +1,18 @@
-"""Finding a Java that runs, and the command that installs one.
+"""Finding a Java that runs.
 
 The Snakefile imports this, so it uses the standard library alone.
 """
 
 import os
-import shlex
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from lstm_ls.runtime.errors import UserError, listing
 
 WITHOUT_JAVA = "leave METEOR out with `score: {meteor: false}` in your config (`lstm-ls score`: --no-meteor)"
-
-
-@dataclass(frozen=True)
-class Installer:
-    program: str
-    install: str
-    refresh: str | None = None  # fetches the package lists, which a fresh container lacks
-    needs_root: bool = True
-
-    def commands(self) -> list[list[str]]:
-        return [[self.program, *step.split()] for step in (self.refresh, self.install) if step]
-
-
-INSTALLERS = (
-    Installer("apt-get", "install -y default-jre-headless", refresh="update"),
-    Installer("dnf", "install -y java-headless"),
-    Installer("yum", "install -y java-headless"),
-    Installer("zypper", "--non-interactive install java-headless"),
-    Installer("pacman", "-S --noconfirm jre-openjdk-headless"),
-    Installer("apk", "add openjdk17-jre-headless"),
-    Installer("brew", "install openjdk", needs_root=False),
-)
 
 
 def find_java() -> Path:
@@ -49,28 +25,9 @@ def find_java() -> Path:
         broken.append(f"{candidate}: {fault}")
     found = f"none of these runs:\n{listing(broken)}" if broken else "none is in JAVA_HOME or on PATH."
     raise UserError(
-        f"METEOR needs Java, and {found}\nInstall it with\n  {install_command()}\nor {WITHOUT_JAVA}."
+        f"METEOR needs Java, and {found}\n"
+        f"Install it (Debian: default-jre-headless; Homebrew or conda: openjdk), or {WITHOUT_JAVA}."
     )
-
-
-def installers() -> list[Installer]:
-    """This system's package managers, the usual one first."""
-    return [installer for installer in INSTALLERS if shutil.which(installer.program)]
-
-
-def install_command() -> str:
-    """The one line that installs Java here."""
-    for installer in installers():
-        sudo = ["sudo"] if installer.needs_root and not is_root() else []
-        return " && ".join(shlex.join([*sudo, *command]) for command in installer.commands())
-    if sys.platform == "win32":
-        return "winget install EclipseAdoptium.Temurin.21.JRE"
-    conda = next(filter(shutil.which, ("micromamba", "mamba")), "conda")
-    return f"{conda} install -c conda-forge openjdk    # or download it from https://adoptium.net"
-
-
-def is_root() -> bool:
-    return hasattr(os, "geteuid") and os.geteuid() == 0
 
 
 def _candidates() -> Iterator[Path]:
@@ -101,3 +58,11 @@ def _fault(java: Path) -> str | None:
         return None
     said = " ".join((result.stderr + result.stdout).decode(errors="replace").split())
     return said[:200] or f"exit status {result.returncode}"
+
+
+if __name__ == "__main__":
+    # For `make install`, which goes on without Java: everything but METEOR works.
+    try:
+        find_java()
+    except UserError as missing:
+        print(missing, file=sys.stderr)
