@@ -14,7 +14,7 @@ _KEY = re.compile(r"(vid|video|)([0-9]{1,9})")
 _PAIR = re.compile(r"(.*[^\s,;])[\s,;]+([^\s,;]+)[\s,;]*")
 
 
-def read_mapping(path: Path, options: Options, findings: Findings) -> dict[str, str]:
+def _read_mapping(path: Path, options: Options, findings: Findings) -> dict[str, str]:
     """Key -> clip name."""
     names: dict[str, str] = {}
     try:
@@ -40,13 +40,14 @@ def read_mapping(path: Path, options: Options, findings: Findings) -> dict[str, 
 
 
 def apply_mapping(
-    entries: Iterable[Entry], names: dict[str, str], path: Path, findings: Findings
+    entries: Iterable[Entry], path: Path, encoding: str | None, findings: Findings
 ) -> Iterator[Entry]:
     """Name the numbered clips, and give every clip its key as an alias.
 
     MSVD's first clip circulates as `vid1`, as `video0` and as COCO's `0`, so a key that is spelt
     otherwise than the mapping's is matched by its position.
     """
+    names = _read_mapping(path, Options(encoding), findings)
     keys = {stem(name): key for key, name in names.items()}
     positions = {_position(key): key for key in names}
     unknown = set()

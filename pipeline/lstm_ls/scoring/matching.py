@@ -74,6 +74,4 @@ def pair_files(predictions: Path, references: Path, mapping: Path | None = None)
 
 def _rows(path: Path, mapping: Path | None, *, keep_empty: bool) -> list[tuple[str, str, str]]:
     table = read_captions(path, mapping, keep_empty=keep_empty)
-    if table.empty:
-        raise UserError(f"{path} holds no captions.")
     return list(zip(table["clip"], table["alias"], table["caption"], strict=True))

@@ -42,7 +42,7 @@ def _constant(name: str) -> str | None:
 
 
 # Numbers stay as they were written: an id is text. Only `12.0` is `12`, as a column with a gap turns it.
-parse_json = json.JSONDecoder(
+_parse_json = json.JSONDecoder(
     object_pairs_hook=JsonObject,
     parse_int=str,
     parse_float=lambda number: number.removesuffix(".0"),
@@ -85,14 +85,17 @@ class Document:
 
     @cached_property
     def json(self) -> Any:
+        return self.parse(self.bare_text)
+
+    def parse(self, text: str, where: str = "") -> Any:
+        """`where` is the place of a text that is one line of the file."""
         try:
-            return parse_json(self.bare_text)
+            return _parse_json(text)
         except json.JSONDecodeError as error:
-            raise UserError(
-                f"{self.line(error.lineno)}, column {error.colno}: this is not valid JSON ({error.msg})."
-            ) from None
+            place = f"{where or self.line(error.lineno)}, column {error.colno}"
+            raise UserError(f"{place}: this is not valid JSON ({error.msg}).") from None
         except RecursionError:
-            raise UserError(f"{self.path}: the JSON is nested too deeply to be captions.") from None
+            raise UserError(f"{where or self.path}: the JSON is nested too deeply to be captions.") from None
 
     def line(self, number: int) -> str:
         return f"{self.path}, line {number}"

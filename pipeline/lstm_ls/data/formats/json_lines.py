@@ -1,11 +1,11 @@
 """JSON Lines: a record a line."""
 
-import json
 from collections.abc import Iterator
 
 from lstm_ls.data.entries import Entry
-from lstm_ls.data.formats.document import Document, parse_json
+from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.records import read_records
+from lstm_ls.runtime.errors import UserError
 
 
 def recognises(document: Document) -> bool:
@@ -26,11 +26,7 @@ def read(document: Document) -> Iterator[Entry]:
     records = []
     for where, line in document.content_lines():
         try:
-            records.append((where, parse_json(line.lstrip("\ufeff"))))
-        except json.JSONDecodeError as error:
-            document.findings.problem(
-                f"{where}, column {error.colno}", f"this is not valid JSON ({error.msg})."
-            )
-        except RecursionError:
-            document.findings.problem(where, "the JSON is nested too deeply to be captions.")
+            records.append((where, document.parse(line.lstrip("\ufeff"), where)))
+        except UserError as error:
+            document.findings.problems.append(str(error))
     return read_records(records, document)

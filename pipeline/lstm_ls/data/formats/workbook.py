@@ -42,7 +42,7 @@ def read(document: Document) -> Iterator[Entry]:
 
 def _sheets(document: Document) -> dict[str, list[Row]]:
     """The visible sheets that hold anything."""
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     path = document.path
     if document.data.startswith(_OLD_OR_LOCKED):
@@ -53,13 +53,16 @@ def _sheets(document: Document) -> dict[str, list[Row]]:
         with warnings.catch_warnings():
             # Of styles and extensions that openpyxl would lose on saving.
             warnings.simplefilter("ignore")
-            book = openpyxl.load_workbook(io.BytesIO(document.data), read_only=True, data_only=True)
+            reader = ExcelReader(io.BytesIO(document.data), read_only=True, data_only=True)
+            reader.read()
+            parts = {sheet.name: part.target for sheet, part in reader.parser.find_sheets()}
             room = limits.WORKBOOK_CELLS
-            for sheet in book.worksheets:
+            for sheet in reader.wb.worksheets:
                 if sheet.sheet_state != "visible":
                     document.findings.tally("Hidden sheets passed over", repr(sheet.title))
                     continue
-                sheets[sheet.title], room = _rows(sheet, room, document)
+                xml = reader.archive.read(parts[sheet.title])
+                sheets[sheet.title], room = _rows(sheet, xml, room, document)
     except UserError:
         raise
     except Exception as error:
@@ -80,17 +83,16 @@ def _refuse_bombs(document: Document) -> None:
         )
 
 
-def _rows(sheet: Any, room: int, document: Document) -> tuple[list[Row], int]:
+def _rows(sheet: Any, xml: bytes, room: int, document: Document) -> tuple[list[Row], int]:
     from openpyxl.utils import column_index_from_string
 
     # Some programs declare a size that leaves rows out, or one of a million empty rows.
     sheet.reset_dimensions()
-    with sheet._get_source() as source:
-        # The streaming reader knows nothing of merged cells: a clip's name beside several captions.
-        merged = {
-            (int(top), column_index_from_string(column.decode()) - 1): int(bottom)
-            for column, top, bottom in _MERGED.findall(source.read())
-        }
+    # The streaming reader knows nothing of merged cells: a clip's name beside several captions.
+    merged = {
+        (int(top), column_index_from_string(column.decode()) - 1): int(bottom)
+        for column, top, bottom in _MERGED.findall(xml)
+    }
     rows = []
     carried: dict[int, tuple[str, int]] = {}
     for number, cells in enumerate(sheet.iter_rows(), 1):

@@ -7,7 +7,7 @@ from lstm_ls.data.entries import Entry, Findings
 from lstm_ls.data.formats import checked, read_file
 from lstm_ls.data.formats.document import Options, open_document
 from lstm_ls.data.layouts.selection import TITLED, Selection, folder_split, select
-from lstm_ls.data.mapping import apply_mapping, read_mapping
+from lstm_ls.data.mapping import apply_mapping
 from lstm_ls.runtime.errors import UserError
 
 
@@ -51,8 +51,7 @@ def read_selection(chosen: Selection, options: Options, findings: Findings) -> l
             findings.problems.append(str(error))
     if chosen.mapping is None:
         return entries
-    names = read_mapping(chosen.mapping, Options(options.encoding), findings)
-    return list(apply_mapping(entries, names, chosen.mapping, findings))
+    return list(apply_mapping(entries, chosen.mapping, options.encoding, findings))
 
 
 def _sidecar(path: Path, name: str, options: Options, findings: Findings) -> list[Entry]:

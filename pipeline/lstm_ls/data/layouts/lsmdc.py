@@ -4,10 +4,7 @@ from pathlib import Path
 
 from lstm_ls.config.settings import Dataset
 from lstm_ls.data.entries import Entry, Findings
-from lstm_ls.data.formats import read_file
-from lstm_ls.data.formats.document import Options
-from lstm_ls.data.layouts.roots import find, not_found
-from lstm_ls.data.splits import split_in_title
+from lstm_ls.data.layouts.roots import find, not_found, read_splits
 
 
 def files(dataset: Dataset) -> list[Path]:
@@ -23,7 +20,4 @@ def read(dataset: Dataset, findings: Findings) -> list[Entry]:
     paths = files(dataset)
     if not paths:
         raise not_found(dataset, "LSMDC16_annos_{training,val,test}.csv")
-    options = Options(dataset.encoding)
-    return [
-        entry for path in paths for entry in read_file(path, options, findings, split_in_title(path.stem))
-    ]
+    return read_splits(paths, dataset, findings)

@@ -4,12 +4,9 @@ from pathlib import Path
 
 from lstm_ls.config.settings import Dataset
 from lstm_ls.data.entries import Entry, Findings
-from lstm_ls.data.formats import read_file
-from lstm_ls.data.formats.document import Options
-from lstm_ls.data.layouts.roots import find, not_found
-from lstm_ls.data.mapping import USUAL_NAME, apply_mapping, read_mapping
+from lstm_ls.data.layouts.roots import find, not_found, read_splits
+from lstm_ls.data.mapping import USUAL_NAME, apply_mapping
 from lstm_ls.data.names import stem
-from lstm_ls.data.splits import split_in_title
 
 CLIPS = 1970
 # vidN is a clip's rank by name, and the standard split is vid1-1200, vid1201-1300 and the rest. Held as the
@@ -45,13 +42,10 @@ def read(dataset: Dataset, findings: Findings) -> list[Entry]:
             dataset,
             f"{DESCRIPTIONS}, msvd_{{train,val,test}}.json, or sents_*_lc_nopunc.txt and {USUAL_NAME}",
         )
-    options = Options(dataset.encoding)
     mapping = paths.pop() if paths[-1].name == USUAL_NAME else None
-    entries = [
-        entry for path in paths for entry in read_file(path, options, findings, split_in_title(path.stem))
-    ]
+    entries = read_splits(paths, dataset, findings)
     if mapping:
-        return list(apply_mapping(entries, read_mapping(mapping, options, findings), mapping, findings))
+        return list(apply_mapping(entries, mapping, dataset.encoding, findings))
     names = sorted({stem(entry.name) for entry in entries if entry.caption is not None})
     aliases = {name: f"vid{rank}" for rank, name in enumerate(names, 1)} if len(names) == CLIPS else {}
     listed = {stem(entry.name) for entry in entries if entry.split}

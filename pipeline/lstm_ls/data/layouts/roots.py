@@ -3,6 +3,10 @@
 from pathlib import Path
 
 from lstm_ls.config.settings import Dataset
+from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.formats import read_file
+from lstm_ls.data.formats.document import Options
+from lstm_ls.data.splits import split_in_title
 from lstm_ls.runtime.errors import UserError
 
 
@@ -22,6 +26,14 @@ def find(dataset: Dataset, *names: str) -> Path | None:
             if found:
                 return found[0]
     return None
+
+
+def read_splits(paths: list[Path], dataset: Dataset, findings: Findings) -> list[Entry]:
+    """Each file's name gives its split."""
+    options = Options(dataset.encoding)
+    return [
+        entry for path in paths for entry in read_file(path, options, findings, split_in_title(path.stem))
+    ]
 
 
 def not_found(dataset: Dataset, expected: str) -> UserError:
