@@ -25,8 +25,7 @@ install: .venv/installed $(if $(GPU),.venv/gpu,$(wildcard .venv/gpu))
 demo: install
 	$(BIN)/lstm-ls run results/demo/metrics.json results/demo/report.html \
 		 --set experiment=demo --set score.meteor=$$($(BIN)/python -c \
-		'from lstm_ls.scoring.java import find_java; find_java()' 2>/dev/null && echo true || echo false) --quiet rules
-	@$(BIN)/python -m lstm_ls.cli.demo_summary
+		'from lstm_ls.scoring.java import find_java; find_java()' 2>/dev/null && echo true || echo false)
 
 test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
@@ -51,4 +50,5 @@ bench-scale: install
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
 	$(BIN)/mypy

@@ -1,15 +1,21 @@
-"""Clips and captions in, a trained and scored captioner out. The settings are in config.yaml."""
+"""Clips and captions in, a trained and scored captioner out. The settings are in config.yaml.
+
+In a rule, `step("pool").pooled` is that output of the pool step that the job needs, and `steps` is a list of
+such. {key} is a hash of a step's settings and of the steps before it. `changes` reruns a job for what no
+other input shows. `call` names the job's function in lstm_ls.workflow.jobs, which takes the named files.
+"""
 
 from lstm_ls.config.load import NAME
-from lstm_ls.launching.execution import Execution
-from lstm_ls.launching.launch import Launch
-from lstm_ls.planning.steps import STAGES
-from lstm_ls.launching.targets import Targets
+from lstm_ls.workflow.execution import Execution, named_files
+from lstm_ls.workflow.launch import Inputs, Launch
+from lstm_ls.workflow.steps import STAGES
+from lstm_ls.workflow.targets import Targets
 
-launch = Launch(config, workflow.is_main_process)
-jobs = Execution(workflow, launch)
-targets = Targets(launch)
-RUN = "{params.command:q} --threads {threads} --log {log:q}"
+launch = Launch(config, rules, workflow.is_main_process)
+execution, targets, inputs = Execution(workflow, launch), Targets(launch), Inputs(launch)
+call, environment, resources = execution.call, execution.environment, execution.resources
+step, steps, changes = inputs.step, inputs.steps, inputs.changes
+download, passed_check = inputs.download, inputs.passed_check
 
 
 wildcard_constraints:
@@ -26,9 +32,10 @@ rule all:
 
 
 include: "workflow/rules/fetch.smk"
+include: "workflow/rules/inventory.smk"
 include: "workflow/rules/catalog.smk"
-include: "workflow/rules/decode.smk"
 include: "workflow/rules/extract.smk"
+include: "workflow/rules/pool.smk"
 include: "workflow/rules/lists.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/rank.smk"
@@ -40,8 +47,4 @@ include: "workflow/rules/targets.smk"
 
 
 onstart:
-    jobs.on_start()
-
-
-onerror:
-    jobs.on_error()
+    execution.on_start()

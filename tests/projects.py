@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from textwrap import dedent
 import psutil
 import yaml
 
+import warm
 from lstm_ls.config.sections import merge
 from lstm_ls.features import store
 from servers import wait_for
@@ -34,8 +36,10 @@ QUICK = {
 
 @dataclass
 class Project:
+    """With a `program`, that is started. Otherwise `lstm-ls` and its jobs start warm."""
+
     folder: Path
-    program: Path = BIN / "lstm-ls"
+    program: Path | None = None
     environment: dict = field(default_factory=dict)
 
     def __truediv__(self, name):
@@ -50,20 +54,36 @@ class Project:
         return self
 
     def call(self, *words, fails=False):
-        done = subprocess.run(
-            [str(word) for word in words],
-            cwd=self.folder,
-            env=os.environ | self.environment,
-            capture_output=True,
-            text=True,
-            timeout=1500,
-        )
-        assert bool(done.returncode) == fails, done.stdout + done.stderr
+        """Any program."""
+        return Project(self.folder, words[0], self.environment).command(*words[1:], fails=fails)
+
+    def command(self, *words, fails=False):
+        with tempfile.TemporaryDirectory() as folder:
+            out, err = Path(folder, "out"), Path(folder, "err")
+            with self._started(words, out, err) as process:
+                status = process.wait(1500)
+            done = subprocess.CompletedProcess(words, status, out.read_text(), err.read_text())
+        assert status is not None and bool(status) == fails, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
-    def command(self, *words, fails=False):
-        return self.call(self.program, *words, fails=fails)
+    @contextmanager
+    def _started(self, words, out, err):
+        words, environment = list(map(str, words)), os.environ | self.environment
+        with out.open("a") as stdout, err.open("a") as stderr:
+            if self.program:
+                options = {"cwd": self.folder, "env": environment, "stdout": stdout, "stderr": stderr}
+                process = subprocess.Popen([self.program, *words], start_new_session=True, **options)
+            else:
+                process = warm.Command(words, self.folder, environment, out, err)
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            # A killed job first finishes its write, and until then it holds the run's lock.
+            wait_for(lambda: not _is_at_work(process.pid))
 
     def run(self, *words, fails=False):
         """`lstm-ls run`; returns what it said."""
@@ -77,31 +97,23 @@ class Project:
 
     def jobs(self, *words):
         """Run, and return the same for the jobs that were finished, which must be those that were planned."""
-        planned, finished = self.plan(*words), finished_jobs(self.run(*words))
-        assert finished == planned
-        return finished
+        planned = self.plan(*words)
+        self.run(*words)
+        assert self.finished() == planned
+        return planned
 
-    @contextmanager
+    def log(self):
+        """Snakemake's, of the last run."""
+        return self.find(".snakemake/log/*")[-1].read_text()
+
+    def finished(self):
+        rules = re.findall(r"^Finished jobid: \d+ \(Rule: (\w+)\)", self.log(), re.MULTILINE)
+        return dict(Counter(rule for rule in rules if not re.fullmatch("all|all_.*", rule)))
+
     def start(self, *words):
         """`lstm-ls run` in the background, saying what it says to run.txt. It is killed on the way out."""
-        with (
-            (self / "run.txt").open("w") as said,
-            subprocess.Popen(
-                [self.program, "run", *map(str, words)],
-                cwd=self.folder,
-                env=os.environ | self.environment,
-                stdout=said,
-                stderr=said,
-                start_new_session=True,
-            ) as run,
-        ):
-            try:
-                yield run
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(run.pid, signal.SIGKILL)
-                # A killed job first finishes its write, and until then it holds the run's lock.
-                wait_for(lambda: not _is_at_work(run.pid))
+        (self / "run.txt").write_text("")
+        return self._started(("run", *words), self / "run.txt", self / "run.txt")
 
     def said(self):
         return (self / "run.txt").read_text()
@@ -118,26 +130,27 @@ class Project:
         return sorted(self.folder.glob(pattern))
 
     def customise(self, code):
-        """Have each job's process, and each decoder's, start with this code. `stage` is its stage or None."""
+        """Have each process of a run start with this code. `stage` is its stage or None."""
         (self / "custom").mkdir(exist_ok=True)
         (self / "custom/sitecustomize.py").write_text(
             "import os, pathlib, signal, sys, time\n"
-            "stage = sys.orig_argv[5] if 'lstm_ls.stages' in sys.orig_argv else None\n" + dedent(code)
+            "stage = sys.orig_argv[4].split('.')[1] if 'lstm_ls.workflow' in sys.orig_argv else None\n"
+            + dedent(code)
         )
-        paths = [self.environment.get("PYTHONPATH"), str(self / "custom")]
+        paths = [(os.environ | self.environment).get("PYTHONPATH"), str(self / "custom")]
         self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
     def read(self, name):
         return json.loads((self / name).read_text(encoding="utf-8"))
 
+    def cold(self):
+        """From now on, through the real program."""
+        self.program = BIN / "lstm-ls"
+        return self
+
     def copy(self, folder):
         shutil.copytree(self.folder, folder, symlinks=True)
         return Project(folder, self.program, dict(self.environment))
-
-
-def finished_jobs(said):
-    rules = re.findall(r"^Finished jobid: \d+ \(Rule: (\w+)\)", said, re.MULTILINE)
-    return dict(Counter(rule for rule in rules if not re.fullmatch("all|all_.*", rule)))
 
 
 def stored_clips(project):

@@ -12,9 +12,9 @@ from lstm_ls.config.settings import Pool
 from lstm_ls.features.pooling import pool_store
 from lstm_ls.model.folder import read_card, write_card
 from lstm_ls.model.writer import Writer
-from lstm_ls.planning.plan import Plan
-from lstm_ls.stages.records import store_name
 from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.workflow.jobs.files import store_name
+from lstm_ls.workflow.plan import Plan
 
 
 @pytest.fixture
@@ -54,5 +54,8 @@ def test_a_checkpoint_opens(version_1):
 
 def test_finished_work_keeps_its_folders():
     """A new setting needs its neutral value in `STAGES`. Only a raised stage version may change these."""
-    rows = Plan(load_config({})).study_steps("msvd", "listwise")
+    plan = Plan(load_config({}))
+    rows = dict(
+        zip(plan.study("listwise").rows, plan.result("tabulate", "msvd", study="listwise").needs, strict=True)
+    )
     assert (rows["Control"].key, rows["Linear"].key) == ("ecdfb58bdf86", "a9f2dcb29cd2")

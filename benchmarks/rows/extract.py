@@ -17,10 +17,10 @@ from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.features import store
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.runtime.cores import keep_freed_memory
-from lstm_ls.stages.probe import clip_key
 from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.video.files import find_videos
+from lstm_ls.workflow.inventory import clip_key
 
 SIGLIP2: Any = load_config({}).experiments["siglip2"]
 CLIPS_A_SHARD = 1970 / load_config({}).datasets["msvd"].shards

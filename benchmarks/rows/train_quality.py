@@ -48,29 +48,31 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     from benchmarks.peer import Peer
     from lstm_ls.config.files import read_yaml
     from lstm_ls.model.families import new_model
-    from lstm_ls.planning.plan import Plan
+    from lstm_ls.model.folder import Features
     from lstm_ls.runtime.devices import choose_device
-    from lstm_ls.stages.splits import clips_of, references_of, videos_of
-    from lstm_ls.stages.train import examples_of, features_of
     from lstm_ls.storage.documents import read_document
     from lstm_ls.training.batches import epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, rate_at, update
-    from lstm_ls.training.validation import Validation
+    from lstm_ls.workflow.jobs.train import examples_of, validation_of
+    from lstm_ls.workflow.plan import Plan
 
     os.chdir(folder)
     torch.set_num_threads(1)
-    step = Plan(load_config(read_yaml(Path("config.yaml")))).score_step("msvd", "bench").parent("train")
-    catalog, usable, pool, vocabulary = map(step.parent, ("catalog", "usable", "pool", "vocabulary"))
-    text, settings = read_document(vocabulary.outputs()[0], "vocabulary"), step.settings["settings"]
-    examples = examples_of(usable, pool, vocabulary, step.parent("triplets"))
+    step = Plan(load_config(read_yaml(Path("config.yaml")))).result("publish", "msvd").one("score/train")
+    catalog, usable, pool, vocabulary, neighbours, triplets = (need.folder for need in step.needs)
+    clips, features = usable / "clips.parquet", pool / "pooled.zarr"
+    text, settings = read_document(vocabulary / "vocabulary.json", "vocabulary"), step.settings["settings"]
+    lists = neighbours / "lists.zarr", triplets / "triplets.zarr"
+    examples = examples_of(clips, features, vocabulary / "sentences.parquet", *lists)
     scorers = {}
     for split in SPLITS:
-        if (clips := clips_of(usable, split)).empty:
+        if (scorer := validation_of(clips, catalog / "captions.parquet", features, split)) is None:
             raise UserError(f"train_quality needs features of some {split} clips.")
-        scorers[split] = Validation(videos_of(pool, clips), list(references_of(catalog, clips).values()))
+        scorers[split] = scorer
 
     torch.manual_seed(seed)
-    model = new_model(step.settings["model"], features_of(pool), text, examples.videos, examples.sentences)
+    layout = Features((None,), examples.videos.shape[-1:], step.one("pool").settings["settings"])
+    model = new_model(step.settings["model"], layout, text, examples.videos, examples.sentences)
     network = model.network
     optimiser = prepare(network.to(choose_device(inputs.device)), settings)
     loss_of = (

@@ -3,8 +3,8 @@ import pytest
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Config
-from lstm_ls.planning.plan import Plan
 from lstm_ls.runtime.errors import UserError
+from lstm_ls.workflow.plan import Plan
 
 
 def test_an_experiment_names_only_what_differs():
@@ -42,7 +42,8 @@ def test_numbers_that_snakemake_hands_over_as_text():
 def test_a_frozen_config_gives_jobs_the_same_steps():
     config = load_config({"datasets": {"mine": {"videos": "vidéos", "captions": "~/a.csv"}}})
     thawed = Config.model_validate_json(config.model_dump_json())
-    assert Plan(thawed).score_step("mine", "paper").key == Plan(config).score_step("mine", "paper").key
+    ours, theirs = (Plan(one).result("publish", "mine", experiment="paper") for one in (thawed, config))
+    assert ours.one("score").key == theirs.one("score").key
 
 
 @pytest.mark.parametrize(
@@ -68,10 +69,10 @@ def test_mistakes_are_named(user, message):
 
 def steps_of(user):
     def walk(step):
-        return {(step.stage, step.key)}.union(*map(walk, step.parents))
+        return {(step.stage, step.key)}.union(*map(walk, step.needs))
 
     config = load_config({"experiment": "siglip2", **user})
-    return walk(Plan(config).score_step("msvd", config.experiment))
+    return walk(Plan(config).result("publish", "msvd").one("score"))
 
 
 def siglip2(**changes):

@@ -2,8 +2,8 @@ import pytest
 
 from lstm_ls.config.load import load_config
 from lstm_ls.config.sections import merge
-from lstm_ls.planning.plan import Plan
 from lstm_ls.runtime.errors import UserError
+from lstm_ls.workflow.plan import Plan
 
 
 def test_the_built_in_studies_vary_what_the_paper_does():
@@ -32,8 +32,8 @@ def test_one_setting_swaps_a_studys_features(change):
 
 def test_rows_share_every_step_that_they_can():
     plan = Plan(load_config({}))
-    scores = [score for study in ("table3", "table4") for score in plan.study_steps("msvd", study).values()]
-    stages = [stage for stage, _ in {(step.stage, step.key) for score in scores for step in score.lineage()}]
+    tables = [plan.result("tabulate", "msvd", study=study) for study in ("table3", "table4")]
+    stages = [stage for stage, _ in {(step.stage, step.key) for table in tables for step in table.before}]
     assert [stages.count(stage) for stage in ("extract", "pool", "neighbours", "train")] == [2, 1, 4, 8 * 3]
 
 
@@ -85,7 +85,7 @@ def test_they_keep_it_under_an_experiment_that_extends_best(changes):
         for base in ("best", "siglip2")
     )
     assert ours.studies == plain.studies
-    assert len({step.key for step in Plan(ours).study_steps("msvd", "table3").values()}) == 5
+    assert len({step.key for step in Plan(ours).result("tabulate", "msvd", study="table3").needs}) == 5
 
 
 def test_an_experiment_that_gives_best_a_listwise_term_is_studied_as_it_is():

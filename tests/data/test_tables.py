@@ -174,18 +174,13 @@ def test_what_is_ambiguous_or_wrong_is_refused(refusal, content, expected):
         ("男の人が走っている", "shift_jis"),
         ("一个男人在跑步", "gb18030"),
         ("mężczyzna biegnie", "cp1250"),
+        ("a café opens", "mac_roman"),
     ],
 )
 def test_other_code_pages_are_not_guessed(pairs, refusal, caption, encoding):
     content = f"clip,caption\na,{caption}\n".encode(encoding)
     assert "line 2: the text is neither UTF-8 nor Windows-1252" in refusal(content)
     assert pairs(content, encoding=encoding) == [("a", caption)]
-
-
-def test_a_code_page_that_passes_for_windows_1252_gets_a_note(read, pairs):
-    content = "clip,caption\na,a café opens\n".encode("mac_roman")
-    assert any("Windows-1252 (set `encoding`" in note and "line 2" in note for note in read(content).notes)
-    assert pairs(content, encoding="mac_roman") == [("a", "a café opens")]
 
 
 @pytest.mark.parametrize(

@@ -20,9 +20,9 @@ from lstm_ls.features.pooling import mean_pool
 from lstm_ls.model.folder import Features, read_card, write_card
 from lstm_ls.model.lstm.decoders import build_decoder
 from lstm_ls.model.lstm.vocabulary import SIGNS
-from lstm_ls.planning.plan import Plan
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.seed import train_seed
+from lstm_ls.workflow.plan import Plan
 from videofiles import plain_frames, write_video
 
 CPU, BOTH = torch.device("cpu"), ["mine:Normed", "mine:patches"]
@@ -75,7 +75,8 @@ def edit(old="import nn", new="import nn  # edited"):
 
 def steps(settings):
     return {
-        (step.stage, step.key) for step in Plan(load_config(settings)).score_step("msvd", "mine").lineage()
+        (step.stage, step.key)
+        for step in Plan(load_config(settings)).result("publish", "msvd", experiment="mine").before
     }
 
 
@@ -105,12 +106,12 @@ def test_a_model_folder_imports_only_what_was_named(example, model, capsys):
 def test_in_the_workflow_the_config_names_it(example, model):
     archive = {"datasets": {"archive": {"videos": "videos", "model": "model"}}}
     with pytest.raises(UserError, match=r"allow_import: \['mine:Normed', 'mine:patches'\]"):
-        Plan(load_config(archive)).caption_step("archive")
+        Plan(load_config(archive)).result("publish_captions", "archive")
 
     def keys(named):
         return {
             step.stage: step.key
-            for step in Plan(load_config(archive | named)).caption_step("archive").lineage()
+            for step in Plan(load_config(archive | named)).result("publish_captions", "archive").before
         }
 
     before = keys(example)

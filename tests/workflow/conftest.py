@@ -1,5 +1,4 @@
 import csv
-import os
 import shutil
 import sys
 
@@ -29,10 +28,9 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory, installed, tiny):
-    """A finished project that the wheel made from videos of plain colours. Tests change copies of it."""
-    project = Project(tmp_path_factory.mktemp("user") / "my project", installed / "bin/lstm-ls")
-    project.environment["PYTHONPATH"] = os.fspath(installed)
+def trained(tmp_path_factory, tiny):
+    """A finished project made from videos of plain colours. Tests change copies of it."""
+    project = Project(tmp_path_factory.mktemp("user") / "my project")
     rows = [("File name", "Description", "Split")]
     for colour in COLOURS:
         for shade, (name, split) in enumerate(FILES):
@@ -49,7 +47,7 @@ def trained(tmp_path_factory, installed, tiny):
         datasets={"custom": {"shards": 2}},
         experiments={"siglip2": {"features": [tiny | {"weights": "tiny.safetensors"}], **QUICK}},
     )
-    assert str(installed / "lstm_ls/bundled/Snakefile") in project.run()
+    project.run()
     return project
 
 

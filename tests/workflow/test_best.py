@@ -89,7 +89,7 @@ def test_the_test_clips_captions_change_no_prediction(best, tmp_path):
         file.write("red4 é.mov,A zebra\nblue3,A yak\n")
     said = project.run("results/custom/metrics.json")
     assert "2 captions are of this data set's clips" in said
-    assert all(f"rule {rule}:" in said for rule in ("vocabulary", "train", "retrieve", "rank", "generate"))
+    assert all(rule in project.finished() for rule in ("vocabulary", "train", "retrieve", "rank", "generate"))
     before, after = (one.read("results/custom/metrics.json")["scores"]["cider"] for one in (best, project))
     assert after < before
     for name in ("predictions.json", "model/weights.safetensors", "model/ranker.safetensors"):
@@ -139,4 +139,4 @@ def test_a_missing_tokenizer_stops_the_run_before_any_decoding(best, tmp_path):
     said = project.run("results/custom/metrics.json", fails=True)
     assert "tokenizer.json" in said
     assert "To do without the text tower" in said
-    assert "rule decode" not in said
+    assert "rule decode" not in project.log()

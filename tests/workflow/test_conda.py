@@ -25,7 +25,9 @@ def test_an_environment_lists_all_that_jobs_need(installed, name, otherwise):
 def test_the_cpu_environment_trains_and_scores(project):
     for name in ("work", "cache", "results"):
         shutil.rmtree(project / name)
-    project.run("--software-deployment-method", "conda", "--set", "device=cpu", "--set", "score.meteor=true")
+    project.cold().run(
+        "--software-deployment-method", "conda", "--set", "device=cpu", "--set", "score.meteor=true"
+    )
     metrics = project.read("results/custom/metrics.json")
     assert metrics["scores"]["bleu4"] > 80
     assert "lstm-ls" in metrics["versions"]

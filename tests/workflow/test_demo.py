@@ -15,7 +15,8 @@ def snakemake(project, *words):
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("demo"))
-    snakemake(project, "results/demo/metrics.json", "results/demo/report.html", "--config", "experiment=demo")
+    targets = "results/demo/metrics.json", "results/demo/report.html"
+    (project / "said.txt").write_text(snakemake(project, *targets, "--config", "experiment=demo").stdout)
     return project
 
 
@@ -29,10 +30,11 @@ def test_the_demo_ends_with_captions_and_every_score(demo):
     ]
     assert list(metrics["scores"]) == ["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
     assert metrics["scores"]["bleu4"] > 80
-    summary = demo.call(BIN / "python", "-m", "lstm_ls.cli.demo_summary").stdout
+    summary = (demo / "said.txt").read_text()
     assert demo.read("results/demo/predictions.json")[0]["caption"] in summary
-    assert summary.endswith(f"{(demo / 'results/demo/report.html').resolve()}\n")
-    assert f"cider {metrics['scores']['cider']:.1f}" in summary
+    assert "on 60 synthetic test clips" in summary
+    assert f" {metrics['scores']['cider']:.1f}\n" in summary
+    assert "  results/demo/report.html\n" in summary
 
 
 def test_rendered_data_is_not_taken_for_changed_data(demo):
@@ -47,7 +49,7 @@ def test_the_model_clearly_beats_itself_on_shuffled_features(demo):
     np.savez(demo / "shuffled.npz", ids=list(read_table(table, "usable")["clip"]), features=shuffled)
     control = {"extends": "demo", "features": [{"file": "shuffled.npz"}], "pool": {"normalise": False}}
     demo.configure(score={"meteor": False}, experiments={"shuffled": control})
-    snakemake(demo, "results/demo/runs/shuffled/metrics.json", "--configfile", "config.yaml")
+    demo.run("results/demo/runs/shuffled/metrics.json")
     (demo / "config.yaml").unlink()
     real, control = (demo.read(f"results/demo/{run}metrics.json")["scores"] for run in ("", "runs/shuffled/"))
     assert real["cider"] > 3 * control["cider"]

@@ -1,13 +1,14 @@
 """Each fault gives a named error or a repair, and never wrong features or scores."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from projects import finished_jobs
+from projects import BIN
 
 POOLED = "work/custom/pool/*/pooled.zarr/videos/c/0/0"
 METRICS = "results/custom/metrics.json"
@@ -47,7 +48,7 @@ def test_a_full_disk_is_named_and_loses_nothing(project, mounting, stage):
     project.environment["FULL"] = str(folder)
     words = ("all_train", "--forcerun", stage)
     size = "64k" if stage == "decode" else "4k"
-    full = mounting(f'mount -t tmpfs -o size={size} none "$FULL"', project.program, "run", *words)
+    full = mounting(f'mount -t tmpfs -o size={size} none "$FULL"', BIN / "lstm-ls", "run", *words)
     said = project.call(*full, fails=True).stderr
     assert f"{stage} failed" in said
     assert "No space left on device. The disk is full." in said
@@ -101,7 +102,7 @@ def test_damaged_frames_are_decoded_again(project):
     missing, truncated = project.find("work/custom/decode/*/*.frames/*.zarr/rows/c/0/0/0/0/0")
     missing.unlink()
     os.truncate(truncated, 100)
-    assert "decode" not in finished_jobs(project.run("all_pool"))
+    assert "decode" not in project.jobs("all_pool")
     assert pooled(project) == before
 
 
@@ -135,21 +136,19 @@ def test_a_java_that_dies_gives_no_score(project):
     assert project.read(METRICS) == before
 
 
-def test_a_job_that_is_killed_shows_its_progress_and_the_end_of_its_log(project):
+def test_a_job_that_is_killed_shows_the_end_of_its_log(project):
     project.customise("""
         if stage == "train":
-            from lstm_ls.runtime import progress
             from lstm_ls.training.checkpoints import Checkpoints
-            progress.LINE_SECONDS = 1e-6
             Checkpoints.save = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
     """)
     said = project.run("all_train", "--forcerun", "train", fails=True)
-    assert "train seed 0:" in said.removesuffix(cause(said))
+    assert re.search(r"^train +custom/siglip2 +0/1  failed$", said, re.MULTILINE)
     assert "  epoch 1, loss " in cause(said)
     assert "was killed or cancelled" in cause(said)
 
 
-def test_a_read_only_installation_in_a_decimal_comma_locale(project, installed, mounting, tmp_path):
+def test_a_read_only_wheel_in_a_decimal_comma_locale(project, installed, mounting, tmp_path):
     subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"], check=True)
     project.environment |= {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8", "LANG": "de_DE.UTF-8"}
     project.environment |= {"JAVA_TOOL_OPTIONS": "-Duser.language=de", "A": str(installed), "B": sys.prefix}
@@ -159,8 +158,10 @@ def test_a_read_only_installation_in_a_decimal_comma_locale(project, installed, 
     project.folder = project.folder.rename(tmp_path / "mein Projekt")
     for name in ("work", "cache", "results"):
         shutil.rmtree(project / name)
+    project.environment["PYTHONPATH"] = str(installed)
     mounts = 'mount --bind -o ro "$A" "$A"; mount --bind -o ro "$B" "$B"; test ! -w "$A"; test ! -w "$B"'
-    project.call(*mounting(mounts, project.program, "run", "--set", "score.meteor=true"))
+    project.call(*mounting(mounts, installed / "bin/lstm-ls", "run", "--set", "score.meteor=true"))
+    assert str(installed / "lstm_ls/bundled/Snakefile") in project.log()
     scores = project.read(METRICS)["scores"]
     assert 1 < scores.pop("meteor") <= 100
     assert scores == pytest.approx(before)

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from lstm_ls.cli import main
-from lstm_ls.cluster import __main__ as commands
 from lstm_ls.config.load import load_config
-from lstm_ls.planning.frozen import FROZEN_CONFIG
+from lstm_ls.workflow import cluster as commands
+from lstm_ls.workflow.plan import FROZEN_CONFIG
 from projects import CHECKOUT
 from servers import wait_for
 
@@ -75,7 +75,7 @@ def test_queued_jobs_keep_their_settings_and_a_retry_asks_for_more(project, tmp_
     """)
     (queue / "hold").touch()
     # Plain Snakemake, which hands the name of the user's own file to each job.
-    bundle = project.program.parents[1] / "lstm_ls/bundled"
+    bundle = CHECKOUT
     project.program = project / "plain"
     project.program.write_text(f'#!/bin/sh\nshift\nexec {sys.executable} -m snakemake "$@"\n')
     project.program.chmod(0o755)

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from lstm_ls.features import store
-from projects import finished_jobs, stored_clips
+from projects import stored_clips
 from weightfiles import write_tiny_siglip
 
 WEIGHTS = "model/weights.safetensors"
@@ -19,9 +19,10 @@ STAGES = [
 # Each stage's first job kills the whole run just as it is about to put a finished output in its place.
 KILL_EACH_STAGE_ONCE = """
     if stage in STAGES:
+        import re
         def replace(source, target, replace=os.replace):
             name, mark = os.path.basename(target), pathlib.Path(f"killed/{stage}")
-            is_output = name[0] != "." and name != "settings.json" and "checkpoints" not in str(target)
+            is_output = name[0] != "." and not re.search("settings.json|checkpoints|selected", str(target))
             if is_output and not mark.exists() and (stage != "decode" or name.endswith(".frames")):
                 mark.touch()
                 os.killpg(0, signal.SIGKILL)
@@ -57,7 +58,7 @@ def run_through_kills(project, stages, *words):
         with project.start(*words) as run:
             if run.wait() != -signal.SIGKILL:
                 break
-    assert run.returncode == 0, project.said()
+    assert run.poll() == 0, project.said()
     assert "Its lock is cleared" in project.said()
     assert {path.name for path in project.find("killed/*")} == set(stages)
 
@@ -90,11 +91,11 @@ def test_a_kill_just_after_a_jobs_outputs_hides_no_later_change(project):
     shutil.rmtree(project / "work/custom/catalog")
     project.customise("""
         if stage == "catalog":
-            from lstm_ls.stages import catalog
-            def run(job, run=catalog.run, **settings):
+            from lstm_ls.workflow.jobs import catalog
+            def run(job, run=catalog.catalog, **settings):
                 run(job, **settings)
                 os.killpg(0, signal.SIGKILL)
-            catalog.run = run
+            catalog.catalog = run
     """)
     with project.start("all_catalog") as run:
         assert run.wait() == -signal.SIGKILL
@@ -178,7 +179,7 @@ def test_the_lock_of_a_run_elsewhere_is_kept_and_gets_a_remedy(project):
     """)
     with project.start(*words) as run:
         assert run.wait() == -signal.SIGKILL
-    (project / "work/_launches/running").write_text("another-login-node\n")
+    (project / ".snakemake/lstm-ls/processes/another-login-node.7").touch()
     assert "run this command once with --unlock" in project.run(*words, fails=True)
     project.run(*words, "--unlock")
-    assert finished_jobs(project.run(*words)) == {"triplets": 1}
+    assert project.jobs(*words) == {"triplets": 1}

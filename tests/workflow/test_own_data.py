@@ -1,4 +1,4 @@
-"""Training on a user's clips, from an installed wheel."""
+"""Training on a user's clips."""
 
 import shutil
 
@@ -37,7 +37,9 @@ def test_missing_and_broken_clips_stop_the_run_or_are_left_out(project):
     assert "2 of 23 captioned clips" in cause
     assert "absent: no video file" in cause
     assert "broken: broken.mp4 cannot be decoded" in cause
-    assert "rule decode" not in said + project.run("--keep-going", fails=True)
+    assert "rule decode" not in project.log()
+    project.run("--keep-going", fails=True)
+    assert "rule decode" not in project.log()
 
     project.run("--set", "datasets.custom.missing_clips=skip")
     metrics = project.read("results/custom/metrics.json")
@@ -142,6 +144,6 @@ def test_planning_loads_no_heavy_library(project):
         report = types.SimpleNamespace(create_efficiency_report=None)
         sys.modules["snakemake_executor_plugin_slurm.efficiency_report"] = report
     """)
-    loaded = {line.rpartition("|")[2].strip() for line in project.run("-n").splitlines()}
-    assert "lstm_ls.launching.launch" in loaded
+    loaded = {line.rpartition("|")[2].strip() for line in project.cold().run("-n").splitlines()}
+    assert "lstm_ls.workflow.launch" in loaded
     assert not loaded & {"torch", "faiss", "pandas", "av"}

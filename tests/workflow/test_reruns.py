@@ -6,9 +6,9 @@ import shutil
 import pytest
 import yaml
 
-from lstm_ls.planning.steps import STAGES
-from projects import finished_jobs, write_colour
+from lstm_ls.workflow.steps import STAGES
 from projects import stored_clips as stored
+from projects import write_colour
 
 WEIGHTS = "model/weights.safetensors"
 METRICS = "results/custom/metrics.json"
@@ -47,7 +47,7 @@ def test_nothing_runs_when_no_result_could_change(project):
 def test_a_setting_runs_its_stage_and_those_after_and_putting_it_back_is_free(project, setting, rules):
     before = project.read(METRICS)
     assert set(project.jobs(METRICS, "--set", f"experiments.siglip2.{setting}")) == rules
-    assert finished_jobs(project.run(METRICS)) == {"publish": 1}
+    assert project.jobs(METRICS) == {"publish": 1}
     assert project.read(METRICS) == before
 
 
@@ -78,13 +78,13 @@ def test_an_added_video_is_extracted_alone(project):
 
 
 @pytest.mark.parametrize(("stage", "rules"), [("generate", SCORE), ("decode", {"decode", "extract", *POOL})])
-def test_a_raised_version_runs_its_stage_and_those_after(project, installed, tmp_path, stage, rules):
-    code, before = shutil.copytree(installed, tmp_path / "newer"), stored(project)
-    steps, version = code / "lstm_ls/planning/steps.py", STAGES[stage].version
-    steps.write_text(
-        steps.read_text().replace(f'"{stage}": Stage({version}', f'"{stage}": Stage({version + 1}')
-    )
-    project.environment["PYTHONPATH"] = str(code)
+def test_a_raised_version_runs_its_stage_and_those_after(project, stage, rules):
+    before = stored(project)
+    project.customise(f"""
+        from dataclasses import replace
+        from lstm_ls.workflow.steps import STAGES
+        STAGES[{stage!r}] = replace(STAGES[{stage!r}], version=99)
+    """)
     assert set(project.jobs(METRICS)) == rules
     assert sum(stored(project).values()) == sum(before.values()) * (2 if stage == "decode" else 1)
 

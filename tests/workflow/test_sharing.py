@@ -10,7 +10,7 @@ import yaml
 
 from lstm_ls.storage.arrays import read_arrays
 from lstm_ls.storage.atomic import size_of
-from projects import finished_jobs, stored_clips
+from projects import stored_clips
 
 CLIP_BYTES = 2 * 160 * 160 * 3  # two frames for the tiny backbone
 # Jobs of the stage wait until so many have started, or until there is a file called "go".
@@ -58,7 +58,7 @@ def test_a_stalled_extraction_holds_back_decoding(project, trained, tmp_path):
         project.wait_until(lambda: any(stalled.iterdir()), run)
         time.sleep(5)  # in which cores are free for the other shards
         assert 0 < size_of(project / "work/custom/decode") <= limit
-        assert finished_jobs(project.said())["decode"] < 4
+        assert project.finished()["decode"] < 4
         (stalled / "go").touch()
         assert run.wait() == 0, project.said()
     np.testing.assert_array_equal(pooled(project), pooled(trained))
@@ -75,7 +75,7 @@ def test_frames_that_find_no_room_are_decoded_by_extraction(project, trained):
 
 
 def test_one_core_is_all_that_a_whole_run_takes(project):
-    forget(project).customise("""
+    forget(project).cold().customise("""
         if stage:
             import atexit, json
             def count():
@@ -106,7 +106,7 @@ def test_jobs_get_a_gpu_each(project):
     project.configure(experiments={"siglip2": {"seeds": [1, 2, 3]}})
     project.customise("""
         if stage == "train":
-            from lstm_ls.planning import plan
+            from lstm_ls.workflow import plan
             def signature(*arguments, signature=plan.Plan.signature):
                 print("start", os.environ["CUDA_VISIBLE_DEVICES"], file=open("gpus.txt", "a"))
                 while len(open("gpus.txt").readlines()) < 2:

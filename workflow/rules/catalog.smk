@@ -1,66 +1,60 @@
 rule catalog:
     """Read the captions."""
     input:
-        launch.inputs,
+        changes,  # to the caption files
+        download,
     output:
-        launch.outputs("catalog"),
-    params:
-        command=jobs.command("catalog"),
-    log:
-        launch.log("catalog"),
+        clips="work/{dataset}/catalog/{key}/clips.parquet",
+        captions="work/{dataset}/catalog/{key}/captions.parquet",
+        notes="work/{dataset}/catalog/{key}/notes.json",
+    log: "work/{dataset}/catalog/{key}/catalog.log"
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("catalog.catalog")
 
 
 rule check:
     """Stop if a captioned clip has no video that decodes."""
     input:
-        launch.inputs,
+        changes,  # to the videos
+        catalogued=step("catalog").clips,
+        probed=steps("probe").probed,
     output:
-        launch.outputs("check"),
-    params:
-        command=jobs.command("check"),
-    log:
-        launch.log("check"),
+        checked="work/{dataset}/check/{key}/clips.parquet",
+    log: "work/{dataset}/check/{key}/check.log"
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("catalog.check")
 
 
 rule usable:
-    """List the clips that have all their features."""
+    """List the clips that have all their features. Later stages see only these."""
     input:
-        launch.inputs,
+        catalogued=step("catalog").clips,
+        checked=step("check").checked,
+        sources=steps("extract").stored,
     output:
-        launch.outputs("usable"),
-    params:
-        command=jobs.command("usable"),
-    log:
-        launch.log("usable"),
+        clips="work/{dataset}/usable/{key}/clips.parquet",
+        left_out="work/{dataset}/usable/{key}/left_out.json",
+    log: "work/{dataset}/usable/{key}/usable.log"
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("catalog.usable")
 
 
 rule fold:
-    """Split the training and validation clips anew, for cross-validation."""
+    """Split the training and validation clips anew. Its outputs stand in for those of usable."""
     input:
-        launch.inputs,
+        all_clips=step("usable").clips,
+        all_left_out=step("usable").left_out,
     output:
-        launch.outputs("fold"),
-    params:
-        command=jobs.command("fold"),
-    log:
-        launch.log("fold"),
+        clips="work/{dataset}/fold/{key}/clips.parquet",
+        left_out="work/{dataset}/fold/{key}/left_out.json",
+    log: "work/{dataset}/fold/{key}/fold.log"
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("catalog.fold")

@@ -1,56 +1,33 @@
+rule decode:
+    """Sample the frames of clips whose features are not stored yet."""
+    input:
+        ancient(passed_check),
+        backbone=step("weights").description,
+        probed=step("probe").probed,
+    output:
+        frames=temp(directory("work/{dataset}/decode/{key}/{shard}.frames")),
+    log: "work/{dataset}/decode/{key}/{shard}.log"
+    threads: 8
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("extract.decode")
+
+
 # Ahead of decoding, so that frames do not pile up on the disk.
 rule extract:
-    """Run a backbone, and add its features to the store."""
+    """Run a backbone, add its features to the store in cache_dir, and write a manifest."""
     input:
-        launch.inputs,
+        changes,  # stored features were lost
+        backbone=step("weights").description,
+        probed=step("probe").probed,
+        frames=step("decode").frames,
     output:
-        launch.outputs("extract"),
-    params:
-        command=jobs.command("extract"),
-    log:
-        launch.log("extract"),
+        stored="work/{dataset}/extract/{key}/{shard}.json",
+    log: "work/{dataset}/extract/{key}/{shard}.log"
     threads: 8
     priority: 10
-    resources:
-        **jobs.resources("extract"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
-
-
-rule import_features:
-    """Read features that were extracted elsewhere."""
-    input:
-        launch.inputs,
-    output:
-        directory(launch.outputs("import_features")),
-    params:
-        command=jobs.command("import_features"),
-    log:
-        launch.log("import_features"),
-    resources:
-        **jobs.resources("import_features"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
-
-
-rule pool:
-    """Average each clip's frames, and concatenate the backbones."""
-    input:
-        launch.inputs,
-    output:
-        directory(launch.outputs("pool")),
-    params:
-        command=jobs.command("pool"),
-    log:
-        launch.log("pool"),
-    threads: 4
-    resources:
-        **jobs.resources("pool"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("extract.extract")

@@ -2,53 +2,41 @@
 rule weights:
     """Find or download a backbone's weights, and prove that they load."""
     input:
-        launch.inputs,
+        changes,  # to a local weight file
     output:
-        launch.outputs("weights"),
-    params:
-        command=jobs.command("weights"),
-    log:
-        launch.log("weights"),
+        description="work/{dataset}/weights/{key}/backbone.json",
+    log: "work/{dataset}/weights/{key}/weights.log"
     threads: workflow.cores
     priority: 100
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("fetch.weights")
 
 
 rule tower:
     """Likewise for its text tower."""
     input:
-        launch.inputs,
+        backbone=step("weights").description,
     output:
-        launch.outputs("tower"),
-    params:
-        command=jobs.command("tower"),
-    log:
-        launch.log("tower"),
+        description="work/{dataset}/tower/{key}/backbone.json",
+    log: "work/{dataset}/tower/{key}/tower.log"
     threads: workflow.cores
     priority: 100
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("fetch.tower")
 
 
 rule fetch:
-    """Download MSVD, or render the demo."""
+    """Download MSVD, or render the demo, under the data set's root."""
     input:
-        launch.inputs,
+        changes,  # the data is absent
     output:
-        launch.outputs("fetch"),
-    params:
-        command=jobs.command("fetch"),
-    log:
-        launch.log("fetch"),
+        receipt="work/{dataset}/fetch/{key}/fetched.json",
+    log: "work/{dataset}/fetch/{key}/fetch.log"
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("fetch.fetch")

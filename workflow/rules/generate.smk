@@ -1,36 +1,32 @@
 rule generate:
-    """Caption the test clips by beam search."""
+    """Caption the test clips."""
     input:
-        launch.inputs,
+        clips=step("usable").clips,
+        features=step("pool").pooled,
+        model_folder=step("train").model_folder,
+        ranker=step("rank").ranker,
     output:
-        launch.outputs("generate"),
-    params:
-        command=jobs.command("generate"),
-    log:
-        launch.log("generate"),
+        predictions="work/{dataset}/generate/{key}/predictions.json",
+    log: "work/{dataset}/generate/{key}/generate.log"
     threads: 8
-    resources:
-        **jobs.resources("generate"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("generate.generate")
 
 
 rule caption:
-    """Caption a shard's videos with a given model."""
+    """Caption a shard's videos with the data set's `model`."""
     input:
-        launch.inputs,
+        changes,  # to that model
+        step("tower").description,
+        probed=step("probe").probed,
+        sources=steps("extract").stored,
     output:
-        launch.outputs("caption"),
-    params:
-        command=jobs.command("caption"),
-    log:
-        launch.log("caption"),
+        rows="work/{dataset}/caption/{key}/{shard}.json",
+    log: "work/{dataset}/caption/{key}/{shard}.log"
     threads: 8
-    resources:
-        **jobs.resources("caption"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("generate.caption")

@@ -1,71 +1,44 @@
 rule vocabulary:
     """Tokenise the training captions, and choose the words."""
     input:
-        launch.inputs,
+        changes,  # to the `unpaired` captions
+        captions=step("catalog").captions,
+        clips=step("usable").clips,
+        catalogued=step("catalog").clips,
+        all_clips=step("**/usable").clips,
     output:
-        launch.outputs("vocabulary"),
-    params:
-        command=jobs.command("vocabulary"),
-    log:
-        launch.log("vocabulary"),
+        words="work/{dataset}/vocabulary/{key}/vocabulary.json",
+        sentences="work/{dataset}/vocabulary/{key}/sentences.parquet",
+    log: "work/{dataset}/vocabulary/{key}/vocabulary.log"
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("lists.vocabulary")
 
 
 rule neighbours:
     """Find each training caption's K nearest sentences."""
     input:
-        launch.inputs,
+        sentences=step("vocabulary").sentences,
     output:
-        directory(launch.outputs("neighbours")),
-    params:
-        command=jobs.command("neighbours"),
-    log:
-        launch.log("neighbours"),
+        lists=directory("work/{dataset}/neighbours/{key}/lists.zarr"),
+    log: "work/{dataset}/neighbours/{key}/neighbours.log"
     threads: 8
-    resources:
-        **jobs.resources("neighbours"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("lists.neighbours")
 
 
 rule triplets:
     """Turn each list into the K x K matrix of Eq. 7."""
     input:
-        launch.inputs,
+        lists=step("neighbours").lists,
+        sentences=step("neighbours/vocabulary").sentences,
     output:
-        directory(launch.outputs("triplets")),
-    params:
-        command=jobs.command("triplets"),
-    log:
-        launch.log("triplets"),
-    resources:
-        **jobs.resources("triplets"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
-
-
-rule embed:
-    """Run a backbone's text tower on the words, and on captions that have no video."""
-    input:
-        launch.inputs,
-    output:
-        directory(launch.outputs("embed")),
-    params:
-        command=jobs.command("embed"),
-    log:
-        launch.log("embed"),
-    threads: 8
-    resources:
-        **jobs.resources("embed"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
+        matrices=directory("work/{dataset}/triplets/{key}/triplets.zarr"),
+    log: "work/{dataset}/triplets/{key}/triplets.log"
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("lists.triplets")

@@ -1,43 +1,44 @@
+selected = Inputs(launch, "publish")
+captioned = Inputs(launch, "publish_captions")
+
+
 rule publish:
-    """Put the selected experiment's scores, predictions and model under results/."""
+    """Put the selected experiment's scores, and its best seed's predictions and model, under results/."""
     input:
-        launch.results,
+        selected.changes,  # to the selection, or damage to these copies
+        scores=selected.step("score").scores,
+        seed_models=selected.steps("score/train").model_folder,
+        seed_predictions=selected.steps("score/generate").predictions,
+        ranker=selected.step("score/generate/rank").ranker,
+        ranker_folds=selected.steps("score/generate/rank/train/fold").left_out,
     output:
-        "results/{dataset}/metrics.json",
-        "results/{dataset}/predictions.json",
-        directory("results/{dataset}/model"),
-    params:
-        command=jobs.command("publish"),
-    log:
-        "work/{dataset}/selected/experiment.log",
+        metrics="results/{dataset}/metrics.json",
+        predictions="results/{dataset}/predictions.json",
+        model_folder=directory("results/{dataset}/model"),
+    log: "work/{dataset}/selected/experiment.log"
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("publish.publish")
 
 
 use rule publish as publish_run with:
     output:
-        "results/{dataset}/runs/{experiment}/metrics.json",
-        "results/{dataset}/runs/{experiment}/predictions.json",
-        directory("results/{dataset}/runs/{experiment}/model"),
-    log:
-        "work/{dataset}/selected/runs/{experiment}.log",
+        metrics="results/{dataset}/runs/{experiment}/metrics.json",
+        predictions="results/{dataset}/runs/{experiment}/predictions.json",
+        model_folder=directory("results/{dataset}/runs/{experiment}/model"),
+    log: "work/{dataset}/selected/runs/{experiment}.log"
 
 
 rule publish_captions:
     """Gather the shards' captions in one table."""
     input:
-        launch.captions,
+        captioned.changes,  # to the choice of model or shards
+        shards=captioned.steps("caption").rows,
     output:
-        "results/{dataset}/captions.csv",
-    params:
-        command=jobs.command("publish_captions"),
-    log:
-        "work/{dataset}/selected/captions.log",
+        table="results/{dataset}/captions.csv",
+    log: "work/{dataset}/selected/captions.log"
     localrule: True
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    params: files=named_files
+    conda: environment
+    shell: call("publish.publish_captions")

@@ -1,36 +1,35 @@
 rule retrieve:
     """Find the training clips that are like each of the ranker's clips."""
     input:
-        launch.inputs,
+        clips=step("usable").clips,
+        features=step("pool").pooled,
     output:
-        launch.outputs("retrieve"),
-    params:
-        command=jobs.command("retrieve"),
-    log:
-        launch.log("retrieve"),
+        similar="work/{dataset}/retrieve/{key}/similar.parquet",
+    log: "work/{dataset}/retrieve/{key}/retrieve.log"
     threads: 8
-    resources:
-        **jobs.resources("retrieve"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("rank.retrieve")
 
 
 rule rank:
-    """Learn to choose among candidate captions."""
+    """Learn to choose among candidate captions, from models that each left a fold out."""
     input:
-        launch.inputs,
+        clips=step("retrieve/usable").clips,
+        features=step("retrieve/pool").pooled,
+        similar=step("retrieve").similar,
+        captions=step("catalog").captions,
+        sentences=step("vocabulary").sentences,
+        tower=step("tower").description,
+        fold_models=steps("train").model_folder,
+        fold_clips=steps("train/fold").clips,
+        fold_features=steps("train/pool").pooled,
     output:
-        launch.outputs("rank"),
-    params:
-        command=jobs.command("rank"),
-    log:
-        launch.log("rank"),
+        ranker="work/{dataset}/rank/{key}/ranker.safetensors",
+    log: "work/{dataset}/rank/{key}/rank.log"
     threads: 8
-    resources:
-        **jobs.resources("rank"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("rank.rank")

@@ -1,17 +1,17 @@
 rule score:
     """Score every seed's captions with pycocoevalcap."""
     input:
-        launch.inputs,
+        predictions=steps("generate").predictions,
+        captions=step("catalog").captions,
+        notes=step("catalog").notes,
+        parts=steps("usable").clips,  # one, or one for each fold
+        left_out=step("usable").left_out,
+        histories=steps("train").history,
     output:
-        launch.outputs("score")[0],
-        directory(launch.outputs("score")[1]),
-    params:
-        command=jobs.command("score"),
-    log:
-        launch.log("score"),
-    resources:
-        **jobs.resources("score"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
+        scores="work/{dataset}/score/{key}/scores.json",
+        clip_scores=directory("work/{dataset}/score/{key}/clips.zarr"),
+    log: "work/{dataset}/score/{key}/score.log"
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("score.score")

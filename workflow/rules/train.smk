@@ -1,18 +1,39 @@
+rule embed:
+    """Run a backbone's text tower on the words, and on captions that have no video."""
+    input:
+        changes,  # to the model in train.init_from
+        tower=step("tower").description,
+        words=step("vocabulary").words,
+        sentences=step("vocabulary").sentences,
+    output:
+        embeddings=directory("work/{dataset}/embed/{key}/embeddings.zarr"),
+    log: "work/{dataset}/embed/{key}/embed.log"
+    threads: 8
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("train.embed")
+
+
 rule train:
     """Train one seed."""
     input:
-        launch.inputs,
+        changes,  # to the model in train.init_from, or damage to this one
+        clips=step("usable").clips,
+        captions=step("catalog").captions,
+        features=step("pool").pooled,
+        backbones=steps("pool/extract/weights").description,
+        words=step("vocabulary").words,
+        sentences=step("vocabulary").sentences,
+        lists=step("neighbours").lists,
+        matrices=step("triplets").matrices,
+        embeddings=step("embed").embeddings,
     output:
-        directory(launch.outputs("train")[0]),
-        launch.outputs("train")[1],
-    params:
-        command=jobs.command("train"),
-    log:
-        launch.log("train"),
+        model_folder=directory("work/{dataset}/train/{key}/model"),
+        history="work/{dataset}/train/{key}/training.json",
+    log: "work/{dataset}/train/{key}/train.log"
     threads: 8
-    resources:
-        **jobs.resources("train"),
-    conda:
-        jobs.environment
-    shell:
-        RUN
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("train.train")

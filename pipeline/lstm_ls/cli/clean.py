@@ -17,17 +17,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lstm_ls.cli.unused import unused_features, unused_work
     from lstm_ls.config.load import load_config
-    from lstm_ls.planning.locks import RUNNING, SNAKEMAKE_LOCKS, hold
-    from lstm_ls.planning.plan import Plan
-    from lstm_ls.planning.steps import LAUNCHES
     from lstm_ls.storage.atomic import remove, size_of
+    from lstm_ls.workflow.locks import SNAKEMAKE_LOCKS, TURN, hold, is_busy
+    from lstm_ls.workflow.plan import Plan
+    from lstm_ls.workflow.steps import WORK
+    from lstm_ls.workflow.unused import unused_features, unused_work
 
     plan = Plan(load_config(enter_project(arguments)))
-    if not LAUNCHES.is_dir():
+    if not any(WORK.glob("*/*/*/settings.json")):
         raise UserError("Nothing has been run here. Go to your project, or name it with --directory.")
-    if arguments.remove and (hold(RUNNING) is False or any(SNAKEMAKE_LOCKS.glob("*"))):
+    if arguments.remove and (not hold(TURN) or is_busy() or any(SNAKEMAKE_LOCKS.glob("*"))):
         raise UserError("A run is at work here. Wait for it, or if it was killed, `lstm-ls run --unlock`.")
     sizes = {
         path: size_of(path)

@@ -1,9 +1,11 @@
 """`lstm-ls run`: the packaged workflow, with the current folder's config.yaml."""
 
 import argparse
+import io
 import os
 import re
 import sys
+from contextlib import redirect_stderr
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from lstm_ls.cli.init import PROJECT_CONFIG
 from lstm_ls.cli.project import add_project_arguments, enter_project
 from lstm_ls.runtime.errors import UserError
 
+USAGE_ERROR = 2  # argparse's exit status
 SLURM_PLUGIN = "snakemake_executor_plugin_slurm"
 PROFILE = re.compile(r"(--profile=)?(workflow/profiles/(?:slurm|generic))/?")
 
@@ -22,15 +25,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--defaults", action="store_true", help="print every setting with its default, and stop"
     )
+    parser.add_argument("--verbose", action="count", default=0, help="show Snakemake's log; twice, in detail")
 
 
 def run(arguments: argparse.Namespace) -> int:
     import yaml
 
     from lstm_ls.config.files import workflow_folder
-    from lstm_ls.planning.steps import LAUNCHES
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.storage.digests import digest
+    from lstm_ls.workflow.steps import LAUNCHES
 
     defaults = workflow_folder() / "config.yaml"
     if arguments.defaults:
@@ -57,7 +61,35 @@ def run(arguments: argparse.Namespace) -> int:
     cores = [] if any(PROFILE.fullmatch(word) for word in arguments.snakemake) else ["--cores", "all"]
     # The user's words come last, so that they win. Before them stands an option that takes a single value.
     ours = ["--configfile", str(merged), *cores, "--snakefile", str(workflow_folder() / "Snakefile")]
-    return os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *ours, *words])
+    return _snakemake([*ours, *words, *["--verbose"] * (arguments.verbose > 1)], arguments.verbose > 0)
+
+
+def _snakemake(words: list[str], is_verbose: bool) -> int:
+    from snakemake.cli import args_to_api, parse_args
+    from snakemake.exceptions import print_exception
+    from snakemake.logging import logger
+
+    from lstm_ls.workflow import terminal
+
+    os.environ[terminal.BRIEF] = "" if is_verbose else "1"
+    # These two come before the Snakefile is read, which then takes over the screen.
+    logger.addFilter(lambda record: is_verbose or "shared filesystem usage" not in str(record.msg))
+    try:
+        with redirect_stderr(sys.stderr if is_verbose else (said := io.StringIO())):
+            parser, options = parse_args(words)
+        is_done = args_to_api(options, parser)
+    except SystemExit as end:
+        if end.code == USAGE_ERROR and not is_verbose:
+            print(said.getvalue().strip().rpartition("\n")[2], file=sys.stderr)  # without 100 lines of usage
+        return int(end.code or 0)
+    except KeyboardInterrupt:
+        if not terminal.interrupted.is_set():
+            print(terminal.INTERRUPTED, file=sys.stderr)
+        return 130
+    except Exception as error:  # as Snakemake's own `main` does
+        print_exception(error)
+        return 1
+    return 0 if is_done else 130 if terminal.interrupted.is_set() else 1
 
 
 def _bundled_profile(word: str, bundle: Path) -> str:

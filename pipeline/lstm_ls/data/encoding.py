@@ -15,6 +15,12 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: None,
 }
+# The detector passes nearly any short text as Windows-1252. These are how other code pages then look.
+_NOT_WESTERN = re.compile(
+    "[^\x00-\x7f\xa0‘’“”«»…–—•]{4}"  # a word in another script
+    "|[a-z][À-ÖØ-ÞŽŠŒŸ]"  # a capital within a word: Mac Roman
+    "|[A-Za-zß-ÿ][¹³¼½¾¿¡¤¦¨¯¸ƒ‚„†‡ˆ‰˜›‹][a-z]"  # a sign within a word: Central European, DOS
+)
 _TWICE_ENCODED = re.compile("Ã[\xa1-\xbf]|â€[™œ“”]")
 _REMEDY = "Save the file as UTF-8, or set `encoding` (such as cp1251, shift_jis or gb18030)."
 
@@ -60,7 +66,7 @@ def _detected(data: bytes, path: Path, findings: Findings) -> str:
     match = from_bytes(
         sample, cp_isolation=["utf_16_le", "utf_16_be"] if wide else ["cp1252"], threshold=1
     ).best()
-    if match is None:
+    if match is None or (not wide and _NOT_WESTERN.search(str(match))):
         raise UserError(
             f"{path}, line {unknown[0] + 1}: the text is neither UTF-8 nor Windows-1252, or this is not a "
             f"caption file. {_REMEDY}"

@@ -1,44 +1,28 @@
-"""Progress on standard error: a bar on a terminal, and elsewhere a line now and then."""
+"""Progress: a bar on a terminal or, in a job, a file that the run reads."""
 
-import logging
-import sys
-from typing import NoReturn
+import io
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
-logger = logging.getLogger(__name__)
 
-LINE_SECONDS = 30
+class Bar(tqdm):
+    report: Path | None = None
+
+    def __init__(self, *words: Any, **options: Any) -> None:
+        place = {"file": io.StringIO(), "disable": False} if self.report else {"disable": None, "delay": 1}
+        super().__init__(*words, **options | place | {"mininterval": 1})
+
+    def display(self, *words: Any, **options: Any) -> None:
+        if not self.report:
+            super().display(*words, **options)
+        elif (work := (self.total or 0) - (self.initial or 0)) > 0:
+            # Of what was left at the start, since that gives the time left after resuming.
+            with suppress(OSError):
+                self.report.write_text(str(min(1, (self.n - (self.initial or 0)) / work)))
 
 
-class _Lines:
-    """They also go to the job's log, where Snakemake can see those of a cluster job."""
-
-    def write(self, text: str) -> None:
-        if line := text.replace("\x1b[A", "").strip():
-            print(line, file=sys.stderr)
-            logger.debug(line)
-
-    def flush(self) -> None:
-        sys.stderr.flush()
-
-
-def progress_bar(
-    label: str, total: int | None, unit: str, *, initial: int = 0, unit_scale: bool = False
-) -> "tqdm[NoReturn]":
-    """With an ETA. Quick work shows none."""
-    is_terminal = sys.stderr.isatty()
-    interval = 1 if is_terminal else LINE_SECONDS
-    return tqdm(
-        desc=label,
-        total=total,
-        unit=unit,
-        initial=initial,
-        unit_scale=unit_scale,
-        file=sys.stderr if is_terminal else _Lines(),
-        ncols=None if is_terminal else 0,
-        delay=interval,
-        mininterval=interval,
-        maxinterval=2 * interval,
-        smoothing=0.05,
-    )
+def progress_bar(label: str, total: int | None, unit: str, **options: Any) -> Bar:
+    return Bar(desc=label, total=total, unit=unit, **options)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from projects import Project, finished_jobs
+from projects import Project
 
 pytestmark = pytest.mark.slurm
 
@@ -48,8 +48,8 @@ def jobs():
 def test_the_demo_survives_a_cancelled_and_a_pre_empted_job(slurm, tmp_path):
     local = Project(tmp_path / "local").configure(experiment="demo", datasets={"demo": {"shards": 1}})
     local.configure(score={"meteor": False})
-    assert finished_jobs(local.run("prefetch")) == {"weights": 1, "fetch": 1, "prefetch": 1}
-    project = local.copy(tmp_path / "on slurm")
+    assert local.jobs("prefetch") == {"weights": 1, "fetch": 1, "prefetch": 1}
+    project = local.copy(tmp_path / "on slurm").cold()
     local.run(TARGET, "--cores=2")
 
     project.configure(
@@ -65,7 +65,7 @@ def test_the_demo_survives_a_cancelled_and_a_pre_empted_job(slurm, tmp_path):
         job = job_at(3)
         (project / "config.yaml").write_text("experiment: paper")
         project.wait_until(
-            lambda: re.search("^(epoch 3, loss|train seed 0:) ", project.said(), re.MULTILINE), run
+            lambda: re.search(r"^train +demo/demo +0/1 +\d+%", project.said(), re.MULTILINE), run
         )
         project.call("scancel", job)
         project.call("scontrol", "requeue", job_at(6))  # as pre-emption does

@@ -7,6 +7,6 @@ local-cores: 2            # for downloads and small tables, on the machine that 
 retries: 2                # each with twice the memory and time of the attempt before
 latency-wait: 60
 # The Snakefile sets this variable.
-cluster-generic-submit-cmd: '"$LSTM_LS_PYTHON" -P -m lstm_ls.cluster submit'
-cluster-generic-status-cmd: '"$LSTM_LS_PYTHON" -P -m lstm_ls.cluster status'
+cluster-generic-submit-cmd: '"$LSTM_LS_PYTHON" -P -m lstm_ls.workflow.cluster submit'
+cluster-generic-status-cmd: '"$LSTM_LS_PYTHON" -P -m lstm_ls.workflow.cluster status'
 cluster-generic-cancel-cmd: cancel.sh

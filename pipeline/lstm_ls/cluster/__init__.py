@@ -1,1 +1,0 @@
-"""The schedulers behind the generic profile."""

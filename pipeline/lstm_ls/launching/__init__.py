@@ -1,1 +1,0 @@
-"""What only the Snakefile needs: a plan as files, targets, commands and resources."""

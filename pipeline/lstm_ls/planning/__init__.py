@@ -1,1 +1,0 @@
-"""What the workflow builds, and where. Nothing here imports torch, FAISS or Snakemake."""

@@ -1,1 +1,0 @@
-"""One function a rule: each reads its inputs' files and writes its own."""

@@ -1,0 +1,1 @@
+"""From settings to steps, keys and paths; what the Snakefile calls; and, in `jobs`, what each rule runs."""

@@ -1,0 +1,135 @@
+"""Run one job: call its function with the files that its rule names. The rules call this, not users."""
+
+import gc
+import importlib
+import json
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+import uuid
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from lstm_ls.runtime.cores import peak_megabytes, usable_cores
+from lstm_ls.runtime.errors import UserError, explain
+from lstm_ls.runtime.progress import Bar
+from lstm_ls.storage.atomic import remove_drafts, write_text
+from lstm_ls.storage.documents import write_document
+from lstm_ls.workflow import changes, locks, logs
+from lstm_ls.workflow.jobs import Files, Job
+from lstm_ls.workflow.plan import Plan, read_frozen
+from lstm_ls.workflow.steps import STAGES
+
+logger = logging.getLogger("lstm_ls")
+
+THREAD_LIMITS = (
+    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
+    *("OPENCV_FOR_THREADS_NUM", "RAYON_NUM_THREADS"),
+)
+OUT_OF_MEMORY = "Use fewer --cores, fewer `frames` or a smaller train.batch_size, or set device to cpu."
+
+
+def main(function: str, frozen: str, threads: str, log: str, *words: str) -> int:
+    """As `Execution.call` writes them."""
+    try:
+        logs.write_to(Path(log))
+        Bar.report = logs.progress_file(Path(log))
+        _end_with_snakemake()
+        locks.be_present()
+        _run(function, Plan(read_frozen(frozen)), min(int(threads), usable_cores()), words)
+    except KeyboardInterrupt:
+        return 130
+    except (UserError, OSError) as error:
+        cause = explain(error)
+    except Exception as error:
+        # By name, because most jobs never load torch.
+        if type(error).__name__ in ("MemoryError", "OutOfMemoryError"):
+            cause = f"the job ran out of memory. {OUT_OF_MEMORY}\n{error}"
+        else:
+            cause = f"this is a fault in lstm-ls.\n{traceback.format_exc().strip()}"
+    else:
+        return 0
+    finally:
+        logs.progress_file(Path(log)).unlink(missing_ok=True)
+    logger.error("%s%s", logs.CAUSE, cause)
+    return 1
+
+
+def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> None:
+    wildcards, inputs, outputs = _parse(words)
+    module, stage = function.split(".")
+    shard = wildcards.pop("shard", None)
+    step = plan.step(**wildcards) if stage in STAGES else plan.result(stage, **wildcards)
+    # Before a library that reads these is imported.
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
+    # Threads that spin while they wait make torch ten times slower when another program takes a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if stage in STAGES:
+        if STAGES[stage].gpu and plan.config.device != "cpu":
+            locks.claim_gpu()
+        write_document(step.folder / "settings.json", "settings", step.record)
+        source = changes.source_digests(stage)
+    run = getattr(importlib.import_module(f"lstm_ls.workflow.jobs.{module}"), stage)
+    # Taken first, so that a file which is edited meanwhile counts as changed.
+    if signature := plan.signature(step, shard):
+        # Should a kill come between the outputs and their signature, this matches nothing.
+        changes.record(step, shard, uuid.uuid4().hex)
+    for output in outputs.values():
+        remove_drafts(output)
+    # The digest of a user's own code serves only the key.
+    settings = {name: value for name, value in step.settings.items() if name != "code"}
+    started = time.monotonic()
+    run(Job(plan, step, shard, threads), **settings | inputs | outputs)
+    seconds, megabytes = time.monotonic() - started, peak_megabytes()
+    logger.debug("Done in %.2f s on %d threads. The largest process took %d MB.", seconds, threads, megabytes)
+    if stage in STAGES:
+        write_text(changes.mark(step, shard, "seconds"), f"{seconds:.2f}")
+        changes.mark(step, shard, "redo").unlink(missing_ok=True)
+        if source:
+            write_text(changes.mark(step, shard, "code"), json.dumps(source))
+    if signature:
+        changes.record(step, shard, signature)
+
+
+def _parse(words: tuple[str, ...]) -> tuple[dict[str, str], dict[str, Any], dict[str, Path]]:
+    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for word in words:
+        kind, _, assignment = word.partition(":")
+        name, _, value = assignment.partition("=")
+        found[kind][name].append(value)
+    return (
+        {name: value for name, (value,) in found["wildcard"].items()},
+        {name: Path(file) for name, (file,) in found["input"].items()}
+        | {name: Files(map(Path, files)) for name, files in found["inputs"].items()},
+        {name: Path(file) for name, (file,) in found["output"].items()},
+    )
+
+
+def _end_with_snakemake() -> None:
+    """Left running after Snakemake is killed, a job would hold up the next run, or race with it."""
+
+    def is_alive() -> bool:
+        try:
+            os.kill(int(os.environ[locks.PARENT]), 0)
+        except (OSError, KeyError):
+            return False
+        return True
+
+    def watch() -> None:
+        while is_alive():
+            time.sleep(0.2)
+        signal.raise_signal(signal.SIGKILL)
+
+    if is_alive():  # in a container, it may not be visible
+        threading.Thread(target=watch, daemon=True).start()
+
+
+if __name__ == "__main__":
+    status = main(*sys.argv[1:])
+    gc.freeze()  # or Python spends a second on torch's objects on the way out
+    sys.exit(status)

@@ -1,0 +1,129 @@
+"""What has changed since a job ran, where its files' times cannot tell.
+
+Snakemake asks whether an input is newer than an output, which an older copy of a file defeats. So a job
+records a signature of what it read, and planning compares that with today's. Only jobs write these records,
+so a dry run or a refused one changes nothing.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lstm_ls.model.folder import RANKER, WEIGHTS, read_card
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.atomic import write_text
+from lstm_ls.storage.digests import digest, file_digest
+from lstm_ls.workflow.steps import LAUNCHES, STAGES, WORK, Step
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# Below these limits files are compared by content, so that saving one unchanged reruns nothing.
+HASHED_FILES = 200
+HASHED_BYTES = 32 << 20
+LONG_AGO = 400_000_000  # 1982: every file system can store it
+
+
+def files_signature(paths: Iterable[Path]) -> str:
+    """Of files, and of those in folders whose own names have no leading dot. Absence is a state too."""
+    files = [file for path in paths for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])]
+    states = {file: file.stat() for file in files if file.is_file()}
+    if len(states) <= HASHED_FILES and sum(state.st_size for state in states.values()) <= HASHED_BYTES:
+        return digest([(str(file), file_digest(file)) for file in states if os.access(file, os.R_OK)])
+    return digest([(str(file), state.st_size, state.st_mtime_ns) for file, state in states.items()])
+
+
+def mark(step: Step, shard: str | None, kind: str) -> Path:
+    """A hidden note on one job, beside its outputs. Without shards, the name's stem does not matter."""
+    usual = step.folder / f".{shard or step.stage}.{kind}"
+    return usual if shard else next(step.folder.glob(f".*.{kind}"), usual)
+
+
+def record_path(step: Step, shard: str | None) -> Path:
+    """A target under results/ has one path for every choice of steps. Its record is the selection file."""
+    if step.stage in STAGES:
+        return mark(step, shard, "seen")
+    if study := step.settings.get("study"):
+        name = f"studies/{study}/{step.stage}"
+    elif experiment := step.settings.get("experiment"):
+        name = f"runs/{experiment}"
+    else:
+        name = {"publish": "experiment", "publish_captions": "captions", "report": "report"}[step.stage]
+    return WORK / step.dataset / "selected" / f"{name}.txt"
+
+
+def record(step: Step, shard: str | None, signature: str) -> None:
+    write_text(path := record_path(step, shard), signature)
+    os.utime(path, (LONG_AGO, LONG_AGO))  # a selection file is an input, and is written after the outputs
+
+
+def recorded(step: Step, shard: str | None) -> str | None:
+    path = record_path(step, shard)
+    return path.read_text().partition("\n")[0] if path.exists() else None
+
+
+def redo(file: Path) -> None:
+    """Have the next run make this output again. Deleted at once, it would be missed by a retry of the job
+    that reads it, whose error would then hide the cause."""
+    file.with_name(f".{file.stem}.redo").touch()
+
+
+def is_damaged(model: Path) -> bool:
+    """Whether a model folder that is there lacks a file, or has one that fails its checksum."""
+    if not model.exists():
+        return False
+    try:
+        card = read_card(model)
+        expected = {WEIGHTS: card.weights_sha256, RANKER: card.ranker_sha256}
+        with remembered_digests(model) as sha256:
+            return any(sha256(model / name) != value for name, value in expected.items() if value)
+    except (UserError, FileNotFoundError):
+        return True
+
+
+def is_cut_short(file: Path) -> bool:
+    """Of a JSON file that is there."""
+    try:
+        return file.exists() and json.loads(file.read_bytes()) is None
+    except ValueError:
+        return True
+
+
+@contextmanager
+def remembered_digests(folder: Path) -> Iterator[Callable[[Path], str]]:
+    """`file_digest`, which reads a file of this folder only once for each state of it."""
+    memo = LAUNCHES / "digests" / f"{digest(str(folder))}.json"
+    known: dict[str, Any] = {}
+    with suppress(OSError, ValueError):
+        known = json.loads(memo.read_bytes())
+    before = dict(known)
+
+    def sha256(file: Path) -> str:
+        status = file.stat()
+        state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        if known.get(str(file), [])[1:] != state:
+            known[str(file)] = [file_digest(file), *state]
+        return str(known[str(file)][0])
+
+    try:
+        yield sha256
+    finally:
+        if known != before:
+            write_text(memo, json.dumps(known))
+
+
+@cache
+def source_digests(stage: str) -> dict[str, str]:
+    files = (file for pattern in STAGES[stage].code for file in sorted(PACKAGE.glob(pattern)))
+    return {file.relative_to(PACKAGE).as_posix(): file_digest(file)[:12] for file in files}
+
+
+def edited_source(step: Step, shard: str | None) -> list[str]:
+    """The files of this package that differ from those that the job ran."""
+    try:
+        then = json.loads(mark(step, shard, "code").read_bytes())
+    except (OSError, ValueError):
+        return []
+    return [name for name, now in source_digests(step.stage).items() if then.get(name, now) != now]

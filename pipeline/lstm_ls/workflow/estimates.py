@@ -1,0 +1,134 @@
+"""What a job needs, from the sizes of its inputs. The figures are generous, and a retry doubles them.
+
+Snakemake asks again once a job's inputs are made. Until then, what is absent counts as empty.
+"""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lstm_ls.config.settings import Config
+from lstm_ls.features.description import Description
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.atomic import size_of
+from lstm_ls.storage.documents import read_document
+from lstm_ls.workflow.steps import Step
+
+MB = 1e6
+CORE_FLOPS, GPU_FLOPS = 2e10, 1e12  # a second, well below what either can do
+IMAGE_FLOPS = 4e10  # SigLIP 2's and VGG19's, and half of C3D's for a run
+TEXT_FLOPS = 1.2e10
+
+
+class Need(NamedTuple):
+    mem_mb: float
+    seconds: float
+
+
+# Of a job that reads little: the libraries, and a backbone or Java.
+LEAST = Need(4000, 900)
+
+
+def estimate(config: Config, step: Step, inputs: Mapping[str, Any], threads: int, has_gpu: bool) -> Need:
+    """`inputs` are the files that the step's rule names."""
+    flops = GPU_FLOPS if has_gpu else CORE_FLOPS * threads
+    clips = _read(_count_rows, inputs.get("clips"), 0)
+    captions = _read(_count_rows, inputs.get("captions") or inputs.get("sentences"), 0)
+    if step.stage == "probe":
+        count, megabytes = _videos(inputs)
+        return Need(1000 + 300 * threads, LEAST.seconds + count * 0.2 / threads + megabytes / 10)
+    if step.stage in ("decode", "extract"):
+        count, megabytes = _videos(inputs)
+        images, clip_mb = _frames(inputs)
+        # Extraction decodes whatever found no room in the scratch space.
+        memory, seconds = threads * (300 + 4 * clip_mb), (count * 0.2 + megabytes * 2) / threads
+        if step.stage == "decode":
+            return Need(1000 + memory, LEAST.seconds + seconds)
+        return Need(
+            LEAST.mem_mb + 1000 + memory, LEAST.seconds + seconds + count * images * IMAGE_FLOPS / flops
+        )
+    if step.stage == "pool":
+        width = _width(config, inputs["sources"]) * (step.settings["frames"] or 1)
+        return Need(1500 + 300 * threads + 16 * clips * width / MB, LEAST.seconds + clips * 0.05)
+    if step.stage == "import_features":
+        megabytes = size_of(step.settings["file"]) / MB
+        return Need(1500 + 3 * megabytes, LEAST.seconds + megabytes / 10)
+    if step.stage == "caption":
+        clips = _videos(inputs)[0]
+
+    pooled = size_of(Path(inputs["features"])) if "features" in inputs else 0
+    memory = LEAST.mem_mb + captions * 0.02 + 4 * pooled / MB
+    if step.stage == "train":
+        size = step.settings["model"].hidden_size
+        words = len(_document(inputs["words"], "vocabulary").get("words", ()))
+        parameters = 2 * size * words + 8 * size**2
+        # Six operations a parameter for each word, and about 15 words that a caption's list does not share.
+        work = 6 * parameters * 15 * captions * step.settings["settings"].epochs
+        return Need(memory + 60 * parameters / MB, LEAST.seconds + work / flops)
+    if step.stage in ("embed", "rank", "generate", "caption"):
+        texts = captions / 4 if step.stage == "embed" else 4 * clips
+        return Need(memory + 2000, LEAST.seconds + texts * TEXT_FLOPS / flops)
+    seeds = len(step.all("generate")) or 1
+    return Need(memory, LEAST.seconds + captions * seeds * 0.01)
+
+
+def frames_mb(inputs: Mapping[str, Any]) -> int:
+    """The scratch space that a shard's decoded frames take."""
+    return math.ceil(_videos(inputs)[0] * _frames(inputs)[1])
+
+
+def _videos(inputs: Mapping[str, Any]) -> tuple[int, float]:
+    """A shard's clips, and the megabytes of their files."""
+    name, kind = ("probed", "probe") if "probed" in inputs else ("videos", "inventory")
+    items = _document(inputs[name], kind).get("items", ())
+    return len(items), sum({item["video"]: item["size"] for item in items}.values()) / MB
+
+
+def _frames(inputs: Mapping[str, Any]) -> tuple[int, float]:
+    """A clip's passes through the backbone, and the megabytes of its frames."""
+    if not (found := _document(inputs["backbone"], "backbone")):
+        return 0, 0
+    description = Description.model_validate(found)
+    return description.frames * min(description.sampling.length, 2), description.clip_bytes / MB
+
+
+def _count_rows(table: Path) -> int:
+    from pyarrow.parquet import read_metadata
+
+    return int(read_metadata(table).num_rows)
+
+
+def _width(config: Config, sources: list[str]) -> int:
+    """The features of a frame, from each source's first file: a manifest, or a store."""
+    width = 0
+    for store in {Path(file).parent: Path(file) for file in reversed(sources)}.values():
+        if not store.is_dir():
+            store = config.feature_stores / _document(store, "manifest").get("store", "")
+        width += next((_read(_shape, array, [0]) for array in store.glob("*.zarr/rows/zarr.json")), [0])[-1]
+    return width
+
+
+def _shape(array: Path) -> Any:
+    return json.loads(array.read_bytes())["shape"]
+
+
+def _document(path: str | Path, kind: str) -> Any:
+    return _read(read_document, path, {}, kind)
+
+
+def _read(reader: Callable[..., Any], path: str | Path | None, otherwise: Any, *arguments: str) -> Any:
+    """Once for each state of the file. The job itself reports one that is damaged."""
+    try:
+        return (
+            _remembered(reader, Path(path), Path(path).stat().st_mtime_ns, *arguments) if path else otherwise
+        )
+    except (OSError, ValueError, KeyError, UserError):
+        return otherwise
+
+
+@lru_cache(maxsize=256)
+def _remembered(reader: Callable[..., Any], path: Path, _modified: int, *arguments: str) -> Any:
+    return reader(path, *arguments)

@@ -1,0 +1,144 @@
+"""How Snakemake runs a launch's jobs: their commands, resources and environments.
+
+Only this module touches Snakemake's `workflow` object.
+"""
+
+import math
+import os
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+from snakemake.settings.enums import Quietness
+from snakemake.settings.types import DeploymentMethod
+
+from lstm_ls.config.files import workflow_folder
+from lstm_ls.runtime.errors import UserError, plain_errors
+from lstm_ls.scoring.java import find_java
+from lstm_ls.storage.atomic import write_text
+from lstm_ls.workflow.changes import PACKAGE
+from lstm_ls.workflow.estimates import LEAST, estimate, frames_mb
+from lstm_ls.workflow.launch import Launch, Wildcards
+from lstm_ls.workflow.locks import PARENT, join_run, note_cluster, visible_gpus
+from lstm_ls.workflow.plan import FROZEN_CONFIG
+from lstm_ls.workflow.preflight import is_a_result
+from lstm_ls.workflow.steps import LAUNCHES, STAGES
+from lstm_ls.workflow.terminal import Terminal
+
+PYTHON = "LSTM_LS_PYTHON"  # the environment variable with the generic profile's interpreter
+CODE = LAUNCHES / "code"
+RESOURCES = (
+    *("scratch_mb", "gpu", "mem_mb", "runtime"),
+    *("gpu_model", "slurm_account", "slurm_partition", "slurm_extra"),
+)
+
+
+class Execution:
+    @plain_errors()
+    def __init__(self, workflow: Any, launch: Launch) -> None:
+        self.workflow, self.launch, self.config = workflow, launch, launch.plan.config
+        os.environ.update({PARENT: str(os.getpid()), PYTHON: sys.executable})
+        self.uses_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+        self.gpus = len(visible_gpus()) if launch.is_main and self.config.device != "cpu" else 0
+        if launch.is_main:
+            output = workflow.output_settings
+            is_quiet = bool({Quietness.ALL, Quietness.PROGRESS} & set(output.quiet or ()))
+            self.terminal = Terminal(launch, is_dry=output.dryrun, is_quiet=is_quiet)
+            if not output.dryrun:
+                join_run()
+            limits = {"scratch_mb": max(1, round(1000 * self.config.scratch_gb)), "gpu": self.gpus}
+            for name, limit in limits.items():
+                if limit and name not in workflow.global_resources:
+                    workflow.register_resource(name, limit)
+
+    @property
+    def is_on_cluster(self) -> bool:
+        return not self.launch.is_main or bool(self.workflow.non_local_exec)
+
+    @property
+    def has_gpus(self) -> bool:
+        """The machine that submits need have none, so a cluster is taken to."""
+        return self.config.device != "cpu" and (self.is_on_cluster or self.gpus > 0)
+
+    def call(self, function: str) -> str:
+        """The command that calls a function of `jobs`, given as module.name."""
+        python = ["env", f"PYTHONPATH={CODE}", "python"] if self.uses_conda else [sys.executable]
+        # With -P, a file in the user's folder cannot take the place of a library.
+        program = shlex.join([*python, "-P", "-m", "lstm_ls.workflow", function, os.environ[FROZEN_CONFIG]])
+        return program.replace("{", "{{").replace("}", "}}") + " {threads} {log:q} {params.files:q}"
+
+    def environment(self, _: Wildcards) -> str:
+        return str(workflow_folder() / "envs" / ("gpu.yaml" if self.has_gpus else "cpu.yaml"))
+
+    @property
+    def resources(self) -> dict[str, Callable[..., Any]]:
+        def resource(name: str) -> Callable[..., Any]:
+            return lambda wildcards, input, threads, attempt: self._resources(
+                wildcards, dict(input.items()), threads, attempt
+            ).get(name)
+
+        return {name: resource(name) for name in RESOURCES}
+
+    @plain_errors()
+    def on_start(self) -> None:
+        rules = self.terminal.planned.keys()
+        models = [step.watch for result in self.launch.asked for step in result.all("caption")]
+        if rules & {"publish", "publish_run"} and any(map(is_a_result, models)):
+            raise UserError(
+                "This run could replace the model that it captions with. Ask for captions.csv after it."
+            )
+        if self.uses_conda:
+            _link_code()
+        elif "score" in rules and self.config.score.meteor:
+            find_java()
+        if self.is_on_cluster:
+            note_cluster()
+            # A job would stop at a config file that is half edited, though it takes nothing from it.
+            # Snakemake has no option for this.
+            write_text(empty := LAUNCHES / "empty.yaml", "{}\n")
+            self.workflow.config_settings.configfiles = [empty.absolute()]
+
+    def _resources(
+        self, wildcards: Wildcards, inputs: Mapping[str, Any], threads: int, attempt: int
+    ) -> dict[str, Any]:
+        key, cluster = wildcards.get("key"), self.config.cluster
+        step = self.launch.plan.step(wildcards.dataset, key) if key else None
+        has_gpu = bool(step and STAGES[step.stage].gpu and self.has_gpus)
+        found: dict[str, Any] = {"gpu": 1} if has_gpu else {}
+        if step and step.stage in ("decode", "extract"):
+            # Extraction takes over decoding's share, so no more is decoded while it waits in a queue.
+            found["scratch_mb"] = frames_mb(inputs)
+        # Only a cluster holds a job to these, and reading its inputs' sizes would slow planning.
+        need = estimate(self.config, step, inputs, threads, has_gpu) if step and self.is_on_cluster else LEAST
+        return found | {
+            "mem_mb": math.ceil(need.mem_mb) << (attempt - 1),
+            "runtime": math.ceil(need.seconds / 60) << (attempt - 1),
+            "gpu_model": cluster.gpu_type if has_gpu else None,
+            "slurm_account": cluster.account,
+            "slurm_partition": cluster.partition_for(has_gpu),
+            "slurm_extra": shlex.join(cluster.options) or None,
+        }
+
+
+def named_files(wildcards: Wildcards, input: Any, output: Any) -> list[str]:
+    """The end of a job's command. An input that has no name only orders the jobs, and is not passed on."""
+    words = [f"wildcard:{name}={value}" for name, value in wildcards.items()]
+    words += [f"output:{name}={file}" for name, file in output.items()]
+    for name, files in input.items():
+        words += (
+            [f"input:{name}={files}"] if isinstance(files, str) else [f"inputs:{name}={one}" for one in files]
+        )
+    return words
+
+
+def _link_code() -> None:
+    """Show a conda environment this package and its version, and none of the libraries beside it."""
+    installed = distribution("lstm-ls")
+    records = [Path(str(file.locate())).parent for file in installed.files or () if file.name == "METADATA"]
+    for name, folder in zip(("lstm_ls", "lstm_ls.dist-info"), (PACKAGE, *records), strict=False):
+        (CODE / name).unlink(missing_ok=True)
+        CODE.mkdir(exist_ok=True)
+        (CODE / name).symlink_to(folder.resolve())

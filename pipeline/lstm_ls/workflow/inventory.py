@@ -1,0 +1,121 @@
+"""The video work of a data set: a file, or a part of one, for each entry, divided into shards."""
+
+import math
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from lstm_ls.config.settings import Dataset
+from lstm_ls.data.layouts.selection import select
+from lstm_ls.data.locate import caption_files
+from lstm_ls.data.times import Cut, cut_of
+from lstm_ls.data.video_index import VideoIndex
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.digests import digest
+from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.video.files import find_videos
+from lstm_ls.workflow.changes import files_signature, recorded, remembered_digests
+from lstm_ls.workflow.graph import probe_step
+from lstm_ls.workflow.steps import LAUNCHES, STAGES, Step, shard_names
+
+
+class Item(NamedTuple):
+    video: str  # relative to the video folder
+    start: float | None
+    end: float | None
+    size: int
+    modified: int
+
+
+class Probed(NamedTuple):
+    """An item after probing: with a `key`, which its features are stored under, or with a `problem`."""
+
+    video: str
+    start: float | None
+    end: float | None
+    size: int
+    modified: int
+    key: str | None
+    problem: str | None
+    failed_key: str | None = None  # what its key would be, were it decodable
+
+    @property
+    def item(self) -> Item:
+        return Item(self.video, self.start, self.end, self.size, self.modified)
+
+
+def clip_key(sha256: str, start: float | None, end: float | None) -> str:
+    return digest([sha256, start, end], 32)
+
+
+def read_probed(*files: Path) -> list[Probed]:
+    return [Probed(**item) for file in files for item in read_document(file, "probe")["items"]]
+
+
+def take_inventory(name: str, dataset: Dataset) -> dict[str, list[Item]]:
+    """Each shard's items. A file that no caption cuts is one item, captioned or not."""
+    files = find_videos(dataset.video_folder) if dataset.video_folder else {}
+    cuts = _cuts(name, dataset, list(files))
+    names = shard_names(dataset.shards)
+    shards: dict[str, list[Item]] = {shard: [] for shard in names}
+    for video, (size, modified) in files.items():
+        shard = names[zlib.crc32(os.fsencode(video)) % len(names)]
+        shards[shard] += [Item(video, *cut, size, modified) for cut in cuts.get(video, [(None, None)])]
+    if not files or not dataset.video_folder:
+        return shards
+    probe = probe_step(name, dataset)
+    if all(recorded(probe.one("inventory"), shard) == digest(items) for shard, items in shards.items()):
+        return shards
+    return _untouched(shards, dataset.video_folder, probe)
+
+
+def _untouched(shards: dict[str, list[Item]], folder: Path, probe: Step) -> dict[str, list[Item]]:
+    """A file that has the bytes that were probed keeps the time that it had then, so nothing runs again."""
+    known: dict[Item, Probed] = {}
+    for memo in sorted(probe.folder.glob(".*.memo"), key=os.path.getmtime):
+        with suppress(UserError):
+            known |= {one.item._replace(modified=0): one for one in read_probed(memo)}
+
+    def settled(item: Item) -> Item:
+        if (then := known.get(item._replace(modified=0))) and then.item != item:
+            with suppress(OSError):
+                if clip_key(sha256(folder / item.video), item.start, item.end) in (then.key, then.failed_key):
+                    return then.item
+        return item
+
+    with remembered_digests(folder) as sha256:
+        return {shard: list(map(settled, items)) for shard, items in shards.items()}
+
+
+def _cuts(name: str, dataset: Dataset, videos: list[str]) -> dict[str, list[Cut]]:
+    """Reading captions is slow beside planning, so the answer is kept until they change."""
+    if dataset.layout != "custom" or dataset.is_unlabelled:
+        return {}
+    if select(dataset.captions, dataset.videos, dataset.mapping).sidecars:
+        return {}  # a .txt beside a video holds no times
+    memo = LAUNCHES / "cuts" / f"{name}.json"
+    settings = dataset.model_dump(mode="json", include={"captions", "mapping", "encoding", "columns"})
+    signature = digest([STAGES["catalog"].version, settings, files_signature(caption_files(dataset)), videos])
+    with suppress(UserError):
+        if (kept := read_document(memo, "cuts"))["signature"] == signature:
+            return {video: [tuple(cut) for cut in cuts] for video, cuts in kept["cuts"].items()}
+    cuts = _read_cuts(dataset, VideoIndex(videos))
+    write_document(memo, "cuts", {"signature": signature, "cuts": cuts})
+    return cuts
+
+
+def _read_cuts(dataset: Dataset, videos: VideoIndex) -> dict[str, list[Cut]]:
+    from lstm_ls.data.read import read_catalog
+
+    found: dict[str, set[Cut]] = {}
+    clips = read_catalog(dataset).clips
+    for name, start, end in zip(clips["video"], clips["start"], clips["end"], strict=True):
+        if video := videos.find(name):
+            found.setdefault(video, set()).add(cut_of(start, end))
+    return {
+        video: sorted(cuts, key=lambda cut: (cut[0] or 0, cut[1] or math.inf, cut[0] is None))
+        for video, cuts in found.items()
+        if cuts != {(None, None)}
+    }

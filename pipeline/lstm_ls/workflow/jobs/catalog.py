@@ -1,0 +1,177 @@
+"""Which clips a run has: read from the captions, matched to videos and features, and split."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lstm_ls.data.read import read_catalog
+from lstm_ls.data.times import cut_of
+from lstm_ls.data.video_index import VideoIndex
+from lstm_ls.features import store
+from lstm_ls.runtime.errors import UserError, listing
+from lstm_ls.storage.digests import digest
+from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.storage.tables import read_table, write_table
+from lstm_ls.workflow.changes import redo
+from lstm_ls.workflow.inventory import read_probed
+from lstm_ls.workflow.jobs import Files, Job
+from lstm_ls.workflow.jobs.files import (
+    read_manifest,
+)
+
+logger = logging.getLogger(__name__)
+
+LARGEST_FOLD = 0.9  # of the clips; a larger one leaves its model too little to learn from
+
+
+def catalog(job: Job, clips: Path, captions: Path, notes: Path, **_: object) -> None:
+    """The step's settings are those fields of the data set that the readers use."""
+    found = read_catalog(job.dataset)
+    for note in found.notes:
+        logger.info(note)
+    write_table(clips, "clips", found.clips)
+    write_table(captions, "captions", found.captions)
+    write_document(notes, "notes", {"notes": found.notes})
+
+
+def check(job: Job, missing_clips: str, catalogued: Path, probed: Files, checked: Path) -> None:
+    clips = read_table(catalogued, "clips")
+    items = {(item.video, item.start, item.end): item for item in read_probed(*probed)}
+    videos = {video for video, _, _ in items}
+    if not videos:
+        raise UserError(f"There are no video files in {job.dataset.video_folder} or below it.")
+    index = VideoIndex(videos)
+    keys, problems, captioned = [], {}, set()
+    for clip, name, start, end in clips[["clip", "video", "start", "end"]].itertuples(index=False):
+        video = index.find(name)
+        item = items.get((video, *cut_of(start, end))) if video else None
+        captioned.add(video)
+        keys.append(item.key if item and item.key else "")
+        if item is None:
+            problems[clip] = "no video file"
+        elif item.problem:
+            problems[clip] = f"{video} cannot be decoded: {item.problem}"
+    try:
+        _admit(job, clips, problems, missing_clips)
+    except UserError:
+        # The remedy may be a longer time limit or a permission, which planning does not see.
+        for file in probed:
+            if any(item.problem for item in read_probed(file)):
+                redo(file)
+        raise
+    if uncaptioned := sorted(videos - captioned):
+        logger.info(
+            "%d videos have no caption, so are not trained on:\n%s", len(uncaptioned), listing(uncaptioned, 5)
+        )
+    table = pd.DataFrame(
+        {"clip": clips["clip"], "key": keys, "problem": clips["clip"].map(problems).fillna("")}
+    )
+    write_table(checked, "checked", table.astype(str))
+
+
+def usable(
+    job: Job,
+    missing_clips: str,
+    catalogued: Path,
+    sources: Files,
+    clips: Path,
+    left_out: Path,
+    checked: Path | None = None,
+) -> None:
+    table = read_table(catalogued, "clips")
+    problems: dict[str, str] = {}
+    warnings: dict[str, str] = {}
+    if checked:
+        matched = read_table(checked, "checked")
+        problems = {
+            clip: text for clip, text in zip(matched["clip"], matched["problem"], strict=True) if text
+        }
+    for number, source in enumerate(job.step.all("extract")):
+        manifest = read_manifest(job, sources.all_of(source))
+        is_imported = source.stage == "import_features"
+        keys = (
+            _imported_keys(table, set(store.index(manifest.store))) if is_imported else list(matched["key"])
+        )
+        table[f"key_{number}"] = keys
+        for clip, key in zip(table["clip"], keys, strict=True):
+            if is_imported and not key:
+                problems.setdefault(clip, f"no features in {source.settings['file']}")
+            elif key in manifest.problems:
+                problems.setdefault(clip, f"its video cannot be decoded: {manifest.problems[key]}")
+            elif key in manifest.warnings:
+                warnings[clip] = manifest.warnings[key]
+    try:
+        kept = _admit(job, table, problems, missing_clips)
+    except UserError:
+        # So that the next run tries those clips again, perhaps with a longer time limit.
+        for file in filter(Path.is_file, sources):
+            if read_document(file, "manifest")["problems"]:
+                redo(file)
+        raise
+    for what, found in (("are left out", problems), ("are used, with a warning", warnings)):
+        if found:
+            lines = [f"{clip}: {text}" for clip, text in found.items()]
+            logger.warning("%d clips %s (metrics.json lists all):\n%s", len(found), what, listing(lines, 5))
+    if any("cannot be decoded" in text for text in problems.values()):
+        logger.warning("To try those videos again, as after raising decode_timeout, add --forcerun probe.")
+    write_table(clips, "usable", kept)
+    write_document(left_out, "left_out", {"left_out": dict(sorted(problems.items())), "warnings": warnings})
+
+
+def fold(
+    job: Job, fold: int, folds: int, all_clips: Path, all_left_out: Path, clips: Path, left_out: Path
+) -> None:
+    """The held-out clips are its test split. Clips of one source video stay together."""
+    table = read_table(all_clips, "usable")
+    table = table[table["split"] != "test"].reset_index(drop=True)
+    record = read_document(all_left_out, "left_out")
+    if len(table) < folds:
+        raise UserError(
+            f"{folds} folds need as many training and validation clips, and there are {len(table)}. "
+            "Add clips, or lower a study's `folds`. "
+            "An experiment does without them under `rank: {folds: null}`."
+        )
+    sources = sorted(set(table["source"]), key=digest)
+    dealt = table["source"].map({source: place % folds for place, source in enumerate(sources)}).to_numpy()
+    if len(sources) < folds or np.bincount(dealt).max() > LARGEST_FOLD * len(table):
+        # Such as cuts of one film. Neighbouring cuts are the most alike, so they stay together.
+        places = np.argsort(table.sort_values(["source", "start"], kind="stable", na_position="first").index)
+        dealt = places * folds // len(table)
+        record["folds_share_sources"] = True
+    write_table(clips, "usable", table.assign(split=np.where(dealt == fold, "test", "train")))
+    write_document(left_out, "left_out", record)
+
+
+def _admit(job: Job, clips: pd.DataFrame, problems: Mapping[str, str], missing_clips: str) -> pd.DataFrame:
+    """The clips without a problem, if the run may go on with those."""
+    lines = [f"{clip}: {problem}" for clip, problem in problems.items()]
+    kept = clips[~clips["clip"].isin(problems)]
+    if problems and missing_clips == "error":
+        logger.debug("\n".join(lines))
+        raise UserError(
+            f"{len(problems)} of {len(clips)} captioned clips cannot be used:\n{listing(lines)}\n"
+            + (f"All are listed in {job.step.folder / job.step.stage}.log. " if len(lines) > 20 else "")
+            + f"Add or mend them, or leave them out: set datasets.{job.step.dataset}.missing_clips to skip."
+        )
+    if not (kept["split"] == "train").any():
+        raise UserError(
+            f"No training clip is left of {len(clips)} captioned clips.\n{listing(lines)}".strip()
+        )
+    return kept.reset_index(drop=True)
+
+
+def _imported_keys(clips: pd.DataFrame, names: set[str]) -> list[str]:
+    """Features may be named as the clip, its alias or its file is. A cut needs features of its own."""
+    index = VideoIndex(names)
+    keys = []
+    for clip, alias, video, start, end in clips[["clip", "alias", "video", "start", "end"]].itertuples(
+        index=False
+    ):
+        key = next((name for name in (clip, alias) if name and name in names), None)
+        if key is None and pd.isna(start) and pd.isna(end):
+            key = index.find(video)
+        keys.append(key or "")
+    return keys

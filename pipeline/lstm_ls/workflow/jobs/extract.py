@@ -1,0 +1,134 @@
+"""From a shard's videos to stored features: sampling frames, and running a backbone over them."""
+
+import logging
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+from lstm_ls.features import store
+from lstm_ls.features.description import Description
+from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.runtime.progress import progress_bar
+from lstm_ls.storage.atomic import remove
+from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.video.clips import Failure, decode_clips
+from lstm_ls.video.requests import Span
+from lstm_ls.workflow.inventory import read_probed
+from lstm_ls.workflow.jobs import Job
+from lstm_ls.workflow.jobs.files import (
+    read_description,
+    store_name,
+)
+from lstm_ls.workflow.jobs.scratch import CLAIM, claim_room
+
+logger = logging.getLogger(__name__)
+
+LEAST_SEGMENTS = 8  # in the scratch space, so that a small one is used too
+DECODED_BYTES = 256 << 20  # in memory at once
+
+
+def decode(job: Job, backbone: Path, probed: Path, frames: Path) -> None:
+    description = read_description(backbone)
+    # Snakemake deletes the output before a rerun. Under this name, a killed job's frames are found again.
+    partial = frames.with_name(f".{frames.name}.{store_name(description)}")
+    for other in set(frames.parent.glob(f".{frames.name}.*")) - {partial}:
+        remove(other)
+    for draft in partial.glob(".*.part"):
+        remove(draft)
+    partial.mkdir(exist_ok=True)
+    done = (
+        store.index(job.config.feature_stores / store_name(description)).keys() | store.index(partial).keys()
+    )
+    spans = {key: span for key, span in _spans(job, probed).items() if key not in done}
+    problems: dict[str, str] = {}
+    limit = 1e9 * job.config.scratch_gb
+
+    with (
+        closing(_decoded(job, description, spans, problems)) as entries,
+        progress_bar("decode", len(spans), "clip") as progress,
+    ):
+        for batch in store.batches(entries, limit / LEAST_SEGMENTS):
+            if not claim_room(partial, sum(entry.rows.nbytes for entry in batch), len(batch), limit):
+                logger.info("scratch_gb is used up, so extraction decodes the rest of %s.", job.shard)
+                break
+            store.write_segment(partial, batch)
+            progress.update(len(batch))
+    write_document(partial / "problems.json", "problems", {"problems": problems})
+    remove(frames)
+    partial.replace(frames)
+
+
+def extract(job: Job, backbone: Path, probed: Path, frames: Path, stored: Path) -> None:
+    description = read_description(backbone)
+    features = job.config.feature_stores / store_name(description)
+    problems = read_document(frames / "problems.json", "problems")["problems"]
+    spans, places = _spans(job, probed), store.index(features)
+    if new := {key: span for key, span in spans.items() if key not in places and key not in problems}:
+        entries = _frames(job, description, frames, new, problems)
+        store.append(features, _features(job, description, entries, len(new)))
+        places = store.index(features)
+    # Snakemake deletes the folder only if it lives to see this job end.
+    for path in (*frames.glob("*.zarr"), frames / CLAIM):
+        remove(path)
+    warnings = {key: places[key].warning for key in sorted(spans) if key in places and places[key].warning}
+    write_document(stored, "manifest", {"store": features.name, "problems": problems, "warnings": warnings})
+
+
+def _spans(job: Job, probed: Path) -> dict[str, Span]:
+    """By key, the shard's clips whose first frame decodes."""
+    folder = Path(job.dataset.video_folder or "")
+    return {
+        item.key: Span(folder / item.video, item.start, item.end) for item in read_probed(probed) if item.key
+    }
+
+
+def _decoded(
+    job: Job, description: Description, spans: Mapping[str, Span], problems: dict[str, str]
+) -> Generator[store.Entry, None, None]:
+    """A clip that fails is added to `problems`."""
+    found = decode_clips(
+        list(spans.values()),
+        description.sampling,
+        description.geometry,
+        workers=job.threads,
+        timeout=job.config.decode_timeout,
+        scheduler=job.config.dask_scheduler,
+    )
+    with closing(found):
+        for key, frames in zip(spans, found, strict=True):
+            if isinstance(frames, Failure):
+                problems[key] = frames.reason
+            else:
+                yield store.Entry(key, frames.pixels, frames.warning)
+
+
+def _frames(
+    job: Job, description: Description, frames: Path, spans: Mapping[str, Span], problems: dict[str, str]
+) -> Iterator[store.Entry]:
+    """Those that found no room in the scratch space, or were damaged there, are decoded here."""
+    lacking = dict(spans)
+    for entry in store.read_keys(frames, spans):
+        del lacking[entry.key]
+        yield entry
+    keys, count = list(lacking), max(job.threads, DECODED_BYTES // description.clip_bytes)
+    for first in range(0, len(keys), count):
+        # All at once, so that the decoders and the backbone take turns on the job's cores.
+        yield from list(
+            _decoded(job, description, {key: spans[key] for key in keys[first : first + count]}, problems)
+        )
+
+
+def _features(
+    job: Job, description: Description, frames: Iterator[store.Entry], count: int
+) -> Iterator[store.Entry]:
+    # Imported here, so that a shard with nothing new does not wait for torch.
+    from lstm_ls.features.extraction import Extractor, described_weights
+    from lstm_ls.runtime.devices import choose_device
+
+    keep_freed_memory(store.SEGMENT_BYTES // 2)  # that of activations, but not of segments
+    file = described_weights(description, job.step.one("weights").settings.get("model"))
+    extractor = Extractor(description, file, choose_device(job.config.device), job.config.allow_import)
+    with progress_bar("extract", count, "clip") as progress:
+        for entry in frames:
+            yield store.Entry(entry.key, extractor(entry.rows), entry.warning)
+            progress.update()

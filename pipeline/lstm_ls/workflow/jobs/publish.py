@@ -1,0 +1,90 @@
+"""Copying finished work to results/."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from lstm_ls.config.settings import (
+    Experiment,
+)
+from lstm_ls.model.folder import RANKER, WEIGHTS, read_card, write_card
+from lstm_ls.runtime.errors import UserError, listing
+from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.digests import file_digest
+from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.storage.spreadsheets import FORMULA_STARTS, write_csv
+from lstm_ls.workflow.changes import is_damaged
+from lstm_ls.workflow.jobs import NO_FILES, Files, Job
+from lstm_ls.workflow.jobs.files import (
+    read_predictions,
+)
+
+logger = logging.getLogger(__name__)
+
+COLUMNS = ("video", "start", "end", "caption", "error", "warning")
+
+
+def publish(
+    job: Job,
+    experiment: str | None = None,
+    *,
+    scores: Path,
+    seed_models: Files,
+    seed_predictions: Files,
+    ranker: Path | None = None,
+    ranker_folds: Files = NO_FILES,
+    metrics: Path,
+    predictions: Path,
+    model_folder: Path,
+) -> None:
+    name, scored = experiment or job.config.experiment, read_document(scores, "scores")
+    settings = job.config.experiments[name]
+    generations = job.step.all("score/generate")
+    best = next(step for step in generations if step.one("train").settings["seed"] == scored["best_seed"])
+    trained, written = seed_models.of(best.one("train")), seed_predictions.of(best)
+    read_predictions(written)  # for its error
+    if is_damaged(trained):
+        raise UserError(f"{trained} is damaged. Run the same command again, and it is trained again.")
+    with atomic(model_folder) as draft:
+        card = read_card(trained)
+        # The folder is used from anywhere, so it names local weights in full.
+        features = tuple(
+            one.model_copy(update={"weights": one.weights.absolute()}) if one and one.weights else one
+            for one in card.features
+        )
+        added = {"generate": settings.generate, "ranker_sha256": ranker and file_digest(ranker)}
+        write_card(draft, card.model_copy(update={**added, "features": features}))
+        shutil.copyfile(trained / WEIGHTS, draft / WEIGHTS)
+        if ranker:
+            shutil.copyfile(ranker, draft / RANKER)
+    with atomic(predictions) as draft:
+        shutil.copyfile(written, draft)
+    for note in _notes(settings, ranker_folds):
+        logger.warning("Note: %s", note)
+        scored["notes"].append(note)
+    run = {"dataset": job.step.dataset, "experiment": name}
+    write_document(metrics, "metrics", run | scored | {"settings": job.plan.settings_of(**run)})
+
+
+def publish_captions(job: Job, shards: Files, table: Path) -> None:
+    rows = [row for file in shards for row in read_document(file, "shard_captions")["rows"]]
+    rows.sort(key=lambda row: (row["video"], row["start"] or 0))
+    for row in rows:
+        if row["video"].startswith(FORMULA_STARTS):
+            row["video"] = f"./{row['video']}"  # unlike an apostrophe, this leaves it a path
+    write_csv(table, [COLUMNS, *([row[column] for column in COLUMNS] for row in rows)])
+    failed = [f"{row['video']}: {row['error']}" for row in rows if row["error"]]
+    if failed:
+        logger.warning("%d videos have an error in place of a caption:\n%s", len(failed), listing(failed))
+
+
+def _notes(settings: Experiment, ranker_folds: Files) -> Iterator[str]:
+    """Where the run fell short of what its settings ask for."""
+    wants_text = settings.rank.folds and "text" in settings.rank.evidence
+    if settings.tower is None and (settings.model.concepts or wants_text):
+        yield "No backbone has a text tower, so there are no concept scores and no text evidence."
+    if ranker_folds and settings.train.init_from:
+        yield "If the model in train.init_from saw these clips, the ranker trusts the network too much."
+    if any(read_document(file, "left_out").get("folds_share_sources") for file in ranker_folds):
+        yield "Most clips are cut from a few videos, so the ranker may choose worse on new ones."

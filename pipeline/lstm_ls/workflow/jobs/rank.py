@@ -1,0 +1,69 @@
+"""Learning a ranker. `retrieve` uses FAISS and `rank` torch, so each imports its own."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lstm_ls.config.settings import Generate, Rank
+from lstm_ls.model.ranker.memory import Memory
+from lstm_ls.model.ranker.similarity import by_faiss, directions, means
+from lstm_ls.storage.digests import digest
+from lstm_ls.storage.tables import read_table, write_table
+from lstm_ls.workflow.jobs import Files, Job
+from lstm_ls.workflow.jobs.files import read_description
+from lstm_ls.workflow.jobs.splits import clips_of, references_of, sentences_of, videos_of
+
+MOST_LISTS = 1000  # plenty for a few weights, and each costs the text tower's time
+
+
+def retrieve(job: Job, clips: Path, features: Path, similar: Path) -> None:
+    table = read_table(clips, "usable")
+    table["source"] = pd.factorize(table["source"])[0]
+    known, asked = table[table["split"] == "train"], table[table["split"] != "test"]
+    asked = asked.sort_values("clip", key=lambda names: names.map(digest))[:MOST_LISTS]
+    videos, queries = (means(videos_of(features, some["clip"])) for some in (known, asked))
+    centre, sources = videos.mean(0), (known["source"].to_numpy(), asked["source"].to_numpy())
+    found = by_faiss(directions(videos, centre), directions(queries, centre), *sources)
+    rows, cosines = ([array.tolist() for array in column] for column in zip(*found, strict=True))
+    write_table(similar, "similar", asked[["clip"]].assign(similar=rows, cosines=cosines))
+
+
+def rank(
+    job: Job,
+    settings: Rank,
+    generate: Generate,
+    *,
+    clips: Path,
+    features: Path,
+    similar: Path,
+    captions: Path,
+    sentences: Path,
+    tower: Path | None = None,
+    fold_models: Files,
+    fold_clips: Files,
+    fold_features: Files,
+    ranker: Path,
+) -> None:
+    from lstm_ls.features.text_tower import TextTower
+    from lstm_ls.model.ranker.ranker import write_ranker
+    from lstm_ls.runtime.devices import choose_device
+    from lstm_ls.training.ranker import HeldOut, fit_ranker
+
+    known, (paired, _) = clips_of(clips, "train"), sentences_of(sentences)
+    rows = pd.Index(known).get_indexer(pd.Index(paired["clip"]))
+    memory = Memory(means(videos_of(features, known)), list(map(list, paired["words"])), rows)
+    table, folds = read_table(similar, "similar").set_index("clip"), []
+    for train in job.step.all("train"):
+        unseen = clips_of(fold_clips.of(train.one("fold")), "test")
+        unseen = unseen[unseen.isin(table.index)]
+        alike = [(np.array(a, int), np.array(b, float)) for a, b in table.loc[list(unseen)].to_numpy()]
+        videos = videos_of(fold_features.of(train.one("pool")), unseen)
+        folds.append(
+            HeldOut(fold_models.of(train), videos, alike, [*references_of(captions, unseen).values()])
+        )
+    device = choose_device(job.config.device)
+    reader = TextTower(read_description(tower), device, cache_dir=job.config.cache_dir) if tower else None
+    write_ranker(
+        ranker, fit_ranker(folds, memory, settings, generate, reader, device, job.config.allow_import)
+    )

@@ -1,0 +1,46 @@
+"""One split's clips, with their captions and their pooled features."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lstm_ls.storage.arrays import read_arrays
+from lstm_ls.storage.tables import read_table
+
+UNPAIRED = "\0"  # starts the name of a clip that stands in for a caption's video; no real name can hold it
+
+
+def clips_of(usable: Path, split: str) -> "pd.Series[str]":
+    """Names, indexed by their rows in the pooled features."""
+    clips = read_table(usable, "usable")
+    return clips.loc[clips["split"] == split, "clip"]
+
+
+def captions_of(file: Path, clips: Collection[str]) -> pd.DataFrame:
+    captions = read_table(file, "captions")
+    return captions[captions["clip"].isin(list(clips))].reset_index(drop=True)
+
+
+def references_of(file: Path, clips: Collection[str]) -> dict[str, list[str]]:
+    references: dict[str, list[str]] = {clip: [] for clip in clips}
+    for clip, caption in captions_of(file, clips)[["clip", "caption"]].itertuples(index=False):
+        references[clip].append(caption)
+    return references
+
+
+def sentences_of(file: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The training sentences that have a video, and those after them that have none."""
+    sentences = read_table(file, "sentences")
+    is_unpaired = sentences["clip"].str.startswith(UNPAIRED)
+    return sentences[~is_unpaired], sentences[is_unpaired]
+
+
+def videos_of(features: Path, clips: "pd.Series[str]") -> np.ndarray:
+    return read_arrays(features, "pooled")["videos"][clips.index.to_numpy()]
+
+
+def scored_split(usable: Path) -> str:
+    """The test clips. A small data set may have none, and then the metrics name what stood in."""
+    return next(split for split in ("test", "validation", "train") if len(clips_of(usable, split)))

@@ -1,0 +1,170 @@
+"""What the rules' `input` sections are made of. File names are written only in the rules' `output`."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import IO, Any
+
+from lstm_ls.config.files import workflow_folder
+from lstm_ls.config.load import load_config
+from lstm_ls.runtime.errors import UserError, listing, plain_errors
+from lstm_ls.storage.atomic import write_text
+from lstm_ls.storage.digests import digest
+from lstm_ls.workflow import changes
+from lstm_ls.workflow.graph import extract_step
+from lstm_ls.workflow.plan import FROZEN_CONFIG, Plan, read_frozen
+from lstm_ls.workflow.preflight import check_result
+from lstm_ls.workflow.steps import LAUNCHES, STAGES, Step
+
+Wildcards = Any
+
+
+class Launch:
+    """One reading of the Snakefile: by the user's command, or, if not `is_main`, by a job on a cluster."""
+
+    @plain_errors()
+    def __init__(self, user_config: Mapping[str, Any], rules: Any, is_main: bool) -> None:
+        self.user_config, self.rules, self.is_main = user_config, rules, is_main
+        if is_main:
+            config = load_config(user_config)
+            text = config.model_dump_json(indent=1, ensure_ascii=True)
+            write_text(frozen := LAUNCHES / f"{digest(text)}.json", text)
+            os.environ[FROZEN_CONFIG] = str(frozen)
+        elif FROZEN_CONFIG in os.environ:
+            config = read_frozen(os.environ[FROZEN_CONFIG])
+        else:
+            raise UserError("This job lacks the environment of its launch. Have the scheduler export it.")
+        self.plan = Plan(config)
+        self.asked: list[Step] = []  # the results that the targets lead to
+        self.wanted: list[Step] = []  # those that are targets themselves
+        # Snakemake asks for a job's inputs many times, also while jobs run. The first answer stands.
+        self.result, self.is_stale = cache(self._result), cache(self._is_stale)
+
+    def files(self, step: Step, shard: str | None = None, name: str | None = None) -> list[str]:
+        """The output of that name, or all; of one shard, or of all."""
+        output = getattr(self.rules, step.stage).output
+        return [
+            str(pattern).format(dataset=step.dataset, key=step.key, shard=one)
+            for one in ([shard] if shard and STAGES[step.stage].sharded else self.plan.shards(step))
+            for pattern in ([getattr(output, name)] if name else output)
+        ]
+
+    def is_extracted(self, decode: Step, shard: str | None) -> bool:
+        """Whether the shard's manifest is newer than all that it was made from."""
+        if any(self.is_stale(step, shard) for step in (*decode.before, extract_step(decode))):
+            return False
+        (manifest,) = self.files(extract_step(decode), shard)
+        sources = [file for step in decode.before for file in self.files(step, shard)]
+        try:
+            return all(Path(file).stat().st_mtime <= Path(manifest).stat().st_mtime for file in sources)
+        except FileNotFoundError:
+            return False
+
+    @cached_property
+    def novelty(self) -> IO[bytes]:
+        """A file that is newer than every output, and that ends with this launch."""
+        return tempfile.NamedTemporaryFile(prefix="changed-", dir=LAUNCHES)
+
+    def name_of(self, result: Step) -> str:
+        own = "captions" if result.stage == "publish_captions" else self.plan.config.experiment
+        return f"{result.dataset}/{next(iter(result.settings.values()), own)}"
+
+    def notes_on_edits(self) -> Iterator[str]:
+        """Keys hold a stage's version, not its source, so that an upgrade keeps what is done."""
+        if workflow_folder().is_relative_to(changes.PACKAGE):
+            return  # installed, and so changed only by releases
+        steps = {step.key: step for result in self.asked for step in result.before}.values()
+        for stage in (name for name, stage in STAGES.items() if stage.code):
+            jobs = [(step, one) for step in steps if step.stage == stage for one in self.plan.shards(step)]
+            if files := sorted({file for job in jobs for file in changes.edited_source(*job)}):
+                stored = ", and set a new cache_dir" if STAGES[stage].sharded else ""
+                yield (
+                    f"Note: the source has been edited since {stage} ran:\n{listing(files, 3)}\n"
+                    f"To redo that stage, add --forcerun {stage}{stored}."
+                )
+
+    def _result(self, stage: str, **wildcards: str) -> Step:
+        self.asked.append(step := self.plan.result(stage, **wildcards))
+        if self.is_main:
+            check_result(self.plan, step)
+        return step
+
+    def _is_stale(self, step: Step, shard: str | None) -> bool:
+        if not self.is_main:
+            return False
+        if step.stage not in STAGES:
+            return changes.recorded(step, None) != self.plan.signature(step, None) or self._is_damaged(step)
+        shard = shard if STAGES[step.stage].sharded else None
+        return (
+            step.stage == "fetch"  # it is asked for only while the data is absent
+            or changes.mark(step, shard, "redo").exists()
+            or changes.recorded(step, shard) not in (None, self.plan.signature(step, shard))
+            or self._is_damaged(step)
+        )
+
+    def _is_damaged(self, step: Step) -> bool:
+        if step.stage == "publish" and any(map(changes.is_cut_short, step.folder.glob("*.json"))):
+            return True
+        return step.stage in ("train", "publish") and changes.is_damaged(step.folder / "model")
+
+
+class Inputs:
+    """Input functions, for the rules under work/ or, with `stage`, for one that writes to results/."""
+
+    def __init__(self, launch: Launch, stage: str | None = None) -> None:
+        self._launch, self._stage = launch, stage
+
+    def step(self, path: str) -> "Outputs":
+        """`step("pool").features` is that output of the pool step that a job needs, if it needs one.
+
+        `Step.all` explains the path. A job with a shard gets that shard's file.
+        """
+        return Outputs(partial(self._files, path, False))
+
+    def steps(self, path: str) -> "Outputs":
+        """Likewise for several steps, or for all the shards of one."""
+        return Outputs(partial(self._files, path, True))
+
+    @plain_errors()
+    def changes(self, wildcards: Wildcards) -> list[str]:
+        """What makes a job run again although no other input is newer: see `changes.py`."""
+        launch, step = self._launch, self._own(wildcards)
+        if self._stage and step not in launch.wanted:
+            launch.wanted.append(step)
+        if launch.is_stale(step, wildcards.get("shard")):
+            return [os.path.relpath(launch.novelty.name)]
+        return [str(changes.record_path(step, None))] if self._stage and launch.is_main else []
+
+    def download(self, wildcards: Wildcards) -> list[str]:
+        fetch = self._launch.plan.pending_fetch(self._own(wildcards))
+        return self._launch.files(fetch) if fetch else []
+
+    @plain_errors()
+    def passed_check(self, wildcards: Wildcards) -> list[str]:
+        """What decoding waits for, as an `ancient` input."""
+        decode = self._own(wildcards)
+        gates = self._launch.files(decode.after) if decode.after else []
+        # Snakemake reruns a job whose ancient input has yet to be made, so a finished shard names none.
+        is_open = all(map(os.path.exists, gates)) or not self._launch.is_extracted(decode, wildcards.shard)
+        return gates if is_open else []
+
+    @plain_errors()
+    def _own(self, wildcards: Wildcards) -> Step:
+        if self._stage:
+            return self._launch.result(self._stage, **dict(wildcards.items()))
+        return self._launch.plan.step(wildcards.dataset, wildcards.key)
+
+    def _files(self, path: str, several: bool, name: str, wildcards: Wildcards) -> str | list[str]:
+        steps, shard = self._own(wildcards).all(path), wildcards.get("shard")
+        files = list(dict.fromkeys(file for step in steps for file in self._launch.files(step, shard, name)))
+        return files if several or not files else files[0]
+
+
+class Outputs:
+    def __init__(self, files: Callable[[str, Wildcards], str | list[str]]) -> None:
+        self._files = files
+
+    def __getattr__(self, name: str) -> Callable[[Wildcards], str | list[str]]:
+        return lambda wildcards: self._files(name, wildcards)

@@ -1,0 +1,96 @@
+"""Knowing whether a run is alive, so that the lock of one that was killed can be cleared; and sharing GPUs.
+
+Snakemake's lock is a file, which outlives it. So each run and each job also holds a lock that the system
+releases. Its file is named for the machine, since one machine may not see another's locks.
+"""
+
+import atexit
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from lstm_ls.storage.atomic import remove
+from lstm_ls.workflow.steps import LAUNCHES
+
+PROCESSES = LAUNCHES / "processes"
+TURN = LAUNCHES / "turn"  # held while a run joins, and while `clean` removes
+SNAKEMAKE_LOCKS = Path(".snakemake/locks")
+PARENT = "LSTM_LS_PARENT"  # the environment variable with the process that jobs must not outlive
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+
+
+def be_present() -> None:
+    hold(path := PROCESSES.absolute() / f"{socket.gethostname()}.{os.getpid()}")
+    atexit.register(remove, path)
+
+
+def note_cluster() -> None:
+    """Queued jobs hold no lock yet."""
+    (PROCESSES / "a cluster").touch()
+
+
+def is_busy() -> bool:
+    for path in PROCESSES.glob("*"):
+        try:
+            with FileLock(path, blocking=False):
+                continue
+        except Timeout:
+            return True
+    return False
+
+
+def join_run() -> None:
+    with FileLock(TURN):
+        places, locks = {path.stem for path in PROCESSES.glob("*")}, list(SNAKEMAKE_LOCKS.glob("*"))
+        if is_busy():
+            if locks:
+                print("Another run is at work in this folder.", file=sys.stderr)
+        elif locks and places != {socket.gethostname()}:
+            print(
+                "A run on another machine or a cluster holds this folder's lock. If it was killed, wait for "
+                "its jobs or cancel them, and then run this command once with --unlock.",
+                file=sys.stderr,
+            )
+        else:
+            if locks:
+                print("The last run here was killed. Its lock is cleared.", file=sys.stderr)
+            for path in (*locks, PROCESSES):
+                remove(path)
+        be_present()
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them, without loading torch."""
+    if VISIBLE in os.environ:
+        return [name for part in os.environ[VISIBLE].split(",") if (name := part.strip()) not in ("", "-1")]
+    if not shutil.which("nvidia-smi"):
+        return []
+    listed = subprocess.run(
+        ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True
+    )
+    return [] if listed.returncode else listed.stdout.split()
+
+
+def claim_gpu() -> None:
+    """Hide all GPUs from this process but one that no other job has, or else one that the fewest have."""
+    if len(gpus := visible_gpus()) > 1:
+        slots = ((turn, place) for turn in count() for place in range(len(gpus)))
+        folder = LAUNCHES / "gpus" / socket.gethostname()
+        os.environ[VISIBLE] = next(gpus[place] for turn, place in slots if hold(folder / f"{place}-{turn}"))
+
+
+def hold(path: Path) -> bool:
+    """Lock a file until this process ends, unless another has it."""
+    lock = FileLock(path, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        return False
+    atexit.register(lock.release)
+    return True

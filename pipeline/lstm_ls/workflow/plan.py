@@ -1,0 +1,147 @@
+"""The steps of one configuration, found by a rule's wildcards, and what each reads of the user's."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from lstm_ls.config.sections import unknown
+from lstm_ls.config.settings import Config, Dataset, Study
+from lstm_ls.data.download.msvd import is_fetchable
+from lstm_ls.data.locate import caption_files
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.digests import digest
+from lstm_ls.workflow.changes import files_signature
+from lstm_ls.workflow.graph import caption_step, fetch_step, score_step
+from lstm_ls.workflow.inventory import Item, take_inventory
+from lstm_ls.workflow.steps import STAGES, Step, shard_names
+
+T = TypeVar("T")
+
+# A cluster job reads the Snakefile again. This environment variable names the settings of its launch.
+FROZEN_CONFIG = "LSTM_LS_FROZEN_CONFIG"
+FETCHED_PART = {"catalog": "captions", "inventory": "videos"}
+
+
+def read_frozen(path: str) -> Config:
+    """Jobs use the settings as they were at launch, whatever becomes of the user's files."""
+    return Config.model_validate_json(Path(path).read_bytes())
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._steps: dict[tuple[str, str], Step] = {}
+        self._inventories: dict[str, dict[str, list[Item]]] = {}
+
+    def dataset(self, name: str) -> Dataset:
+        return _named("data set", name, self.config.datasets)
+
+    def study(self, name: str | None) -> Study:
+        """With no name, the selected experiment as a study of one row."""
+        if name is None:
+            return Study(rows={self.config.experiment: self.config.experiments[self.config.experiment]})
+        return _named("study", name, self.config.studies)
+
+    def step(self, dataset: str, key: str) -> Step:
+        """The step that has this hash, in any experiment."""
+        for _ in self._explore(dataset):
+            if (dataset, key) in self._steps:
+                return self._steps[dataset, key]
+        raise UserError(f"No experiment of this configuration has a step '{key}' for '{dataset}'.")
+
+    def result(self, stage: str, dataset: str, **names: str) -> Step:
+        """A step that writes to results/, for the `experiment` or `study` that is named, or the selected."""
+        self.dataset(dataset)
+        if stage == "publish_captions":
+            needs = [caption_step(self.config, dataset)]
+        elif name := names.get("experiment"):
+            needs = [score_step(self.config, dataset, _named("experiment", name, self.config.experiments))]
+        else:
+            study = self.study(names.get("study"))
+            needs = [score_step(self.config, dataset, row, study.folds) for row in study.rows.values()]
+        step = Step(dataset, stage, names, tuple(needs))
+        for one in step.before:
+            self._steps.setdefault((dataset, one.key), one)
+        return step
+
+    def every_step(self, dataset: str) -> list[Step]:
+        """Of every experiment and study that can run on the data set."""
+        list(self._explore(dataset))
+        return [step for step in self._steps.values() if step.dataset == dataset]
+
+    def shards(self, step: Step) -> list[str | None]:
+        """One for each of its jobs."""
+        return [*shard_names(self.dataset(step.dataset).shards)] if STAGES[step.stage].sharded else [None]
+
+    def settings_of(self, dataset: str, experiment: str) -> dict[str, object]:
+        """As metrics.json records them."""
+        return {
+            "dataset": self.dataset(dataset).model_dump(mode="json", exclude={"shards", "sources", "model"}),
+            "experiment": self.config.experiments[experiment].model_dump(mode="json"),
+        }
+
+    def inventory(self, dataset: str) -> dict[str, list[Item]]:
+        if dataset not in self._inventories:
+            self._inventories[dataset] = take_inventory(dataset, self.dataset(dataset))
+        return self._inventories[dataset]
+
+    def signature(self, step: Step, shard: str | None) -> str | None:
+        """Of what a job depends on and its path does not say: the user's files, or the choice of steps."""
+        dataset = self.dataset(step.dataset)
+        match step.stage:
+            case "inventory":
+                return digest(self.inventory(step.dataset)[str(shard)])
+            case "check":
+                # Whatever the number of shards, so that a new number hides no change.
+                return digest(sorted(map(repr, self._items(step.dataset))))
+            case "catalog":
+                # A custom clip is named after the file that its caption refers to.
+                items = self._items(step.dataset) if dataset.layout == "custom" else ()
+                return digest([files_signature(caption_files(dataset)), sorted({one.video for one in items})])
+            case "publish":
+                name = step.settings.get("experiment", self.config.experiment)
+                return f"{name} {step.one('score').key} {digest(self.settings_of(step.dataset, name))}"
+            case "publish_captions":
+                return f"{step.one('caption').key} {dataset.shards}"
+            case "report" | "tabulate":
+                study = self.study(step.settings.get("study"))
+                rows = [(row, score.key) for row, score in zip(study.rows, step.needs, strict=True)]
+                return digest([rows, study.model_dump(exclude={"rows"})])
+        return files_signature([step.watch]) if step.watch else None
+
+    def pending_fetch(self, step: Step) -> Step | None:
+        """The download that this step waits for. Data that is there already has none in its DAG."""
+        dataset, part = self.dataset(step.dataset), FETCHED_PART.get(step.stage)
+        if part is None or dataset.root is None or (part == "videos" and dataset.videos):
+            return None
+        if dataset.layout == "msvd":
+            absent = is_fetchable(dataset.root, "videos" if part == "videos" else "captions")
+        else:
+            absent = dataset.layout == "demo" and not any(dataset.root.glob("*"))
+        return fetch_step(step.dataset, dataset, part) if absent else None
+
+    def _items(self, dataset: str) -> Iterator[Item]:
+        return (item for items in self.inventory(dataset).values() for item in items)
+
+    def _explore(self, dataset: str) -> Iterator[None]:
+        yield
+        for part in FETCHED_PART.values():
+            step = fetch_step(dataset, self.dataset(dataset), part)
+            self._steps[dataset, step.key] = step
+        results = [
+            *(("publish", {"experiment": name}) for name in self.config.experiments),
+            ("publish_captions", {}),
+            *(("tabulate", {"study": name}) for name in self.config.studies),
+        ]
+        for stage, names in results:
+            # One that cannot run on this data set is reported when it is asked for.
+            with suppress(UserError):
+                self.result(stage, dataset, **names)
+            yield
+
+
+def _named(what: str, name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        raise UserError(unknown(what, name, known))
+    return known[name]

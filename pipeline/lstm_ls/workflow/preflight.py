@@ -1,0 +1,76 @@
+"""Mistakes that planning can see, reported before any job starts."""
+
+from pathlib import Path
+
+from lstm_ls.config.settings import Backbone, Experiment
+from lstm_ls.model.folder import read_card
+from lstm_ls.runtime.errors import UserError, listing
+from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.steps import Step
+
+
+def check_result(plan: Plan, result: Step) -> None:
+    if result.stage == "publish_captions":
+        _check_videos(plan, result.one("**/inventory"))
+    elif name := result.settings.get("experiment"):
+        _check_experiment(plan, result.dataset, plan.config.experiments[name], result.folder)
+    else:
+        for experiment in plan.study(result.settings.get("study")).rows.values():
+            _check_experiment(plan, result.dataset, experiment, result.folder)
+
+
+def _check_experiment(plan: Plan, dataset_name: str, experiment: Experiment, target: Path) -> None:
+    """`target` is the folder that the experiment is published in."""
+    dataset = plan.dataset(dataset_name)
+    place = f"datasets.{dataset_name}"
+    if dataset.layout not in ("custom", "msvd", "demo") and dataset.root and not dataset.root.is_dir():
+        raise UserError(
+            f"{place}.root: there is no folder {dataset.root}. Put your copy there, or set `root`."
+        )
+    needs_videos = any(isinstance(source, Backbone) for source in experiment.sources)
+    if needs_videos and dataset.videos and not dataset.videos.is_dir():
+        raise UserError(f"{place}.videos: there is no folder {dataset.videos}.")
+    if experiment.unpaired and not experiment.unpaired.exists():
+        raise UserError(f"unpaired: there is no {experiment.unpaired}.")
+    if parent := experiment.train.init_from:
+        _check_parent(parent, target, experiment)
+
+
+def _check_videos(plan: Plan, inventory: Step) -> None:
+    """An unmounted disk must not replace a table of captions with an empty one."""
+    if not any(plan.inventory(inventory.dataset).values()) and not plan.pending_fetch(inventory):
+        raise UserError(f"There are no video files in {inventory.settings['folder']} or below it.")
+
+
+def is_a_result(model: Path | None) -> bool:
+    """Whether the workflow itself may replace this model folder."""
+    return model is not None and model.resolve().is_relative_to(Path("results").resolve())
+
+
+def _check_parent(parent: Path, target: Path, experiment: Experiment) -> None:
+    place = "train.init_from"
+    if parent.resolve() == (target / "model").resolve():
+        raise UserError(
+            f"{place}: this run would replace {parent}. Copy it elsewhere, and start from the copy."
+        )
+    card = read_card(parent)
+    theirs = [(source.backbone, source.frames) if source else "imported" for source in card.features]
+    ours = [
+        (source.backbone, source.frames) if isinstance(source, Backbone) else "imported"
+        for source in experiment.sources
+    ]
+    differences = [
+        f"{setting}: the model has {found}, and the experiment {wanted}"
+        for setting, found, wanted in [
+            ("features (backbone, frames)", theirs, ours),
+            ("pool.normalise", card.pool.normalise, experiment.pool.normalise),
+            ("model.decoder", card.model.decoder, experiment.model.decoder),
+            ("a flow stream", card.flow_size > 0, experiment.flow is not None),
+            ("model.hidden_size", card.model.hidden_size, experiment.model.hidden_size),
+        ]
+        if found != wanted
+    ]
+    if differences:
+        raise UserError(
+            f"{place}: {parent} does not fit. Give the experiment its settings:\n{listing(differences)}"
+        )

@@ -1,0 +1,59 @@
+"""What a finished run ends with: the scores, some captions, and where its results are."""
+
+import csv
+import json
+import textwrap
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from lstm_ls.storage.documents import read_document
+from lstm_ls.workflow.changes import recorded
+from lstm_ls.workflow.launch import Launch
+from lstm_ls.workflow.steps import Step
+
+SAMPLES = 3
+WIDTH = 79
+FILES = {
+    "publish": ("metrics.json", "predictions.json", "model"),
+    "report": ("report.html",),
+    "tabulate": ("table.md", "table.csv", "table.tex"),
+    "publish_captions": ("captions.csv",),
+}
+
+
+def summary(launch: Launch) -> Iterator[str]:
+    paths: list[Path] = []
+    for result in launch.wanted:
+        files = [result.folder / name for name in FILES[result.stage]]
+        # Under --until, a target may still be another experiment's.
+        if files[0].exists() and recorded(result, None) == launch.plan.signature(result, None):
+            yield from _shown(launch, result, files[0])
+            paths += filter(Path.exists, files)
+    yield from ("", "Results:", *(f"  {path}" for path in paths)) if paths else ()
+
+
+def _shown(launch: Launch, result: Step, file: Path) -> Iterator[str]:
+    if result.stage == "publish":
+        metrics = read_document(file, "metrics")
+        synthetic = "synthetic " if launch.plan.dataset(result.dataset).layout == "demo" else ""
+        yield f"\n{launch.name_of(result)}, on {metrics['clips']:,} {synthetic}{metrics['split']} clips:"
+        yield "  " + "".join(f"{name:>9}" for name in metrics["scores"])[4:]
+        yield "  " + "".join(f"{value:9.1f}" for value in metrics["scores"].values())[4:]
+        if (predictions := file.with_name("predictions.json")).exists():
+            found = json.loads(predictions.read_bytes())
+            spread = found[:: max(1, len(found) // SAMPLES)]
+            yield from _samples((one["image_id"], one["caption"]) for one in spread)
+    elif result.stage == "publish_captions":
+        with file.open(encoding="utf-8-sig", errors="replace", newline="") as rows:
+            yield from _samples(
+                (row["video"], row["caption"]) for row in csv.DictReader(rows) if row["caption"]
+            )
+    elif result.stage == "tabulate":
+        yield "\n" + file.read_text(encoding="utf-8").rstrip()
+
+
+def _samples(captions: Iterable[tuple[str, str]]) -> Iterator[str]:
+    yield ""
+    for clip, caption in islice(captions, SAMPLES):
+        yield textwrap.fill(f"{clip}: {caption}", WIDTH, initial_indent="  ", subsequent_indent="    ")

@@ -1,0 +1,93 @@
+"""The targets that are names: `all`, `prefetch`, and `all_<stage>` for each stage."""
+
+import sys
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+
+from lstm_ls.config.load import load_config
+from lstm_ls.config.settings import Config, Dataset
+from lstm_ls.runtime.errors import plain_errors
+from lstm_ls.workflow.launch import Launch
+from lstm_ls.workflow.preflight import is_a_result
+from lstm_ls.workflow.steps import Step
+
+DOWNLOADS = ("weights", "tower", "fetch")
+
+
+class Targets:
+    """They cover the data sets that the user configured; with none, MSVD."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch, self.plan, self.config = launch, launch.plan, launch.plan.config
+
+    def default(self, _: object) -> list[str]:
+        labelled = [name for name, dataset in self._datasets.items() if not dataset.is_unlabelled]
+        targets = [f"results/{name}/{file}" for name in labelled for file in ("metrics.json", "report.html")]
+        for name in (name for name, dataset in self._datasets.items() if dataset.model):
+            if self._has_model(name):
+                targets.append(f"results/{name}/captions.csv")
+            else:
+                print(
+                    f"Ask for results/{name}/captions.csv by name, once its model is trained.",
+                    file=sys.stderr,
+                )
+        return targets
+
+    def stage(self, stage: str) -> Callable[[object], list[str]]:
+        """Its outputs in the selected experiment."""
+        return lambda _: self._outputs([stage], [self.config.experiment])
+
+    def prefetch(self, _: object) -> list[str]:
+        """For the selected experiment, and for every other that the user added or changed."""
+        own = [
+            name
+            for name, one in self.config.experiments.items()
+            if one != self._built_in.experiments.get(name)
+        ]
+        return self._outputs(DOWNLOADS, [self.config.experiment, *own])
+
+    @cached_property
+    def _built_in(self) -> Config:
+        return load_config({"dataset_defaults": self.launch.user_config.get("dataset_defaults")})
+
+    @cached_property
+    def _datasets(self) -> dict[str, Dataset]:
+        own = {
+            name: one
+            for name, one in self.config.datasets.items()
+            if one != self._built_in.datasets.get(name)
+        }
+        named = list(map(str, self.launch.user_config.get("datasets") or ()))
+        if not named or set(named) == self._built_in.datasets.keys():  # as in a copy of the defaults
+            named = ["msvd"]
+        return own or {name: self.config.datasets[name] for name in named}
+
+    def _has_model(self, name: str) -> bool:
+        """One that this run does not replace."""
+        model, trains = (
+            self._datasets[name].model,
+            not all(one.is_unlabelled for one in self._datasets.values()),
+        )
+        return model is not None and not (trains and is_a_result(model))
+
+    @plain_errors()
+    def _outputs(self, stages: Collection[str], experiments: Collection[str]) -> list[str]:
+        steps = [step for result in self._results(experiments) for step in result.before]
+        steps += filter(None, map(self.plan.pending_fetch, list(steps)))
+        files = (
+            file
+            for step in steps
+            if step.stage in stages
+            for shard in self.plan.shards(step)
+            # Frames are deleted after use, and are then not wanted again.
+            if step.stage != "decode" or not self.launch.is_extracted(step, shard)
+            for file in self.launch.files(step, shard)
+        )
+        return list(dict.fromkeys(files))
+
+    def _results(self, experiments: Collection[str]) -> Iterator[Step]:
+        for name, dataset in self._datasets.items():
+            for experiment in () if dataset.is_unlabelled else experiments:
+                yield self.launch.result("publish", dataset=name, experiment=experiment)
+            if self._has_model(name):
+                yield self.launch.result("publish_captions", dataset=name)

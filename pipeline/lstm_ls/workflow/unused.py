@@ -1,0 +1,50 @@
+"""The artifacts that no experiment or study of a configuration uses."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from lstm_ls.features.description import label_of
+from lstm_ls.workflow.jobs.files import read_description, store_name
+from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.steps import STAGES, WORK, Step
+
+HASH = "[0-9a-f]{12}"
+
+
+def unused_work(plan: Plan) -> Iterator[Path]:
+    """Steps' folders; and in those that are used, frames that were cut into another number of shards."""
+    used = {step.folder: step for step in _steps(plan)}
+    # Such as a seed's model that another experiment starts from.
+    read = {folder for step in used.values() if step.watch for folder in step.watch.resolve().parents}
+    for folder in sorted(WORK.glob("*/*/*")):
+        if folder.parent.name not in STAGES or not re.fullmatch(HASH, folder.name):
+            continue
+        if (step := used.get(folder)) is None:
+            if folder.resolve() not in read:
+                yield folder
+        elif step.stage == "decode":
+            current = plan.shards(step)
+            for path in sorted(folder.iterdir()):
+                if (frames := re.search(r"(\d+-of-\d+)\.frames", path.name)) and frames[1] not in current:
+                    yield path
+
+
+def unused_features(plan: Plan) -> Iterator[Path]:
+    """A store is named by a hash of the weights, so a backbone that has not been loaded here may have any."""
+    files = {step: step.folder / "backbone.json" for step in _steps(plan) if step.stage == "weights"}
+    names = {store_name(read_description(file)) for file in files.values() if file.exists()}
+    loaded = {step.key for step, file in files.items() if file.exists()}
+    unknown = {label_of(step.settings["backbone"].backbone) for step in files if step.key not in loaded}
+    for store in sorted(plan.config.feature_stores.glob("*")):
+        named = re.fullmatch(f"(.*)-{HASH}", store.name)
+        if named and store.name not in names and named[1] not in unknown:
+            yield store
+
+
+def _steps(plan: Plan) -> Iterator[Step]:
+    for name, dataset in plan.config.datasets.items():
+        if (WORK / name).is_dir() and dataset.model:
+            # A model folder that cannot be read must not make its work seem unused.
+            plan.result("publish_captions", name)
+        yield from plan.every_step(name)

@@ -1,0 +1,121 @@
+"""What planning notices beyond the files' times, and that it changes nothing itself."""
+
+import os
+import shutil
+
+import pytest
+
+from lstm_ls.storage.digests import file_digest
+from projects import CHECKOUT, write_colour
+
+METRICS = "results/custom/metrics.json"
+WEIGHTS = "model/weights.safetensors"
+SHORT = ("--set", "experiments.siglip2.generate.max_words=2")
+
+
+def state(project):
+    files = (file for file in project.folder.rglob("*") if ".snakemake" not in file.parts)
+    return {file: file.is_file() and (file.stat().st_mtime_ns, file_digest(file)) for file in files}
+
+
+@pytest.mark.parametrize("meanwhile", ["a dry run", "a refused run"])
+def test_planning_during_another_run_leaves_no_wrong_result(project, meanwhile):
+    first = project.read(METRICS)
+    project.customise("""
+        while stage == "generate" and not os.path.exists("go"):
+            pathlib.Path("waiting").touch()
+            time.sleep(0.01)
+    """)
+    with project.start(METRICS, *SHORT) as run:
+        project.wait_until((project / "waiting").exists, run)
+        if meanwhile == "a dry run":
+            project.run(METRICS, "-n")
+        else:
+            assert "Another run is at work" in project.run(METRICS, "--forcerun", "publish", fails=True)
+        (project / "go").touch()
+        assert run.wait() == 0, project.said()
+    assert project.read(METRICS)["scores"] != first["scores"]
+    assert project.jobs(METRICS) == {"publish": 1}
+    assert project.read(METRICS) == first
+
+
+def test_a_dry_run_changes_no_file_whatever_it_plans(project):
+    shutil.rmtree(project / "cache")
+    project.run("all_pool", "--forcerun", "pool", fails=True)  # which asks for extraction again
+    write_colour(project / "clips/new.mp4", "blue")
+    (project / "clips/red0.mp4").touch()
+    project.configure(datasets={"demo": {"shards": 1}, "custom": {"shards": 2}})
+    before = state(project)
+    assert project.plan(METRICS, "results/demo/report.html", *SHORT).keys() >= {"fetch", "extract", "publish"}
+    assert state(project) == before
+
+
+def test_touched_videos_run_nothing(project):
+    (project / "clips/broken.mp4").write_text("not a video")
+    project.run()
+    for video in project.find("clips/*"):
+        video.touch()
+    assert project.jobs() == {}
+    write_colour(project / "clips/red0.mp4", "blue", 7)
+    assert project.jobs("all_extract") == dict.fromkeys(
+        ["inventory", "probe", "check", "decode", "extract"], 1
+    )
+
+
+def test_other_bytes_of_the_same_size_are_no_touch(project):
+    video = project / "clips/red0.mp4"
+    video.touch()
+    assert project.plan() == {}
+    video.write_bytes(video.read_bytes()[:-1] + b"?")
+    assert "extract" in project.plan()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "rules"),
+    [
+        (f"work/custom/train/*/{WEIGHTS}", {"train", "generate", "score", "publish"}),
+        ("work/custom/train/*/model/model.json", {"train", "generate", "score", "publish"}),
+        (f"results/custom/{WEIGHTS}", {"publish"}),
+        ("results/custom/predictions.json", {"publish"}),
+        (METRICS, {"publish"}),
+    ],
+)
+def test_a_damaged_model_or_result_is_made_again(project, pattern, rules):
+    assert project.plan(METRICS) == {}
+    (file,) = project.find(pattern)
+    whole, times = file.read_bytes(), file.stat()
+    os.truncate(file, 100)
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert set(project.jobs(METRICS)) == rules
+    assert file.read_bytes() == whole
+
+
+def test_a_model_that_is_damaged_during_a_run_is_not_published(project):
+    project.customise(f"""
+        if stage == "publish":
+            os.truncate(next(pathlib.Path().glob("work/custom/train/*/{WEIGHTS}")), 100)
+    """)
+    assert "model is damaged" in project.run(METRICS, "--forcerun", "publish", fails=True)
+    assert not (project / "results/custom/model").exists()
+
+
+def test_what_the_user_adds_to_a_published_model_is_no_damage(project):
+    (project / "results/custom/model/backbones").mkdir()
+    card = project / "results/custom/model/model.json"
+    card.write_text(card.read_text().replace('"beam_size": 5', '"beam_size": 2'))
+    assert project.plan() == {}
+
+
+def test_a_run_from_an_edited_checkout_names_the_flag_that_redoes_the_stage(project, tmp_path):
+    package = shutil.copytree(CHECKOUT / "pipeline/lstm_ls", tmp_path / "lstm_ls")
+    project.customise(f"""
+        from lstm_ls.workflow import changes
+        changes.PACKAGE = pathlib.Path({str(package)!r})
+    """)
+    assert "has been edited" not in project.run(METRICS)
+    with (package / "model/lstm/lstm.py").open("a") as file:
+        file.write("cell = None\n")
+    for said in (project.run(METRICS), project.run(METRICS, "-n")):
+        assert "since train ran:\n  model/lstm/lstm.py\nTo redo that stage, add --forcerun train." in said
+        assert said.count("has been edited") == 1
+    assert "has been edited" not in project.run(METRICS, "--forcerun", "train")

@@ -1,0 +1,55 @@
+"""A whole project, with every stored format, as commit 88f8fae left it. Never write that archive again."""
+
+import shutil
+import tarfile
+
+import pytest
+
+from lstm_ls import Captioner
+from projects import CHECKOUT, Project, stored_clips
+
+TARGETS = [f"results/custom/{name}" for name in ("metrics.json", "report.html", "runs/imported/metrics.json")]
+TABLE = "results/custom/studies/mine/table.csv"
+
+
+@pytest.fixture
+def released(tmp_path):
+    with tarfile.open(CHECKOUT / "tests/released/project.tar.xz") as archive:
+        archive.extractall(tmp_path / "project", filter="data")
+    return Project(tmp_path / "project")
+
+
+def test_its_finished_work_is_found(released):
+    assert released.plan(*TARGETS) == {}
+    assert released.plan("results/archive/captions.csv") == {}
+    table = (released / TABLE).read_bytes()
+    assert released.jobs(TABLE) == {"tabulate": 1}
+    assert (released / TABLE).read_bytes() == table
+
+
+def test_its_model_folder_gives_the_same_captions(released, monkeypatch):
+    monkeypatch.chdir(released.folder)
+    shutil.copytree("siglip", "results/custom/model/backbones/siglip2")
+    found = Captioner.load("results/custom/model").describe("clips")
+    for result, then in zip(found, released.read("captions.json"), strict=True):
+        assert (result.path, result.caption) == (then["path"], then["caption"])
+        assert dict(result.candidates) == pytest.approx(
+            {one["caption"]: one["score"] for one in then["candidates"]}, abs=1e-3
+        )
+
+
+def test_new_work_builds_on_its_files(released):
+    before, segments = released.read("results/custom/predictions.json"), stored_clips(released)
+    assert released.jobs(TARGETS[0], "--forcerun", "rank").keys() == {"rank", "generate", "score", "publish"}
+    assert released.read("results/custom/predictions.json") == before
+    changed = ("--set", "experiments.imported.train.epochs=2")
+    assert released.jobs(TARGETS[2], *changed).keys() == {"train", "generate", "score", "publish_run"}
+    released.run("all_pool", "--forcerun", "usable")
+    assert stored_clips(released) == segments
+
+
+def test_an_edit_since_then_is_noticed(released):
+    file = released / "captions.csv"
+    file.write_text(file.read_text().replace("There is", "We see"))
+    assert {"catalog", "train"} <= released.plan(TARGETS[0]).keys()
+    assert "extract" not in released.plan(TARGETS[0])

@@ -1,0 +1,56 @@
+"""The rule files, against the steps and the jobs' functions."""
+
+import ast
+import re
+
+import pytest
+
+from lstm_ls.config.files import read_yaml
+from lstm_ls.config.load import load_config
+from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.steps import STAGES
+from projects import CHECKOUT
+from weightfiles import write_tiny_siglip
+
+RULES = {
+    name: (file.stem, body)
+    for file in (CHECKOUT / "workflow/rules").glob("*.smk")
+    for name, body in re.findall(r"^rule (\w+):\n((?:    .*\n)+)", file.read_text(), re.MULTILINE)
+    if "shell:" in body
+}
+
+
+def test_each_stage_has_a_rule():
+    assert RULES.keys() - STAGES.keys() == {"publish", "publish_captions", "report", "tabulate"}
+    assert STAGES.keys() <= RULES.keys()
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_a_rules_function_takes_the_files_that_it_names(name):
+    module, body = RULES[name]
+    assert f'call("{module}.{name}")' in body
+
+    def parameters(module, name):
+        source = ast.parse((CHECKOUT / f"pipeline/lstm_ls/workflow/jobs/{module}.py").read_text())
+        (function,) = (node for node in source.body if getattr(node, "name", None) == name)
+        return {one.arg for one in (*function.args.args, *function.args.kwonlyargs)}
+
+    handed_on = parameters("comparisons", "read_comparison") if module == "report" else set()
+    named = re.findall(r"^        (\w+)=", body, re.MULTILINE)
+    assert named and set(named) <= parameters(module, name) | handed_on
+
+
+def test_a_job_reads_from_every_step_in_its_key(project, monkeypatch):
+    """Or it would not run again when that step does."""
+    tower = write_tiny_siglip(project / "siglip")
+    best = {"features": [tower], "train": {"listwise_weight": 0.1}}
+    project.configure(experiment="best", experiments={"best": best}, datasets={"custom": {"shards": 1}})
+    project.configure(datasets={"archive": {"videos": "clips", "model": "parent"}})
+    (project / "results/custom/model").rename(project / "parent")
+    plan = project.run("-n", "--forceall")
+    jobs = re.findall(r"rule (\w+):\n(?:    input: (.*)\n)?    output: work/(\w+)/\w+/(\w+)/", plan)
+    assert {rule for rule, *_ in jobs} == STAGES.keys() - {"fetch", "import_features"}
+    monkeypatch.chdir(project.folder)
+    steps = Plan(load_config(read_yaml(project / "config.yaml")))
+    for _, inputs, dataset, key in jobs:
+        assert all(f"{need.folder}/" in inputs for need in steps.step(dataset, key).needs)

@@ -1,0 +1,83 @@
+"""What a run shows."""
+
+import os
+import re
+import signal
+
+import pytest
+
+from lstm_ls.workflow.terminal import StageLine
+
+METRICS = "results/custom/metrics.json"
+STALLED = """
+    from lstm_ls.workflow import terminal
+    terminal.LINE_SECONDS = 0
+    if stage == "train" and not os.path.exists("stalled"):
+        from lstm_ls.training.checkpoints import Checkpoints
+        def save(self, tensors, progress, save=Checkpoints.save):
+            save(self, tensors, progress)
+            if len(progress["epochs"]) == 3:
+                time.sleep(1.1)  # so that the next batch reports its progress
+            if len(progress["epochs"]) == 4:
+                os.mkdir("stalled")
+                time.sleep(10_000)
+        Checkpoints.save = save
+"""
+
+
+def test_a_run_shows_a_line_a_stage_and_ends_with_its_results(project):
+    done = project.command("run", "--forcerun", "probe")
+    lines = [
+        re.fullmatch(r"(\w+) +custom/siglip2 +(\d+)/\2  done in \d+:\d\d", one)
+        for one in done.stderr.splitlines()
+    ]
+    assert all(lines), done.stderr
+    assert {line[1]: int(line[2]) for line in lines} == project.finished()
+    assert max(map(len, (done.stdout + done.stderr).splitlines())) < 80
+
+    _, title, names, values, _, *samples, _, heading, a, b, c, d = done.stdout.splitlines()
+    scores, predictions = project.read(METRICS)["scores"], project.read("results/custom/predictions.json")
+    assert title == "custom/siglip2, on 4 test clips:"
+    assert dict(zip(names.split(), values.split(), strict=True)) == {k: f"{v:.1f}" for k, v in scores.items()}
+    assert samples == [f"  {one['image_id']}: {one['caption']}" for one in predictions[:3]]
+    assert heading == "Results:"
+    made = ("metrics.json", "predictions.json", "model", "report.html")
+    assert {a, b, c, d} == {f"  results/custom/{name}" for name in made}
+
+    again = project.command("run")
+    assert (again.stderr, again.stdout) == ("Nothing to be done.\n", done.stdout)
+
+
+def test_snakemakes_own_log_is_shown_on_request_and_in_a_dry_run(project):
+    words = (METRICS, "--forcerun", "publish")
+    assert "rule publish:" in project.run(*words, "-n")
+    assert "rule publish:" in project.run(*words, "--verbose")
+    assert project.run(*words, "--quiet", "all") == ""
+    assert "No rule to produce results/custom/metric.json" in project.run(
+        "results/custom/metric.json", fails=True
+    )
+    assert "unrecognized arguments: --coars" in project.run("--coars", fails=True)
+
+
+def test_an_interrupted_run_says_that_it_will_resume_and_does(project):
+    words = ("all_train", "--forcerun", "train")
+    project.customise(STALLED)
+    with project.start(*words) as run:
+        project.wait_until((project / "stalled").exists, run)
+        progress = r"^train +custom/siglip2 +0/1  \d+%, \d+:\d\d left$"
+        project.wait_until(lambda: re.search(progress, project.said(), re.MULTILINE), run)
+        os.killpg(run.pid, signal.SIGINT)
+        assert run.wait() == 130
+    assert project.said().endswith("the same command will resume.\n")
+    assert not re.search("Error|failed|Traceback", project.said())
+    assert "  Training resumes after 32 batches." in project.run(*words)
+
+
+@pytest.mark.parametrize(
+    ("finished", "running", "state"),
+    [(0, 0, "0/4  10:00"), (0, 0.5, "0/4  12%, 1:10:00 left"), (2, 1.0, "2/4  75%, 3:20 left")],
+)
+def test_the_time_left_counts_the_jobs_that_have_not_started(finished, running, state):
+    line = StageLine("publish_captions", 4, {"a" * 30: None, "b" * 30: None}, finished, seconds=600)
+    assert line.text(running).endswith(state)
+    assert len(line.text(running)) < 80
