@@ -169,6 +169,7 @@ def test_a_weight_file_never_runs_code(tmp_path):
     [
         ("config.json", {"vision_config": {"_attn_implementation_internal": "absent/kernel"}}),
         ("config.json", {"quantization_config": {"quant_method": "absent"}}),
+        ("config.json", {"transformers_weights": "other.safetensors"}),
         ("adapter_config.json", {}),
     ],
 )

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -86,7 +87,12 @@ def test_the_example_learns_and_captions(model, capsys):
     flags = [word for path in BOTH for word in ("--allow-import", path)]
     assert main(["caption", "--model", "model", *flags, "red.mp4", "blue.mp4"]) == 0
     assert capsys.readouterr().out == "red.mp4\tRed\nblue.mp4\tBlue\n"
-    assert sys.path[-1] == str(Path.cwd())
+
+
+def test_no_other_file_of_the_project_can_be_imported_afterwards(model):
+    Path("optional_library.py").touch()
+    Captioner.load(model, allow_import=BOTH)
+    assert find_spec("optional_library") is None
 
 
 def test_a_model_folder_imports_only_what_was_named(example, model, capsys):

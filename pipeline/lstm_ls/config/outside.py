@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Collection
 from importlib.machinery import PathFinder
-from importlib.util import find_spec
+from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +57,22 @@ def import_named(path: str, allowed: Collection[str]) -> Any:
     """The only place at which outside code is imported."""
     require_allowed([path], allowed, "The model")
     source_digest(path)  # for its message, where there is no such module
-    # Last, so that a file in the project can never stand in for a library.
-    if (project := str(Path.cwd())) not in sys.path:
-        sys.path.append(project)
     module, attribute = path.split(":")
     try:
+        # The project's folder never joins sys.path, where a library's optional imports would find its files.
+        top = module.partition(".")[0]
+        if (
+            top not in sys.modules
+            and not find_spec(top)
+            and (spec := PathFinder.find_spec(top, [str(Path.cwd())]))
+        ):
+            sys.modules[top] = module_from_spec(spec)
+            try:
+                if spec.loader:
+                    spec.loader.exec_module(sys.modules[top])
+            except BaseException:
+                del sys.modules[top]
+                raise
         return getattr(importlib.import_module(module), attribute)
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)

@@ -12,6 +12,7 @@ from lstm_ls.features.description import Preprocessing
 from lstm_ls.runtime.errors import UserError
 
 PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
+NAMES_OTHER_FILES = ("quantization_config", "configuration_files", "transformers_weights")
 
 
 class PooledOutput(nn.Module):
@@ -57,12 +58,14 @@ def _refuse_code(folder: Path) -> None:
     """
 
     def refuse(what: str) -> None:
-        raise UserError(f"{folder} has {what}, with which loading it could run code. Remove that.")
+        raise UserError(
+            f"{folder} has {what}, with which loading it could run code or read other weights. Remove that."
+        )
 
     def check(settings: dict[str, Any]) -> dict[str, Any]:
         for key, value in settings.items():
             is_kernel = "implementation" in key and value not in (True, "eager", "sdpa")
-            if value and (is_kernel or key in ("quantization_config", "configuration_files")):
+            if value and (is_kernel or key in NAMES_OTHER_FILES):
                 refuse(f"`{key}` in config.json")
         return settings
 
