@@ -191,6 +191,12 @@ def test_short_western_files(pairs, caption):
     assert pairs(f"clip,caption\na,{caption}\n".encode("cp1252")) == [("a", caption)]
 
 
+def test_the_line_of_another_code_page_is_named(refusal):
+    assert "line 4:" in refusal(
+        "clip,caption\na,café\nb,naïve\n".encode("cp1252") + "c,мужчина\n".encode("cp1251")
+    )
+
+
 def test_a_wrong_encoding_setting_is_named(refusal):
     assert "no text encoding 'klingon'" in refusal(CLEAN, encoding="klingon")
     assert "line 2: this is not valid ascii" in refusal(CLEAN, encoding="ascii")

@@ -17,7 +17,7 @@ _MARKS = {
 }
 # The detector passes nearly any short text as Windows-1252. These are how other code pages then look.
 _NOT_WESTERN = re.compile(
-    "[^\x00-\x7f\xa0‘’“”«»…–—•]{4}"  # a word in another script
+    "\ufffd|[^\x00-\x7f\xa0‘’“”«»…–—•]{4}"  # a word in another script
     "|[a-z][À-ÖØ-ÞŽŠŒŸ]"  # a capital within a word: Mac Roman
     "|[A-Za-zß-ÿ][¹³¼½¾¿¡¤¦¨¯¸ƒ‚„†‡ˆ‰˜›‹][a-z]"  # a sign within a word: Central European, DOS
 )
@@ -66,10 +66,11 @@ def _detected(data: bytes, path: Path, findings: Findings) -> str:
     match = from_bytes(
         sample, cp_isolation=["utf_16_le", "utf_16_be"] if wide else ["cp1252"], threshold=1
     ).best()
-    if match is None or (not wide and _NOT_WESTERN.search(str(match))):
+    odd = [at for at in unknown if not wide and _NOT_WESTERN.search(lines[at].decode("cp1252", "replace"))]
+    if match is None or odd:
         raise UserError(
-            f"{path}, line {unknown[0] + 1}: the text is neither UTF-8 nor Windows-1252, or this is not a "
-            f"caption file. {_REMEDY}"
+            f"{path}, line {(odd or unknown)[0] + 1}: the text is neither UTF-8 nor Windows-1252, or this is "
+            f"not a caption file. {_REMEDY}"
         )
     if wide:
         return str(match)

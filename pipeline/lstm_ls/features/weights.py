@@ -12,7 +12,7 @@ from huggingface_hub.errors import HTTPError
 
 from lstm_ls.data.download.files import BadSource, download
 from lstm_ls.features.description import Source
-from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.errors import UserError, explain
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import digest
 
@@ -82,4 +82,6 @@ def _from_url(source: Source, url: str) -> Path:
                 f"The weights of '{source.backbone}' could not be downloaded: {error}\n"
                 f"Where there is a connection, fetch {url}"
             ) from error
+        except OSError as error:
+            raise UserError(explain(error)) from error
     return file

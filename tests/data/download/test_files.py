@@ -7,20 +7,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fileserver import Behaviour, Drop, Reply, serve, unreachable
+from fileserver import Behaviour, Drop, Reply, Stall, serve, unreachable
+from lstm_ls.data.download import files
 from lstm_ls.data.download.files import BadSource, download, unpack
 
 FILES = {"clips/-a_1_2.avi": random.Random(0).randbytes(3000), "clips/deep/é.avi": b"two", "empty": b""}
 
 
-def pack(path, files):
+def pack(path, members):
     if path.suffix == ".zip":
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as zipped:
-            for name, content in files.items():
+            for name, content in members.items():
                 zipped.writestr(name, content)
         return path
     with tarfile.open(path, "w") as tar:
-        for name, content in files.items():
+        for name, content in members.items():
             member = tarfile.TarInfo(name)
             member.size, member.mode = len(content), 0o4777
             tar.addfile(member, io.BytesIO(content))
@@ -42,18 +43,45 @@ def test_simultaneous_callers_share_one_download(write, tmp_path):
     ("fault", "words"),
     [
         (404, "404"),
-        (Drop(), "no connection"),
+        (503, "503"),
+        (204, "nothing came"),
+        (Drop(), "closed connection"),
         (Drop(3), "broken"),
-        (Reply(200, {"Content-Type": "text/html; charset=utf-8"}, b"<p>Sign in"), "web page"),
+        (Stall(3), "timed out"),
+        (Reply(200, {"Content-Type": "Text/HTML; charset=utf-8"}, b"<p>Sign in"), "web page"),
     ],
 )
-def test_a_failed_download_leaves_nothing_and_can_be_repeated(write, tmp_path, fault, words):
+def test_a_failed_download_leaves_nothing_and_can_be_repeated(write, tmp_path, monkeypatch, fault, words):
+    monkeypatch.setattr(files, "PAUSES", ())
+    monkeypatch.setattr(files, "STALL_SECONDS", 1 if isinstance(fault, Stall) else 60)
     with serve(write("site/a", "whole").parent, Behaviour({"a": [fault]})) as url:
         with pytest.raises(BadSource, match=words):
             download(f"{url}/a", tmp_path / "to/a")
         assert contents(tmp_path / "to").keys() <= {".a.lock"}
         download(f"{url}/a", tmp_path / "to/a")
     assert (tmp_path / "to/a").read_text() == "whole"
+
+
+def test_only_passing_faults_are_tried_again(write, tmp_path):
+    behaviour = Behaviour({"a": [503, Drop(3), Drop()], "b": [404]})
+    with serve(write("site/a", "whole").parent, behaviour) as url:
+        download(f"{url}/a", tmp_path / "a")
+        with pytest.raises(BadSource):
+            download(f"{url}/b", tmp_path / "b")
+        with pytest.raises(NotADirectoryError):  # and the disk's fault is not the source's
+            download(f"{url}/a", tmp_path / "a/b/c")
+    assert ((tmp_path / "a").read_text(), behaviour.requests) == ("whole", [*"aaaab"])
+
+
+def test_clashing_names_and_links_are_the_archives_fault(tmp_path):
+    with pytest.raises(BadSource, match="cannot be unpacked"):
+        unpack(pack(tmp_path / "a.zip", {"x": b"x", "x/y": b"y"}), tmp_path / "out")
+    link = tarfile.TarInfo("link")
+    link.type, link.linkname = tarfile.SYMTYPE, "x"
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.addfile(link)
+    with pytest.raises(BadSource, match="is a link"):
+        unpack(tmp_path / "a.tar", tmp_path / "out")
 
 
 def test_an_address_that_leads_nowhere_is_named(tmp_path):

@@ -100,7 +100,7 @@ def test_the_second_source_alone_gives_its_own_layout(root, sources):
     ],
 )
 def test_captions_come_whole_from_one_source(root, sources, behaviour, fault):
-    behaviour.faults["hub/raw_data/test_list.txt"] = [fault]
+    behaviour.faults["hub/raw_data/test_list.txt"] = [fault] * 4  # every try
     fetch(root, sources, "captions")
     assert visible(root) == UTEXAS_CAPTIONS
 
@@ -110,7 +110,7 @@ def test_a_bad_zip_falls_back_to_the_tar(root, sources, site, behaviour, trouble
     if trouble == "absent":
         (site / ZIP).unlink()
     elif trouble == "cut off":
-        behaviour.faults[ZIP] = [Drop(CHUNK_BYTES)]
+        behaviour.faults[ZIP] = [Drop(CHUNK_BYTES)] * 4
     elif trouble == "damaged":
         content = (site / ZIP).read_bytes()
         (site / ZIP).write_bytes(content[:5000] + bytes(10) + content[5010:])

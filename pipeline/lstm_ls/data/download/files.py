@@ -3,6 +3,7 @@
 import errno
 import os
 import tarfile
+import time
 import zipfile
 import zlib
 from pathlib import Path
@@ -13,8 +14,13 @@ from filelock import FileLock
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import atomic, remove_drafts
 
+PAUSES = (1, 4, 16)  # seconds before each retry
+PASSING = (408, 425, 429, 500, 502, 503, 504)
+STALL_SECONDS = 60
 # zipfile raises RuntimeError for an encrypted member, and its subclass for an unknown compression.
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, KeyError)
+# A damaged zip can lead to a seek to before its start, and members' names can clash.
+_ARCHIVES_FAULT = (None, errno.EINVAL, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
 class BadSource(UserError):
@@ -23,43 +29,55 @@ class BadSource(UserError):
 
 def download(url: str, target: Path) -> None:
     """Save `url` as `target`, unless a file is there already."""
-    import pooch
     import requests
+    from urllib3.exceptions import MaxRetryError
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_name(f".{target.name}.lock")):
+        remove_drafts(target)
+        for pause in () if target.is_file() else (*PAUSES, None):
+            try:
+                _get(url, target)
+                break
+            except (requests.RequestException, ValueError) as error:
+                if any(isinstance(cause, MaxRetryError) for cause in error.args):
+                    raise BadSource(
+                        f"{url}: no connection, so this machine may be offline ({error})"
+                    ) from error
+                is_final = isinstance(error, requests.HTTPError) and error.response.status_code not in PASSING
+                if pause is None or is_final or isinstance(error, ValueError):
+                    raise BadSource(f"{url}: {error}") from error
+                time.sleep(pause)
+
+
+def _get(url: str, target: Path) -> None:
+    import pooch
     from tqdm.utils import CallbackIOWrapper
 
     from lstm_ls.runtime.progress import progress_bar
 
-    def on_answer(response: requests.Response, **_: Any) -> None:
-        if response.status_code == 200 and response.headers.get("Content-Type", "").startswith("text/html"):
-            raise ValueError("a web page came in its place, perhaps a network's sign-in page")
+    def on_answer(response: Any, **_: Any) -> None:
+        kind = response.headers.get("Content-Type", "").lower()
+        if response.status_code < 300 and (response.status_code != 200 or kind.startswith("text/html")):
+            raise ValueError("a web page or nothing came in its place, perhaps from a network's sign-in")
         bar.total = int(response.headers.get("Content-Length", 0))
 
-    get = pooch.HTTPDownloader(chunk_size=1 << 16, timeout=(10, 60), hooks={"response": on_answer})
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.with_name(f".{target.name}.lock")):
-        if target.is_file():
-            return
-        remove_drafts(target)
-        with (
-            atomic(target) as draft,
-            draft.open("wb") as file,
-            progress_bar(target.name, None, "B", unit_scale=True) as bar,
-        ):
-            try:
-                get(url, CallbackIOWrapper(bar.update, file, "write"), None)
-            except requests.ConnectionError as error:
-                raise BadSource(f"{url}: no connection, so this machine may be offline ({error})") from error
-            except (requests.RequestException, ValueError) as error:
-                raise BadSource(f"{url}: {error}") from error
+    get = pooch.HTTPDownloader(chunk_size=1 << 16, timeout=(10, STALL_SECONDS), hooks={"response": on_answer})
+    with (
+        atomic(target) as draft,
+        draft.open("wb") as file,
+        progress_bar(target.name, None, "B", unit_scale=True) as bar,
+    ):
+        get(url, CallbackIOWrapper(bar.update, file, "write"), None)
 
 
 def unpack(archive: Path, folder: Path) -> None:
     """A zip or a plain tar. Nothing lands outside `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
     try:
         (_unzip if archive.suffix == ".zip" else _untar)(archive, folder)
     except (*_DAMAGE, OSError) as error:
-        # A damaged zip can lead to a seek to before its start.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+        if isinstance(error, OSError) and error.errno not in _ARCHIVES_FAULT:
             raise
         raise BadSource(f"{archive.name} cannot be unpacked: {error}") from error
     # The archive is deleted next, and then these are the only copies.
@@ -80,6 +98,8 @@ def _untar(archive: Path, folder: Path) -> None:
     if not hasattr(tarfile, "data_filter"):
         raise tarfile.TarError("that takes Python 3.11.4 or newer")
     with archive.open("rb") as file, tarfile.open(fileobj=file, mode="r:") as tar:
+        if odd := [member.name for member in tar if not (member.isfile() or member.isdir())]:
+            raise tarfile.TarError(f"its member {odd[0]!r} is a link or a device")
         tar.extractall(folder, filter="data")
         # tarfile takes a missing or garbled header for the end, and would drop the rest silently.
         end = max((member.offset_data + member.size for member in tar), default=0)
