@@ -99,8 +99,9 @@ def test_a_model_that_is_damaged_during_a_run_is_not_published(project):
     assert not (project / "results/custom/model").exists()
 
 
-def test_what_the_user_adds_to_a_published_model_is_no_damage(project):
+def test_what_the_user_adds_to_the_results_is_no_damage(project):
     (project / "results/custom/model/backbones").mkdir()
+    (project / "results/custom/mine.json").touch()
     card = project / "results/custom/model/model.json"
     card.write_text(card.read_text().replace('"beam_size": 5', '"beam_size": 2'))
     assert project.plan() == {}
@@ -119,3 +120,21 @@ def test_a_run_from_an_edited_checkout_names_the_flag_that_redoes_the_stage(proj
         assert "since train ran:\n  model/lstm/lstm.py\nTo redo that stage, add --forcerun train." in said
         assert said.count("has been edited") == 1
     assert "has been edited" not in project.run(METRICS, "--forcerun", "train")
+
+
+def test_touch_accepts_a_change(project):
+    with (project / "captions.csv").open("a") as file:
+        file.write("\n")
+    assert "train" in project.plan()
+    project.run("--touch")
+    assert project.plan() == {}
+
+
+def test_a_run_works_on_a_file_system_without_locks(project):
+    project.customise("""
+        import errno, fcntl
+        def flock(*_):
+            raise OSError(errno.ENOLCK, "No locks available")
+        fcntl.flock = flock
+    """)
+    assert project.jobs(METRICS, "--forcerun", "publish") == {"publish": 1}

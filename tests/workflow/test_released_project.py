@@ -1,5 +1,6 @@
 """A whole project, with every stored format, as commit 88f8fae left it. Never write that archive again."""
 
+import os
 import shutil
 import tarfile
 
@@ -53,3 +54,17 @@ def test_an_edit_since_then_is_noticed(released):
     file.write_text(file.read_text().replace("There is", "We see"))
     assert {"catalog", "train"} <= released.plan(TARGETS[0]).keys()
     assert "extract" not in released.plan(TARGETS[0])
+
+
+def test_a_damaged_ranker_is_learnt_again(released):
+    (ranker,) = released.find("work/custom/rank/*/ranker.safetensors")
+
+    def damage(content):
+        times = ranker.stat()
+        ranker.write_bytes(content)
+        os.utime(ranker, ns=(times.st_atime_ns, times.st_mtime_ns))
+
+    damage(ranker.read_bytes()[:100])
+    assert released.jobs("all_rank") == {"rank": 1}
+    damage(ranker.read_bytes()[:-1] + b"?")  # which only the checksum of a new one shows
+    assert released.plan("all_rank") == {"rank": 1}

@@ -57,6 +57,18 @@ def test_snakemakes_own_log_is_shown_on_request_and_in_a_dry_run(project):
         "results/custom/metric.json", fails=True
     )
     assert "unrecognized arguments: --coars" in project.run("--coars", fails=True)
+    assert "nope" in project.run("--profile", "nope", fails=True)
+
+
+def test_a_run_that_succeeds_on_a_retry_ends_with_its_results(project):
+    project.customise("""
+        if stage and not os.path.exists("failed once"):
+            os.mkdir("failed once")
+            os._exit(1)
+    """)
+    said = project.run(METRICS, "--forcerun", "publish", "--retries=1")
+    assert "on 4 test clips" in said
+    assert "Error" not in said
 
 
 def test_an_interrupted_run_says_that_it_will_resume_and_does(project):

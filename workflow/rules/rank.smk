@@ -16,6 +16,7 @@ rule retrieve:
 rule rank:
     """Learn to choose among candidate captions, from models that each left a fold out."""
     input:
+        changes,  # damage to the ranker
         clips=step("retrieve/usable").clips,
         features=step("retrieve/pool").pooled,
         similar=step("retrieve").similar,

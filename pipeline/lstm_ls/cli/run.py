@@ -13,7 +13,6 @@ from lstm_ls.cli.init import PROJECT_CONFIG
 from lstm_ls.cli.project import add_project_arguments, enter_project
 from lstm_ls.runtime.errors import UserError
 
-USAGE_ERROR = 2  # argparse's exit status
 SLURM_PLUGIN = "snakemake_executor_plugin_slurm"
 PROFILE = re.compile(r"(--profile=)?(workflow/profiles/(?:slurm|generic))/?")
 
@@ -74,13 +73,15 @@ def _snakemake(words: list[str], is_verbose: bool) -> int:
     os.environ[terminal.BRIEF] = "" if is_verbose else "1"
     # These two come before the Snakefile is read, which then takes over the screen.
     logger.addFilter(lambda record: is_verbose or "shared filesystem usage" not in str(record.msg))
+    options = None
     try:
         with redirect_stderr(sys.stderr if is_verbose else (said := io.StringIO())):
             parser, options = parse_args(words)
         is_done = args_to_api(options, parser)
     except SystemExit as end:
-        if end.code == USAGE_ERROR and not is_verbose:
-            print(said.getvalue().strip().rpartition("\n")[2], file=sys.stderr)  # without 100 lines of usage
+        if end.code and options is None and not is_verbose:
+            # Without the hundred lines of its usage.
+            print(re.sub(r"(?s)usage: .*\n(?=\S+: error)", "", said.getvalue()), end="", file=sys.stderr)
         return int(end.code or 0)
     except KeyboardInterrupt:
         if not terminal.interrupted.is_set():

@@ -13,6 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
+
 from lstm_ls.model.folder import RANKER, WEIGHTS, read_card
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import write_text
@@ -23,6 +25,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # Below these limits files are compared by content, so that saving one unchanged reruns nothing.
 HASHED_FILES = 200
 HASHED_BYTES = 32 << 20
+SEAL = ".ranker.sha256"
 LONG_AGO = 400_000_000  # 1982: every file system can store it
 
 
@@ -80,6 +83,24 @@ def is_damaged(model: Path) -> bool:
         with remembered_digests(model) as sha256:
             return any(sha256(model / name) != value for name, value in expected.items() if value)
     except (UserError, FileNotFoundError):
+        return True
+
+
+def seal(ranker: Path) -> None:
+    """Until it is published, no card holds its checksum."""
+    write_text(ranker.with_name(SEAL), file_digest(ranker))
+
+
+def is_damaged_ranker(ranker: Path) -> bool:
+    if not ranker.exists():
+        return False
+    if (sealed := ranker.with_name(SEAL)).exists():
+        with remembered_digests(ranker.parent) as sha256:
+            return sha256(ranker) != sealed.read_text()
+    try:
+        with safe_open(ranker, "numpy"):
+            return False
+    except SafetensorError:
         return True
 
 

@@ -90,7 +90,9 @@ class Execution:
             raise UserError(
                 "This run could replace the model that it captions with. Ask for captions.csv after it."
             )
-        if self.uses_conda:
+        if self.workflow.touch:
+            self.launch.accept_changes()
+        elif self.uses_conda:
             _link_code()
         elif "score" in rules and self.config.score.meteor:
             find_java()

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from lstm_ls.config.files import workflow_folder
 from lstm_ls.config.load import load_config
+from lstm_ls.model.folder import RANKER
 from lstm_ls.runtime.errors import UserError, listing, plain_errors
 from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.digests import digest
@@ -40,7 +41,8 @@ class Launch:
         self.asked: list[Step] = []  # the results that the targets lead to
         self.wanted: list[Step] = []  # those that are targets themselves
         # Snakemake asks for a job's inputs many times, also while jobs run. The first answer stands.
-        self.result, self.is_stale = cache(self._result), cache(self._is_stale)
+        self.result = cache(self._result)
+        self._stale: dict[tuple[Step, str | None], bool] = {}
 
     def files(self, step: Step, shard: str | None = None, name: str | None = None) -> list[str]:
         """The output of that name, or all; of one shard, or of all."""
@@ -50,6 +52,18 @@ class Launch:
             for one in ([shard] if shard and STAGES[step.stage].sharded else self.plan.shards(step))
             for pattern in ([getattr(output, name)] if name else output)
         ]
+
+    def is_stale(self, step: Step, shard: str | None) -> bool:
+        if (step, shard) not in self._stale:
+            self._stale[step, shard] = self._is_stale(step, shard)
+        return self._stale[step, shard]
+
+    def accept_changes(self) -> None:
+        """For `--touch`, under which no job runs to record them."""
+        for step, shard in (job for job, is_stale in self._stale.items() if is_stale):
+            shard = shard if step.stage in STAGES and STAGES[step.stage].sharded else None
+            if signature := self.plan.signature(step, shard):
+                changes.record(step, shard, signature)
 
     def is_extracted(self, decode: Step, shard: str | None) -> bool:
         """Whether the shard's manifest is newer than all that it was made from."""
@@ -105,7 +119,10 @@ class Launch:
         )
 
     def _is_damaged(self, step: Step) -> bool:
-        if step.stage == "publish" and any(map(changes.is_cut_short, step.folder.glob("*.json"))):
+        if step.stage == "rank":
+            return changes.is_damaged_ranker(step.folder / RANKER)
+        copies = (step.folder / name for name in ("metrics.json", "predictions.json"))
+        if step.stage == "publish" and any(map(changes.is_cut_short, copies)):
             return True
         return step.stage in ("train", "publish") and changes.is_damaged(step.folder / "model")
 

@@ -10,12 +10,13 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from lstm_ls.storage.atomic import remove
+from lstm_ls.storage.atomic import remove, write_text
 from lstm_ls.workflow.steps import LAUNCHES
 
 PROCESSES = LAUNCHES / "processes"
@@ -32,26 +33,29 @@ def be_present() -> None:
 
 def note_cluster() -> None:
     """Queued jobs hold no lock yet."""
-    (PROCESSES / "a cluster").touch()
+    write_text(PROCESSES / "a cluster", "")
 
 
-def is_busy() -> bool:
-    for path in PROCESSES.glob("*"):
-        try:
+def is_busy() -> bool | None:
+    """None where the file system has no locks, so that nobody can tell."""
+    try:
+        for path in PROCESSES.glob("*"):
             with FileLock(path, blocking=False):
                 continue
-        except Timeout:
-            return True
+    except OSError as error:
+        return True if isinstance(error, Timeout) else None
     return False
 
 
 def join_run() -> None:
-    with FileLock(TURN):
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(FileLock(TURN))
         places, locks = {path.stem for path in PROCESSES.glob("*")}, list(SNAKEMAKE_LOCKS.glob("*"))
-        if is_busy():
+        if busy := is_busy():
             if locks:
                 print("Another run is at work in this folder.", file=sys.stderr)
-        elif locks and places != {socket.gethostname()}:
+        elif locks and (busy is None or places != {socket.gethostname()}):
             print(
                 "A run on another machine or a cluster holds this folder's lock. If it was killed, wait for "
                 "its jobs or cancel them, and then run this command once with --unlock.",
@@ -60,7 +64,7 @@ def join_run() -> None:
         else:
             if locks:
                 print("The last run here was killed. Its lock is cleared.", file=sys.stderr)
-            for path in (*locks, PROCESSES):
+            for path in (*locks, *PROCESSES.glob("*")):
                 remove(path)
         be_present()
 
@@ -90,7 +94,7 @@ def hold(path: Path) -> bool:
     lock = FileLock(path, blocking=False)
     try:
         lock.acquire()
-    except Timeout:
-        return False
+    except OSError as error:  # on a file system without locks, nobody has it
+        return not isinstance(error, Timeout)
     atexit.register(lock.release)
     return True

@@ -48,7 +48,11 @@ class Plan:
         for _ in self._explore(dataset):
             if (dataset, key) in self._steps:
                 return self._steps[dataset, key]
-        raise UserError(f"No experiment of this configuration has a step '{key}' for '{dataset}'.")
+        edited = " or ".join(self.config.allow_import)
+        raise UserError(
+            f"No experiment of this configuration has a step '{key}' for '{dataset}'."
+            + (f" If {edited} was edited during the run, run the same command again." if edited else "")
+        )
 
     def result(self, stage: str, dataset: str, **names: str) -> Step:
         """A step that writes to results/, for the `experiment` or `study` that is named, or the selected."""

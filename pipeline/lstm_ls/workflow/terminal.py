@@ -79,7 +79,8 @@ class Terminal(logging.Handler):
             if not isinstance(handler, logging.FileHandler):
                 handler.addFilter(self._is_for_screen)
         self._snakemake.addHandler(self)
-        if threading.current_thread() is threading.main_thread() and not is_dry:
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and not is_dry and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, _interrupt)
 
     def emit(self, record: Any) -> None:
@@ -117,7 +118,7 @@ class Terminal(logging.Handler):
             self._say()
         if interrupted.is_set():
             self._say("", INTERRUPTED)
-        elif self._failed or self._errors:
+        elif not self._is_done and (self._failed or self._errors):
             self._say("", logs.causes(self._failed.values()) or "\n".join(self._errors))
             self._say(*(f"Snakemake's log is {file}" for file in self._log_files))
         elif self._is_done:

@@ -14,7 +14,7 @@ from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.storage.spreadsheets import FORMULA_STARTS, write_csv
-from lstm_ls.workflow.changes import is_damaged
+from lstm_ls.workflow.changes import is_damaged, is_damaged_ranker
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.files import (
     read_predictions,
@@ -44,8 +44,14 @@ def publish(
     best = next(step for step in generations if step.one("train").settings["seed"] == scored["best_seed"])
     trained, written = seed_models.of(best.one("train")), seed_predictions.of(best)
     read_predictions(written)  # for its error
-    if is_damaged(trained):
-        raise UserError(f"{trained} is damaged. Run the same command again, and it is trained again.")
+    if (
+        damaged := trained
+        if is_damaged(trained)
+        else ranker
+        if ranker and is_damaged_ranker(ranker)
+        else None
+    ):
+        raise UserError(f"{damaged} is damaged. Run the same command again, and it is made again.")
     with atomic(model_folder) as draft:
         card = read_card(trained)
         # The folder is used from anywhere, so it names local weights in full.

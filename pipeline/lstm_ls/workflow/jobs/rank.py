@@ -10,6 +10,7 @@ from lstm_ls.model.ranker.memory import Memory
 from lstm_ls.model.ranker.similarity import by_faiss, directions, means
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.tables import read_table, write_table
+from lstm_ls.workflow.changes import seal
 from lstm_ls.workflow.jobs import Files, Job
 from lstm_ls.workflow.jobs.files import read_description
 from lstm_ls.workflow.jobs.splits import clips_of, references_of, sentences_of, videos_of
@@ -67,3 +68,4 @@ def rank(
     write_ranker(
         ranker, fit_ranker(folds, memory, settings, generate, reader, device, job.config.allow_import)
     )
+    seal(ranker)
