@@ -28,7 +28,7 @@ demo: install
 		'from lstm_ls.scoring.java import find_java; find_java()' 2>/dev/null && echo true || echo false)
 
 test: install
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # Starts a Slurm on loopback, so it needs root.
 test-cluster: install

@@ -20,3 +20,8 @@ def shared():
     if not (folder / "msvd").is_dir():
         pytest.skip("needs real MSVD data in ../shared")
     return folder
+
+
+def pytest_collection_modifyitems(items):
+    """The long files first, so that the workers end together."""
+    items.sort(key=lambda item: "workflow" not in item.path.parts[-3:-1])
