@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# Tests run side by side, and torch's waiting threads would otherwise spin.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# Tests run side by side, so a second thread would only wait. Those that want more say so.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["SNAKEMAKE_PROFILE"] = str(Path(__file__).with_name("profile"))
 # Snakemake's Slurm plugin asks Slurm for its settings at every start, and Slurm would ask a name server.
 os.environ["SLURM_CONF"] = os.devnull
 

@@ -1,5 +1,6 @@
 import csv
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -49,6 +50,18 @@ def trained(tmp_path_factory, tiny):
     )
     project.run()
     return project
+
+
+@pytest.fixture(scope="session")
+def mounting():
+    """Wraps a command in mounts that only it sees."""
+    private = ["unshare", "--map-root-user", "--mount"]
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*private, "mount", "-t", "tmpfs", "none", "/mnt"]).returncode
+    ):
+        pytest.skip("needs Linux's user namespaces")
+    return lambda script, *words: [*private, "sh", "-ec", f'{script}; exec "$@"', "sh", *words]
 
 
 @pytest.fixture

@@ -136,7 +136,7 @@ def test_a_missing_tokenizer_stops_the_run_before_any_decoding(best, tmp_path):
     shutil.rmtree(project / "work/custom/tower")
     shutil.rmtree(project / "work/custom/extract")
     (project / "siglip/tokenizer.json").unlink()
-    said = project.run("results/custom/metrics.json", fails=True)
+    said = project.run("results/custom/metrics.json", "--max-threads=99", fails=True)
     assert "tokenizer.json" in said
     assert "To do without the text tower" in said
     assert "rule decode" not in project.log()

@@ -8,15 +8,12 @@ from lstm_ls.storage.tables import read_table
 from projects import BIN, CHECKOUT, Project
 
 
-def snakemake(project, *words):
-    return project.call(BIN / "snakemake", "--snakefile", CHECKOUT / "Snakefile", "--cores", "8", *words)
-
-
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("demo"))
     targets = "results/demo/metrics.json", "results/demo/report.html"
-    (project / "said.txt").write_text(snakemake(project, *targets, "--config", "experiment=demo").stdout)
+    done = project.command("run", *targets, "--cores", "8", "--config", "experiment=demo")
+    (project / "said.txt").write_text(done.stdout)
     return project
 
 
@@ -39,6 +36,13 @@ def test_the_demo_ends_with_captions_and_every_score(demo):
 
 def test_rendered_data_is_not_taken_for_changed_data(demo):
     assert demo.plan("results/demo/metrics.json", "--set", "experiment=demo") == {}
+
+
+def test_plain_snakemake_runs_the_same_workflow(demo):
+    words = ("--snakefile", CHECKOUT / "Snakefile", "--forcerun", "publish", "--config", "experiment=demo")
+    done = demo.call(BIN / "snakemake", "--cores", "8", "results/demo/metrics.json", *words)
+    assert demo.finished() == {"publish": 1}
+    assert "on 60 synthetic test clips" in done.stdout
 
 
 def test_the_model_clearly_beats_itself_on_shuffled_features(demo):

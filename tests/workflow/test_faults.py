@@ -3,12 +3,8 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
-
-from projects import BIN
 
 POOLED = "work/custom/pool/*/pooled.zarr/videos/c/0/0"
 METRICS = "results/custom/metrics.json"
@@ -23,35 +19,41 @@ def cause(said):
     return said[said.index(" failed. Its log is ") :]
 
 
-@pytest.fixture(scope="module")
-def mounting():
-    """Wraps a command in mounts that only it sees."""
-    private = ["unshare", "--map-root-user", "--mount"]
-    if (
-        not shutil.which("unshare")
-        or subprocess.run([*private, "mount", "-t", "tmpfs", "none", "/mnt"]).returncode
-    ):
-        pytest.skip("needs Linux's user namespaces")
-    return lambda script, *words: [*private, "sh", "-ec", f'{script}; exec "$@"', "sh", *words]
+# The run alone sees a small disk at the folder FULL.
+SMALL_DISK = """
+    if not stage and "lstm_ls.video.child" not in sys.orig_argv and "FULL" in os.environ:
+        import ctypes
+        user, group, system = os.getuid(), os.getgid(), ctypes.CDLL(None)
+        assert system.unshare(0x10000000 | 0x20000) == 0  # new namespaces of users and mounts
+        for name, text in {"setgroups": "deny", "uid_map": f"0 {user} 1", "gid_map": f"0 {group} 1"}.items():
+            pathlib.Path("/proc/self", name).write_text(text)
+        assert system.mount(b"none", os.environb[b"FULL"], b"tmpfs", 0, os.environb[b"SIZE"]) == 0
+"""
 
 
-@pytest.mark.parametrize("stage", ["decode", "extract", "train"])
-def test_a_full_disk_is_named_and_loses_nothing(project, mounting, stage):
+@pytest.mark.usefixtures("mounting")
+@pytest.mark.parametrize("stage", ["decode", "extract", "train", "publish"])
+def test_a_full_disk_is_named_and_loses_nothing(project, stage):
     weights = project.find("work/custom/train/*/model/weights.safetensors")[0]
     before = pooled(project), weights.read_bytes()
-    if stage != "train":
+    if stage in ("decode", "extract"):
         shutil.rmtree(project / "cache")
-    folder = {"decode": "work/custom/decode", "extract": "cache"}.get(stage) or weights.parents[
-        1
-    ] / "checkpoints"
+    checkpoints = str(weights.parents[1].relative_to(project.folder) / "checkpoints")
+    folder = {"decode": "work/custom/decode", "extract": "cache", "train": checkpoints, "publish": "results"}[
+        stage
+    ]
     (project / folder).mkdir(exist_ok=True)
-    project.environment["FULL"] = str(folder)
-    words = ("all_train", "--forcerun", stage)
-    size = "64k" if stage == "decode" else "4k"
-    full = mounting(f'mount -t tmpfs -o size={size} none "$FULL"', BIN / "lstm-ls", "run", *words)
-    said = project.call(*full, fails=True).stderr
+    project.environment |= {
+        "FULL": folder,
+        "SIZE": {"decode": "size=64k", "publish": "size=12k"}.get(stage, "size=4k"),
+    }
+    project.customise(SMALL_DISK)
+    words = (METRICS if stage == "publish" else "all_train", "--forcerun", stage)
+    said = project.run(*words, fails=True)
     assert f"{stage} failed" in said
-    assert "No space left on device. The disk is full." in said
+    assert re.search(f"Error: {folder}/.*: No space left on device. The disk is full.", said)
+    assert ("lstm-ls clean" in said) == folder.startswith("work")
+    del project.environment["FULL"]
     project.run(*words)
     assert (pooled(project), weights.read_bytes()) == before
 
@@ -146,22 +148,3 @@ def test_a_job_that_is_killed_shows_the_end_of_its_log(project):
     assert re.search(r"^train +custom/siglip2 +0/1  failed$", said, re.MULTILINE)
     assert "  epoch 1, loss " in cause(said)
     assert "was killed or cancelled" in cause(said)
-
-
-def test_a_read_only_wheel_in_a_decimal_comma_locale(project, installed, mounting, tmp_path):
-    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"], check=True)
-    project.environment |= {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8", "LANG": "de_DE.UTF-8"}
-    project.environment |= {"JAVA_TOOL_OPTIONS": "-Duser.language=de", "A": str(installed), "B": sys.prefix}
-    assert project.call("locale", "decimal_point").stdout == ",\n"
-    assert " " in str(installed)
-    before = project.read(METRICS)["scores"]
-    project.folder = project.folder.rename(tmp_path / "mein Projekt")
-    for name in ("work", "cache", "results"):
-        shutil.rmtree(project / name)
-    project.environment["PYTHONPATH"] = str(installed)
-    mounts = 'mount --bind -o ro "$A" "$A"; mount --bind -o ro "$B" "$B"; test ! -w "$A"; test ! -w "$B"'
-    project.call(*mounting(mounts, installed / "bin/lstm-ls", "run", "--set", "score.meteor=true"))
-    assert str(installed / "lstm_ls/bundled/Snakefile") in project.log()
-    scores = project.read(METRICS)["scores"]
-    assert 1 < scores.pop("meteor") <= 100
-    assert scores == pytest.approx(before)

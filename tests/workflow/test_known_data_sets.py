@@ -73,7 +73,7 @@ def test_the_paper_experiment_from_the_download_to_the_scores(tmp_path, mirror, 
 
 def test_missing_weights_stop_the_run_before_the_download(mirror, offline):
     said = offline.cold().run(
-        TARGET, "--set", "experiments.paper.features=[vgg19]", "--cores", "8", fails=True
+        TARGET, "--set", "experiments.paper.features=[vgg19]", "--cores=8", "--max-threads=8", fails=True
     )
     cause = said[said.rindex("Error: ") :]
     assert "https://huggingface.co/timm/vgg19.tv_in1k" in cause

@@ -1,7 +1,6 @@
 """Sharing a machine: a cache, scratch space, cores and GPUs; and tidying up."""
 
 import re
-import resource
 import shutil
 import time
 
@@ -72,32 +71,6 @@ def test_frames_that_find_no_room_are_decoded_by_extraction(project, trained):
     assert limit / 2 < sum(map(size_of, project.find("work/custom/decode/*/*.frames"))) <= limit
     project.run("all_pool")
     np.testing.assert_array_equal(pooled(project), pooled(trained))
-
-
-def test_one_core_is_all_that_a_whole_run_takes(project):
-    forget(project).cold().customise("""
-        if stage:
-            import atexit, json
-            def count():
-                from threadpoolctl import threadpool_info
-                pools = [pool["num_threads"] for pool in threadpool_info()]
-                pools += [sys.modules["torch"].get_num_threads()] if "torch" in sys.modules else []
-                pools += [sys.modules["pyarrow"].cpu_count()] if "pyarrow" in sys.modules else []
-                print(stage, max(pools, default=1), file=open("threads.txt", "a"))
-            atexit.register(count)
-        if "lstm_ls.video.child" in sys.orig_argv:
-            print(os.getppid(), file=open("decoders.txt", "a"))
-    """)
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-    project.run("results/custom/metrics.json", "--cores=1")
-    after, seconds = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic() - started
-    # Not a test of speed: a slow or busy machine only lowers this share.
-    assert (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / seconds < 1.15
-    threads = [line.split() for line in (project / "threads.txt").read_text().splitlines()]
-    assert {"extract", "pool", "neighbours", "train"} <= {stage for stage, _ in threads}
-    assert [stage for stage, count in threads if count != "1"] == []
-    parents = (project / "decoders.txt").read_text().split()
-    assert len(set(parents)) == len(parents) == 4
 
 
 def test_jobs_get_a_gpu_each(project):

@@ -50,7 +50,7 @@ def test_the_demo_survives_a_cancelled_and_a_pre_empted_job(slurm, tmp_path):
     local.configure(score={"meteor": False})
     assert local.jobs("prefetch") == {"weights": 1, "fetch": 1, "prefetch": 1}
     project = local.copy(tmp_path / "on slurm").cold()
-    local.run(TARGET, "--cores=2")
+    local.run(TARGET, "--cores=2", "--max-threads=2")
 
     project.configure(
         cluster={"partition": "cpus", "gpu_partition": "gpus", "gpu_type": "paper", "options": ["--nice=7"]}

@@ -1,0 +1,1 @@
+max-threads: 1
