@@ -66,11 +66,11 @@ datasets:
 # ---- Backbones: a name in `features` that is not listed here is a timm model ----
 
 backbone_defaults:
-  family: timm                # timm, vgg19, c3d, siglip, dinov2, or your own: my_module:load
+  family: timm                # timm, vgg19, c3d, siglip, dinov2, vlm, or your own: my_module:load
   hub: null                   # a Hugging Face repository; a timm model knows its own
   revision: null              # its commit; null takes the newest when it is first fetched
   url: null                   # a weight file to download, where there is no repository
-  weights: null               # a local weight file (siglip, dinov2: a folder), used in place of both
+  weights: null               # a local weight file (siglip, dinov2, vlm: a folder), used in place of both
   frames: 6                   # uniformly sampled frames; for c3d, the most 16-frame clips
   precision: mixed            # mixed (float16 on a GPU, float32 on a CPU), float32, or int8: as mixed, with 8 bits on a CPU
   channel_order: null         # rgb or bgr; null takes what belongs to the weights
@@ -90,6 +90,11 @@ backbones:
     family: dinov2
     hub: facebook/dinov2-small
     revision: ed25f3a31f01632728cabb09d1542f84ab7b0056
+  smolvlm:                    # a video-language model; another `hub` gives a larger one
+    family: vlm
+    hub: HuggingFaceTB/SmolVLM2-256M-Video-Instruct
+    revision: 9cda5c165b28c68a52e9bb542d2b89f0f6963709
+    frames: 1
 
 # ---- Experiments: each names only what differs from these defaults, or from the one it `extends` ----
 
@@ -109,7 +114,8 @@ experiment_defaults:
     order: binary             # binary (the paper's distance), tfidf, or consensus: TF-IDF distance to all the clip's captions
     seed: 0                   # orders sentences at equal distance
   model:
-    decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e, temporal, or your own: my_module:MyDecoder
+    decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e, temporal, pretrained, or your own: my_module:Mine
+    prompt: null              # what the decoder `pretrained` is asked; null asks for one short sentence
     hidden_size: 1024         # also the width of the word and video embeddings
     dropout: 0.5
     noise: 0.0                # added to the video in training, as a multiple of the features' spread
@@ -159,6 +165,11 @@ experiments:
     train: {epochs: 10, likelihood_weight: 1, listwise_weight: 0}
     generate: {beam_size: 32}
     rank: {folds: 2, retrieved: 0, shortlist: 4, evidence: [energy, similar, concepts, text]}
+  pretrained:                 # a video-language model as it comes, with no training
+    features: [smolvlm]
+    pool: {normalise: false}
+    model: {decoder: pretrained}
+    generate: {beam_size: 1, max_words: 16}
   demo:
     features: [{backbone: resnet18, frames: 4}]
     model: {hidden_size: 128, dropout: 0.2, frames: 4}

@@ -15,6 +15,7 @@ dependencies:
       - huggingface-hub>=2.8
       - jinja2>=3.1
       - matplotlib>=3.9
+      - num2words>=0.5
       - numpy>=2.0
       - opencv-python-headless>=4.10
       - openpyxl>=3.1
@@ -23,7 +24,7 @@ dependencies:
       - pooch>=1.8
       - pyarrow>=20
       - pycocoevalcap==1.2
-      - pydantic>=2.10
+      - pydantic>=2.12
       - pyyaml>=6
       - regex>=2024.11
       - requests>=2.32

@@ -77,3 +77,48 @@ def write_tiny_siglip(folder, words=("a", "wall", "red", "green", "blue", "white
     }
     (folder / "preprocessor_config.json").write_text(json.dumps(pixels))
     return {"backbone": "siglip2", "weights": str(folder), "frames": 2}
+
+
+def write_tiny_vlm(folder, kind, **saving):
+    """A video-language model with its processor. Returns its entry for `features`."""
+    from huggingface_hub import snapshot_download
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+    from transformers import (
+        AutoConfig,
+        AutoModelForImageTextToText,
+        AutoProcessor,
+        CLIPImageProcessor,
+        LlavaConfig,
+        LlavaProcessor,
+        PreTrainedTokenizerFast,
+    )
+
+    from defaults import backbone
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    language = sizes | {"num_key_value_heads": 2, "head_dim": 8, "initializer_range": 0.5}
+    if kind == "smolvlm":
+        published = backbone("smolvlm")
+        files = snapshot_download(published.hub, revision=published.revision, allow_patterns="*.json")
+        config, processor = AutoConfig.from_pretrained(files), AutoProcessor.from_pretrained(files)
+        config.text_config.update(language)
+        config.vision_config.update(sizes)
+    else:
+        letters = ["<s>", "</s>", "<image>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+        bytewise = Tokenizer(models.BPE({letter: number for number, letter in enumerate(letters)}, []))
+        bytewise.pre_tokenizer, bytewise.decoder = pre_tokenizers.ByteLevel(False), decoders.ByteLevel()
+        tokenizer = PreTrainedTokenizerFast(
+            tokenizer_object=bytewise, eos_token="</s>", extra_special_tokens={"image_token": "<image>"}
+        )
+        template = "Q: {% for part in messages[0].content %}{{ part.get('text', '<image>') }}{% endfor %} A:"
+        pixels = CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32)
+        processor = LlavaProcessor(pixels, tokenizer, 16, "default", template, num_additional_image_tokens=1)
+        config = LlavaConfig(
+            vision_config=sizes | {"model_type": "clip_vision_model", "image_size": 32, "patch_size": 16},
+            text_config=language | {"model_type": "llama", "vocab_size": len(letters), "eos_token_id": 1},
+            image_token_index=2,
+        )
+    AutoModelForImageTextToText.from_config(config).save_pretrained(folder, **saving)
+    processor.save_pretrained(folder)
+    return {"backbone": "smolvlm", "weights": str(folder), "frames": 2}

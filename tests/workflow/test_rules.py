@@ -49,7 +49,7 @@ def test_a_job_reads_from_every_step_in_its_key(project, monkeypatch):
     (project / "results/custom/model").rename(project / "parent")
     plan = project.run("-n", "--forceall")
     jobs = re.findall(r"rule (\w+):\n(?:    input: (.*)\n)?    output: work/(\w+)/\w+/(\w+)/", plan)
-    assert {rule for rule, *_ in jobs} == STAGES.keys() - {"fetch", "import_features"}
+    assert {rule for rule, *_ in jobs} == STAGES.keys() - {"fetch", "import_features", "adopt"}
     monkeypatch.chdir(project.folder)
     steps = Plan(load_config(read_yaml(project / "config.yaml")))
     for _, inputs, dataset, key in jobs:

@@ -37,3 +37,20 @@ rule train:
     params: files=named_files
     conda: environment
     shell: call("train.train")
+
+
+rule adopt:
+    """Make a model folder of a pretrained model as it comes. Its outputs stand in for those of train."""
+    input:
+        changes,  # damage to that folder
+        step("usable").clips,
+        backbone=step("pool/extract/weights").description,
+        features=step("pool").pooled,
+    output:
+        model_folder=directory("work/{dataset}/adopt/{key}/model"),
+        history="work/{dataset}/adopt/{key}/training.json",
+    log: "work/{dataset}/adopt/{key}/adopt.log"
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("train.adopt")

@@ -15,7 +15,7 @@ COMMANDS = {
     "run": (run, "run the workflow in the current folder"),
     "clean": (clean, "show, or remove, the work that no configured experiment uses"),
     "check": (check, "show what a caption file holds, and what is wrong with it"),
-    "caption": (caption, "caption videos with a trained model"),
+    "caption": (caption, "caption videos, with a pretrained model or your own"),
     "score": (score, "score predictions against reference captions"),
 }
 

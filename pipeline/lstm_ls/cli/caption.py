@@ -1,8 +1,9 @@
-"""`lstm-ls caption`: caption files and folders with a model folder."""
+"""`lstm-ls caption`: caption files and folders."""
 
 import argparse
 import json
 import math
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,8 +22,13 @@ ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("videos", nargs="+", metavar="VIDEO", help="a video file, or a folder of them")
     parser.add_argument(
-        "--model", type=Path, required=True, metavar="DIR", help="such as results/custom/model"
+        "--model", type=Path, metavar="DIR", help="such as results/custom/model (default: a pretrained model)"
     )
+    asking = parser.add_mutually_exclusive_group()
+    asking.add_argument(
+        "--style", choices=["short", "detailed"], help="one sentence (default), or a paragraph"
+    )
+    asking.add_argument("--prompt", metavar="TEXT", help="ask the pretrained model anything else")
     parser.add_argument("--format", choices=["text", "json", "vtt", "srt"], default="text")
     parser.add_argument("--every", type=float, metavar="SECONDS", help="caption each part of this length")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
@@ -52,12 +58,17 @@ def run(arguments: argparse.Namespace) -> int:
             )
         every = math.inf if every is None else every
     # A wrong folder is reported before torch has been waited for.
-    require_backbones(read_card(arguments.model), arguments.model, arguments.allow_import)
+    if arguments.model:
+        require_backbones(read_card(arguments.model), arguments.model, arguments.allow_import)
+    elif not any(map(os.path.exists, arguments.videos)):  # and a wrong name before a download
+        raise UserError(f"{arguments.videos[0]}: there is no such file or folder.")
 
     from lstm_ls.model.captioner import Captioner
 
     captioner = Captioner.load(
         arguments.model,
+        style=arguments.style,
+        prompt=arguments.prompt,
         device=arguments.device,
         decode_timeout=_projects_timeout() if arguments.decode_timeout is None else arguments.decode_timeout,
         allow_import=arguments.allow_import,

@@ -9,6 +9,7 @@ from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.outside import is_import_path
 from lstm_ls.config.sections import mapping, merge, unknown, validate
 from lstm_ls.config.settings import (
+    PRETRAINED,
     TOWER_FAMILY,
     Backbone,
     Config,
@@ -28,6 +29,11 @@ def load_config(user: Mapping[str, Any]) -> Config:
     defaults = read_yaml(workflow_folder() / "config.yaml")
     backbones = mapping(user.get("backbones"), "backbones")
     sourced = {name: _own_source(mapping(entry, f"backbones.{name}")) for name, entry in backbones.items()}
+    own = mapping(
+        mapping(user.get("experiments"), "experiments").get(PRETRAINED), f"experiments.{PRETRAINED}"
+    )
+    if own.keys() & {"extends", "train", "lists", "vocabulary"}:
+        del defaults["experiments"][PRETRAINED]  # ours is not trained, so this is a user's own of that name
     raw = merge(defaults, {**user, "backbones": sourced})
     tables = {
         key: mapping(raw.pop(key), key)
@@ -59,6 +65,8 @@ def load_config(user: Mapping[str, Any]) -> Config:
     if selected == "best" or ("best" in ancestry and not raw["experiments"][selected].train.listwise_weight):
         start = _extended(entries["siglip2"], ancestry[ancestry.index("best") + 1 :], written)
         start = merge(start, {"train": {"listwise_weight": entries["siglip2"]["train"]["listwise_weight"]}})
+    if raw["experiments"][selected].is_pretrained:
+        start = entries["siglip2"]
     raw["studies"] = {
         name: _study(
             entry,

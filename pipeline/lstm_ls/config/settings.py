@@ -40,8 +40,10 @@ UserPath = Annotated[Path, AfterValidator(expand_home)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[NonNegativeInt, Field(lt=2**32)]
 Device = Literal["auto", "cpu", "cuda"]
-Family = Annotated[str, _ours_or_outside("timm", "vgg19", "c3d", "siglip", "dinov2")]
+Family = Annotated[str, _ours_or_outside("timm", "vgg19", "c3d", "siglip", "dinov2", "vlm")]
 TOWER_FAMILY = "siglip"  # it has a text tower
+PRETRAINED, VLM = "pretrained", "vlm"  # the decoder that is the language half of a backbone of this family
+PROMPT_CHARACTERS = 2000
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
 Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text"]
 Precision = Literal["mixed", "float32", "int8"]
@@ -150,7 +152,7 @@ class Lists(Section):
 
 
 class Model(Section):
-    decoder: Annotated[str, _ours_or_outside(*DECODERS)]
+    decoder: Annotated[str, _ours_or_outside(*DECODERS, PRETRAINED)]
     hidden_size: PositiveInt
     dropout: Share
     noise: NonNegativeFloat
@@ -158,6 +160,10 @@ class Model(Section):
     frames: Annotated[PositiveInt, Field(le=1024)]
     relevance_weight: NonNegativeFloat
     flow_weight: Annotated[float, Field(gt=0, lt=1)]
+    # Left out where it is null, since released keys, cards and results have no such setting.
+    prompt: str | None = Field(
+        None, min_length=1, max_length=PROMPT_CHARACTERS, exclude_if=lambda value: value is None
+    )
 
     @property
     def reads_frames(self) -> int | None:
@@ -260,8 +266,14 @@ class Experiment(Section):
         return families.index(TOWER_FAMILY) if TOWER_FAMILY in families else None
 
     @property
+    def is_pretrained(self) -> bool:
+        return self.model.decoder == PRETRAINED
+
+    @property
     def usable_model(self) -> Model:
-        """Without a text tower there are no concept scores."""
+        """Without a text tower there are no concept scores. A pretrained decoder reads every frame."""
+        if self.is_pretrained and isinstance(base := self.features[0], Backbone):
+            return self.model.model_copy(update={"frames": base.frames, "concepts": False})
         return self.model.model_copy(update={"concepts": self.model.concepts and self.tower is not None})
 
     @property
@@ -272,6 +284,17 @@ class Experiment(Section):
             name for name in get_args(Evidence) if name in self.rank.evidence and not lacking.get(name)
         )
         return self.rank.model_copy(update={"evidence": evidence or ("energy",)})
+
+    @model_validator(mode="after")
+    def _give_a_pretrained_decoder_its_own_tokens(self) -> Self:
+        if not self.is_pretrained:
+            if self.model.prompt:
+                raise ValueError("model.prompt is for the decoder `pretrained`")
+        elif [getattr(source, "family", None) for source in self.sources] != [VLM]:
+            raise ValueError("the decoder `pretrained` needs one backbone, of the family vlm, and no other")
+        elif self.pool.normalise or self.rank.folds or self.train.init_from:
+            raise ValueError("`pretrained` takes no pool.normalise, rank.folds or train.init_from")
+        return self
 
     @model_validator(mode="after")
     def _embed_unpaired_captions(self) -> Self:

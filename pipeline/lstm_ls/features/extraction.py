@@ -11,10 +11,9 @@ from lstm_ls.config.outside import code_key
 from lstm_ls.config.settings import Backbone
 from lstm_ls.features.backbones import COMPANIONS, load_backbone
 from lstm_ls.features.description import Description, Source
-from lstm_ls.features.weights import MissingWeights, find_weights, hub_commit, local_weights
+from lstm_ls.features.weights import MissingWeights, find_weights, hub_commit, local_weights, weights_digest
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.products import linear
-from lstm_ls.storage.digests import file_digest
 
 # The most images in one forward pass; a run of 16 small frames counts as 4.
 BATCH_IMAGES = 32
@@ -45,7 +44,7 @@ def describe(backbone: Backbone) -> Description:
     return Description(
         **source.model_dump(exclude={"revision"}),
         revision=hub_commit(file) if source.hub else None,
-        sha256=file_digest(file),
+        sha256=weights_digest(file),
         frames=backbone.frames,
         precision=backbone.precision,
         preprocessing=preprocessing.model_copy(update=overrides),
@@ -71,7 +70,7 @@ def described_weights(
     except MissingWeights as error:
         remedy = f"\nPut your copy at {copy} ({'a folder' if companions else 'a file'})." if copy else ""
         raise MissingWeights(f"{error}{remedy}") from error
-    if file_digest(file) != description.sha256:
+    if weights_digest(file) != description.sha256:
         raise UserError(
             f"{file} is not the weight file of '{description.backbone}' that was used before: its SHA-256 "
             f"should be {description.sha256}. Restore that file, or delete this one if it was downloaded."

@@ -1,22 +1,30 @@
 """Finding a backbone's weight files: at a local path, on the Hugging Face hub, or at a URL."""
 
+import json
+import logging
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import HTTPError
 
+from lstm_ls.config.settings import VLM
 from lstm_ls.data.download.files import BadSource, download
 from lstm_ls.features.description import Source
 from lstm_ls.runtime.errors import UserError, explain
-from lstm_ls.runtime.progress import progress_bar
-from lstm_ls.storage.digests import digest
+from lstm_ls.runtime.progress import Bar, progress_bar
+from lstm_ls.storage.digests import digest, file_digest
+
+logger = logging.getLogger(__name__)
 
 WEIGHT_FILE = "model.safetensors"
+INDEX_FILE = f"{WEIGHT_FILE}.index.json"  # stands for a large model's several files
+WHOLE_MODEL = ["model*.safetensors", "*.json", "*.jinja", "tokenizer.model"]
 
 
 class MissingWeights(UserError):
@@ -36,12 +44,18 @@ def find_weights(source: Source, companions: Sequence[str]) -> Path:
 
 def local_weights(path: Path, companions: Sequence[str]) -> Path:
     file = path / WEIGHT_FILE if path.is_dir() else path
-    if companions and file.name != WEIGHT_FILE:
+    if companions and (path / INDEX_FILE).is_file() and not file.exists():
+        file = path / INDEX_FILE
+    elif companions and file.name != WEIGHT_FILE:
         raise MissingWeights(f"{path} must be a folder that holds {', '.join([*companions, WEIGHT_FILE])}.")
-    for needed in (file, *(file.with_name(name) for name in companions)):
+    for needed in (*_parts(file), *(file.with_name(name) for name in companions)):
         if not needed.is_file():
             raise MissingWeights(f"The weights are missing: there is no file {needed}.")
     return file
+
+
+def weights_digest(file: Path) -> str:
+    return digest(list(map(file_digest, _parts(file))), 64) if file.name == INDEX_FILE else file_digest(file)
 
 
 def hub_commit(file: Path) -> str:
@@ -51,24 +65,55 @@ def hub_commit(file: Path) -> str:
 
 def _from_hub(source: Source, hub: str, companions: Sequence[str]) -> Path:
     revision = source.revision
-    # The hub's own bar shows nothing in a log. It takes any callable in place of a class.
-    bar: Any = _hub_bar
     try:
+        if source.family == VLM:
+            return _whole_model(hub, revision, companions)
         for name in (*companions, WEIGHT_FILE):
-            file = Path(hf_hub_download(hub, name, revision=revision, tqdm_class=bar))
+            file = Path(hf_hub_download(hub, name, revision=revision, tqdm_class=_HUB_BAR))
             revision = hub_commit(file)
     except (OSError, ValueError, RuntimeError, HTTPError) as error:
         cause = re.split(r"(?<=\.) |\n", str(error).strip())[0]
+        files = WHOLE_MODEL if source.family == VLM else [*companions, WEIGHT_FILE]
         raise MissingWeights(
             f"The weights of '{source.backbone}' could not be downloaded: {cause}\n"
-            f"Where there is a connection, fetch {', '.join([*companions, WEIGHT_FILE])} from "
+            f"Where there is a connection, fetch {', '.join(files)} from "
             f"https://huggingface.co/{hub}/tree/{source.revision or 'main'}"
         ) from error
     return file
 
 
+def _whole_model(hub: str, revision: str | None, companions: Sequence[str]) -> Path:
+    """With its tokenizer and processor. Once it is here, no connection is tried."""
+    with suppress(OSError, MissingWeights):
+        folder = snapshot_download(hub, revision=revision, allow_patterns=WHOLE_MODEL, local_files_only=True)
+        return local_weights(Path(folder), companions)
+    files: Any = snapshot_download(
+        hub, revision=revision, allow_patterns=WHOLE_MODEL, dry_run=True, tqdm_class=Bar
+    )
+    logger.warning("Downloading %s (%.1f GB), once.", hub, sum(one.file_size for one in files) / 1e9)
+    # The weights come last, so that with them all is here.
+    for one in sorted(files, key=lambda one: one.filename.startswith("model")):
+        file = hf_hub_download(hub, one.filename, revision=one.commit_hash, tqdm_class=_HUB_BAR)
+    return local_weights(Path(file).parent, companions)
+
+
+def _parts(file: Path) -> list[Path]:
+    if file.name != INDEX_FILE:
+        return [file]
+    try:
+        return [
+            file.with_name(name) for name in sorted(set(json.loads(file.read_bytes())["weight_map"].values()))
+        ]
+    except (ValueError, KeyError) as error:
+        raise MissingWeights(f"{file} is damaged ({error}).") from error
+
+
 def _hub_bar(*, desc: str, total: int | None, initial: int = 0, **_: object) -> object:
     return progress_bar(desc, total, "B", initial=initial, unit_scale=True)
+
+
+# The hub's own bar shows nothing in a log. It takes any callable in place of a class.
+_HUB_BAR: Any = _hub_bar
 
 
 def _from_url(source: Source, url: str) -> Path:

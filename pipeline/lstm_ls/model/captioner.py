@@ -1,4 +1,4 @@
-"""Caption video files with a trained model folder."""
+"""Caption video files, with a model folder or with the pretrained model."""
 
 import math
 import os
@@ -14,8 +14,9 @@ import numpy as np
 from lstm_ls.config.load import load_config
 from lstm_ls.features.extraction import Extractor, described_weights
 from lstm_ls.features.pooling import mean_pool
-from lstm_ls.model.folder import require_backbones
+from lstm_ls.model.folder import read_card, require_backbones
 from lstm_ls.model.interface import Candidate
+from lstm_ls.model.pretrained.choice import asked, check_request, default_card
 from lstm_ls.model.writer import Writer
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.devices import choose_device
@@ -55,14 +56,17 @@ class Captioner:
     @classmethod
     def load(
         cls,
-        folder: StrPath,
+        folder: StrPath | None = None,
         *,
+        style: str | None = None,
+        prompt: str | None = None,
         device: str = "auto",
         decode_timeout: float | None = None,
         allow_import: str | Iterable[str] = (),
     ) -> "Captioner":
-        """Open a model folder. `device` is "auto", "cpu" or "cuda".
+        """Open a model folder or, with none, the pretrained model. `device` is "auto", "cpu" or "cuda".
 
+        A pretrained model takes a `style`, "short" or "detailed", or a `prompt`.
         A clip that takes over `decode_timeout` seconds to decode counts as unreadable. `allow_import` names
         the decoder and the backbones from outside lstm-ls that the folder may import, as "my_module:Mine".
         """
@@ -70,9 +74,12 @@ class Captioner:
             {} if decode_timeout is None else {"decode_timeout": decode_timeout}
         ).decode_timeout
         allowed = [allow_import] if isinstance(allow_import, str) else list(allow_import)
-        folder, place = Path(folder), choose_device(device)
-        writer = Writer.load(folder, place, allow_import=allowed)
-        backbones = require_backbones(writer.card, folder, allowed)
+        place = choose_device(device)
+        check_request(style, prompt)
+        folder = None if folder is None else Path(folder)
+        card = read_card(folder) if folder else default_card()
+        writer = Writer.load(folder, place, allow_import=allowed, card=asked(card, style, prompt))
+        backbones = require_backbones(card, folder, allowed)
         for edited in (one for one in backbones if one not in writer.card.features):
             warnings.warn(
                 f"The source of {edited.family} has changed since {folder} was trained.", stacklevel=2

@@ -17,6 +17,7 @@ from lstm_ls.storage.documents import read_document, write_document
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 RANKER = "ranker.safetensors"
+NO_FILES = {"weights_sha256": "", "capitalise": False, "casing": {}, "words": ()}
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,11 @@ class Card(Section):
             **saved,
         )
 
+    @classmethod
+    def untrained(cls, model: Model, features: Features) -> Self:
+        """Of a pretrained model as it comes. It has no files: its backbone's weights are its own."""
+        return cls.of(model, features, NO_FILES)
+
     @property
     def tower(self) -> Description | None:
         return None if (place := tower_place(self.features)) is None else self.features[place]
@@ -109,13 +115,15 @@ def checked(path: Path, sha256: str) -> Path:
     return path
 
 
-def require_named(card: Card, folder: Path, allow_import: Collection[str]) -> None:
+def require_named(card: Card, folder: Path | None, allow_import: Collection[str]) -> None:
     """These are the only fields that can name code."""
     names = [card.model.decoder, *(one.family for one in card.features if one)]
     require_allowed(names, allow_import, f"The model in {folder}")
 
 
-def require_backbones(card: Card, folder: Path, allow_import: Collection[str] = ()) -> list[Description]:
+def require_backbones(
+    card: Card, folder: Path | None, allow_import: Collection[str] = ()
+) -> list[Description]:
     """As they are here and now: one from outside is described with its present source."""
     require_named(card, folder, allow_import)
     if None in card.features:

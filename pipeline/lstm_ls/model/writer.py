@@ -32,18 +32,19 @@ class Writer:
     @classmethod
     def load(
         cls,
-        folder: Path,
+        folder: Path | None,
         device: torch.device,
         settings: Generate | None = None,
         ranker_file: Path | None = None,
         cache_dir: Path | None = None,
         allow_import: Collection[str] = (),
+        card: Card | None = None,
     ) -> "Writer":
         """A published folder has its own settings and ranker; a run gives those for a working one."""
-        card = read_card(folder)
+        card = card or read_card(folder or Path())
         if (settings := settings or card.generate) is None:
             raise UserError(f"{folder} is a working file of a run. Use the model folder under results/.")
-        if card.ranker_sha256:
+        if folder and card.ranker_sha256:
             ranker_file = checked(folder / RANKER, card.ranker_sha256)
         ranker = read_ranker(ranker_file) if ranker_file else None
         read_by = card.tower if ranker and ranker.final_weights else None

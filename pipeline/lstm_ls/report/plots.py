@@ -29,13 +29,15 @@ CURVES = {
 @matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
 def training_curves(comparison: Comparison) -> str:
     """A line for each seed and fold, with a dot at the epoch that was kept."""
-    curves = [key for key in CURVES if key in comparison.systems[0].trainings[0]["epochs"][0]]
+    firsts = [epoch for system in comparison.systems for epoch in system.trainings[0]["epochs"][:1]]
+    if not (curves := [key for key in CURVES if any(key in epoch for epoch in firsts)]):
+        return ""
     figure = Figure((11, 2.8), layout="constrained")
     for key, axes in zip(curves, figure.subplots(1, len(curves), squeeze=False)[0], strict=True):
         for number, system in enumerate(comparison.systems):
             for training in system.trainings:
                 values = [epoch.get(key) for epoch in training["epochs"]]
-                kept = [training["best_epoch"] - 1]
+                kept = [training["best_epoch"] - 1][: len(values)]
                 axes.plot(range(1, len(values) + 1), values, f"C{number % 10}o-", markevery=kept, lw=1, ms=4)
         axes.set(title=CURVES[key], xlabel="Epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

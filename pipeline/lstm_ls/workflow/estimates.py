@@ -88,11 +88,12 @@ def _videos(inputs: Mapping[str, Any]) -> tuple[int, float]:
 
 
 def _frames(inputs: Mapping[str, Any]) -> tuple[int, float]:
-    """A clip's passes through the backbone, and the megabytes of its frames."""
+    """A clip's work in the backbone, in images of 224 pixels, and the megabytes of its frames."""
     if not (found := _document(inputs["backbone"], "backbone")):
         return 0, 0
     description = Description.model_validate(found)
-    return description.frames * min(description.sampling.length, 2), description.clip_bytes / MB
+    size = max(1, math.prod(description.preprocessing.crop) // 224**2)
+    return description.frames * min(description.sampling.length, 2) * size, description.clip_bytes / MB
 
 
 def _count_rows(table: Path) -> int:

@@ -33,7 +33,9 @@ def score_step(config: Config, name: str, experiment: Experiment, folds: int | N
     """With `folds`, of a cross-validation: the folds' captions are scored together."""
     dataset = config.datasets[name]
     catalog = Step(name, "catalog", dataset.model_dump(include=CATALOG_SETTINGS))
-    policy = {"missing_clips": dataset.missing_clips}
+    policy = {"missing_clips": dataset.missing_clips} | (
+        {"trains": False} if experiment.is_pretrained else {}
+    )
     if experiment.flow and dataset.video_folder is None:
         raise UserError(
             f"datasets.{name}: optical flow needs `videos`. In a study, leave its row out: `skip: [S2VT]`."
@@ -100,9 +102,11 @@ def _folds(usable: Step, folds: int | None) -> Steps:
 def _generations(experiment: Experiment, catalog: Step, usable: Step, sources: Steps) -> list[Step]:
     """One for each seed. One ranker serves them all."""
     name, rank, ranker = catalog.dataset, experiment.usable_rank, []
-    trainings = [_training(experiment, catalog, usable, sources, seed) for seed in experiment.seeds]
-    pool, vocabulary = trainings[0].one("pool"), trainings[0].one("vocabulary")
+    seeds = experiment.seeds[:1] if experiment.is_pretrained else experiment.seeds  # it draws nothing
+    trainings = [_training(experiment, catalog, usable, sources, seed) for seed in seeds]
+    pool = trainings[0].one("pool")
     if rank.folds:
+        vocabulary = trainings[0].one("vocabulary")
         held_out = [_training(experiment, catalog, fold, sources, 0) for fold in _folds(usable, rank.folds)]
         tower = _tower(sources, experiment.tower if "text" in rank.evidence else None)
         needs = (catalog, vocabulary, Step(name, "retrieve", {}, (usable, pool)), *held_out, *tower)
@@ -116,6 +120,8 @@ def _generations(experiment: Experiment, catalog: Step, usable: Step, sources: S
 def _training(experiment: Experiment, catalog: Step, usable: Step, sources: Steps, seed: int) -> Step:
     name, model, train = catalog.dataset, experiment.usable_model, experiment.train
     pool = Step(name, "pool", {"settings": experiment.pool, "frames": model.reads_frames}, (usable, *sources))
+    if experiment.is_pretrained:
+        return Step(name, "adopt", {"model": model, "seed": seed}, (usable, pool))
     words = {"settings": experiment.vocabulary, "unpaired": experiment.unpaired}
     vocabulary = Step(name, "vocabulary", words, (catalog, usable), experiment.unpaired)
     needs = [catalog, usable, pool, vocabulary]

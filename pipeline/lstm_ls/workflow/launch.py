@@ -124,7 +124,7 @@ class Launch:
         copies = (step.folder / name for name in ("metrics.json", "predictions.json"))
         if step.stage == "publish" and any(map(changes.is_cut_short, copies)):
             return True
-        return step.stage in ("train", "publish") and changes.is_damaged(step.folder / "model")
+        return step.stage in ("train", "adopt", "publish") and changes.is_damaged(step.folder / "model")
 
 
 class Inputs:

@@ -54,9 +54,10 @@ STAGES = {
         code=("model/lstm/*.py", "training/*.py"),
         gpu=True,
     ),
+    "adopt": Stage(stands_for="train"),
     "retrieve": Stage(),
     "rank": Stage(code=("model/ranker/*.py",), gpu=True),
-    "generate": Stage(code=("model/writer.py",), gpu=True),
+    "generate": Stage(code=("model/writer.py", "model/pretrained/*.py"), gpu=True),
     "score": Stage(code=("scoring/*.py",)),
     "caption": Stage(gpu=True, sharded=True),
 }

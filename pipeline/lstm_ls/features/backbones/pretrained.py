@@ -41,7 +41,11 @@ def load_network(architecture: Any, name: str, weights: Path) -> Any:
     try:
         _refuse_code(weights.parent)
         network, report = architecture.from_pretrained(
-            weights.parent, use_safetensors=True, dtype="float32", output_loading_info=True
+            weights.parent,
+            use_safetensors=True,
+            dtype="float32",
+            output_loading_info=True,
+            trust_remote_code=False,
         )
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise UserError(f"{weights.parent} does not hold the weights of {name}: {error}") from error

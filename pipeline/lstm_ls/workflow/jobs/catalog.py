@@ -37,7 +37,9 @@ def catalog(job: Job, clips: Path, captions: Path, notes: Path, **_: object) -> 
     write_document(notes, "notes", {"notes": found.notes})
 
 
-def check(job: Job, missing_clips: str, catalogued: Path, probed: Files, checked: Path) -> None:
+def check(
+    job: Job, missing_clips: str, catalogued: Path, probed: Files, checked: Path, trains: bool = True
+) -> None:
     clips = read_table(catalogued, "clips")
     items = {(item.video, item.start, item.end): item for item in read_probed(*probed)}
     videos = {video for video, _, _ in items}
@@ -55,7 +57,7 @@ def check(job: Job, missing_clips: str, catalogued: Path, probed: Files, checked
         elif item.problem:
             problems[clip] = f"{video} cannot be decoded: {item.problem}"
     try:
-        _admit(job, clips, problems, missing_clips)
+        _admit(job, clips, problems, missing_clips, trains)
     except UserError:
         # The remedy may be a longer time limit or a permission, which planning does not see.
         for file in probed:
@@ -80,6 +82,7 @@ def usable(
     clips: Path,
     left_out: Path,
     checked: Path | None = None,
+    trains: bool = True,
 ) -> None:
     table = read_table(catalogued, "clips")
     problems: dict[str, str] = {}
@@ -104,7 +107,7 @@ def usable(
             elif key in manifest.warnings:
                 warnings[clip] = manifest.warnings[key]
     try:
-        kept = _admit(job, table, problems, missing_clips)
+        kept = _admit(job, table, problems, missing_clips, trains)
     except UserError:
         # So that the next run tries those clips again, perhaps with a longer time limit.
         for file in filter(Path.is_file, sources):
@@ -145,7 +148,9 @@ def fold(
     write_document(left_out, "left_out", record)
 
 
-def _admit(job: Job, clips: pd.DataFrame, problems: Mapping[str, str], missing_clips: str) -> pd.DataFrame:
+def _admit(
+    job: Job, clips: pd.DataFrame, problems: Mapping[str, str], missing_clips: str, trains: bool
+) -> pd.DataFrame:
     """The clips without a problem, if the run may go on with those."""
     lines = [f"{clip}: {problem}" for clip, problem in problems.items()]
     kept = clips[~clips["clip"].isin(problems)]
@@ -156,10 +161,9 @@ def _admit(job: Job, clips: pd.DataFrame, problems: Mapping[str, str], missing_c
             + (f"All are listed in {job.step.folder / job.step.stage}.log. " if len(lines) > 20 else "")
             + f"Add or mend them, or leave them out: set datasets.{job.step.dataset}.missing_clips to skip."
         )
-    if not (kept["split"] == "train").any():
-        raise UserError(
-            f"No training clip is left of {len(clips)} captioned clips.\n{listing(lines)}".strip()
-        )
+    if not (kept["split"] == "train").any() if trains else kept.empty:
+        kind = "training clip" if trains else "clip"
+        raise UserError(f"No {kind} is left of {len(clips)} captioned clips.\n{listing(lines)}".strip())
     return kept.reset_index(drop=True)
 
 

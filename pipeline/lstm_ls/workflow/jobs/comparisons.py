@@ -10,7 +10,7 @@ from lstm_ls.scoring.statistics import ClipScores
 from lstm_ls.storage.arrays import read_arrays, read_attributes
 from lstm_ls.storage.documents import read_document
 from lstm_ls.storage.tables import read_table
-from lstm_ls.workflow.jobs import Files, Job
+from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.files import read_predictions, seed_captions
 from lstm_ls.workflow.steps import Step
 
@@ -22,7 +22,7 @@ def read_comparison(
     clip_scores: Files,
     predictions: Files,
     histories: Files,
-    sentences: Files,
+    sentences: Files = NO_FILES,
 ) -> Comparison:
     """Of the study `name`, or of the selected experiment."""
     study, layout = job.plan.study(name), job.dataset.layout
@@ -31,7 +31,8 @@ def read_comparison(
 
     def system(row: str, step: Step) -> System:
         best, by_seed, memorised = scored[row]["best_seed"], seed_captions(step, predictions), 0
-        for generate in (one for one in step.all("generate") if one.one("train").settings["seed"] == best):
+        trained = [one for one in step.all("generate") if one.all("train/vocabulary")]
+        for generate in (one for one in trained if one.one("train").settings["seed"] == best):
             table = read_table(sentences.of(generate.one("train/vocabulary")), "sentences")
             known, written = set(map(tuple, table["words"])), read_predictions(predictions.of(generate))
             memorised += sum(tuple(tokenize(one["caption"])) in known for one in written)

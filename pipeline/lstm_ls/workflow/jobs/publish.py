@@ -61,7 +61,8 @@ def publish(
         )
         added = {"generate": settings.generate, "ranker_sha256": ranker and file_digest(ranker)}
         write_card(draft, card.model_copy(update={**added, "features": features}))
-        shutil.copyfile(trained / WEIGHTS, draft / WEIGHTS)
+        if card.weights_sha256:
+            shutil.copyfile(trained / WEIGHTS, draft / WEIGHTS)
         if ranker:
             shutil.copyfile(ranker, draft / RANKER)
     with atomic(predictions) as draft:

@@ -72,7 +72,9 @@ def score(
 
 def _seed(file: Path) -> dict[str, Any]:
     history = read_document(file, "training")
-    best = history.pop("epochs")[history["best_epoch"] - 1]
+    best: dict[str, float] = next(
+        (epoch for epoch in history.pop("epochs") if epoch["epoch"] == history["best_epoch"]), {}
+    )
     return history | {"validation_cider": best.get("validation_cider"), "folder": str(file.parent)}
 
 

@@ -11,11 +11,13 @@ from lstm_ls.config.settings import (
 )
 from lstm_ls.data.tokens import join
 from lstm_ls.features.text_tower import TextTower
-from lstm_ls.model.folder import Features, read_card
+from lstm_ls.model.families import load_model
+from lstm_ls.model.folder import Card, Features, read_card, write_card
 from lstm_ls.model.lstm.vocabulary import SIGNS, Vocabulary
 from lstm_ls.runtime.devices import choose_device
 from lstm_ls.storage.arrays import read_arrays, read_attributes, write_arrays
-from lstm_ls.storage.documents import read_document
+from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.seed import train_seed
 from lstm_ls.training.validation import Validation
@@ -84,6 +86,20 @@ def train(
         checkpoint_seconds=60 * job.config.checkpoint_minutes,
         device=choose_device(job.config.device),
         allow_import=job.config.allow_import,
+    )
+
+
+def adopt(
+    job: Job, model: Model, seed: int, *, backbone: Path, features: Path, model_folder: Path, history: Path
+) -> None:
+    sizes, pool = read_attributes(features, "pooled")["sizes"], job.step.one("pool").settings["settings"]
+    card = Card.untrained(model, Features((read_description(backbone),), sizes, pool))
+    network = load_model(model_folder, card, choose_device("cpu")).network
+    with atomic(model_folder) as draft:
+        write_card(draft, card)
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    write_document(
+        history, "training", {"seed": seed, "parameters": parameters, "best_epoch": 0, "epochs": []}
     )
 
 

@@ -1,0 +1,66 @@
+"""A video-language model's vision tower: a frame becomes the tokens that its language model reads."""
+
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from torch import Tensor, nn
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+from lstm_ls.features.backbones.pretrained import PILLOW_FILTERS, load_network
+from lstm_ls.features.description import Preprocessing
+from lstm_ls.runtime.errors import UserError
+
+# Those whose language model reads a frame's tokens as it reads words, with what makes a frame one tile.
+ARCHITECTURES: dict[str, dict[str, Any]] = {"smolvlm": {"do_image_splitting": False}, "llava": {}}
+
+
+class FrameTokens(nn.Module):
+    """(n, 3, height, width) -> (n, tokens * width)."""
+
+    def __init__(self, model: Any, has_tiles: bool) -> None:
+        super().__init__()
+        model.set_decoder(nn.Identity())
+        self.model, self.has_tiles = model.base_model, has_tiles
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        frames = self.model.get_image_features(pixels[:, None] if self.has_tiles else pixels).pooler_output
+        return nn.utils.rnn.pad_sequence(list(frames), batch_first=True).flatten(1)
+
+
+def load(name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
+    model, processor = open_model(name, weights)
+    pixels, images = ask(model, processor, "", 1)["pixel_values"], processor.image_processor
+    crop = tuple(pixels.shape[-2:])
+    return FrameTokens(model, has_tiles=pixels.ndim == 5), Preprocessing.model_validate(
+        {
+            "length": 1,
+            "resize": (getattr(images, "do_center_crop", False) and images.size.get("shortest_edge")) or crop,
+            "crop": crop,
+            "interpolation": PILLOW_FILTERS[images.resample],
+            "channel_order": "rgb",
+            "mean": [255 * value for value in images.image_mean],
+            "std": [255 * value for value in images.image_std],
+        }
+    )
+
+
+def open_model(name: str, weights: Path) -> tuple[Any, Any]:
+    """The whole model, and its processor."""
+    model = load_network(AutoModelForImageTextToText, name, weights)
+    if (kind := model.config.model_type) not in ARCHITECTURES:
+        raise UserError(f"'{name}' is a {kind} model. These can be used: {', '.join(ARCHITECTURES)}.")
+    try:
+        return model, AutoProcessor.from_pretrained(weights.parent, trust_remote_code=False)
+    except (OSError, ValueError, KeyError) as error:
+        raise UserError(f"{weights.parent} does not hold the processor of {name}: {error}") from error
+
+
+def ask(model: Any, processor: Any, prompt: str, frames: int) -> Any:
+    """The model's inputs for a question about so many blank frames."""
+    if special := [token for token in processor.tokenizer.all_special_tokens if token in prompt]:
+        raise UserError(f"The prompt holds {special[0]}, which the model keeps for itself. Leave that out.")
+    content = [*[{"type": "image"}] * frames, {"type": "text", "text": prompt}]
+    text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+    blank = [Image.new("RGB", (64, 64))] * frames
+    return processor(text=text, images=blank, return_tensors="pt", **ARCHITECTURES[model.config.model_type])

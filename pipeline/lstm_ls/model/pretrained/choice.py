@@ -1,0 +1,41 @@
+"""The model that captions where none is named, and what a user may ask of a pretrained one."""
+
+from lstm_ls.config.load import load_config
+from lstm_ls.config.settings import PRETRAINED, PROMPT_CHARACTERS, Backbone
+from lstm_ls.features.extraction import describe
+from lstm_ls.model.folder import Card, Features
+from lstm_ls.model.pretrained.text import DETAILED
+from lstm_ls.runtime.errors import UserError
+
+STYLES = {"short": None, "detailed": DETAILED}
+PARAGRAPH_WORDS = 120
+
+
+def default_card() -> Card:
+    """That which the experiment `pretrained` publishes, but for its feature size, which it never reads."""
+    experiment = load_config({}).experiments[PRETRAINED]
+    sources = tuple(describe(one) for one in experiment.features if isinstance(one, Backbone))
+    card = Card.untrained(experiment.usable_model, Features(sources, [1], experiment.pool))
+    return card.model_copy(update={"generate": experiment.generate})
+
+
+def check_request(style: str | None, prompt: str | None) -> None:
+    if style is not None and prompt is not None:
+        raise UserError("Give a style or a prompt, and not both.")
+    if style is not None and style not in STYLES:
+        raise UserError(f"The style must be {' or '.join(STYLES)}, not {style!r}.")
+    if prompt is not None and not 0 < len(prompt.strip()) <= PROMPT_CHARACTERS:
+        raise UserError(f"The prompt must have from 1 to {PROMPT_CHARACTERS:,} characters.")
+
+
+def asked(card: Card, style: str | None, prompt: str | None) -> Card:
+    if style is None and prompt is None:
+        return card
+    if card.model.decoder != PRETRAINED:
+        raise UserError("This model writes as its training captions do, and takes no style or prompt.")
+    prompt = STYLES[style] if style else prompt
+    longer = {"max_words": PARAGRAPH_WORDS} if prompt else {}
+    model, generate = card.model.model_copy(update={"prompt": prompt}), card.generate
+    return card.model_copy(
+        update={"model": model, "generate": generate and generate.model_copy(update=longer)}
+    )

@@ -1,0 +1,35 @@
+"""What the model is asked, and how its answer becomes a caption."""
+
+import re
+
+SHORT = "Write a very short caption for this video: who is doing what?"
+DETAILED = "Describe this video in one paragraph."
+FEWEST_WORDS = 3
+# A full stop after an initial or a title ends no sentence.
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)[.!?]+[\"')”’]*(?= |$)")
+
+
+def finish(answer: str, is_whole: bool, max_words: int, *, one_sentence: bool) -> str:
+    """One line that ends where a sentence does or, failing that, where a word does.
+
+    An answer is not whole if the model was stopped, perhaps within a word.
+    """
+    words = answer.replace("\N{REPLACEMENT CHARACTER}", "").split()
+    kept = (words if is_whole else words[:-1] or words)[:max_words]
+    text, is_cut = " ".join(kept), not is_whole or len(kept) < len(words)
+    ends = [found.end() for found in _SENTENCE_END.finditer(text)]
+    if ends and (one_sentence or is_cut):
+        text = text[: ends[0 if one_sentence else -1]]
+    elif not ends and (one_sentence or is_cut) and text:
+        text = text.rstrip(",;:-") + "."
+    return text[:1].upper() + text[1:]
+
+
+def endings(sentence: str) -> list[str]:
+    """The sentence ended after each of its words. Greedy search takes every chance to go on, so the
+    likeliest of these is mostly shorter than the whole."""
+    words = sentence.split()
+    return [
+        *(" ".join(words[:count]).rstrip(",;:") + "." for count in range(FEWEST_WORDS, len(words))),
+        sentence,
+    ]

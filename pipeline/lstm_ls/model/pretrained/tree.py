@@ -1,0 +1,34 @@
+"""A clip's sentences in one row: a tree of their beginnings, in which a token sees only its ancestors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class TokenTree(NamedTuple):
+    """Places count from the start of the prompt, which comes first in the row."""
+
+    tokens: list[int]  # after the prompt
+    sees: Tensor  # (row, row), true where the first may attend to the second
+    paths: list[list[int]]  # for each token of each sentence, the place that predicts it
+
+    @property
+    def positions(self) -> Tensor:
+        return self.sees.sum(1) - 1
+
+
+def build_tree(prompt_length: int, sentences: Sequence[Sequence[int]]) -> TokenTree:
+    """A sentence's last token predicts nothing, so it has no place."""
+    places: dict[tuple[int, int], int] = {}  # by its parent's place, and its token
+    paths = []
+    for sentence in sentences:
+        paths.append(path := [prompt_length - 1])
+        for token in sentence[:-1]:
+            path.append(places.setdefault((path[-1], token), prompt_length + len(places)))
+    sees = torch.eye(prompt_length + len(places), dtype=torch.bool)
+    sees[:prompt_length, :prompt_length] = torch.ones(prompt_length, prompt_length).tril().bool()
+    for (parent, _), place in places.items():
+        sees[place] |= sees[parent]
+    return TokenTree([token for _, token in places], sees, paths)

@@ -1,0 +1,148 @@
+"""The pretrained family: tiny random models of each architecture, and the real default."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from defaults import experiment
+from lstm_ls import Captioner, UserError
+from lstm_ls.cli import main
+from lstm_ls.config.load import load_config
+from lstm_ls.features.backbones.vlm import ARCHITECTURES, open_model
+from lstm_ls.features.extraction import Extractor, describe, described_weights
+from lstm_ls.model.families import load_model
+from lstm_ls.model.folder import Card, Features
+from lstm_ls.model.pretrained.text import endings, finish
+from projects import CHECKOUT
+from weightfiles import write_tiny_vlm
+
+CPU = torch.device("cpu")
+PROMPT = "What is it?"
+SENTENCES = ["A cat sits.", "A cat runs off.", "A cat sits.", "Dogs <image>"]
+
+
+@pytest.fixture(scope="module", params=ARCHITECTURES)
+def tiny(request, tmp_path_factory):
+    """A model, two clips' frames, and their tokens. LLaVA's weights are in several files."""
+    saving = {"max_shard_size": "20KB"} if request.param == "llava" else {}
+    entry = write_tiny_vlm(tmp_path_factory.mktemp("vlm"), request.param, **saving)
+    settings = experiment(extends="pretrained", features=[entry], model={"prompt": PROMPT})
+    base = describe(settings.features[0])
+    card = Card.untrained(settings.usable_model, Features((base,), [1], settings.pool))
+    colours = np.random.default_rng(0).integers(0, 256, (2, 2, 1, 1, 1, 3), np.uint8)
+    frames = np.broadcast_to(colours, (2, 2, 1, *base.preprocessing.crop, 3))
+    extractor = Extractor(base, described_weights(base), CPU)
+    return load_model(None, card, CPU), base, frames, torch.tensor(np.stack(list(map(extractor, frames))))
+
+
+def test_stored_tokens_and_shared_beginnings_equal_the_plain_forward_pass(tiny):
+    model, base, frames, videos = tiny
+    whole, processor = open_model("tiny", described_weights(base))
+    content = [{"type": "image"}, {"type": "image"}, {"type": "text", "text": PROMPT}]
+    text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+
+    def plain(clip, sentence):
+        images = [Image.fromarray(frame[0]) for frame in frames[clip]]
+        inputs = processor(
+            text=text, images=images, return_tensors="pt", **ARCHITECTURES[whole.config.model_type]
+        )
+        answer = processor.tokenizer(f" {sentence}", add_special_tokens=False, split_special_tokens=True)
+        tokens = torch.tensor([*answer["input_ids"], model.ends[0]])
+        row = torch.cat([inputs["input_ids"][0], tokens])[None]
+        logits = whole(input_ids=row, pixel_values=inputs["pixel_values"]).logits[0, -len(tokens) - 1 : -1]
+        return logits.log_softmax(1)[range(len(tokens)), tokens].sum(), len(tokens)
+
+    clips = np.array([1, 1, 0, 1])
+    ours, lengths = model.log_prob(videos, SENTENCES, clips)
+    theirs, their_lengths = zip(*map(plain, clips, SENTENCES), strict=True)
+    torch.testing.assert_close(ours, torch.stack(theirs), rtol=1e-5, atol=1e-3)
+    assert lengths.tolist() == list(their_lengths)
+    assert abs(ours[0] - ours[2]) > 1e-2  # the video matters
+    gradients = (
+        torch.autograd.grad(total, network.get_decoder().layers[0].self_attn.q_proj.weight)[0]
+        for total, network in ((ours.sum(), model.network), (sum(theirs), whole))
+    )
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-2)
+
+
+@pytest.mark.parametrize("n", [1, 3])
+def test_candidates_are_distinct_words_in_the_order_of_their_log_probability(tiny, n):
+    model, _, _, videos = tiny
+    for video, found in zip(videos, model.generate(videos, n, max_words=4), strict=True):
+        texts, scores = map(list, zip(*found, strict=True))
+        assert 1 <= len(set(texts)) == len(texts) <= n
+        assert all(1 <= len(text.split()) <= 4 for text in texts)
+        assert scores == sorted(scores, reverse=True)
+        assert scores == pytest.approx(
+            model.log_prob(video[None], texts, np.zeros(len(texts), int))[0].tolist()
+        )
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_whole", "one_sentence", "expected"),
+    [
+        (" a man runs. He falls.", True, True, "A man runs."),
+        ("Mr. J. Smith pays 3.5 euros", True, True, "Mr. J. Smith pays 3.5 euros."),
+        ("A man runs.\n\nHe falls. Then he ge", False, False, "A man runs. He falls."),
+        ("A man runs, and ge", False, False, "A man runs, and."),
+        ("red", True, False, "Red"),
+    ],
+)
+def test_an_answer_ends_with_a_sentence_or_a_word(answer, is_whole, one_sentence, expected):
+    assert finish(answer, is_whole, 30, one_sentence=one_sentence) == expected
+
+
+def test_a_sentence_may_end_after_its_third_word():
+    assert endings("A man runs, and falls!") == ["A man runs.", "A man runs, and.", "A man runs, and falls!"]
+    assert endings("Rain.") == ["Rain."]
+
+
+@given(
+    st.lists(st.sampled_from(["Cat", "sits", "down.", "Oh,"]), min_size=2), st.integers(1, 9), st.booleans()
+)
+def test_a_word_that_may_be_cut_is_never_kept(words, most, one_sentence):
+    found = finish(" ".join([*words, "unfini"]), False, most, one_sentence=one_sentence)
+    assert "unfini" not in found and found.endswith(".") and 1 <= len(found.split()) <= most
+
+
+@pytest.mark.parametrize(
+    ("folder", "request_", "message"),
+    [
+        (None, {"style": "long"}, "must be short or detailed"),
+        (None, {"style": "short", "prompt": "Why?"}, "not both"),
+        (None, {"prompt": " "}, "from 1 to 2,000 characters"),
+        (CHECKOUT / "tests/released/1/model", {"style": "detailed"}, "takes no style or prompt"),
+    ],
+)
+def test_a_wrong_request_is_refused_before_any_download(folder, request_, message):
+    with pytest.raises(UserError, match=message):
+        Captioner.load(folder, **request_)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"extends": "pretrained", "features": ["siglip2"]}, "needs one backbone, of the family vlm"),
+        ({"extends": "pretrained", "rank": {"folds": 2}}, "takes no pool.normalise, rank.folds"),
+        ({"model": {"prompt": "Why?"}}, "model.prompt is for the decoder `pretrained`"),
+    ],
+)
+def test_settings_that_cannot_apply_are_refused(changes, message):
+    with pytest.raises(UserError, match=message):
+        experiment(**changes)
+
+
+def test_a_users_own_experiment_of_that_name_stays_theirs():
+    own = {"extends": "siglip2", "train": {"init_from": "parent"}}
+    experiments = load_config({"experiments": {"pretrained": own, "other": own}}).experiments
+    assert experiments["pretrained"] == experiments["other"]
+
+
+def test_the_command_captions_a_real_clip_with_no_model(shared, capsys):
+    assert main(["caption", str(shared / "msvd/YouTubeClips/lvFYUmDSOvU_34_38.avi")]) == 0
+    caption = capsys.readouterr().out.split("\t")[1]
+    assert caption[0].isupper() and caption.endswith(".\n") and caption.count(".") == 1
+    assert "horse" in caption
