@@ -103,11 +103,16 @@ experiment_defaults:
   features: [vgg19, c3d]
   flow: null                  # a 2-D backbone for optical flow, which then gets a second network
   unpaired: null              # a caption file whose captions are learnt without videos, through the text tower
+  partners: []                # experiments whose networks also give the ranker candidates; they take this one's seeds and subset
+  subset:                     # for learning curves: with either, training sees no validation clips
+    clips: null               # the most training clips
+    captions: null            # the most captions of each: its first ones
   pool:
     normalise: true           # scale each frame's vector to unit length before the mean
   vocabulary:
     min_count: 1              # rarer training words become the unknown word
   lists:
+    source: captions          # captions (the paper's nearest ones), or own: the warmed-up model's k best for the clip
     k: 4                      # sentences in a ranking list
     include_self: true        # the caption itself is first in its list, and k counts it
     same_clip: true           # other captions of the same clip may be neighbours
@@ -116,6 +121,8 @@ experiment_defaults:
   model:
     decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e, temporal, pretrained, or your own: my_module:Mine
     prompt: null              # what the decoder `pretrained` is asked; null asks for one short sentence
+    adapter_rank: null        # a number: tune that decoder, by LoRA of this rank
+    adapter_layers: null      # of its layers, the last so many are tuned; null is all
     hidden_size: 1024         # also the width of the word and video embeddings
     dropout: 0.5
     noise: 0.0                # added to the video in training, as a multiple of the features' spread
@@ -123,6 +130,9 @@ experiment_defaults:
     frames: 28                # attention, s2vt, temporal and your own get a clip in this many steps
     relevance_weight: 1.0     # of lstm_e's relevance loss
     flow_weight: 0.4          # the flow network's share of each word's probability
+  warm_up:                    # a first training, by likelihood alone, from which `train` goes on
+    epochs: 0
+    learning_rate: null       # null is that of `train`
   train:
     likelihood_weight: 1.0    # 0 gives Eq. 11 as printed
     listwise_weight: 0.1      # 0 gives a plain likelihood captioner
@@ -140,6 +150,7 @@ experiment_defaults:
     batch_size: 128           # captions
     captions_per_clip: 8      # of one clip, kept together in a batch so that they share prefixes
     min_batches: 20           # batches shrink where an epoch would have fewer than this
+    clips_per_batch: null     # a number: a batch is so many clips with captions_per_clip each, and an epoch is every clip once, or min_batches
     init_from: null           # a model folder to fine-tune
   generate:
     beam_size: 5              # 1 is greedy
@@ -147,6 +158,7 @@ experiment_defaults:
     length_penalty: 0.0       # captions are ranked by log probability / length ** this
   rank:                       # choosing the caption from the beam and from similar clips' captions
     folds: null               # a number: learn a ranker, from models that are trained on so many folds
+    weights: null             # without folds: a ranker with these weights, by evidence
     retrieved: 8              # candidates that are captions of similar training clips
     shortlist: 8              # candidates that are kept for the text tower, whose time grows with them
     evidence: [energy, length, candidates, similar, concepts, text]
@@ -166,10 +178,22 @@ experiments:
     generate: {beam_size: 32}
     rank: {folds: 2, retrieved: 0, shortlist: 4, evidence: [energy, similar, concepts, text]}
   pretrained:                 # a video-language model as it comes, with no training
-    features: [smolvlm]
-    pool: {normalise: false}
+    <<: &vlm {features: [smolvlm], flow: null, unpaired: null, pool: {normalise: false}}
     model: {decoder: pretrained}
+    train: {init_from: null}
     generate: {beam_size: 1, max_words: 16}
+    rank: {folds: null}
+  tuned:                      # that model, adapted to the data set by likelihood and by ranked lists
+    <<: *vlm
+    partners: [best]
+    model: {decoder: pretrained, adapter_rank: 16}
+    warm_up: {epochs: 1, learning_rate: 0.001}
+    lists: {source: own, k: 8}
+    train:
+      {likelihood_weight: 1, listwise_weight: 5, ranking: logistic, graded: true, listwise_from: 1, epochs: 1,
+       learning_rate: 0.0003, weight_decay: 0, clips_per_batch: 2, captions_per_clip: 12, min_batches: 30, init_from: null}
+    generate: {beam_size: 8}
+    rank: {folds: null, retrieved: 0, shortlist: 4, weights: {energy: -1, partners: -0.5, similar: 10, concepts: 0.5, text: 50}}
   demo:
     features: [{backbone: resnet18, frames: 4}]
     model: {hidden_size: 128, dropout: 0.2, frames: 4}

@@ -22,6 +22,7 @@ dependencies:
       - opencv-python-headless>=4.10
       - openpyxl>=3.1
       - pandas>=3.0
+      - peft>=0.18
       - pillow>=11
       - pooch>=1.8
       - pyarrow>=20
@@ -35,6 +36,6 @@ dependencies:
       - timm>=1.0.20
       - tokenizers>=0.22
       - tqdm>=4.66
-      - transformers>=5,<6
+      - transformers>=5.27,<6
       - urllib3>=2
       - zarr>=3.1,<4

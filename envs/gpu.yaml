@@ -20,6 +20,7 @@ dependencies:
       - opencv-python-headless>=4.10
       - openpyxl>=3.1
       - pandas>=3.0
+      - peft>=0.18
       - pillow>=11
       - pooch>=1.8
       - pyarrow>=20
@@ -35,6 +36,6 @@ dependencies:
       - torch>=2.9
       - torchvision>=0.24
       - tqdm>=4.66
-      - transformers>=5,<6
+      - transformers>=5.27,<6
       - urllib3>=2
       - zarr>=3.1,<4

@@ -6,6 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from safetensors.torch import load_file
 
 from defaults import experiment
 from lstm_ls import Captioner, UserError
@@ -13,9 +14,13 @@ from lstm_ls.cli import main
 from lstm_ls.config.load import load_config
 from lstm_ls.features.backbones.vlm import ARCHITECTURES, open_model
 from lstm_ls.features.extraction import Extractor, describe, described_weights
-from lstm_ls.model.families import load_model
-from lstm_ls.model.folder import Card, Features
+from lstm_ls.model.families import load_model, new_model
+from lstm_ls.model.folder import WEIGHTS, Card, Features, read_card, write_card
+from lstm_ls.model.pretrained.beam import beam_search
 from lstm_ls.model.pretrained.text import endings, finish
+from lstm_ls.training.batches import Examples
+from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.training.loop import fit
 from projects import CHECKOUT
 from weightfiles import write_tiny_vlm
 
@@ -81,6 +86,65 @@ def test_candidates_are_distinct_words_in_the_order_of_their_log_probability(tin
         )
 
 
+@pytest.mark.parametrize("beam", [1, 4])
+def test_the_search_in_one_row_equals_a_search_that_reads_each_hypothesis_whole(tiny, beam):
+    model, _, _, videos = tiny
+    prompts, embed = model._questions(videos), model.network.get_input_embeddings()
+
+    def following(prompt, tokens):
+        row = torch.cat([prompt, embed(torch.tensor(tokens, dtype=torch.long))])
+        return model.network(inputs_embeds=row[None]).logits[0, -1].log_softmax(0).topk(beam)
+
+    def plain(prompt, end):
+        kept = [([], 0.0)]
+        for _ in range(5):
+            grown = [one for one in kept if end in one[0]]
+            for tokens, total in (one for one in kept if end not in one[0]):
+                gains = zip(*following(prompt, tokens), strict=True)
+                grown += [([*tokens, token.item()], total + gain.item()) for gain, token in gains]
+            kept = sorted(grown, key=lambda one: -one[1])[:beam]
+        return kept
+
+    with torch.no_grad():
+        end = plain(prompts[0], None)[0][0][1]  # so that the first clip's best hypothesis ends early
+        found = beam_search(model.network, prompts, beam, 5, [end], lambda _, table: table)
+        for ours, theirs in zip(found, (plain(prompt, end) for prompt in prompts), strict=True):
+            assert [one.tokens for one in ours] == [tokens for tokens, _ in theirs]
+            assert [one.total for one in ours] == pytest.approx([total for _, total in theirs], abs=1e-3)
+    assert len(found[0][0].tokens) < 5
+
+
+def test_tuning_changes_only_the_adapter_which_is_saved_and_can_be_tuned_further(tiny, tmp_path):
+    untuned, base, _, videos = tiny
+    changes = {"prompt": PROMPT, "adapter_rank": 2, "adapter_layers": 1}
+    settings = experiment(
+        extends="tuned",
+        features=[{"backbone": "smolvlm", "frames": 2}],
+        model=changes,
+        train={"min_batches": 5},
+    )
+    features, texts = Features((base,), [1], settings.pool), ["a cat sits", "Dogs run!"]
+
+    def new(parent=None, **changes):
+        own = settings.usable_model.model_copy(update=changes)
+        return new_model(own, features, {}, videos.numpy(), texts, None, parent)
+
+    model = new()
+    before = model.log_prob(videos, texts)[0]
+    torch.testing.assert_close(before, untuned.log_prob(videos, ["A cat sits.", "Dogs run!"])[0])
+    examples = Examples.without_lists(videos.numpy(), np.arange(2), texts)
+    fit(model, examples, None, settings.train.without_lists(), 0, Checkpoints(tmp_path / "last", ""), 1e9)
+    after = model.log_prob(videos, texts)[0]
+    assert (after > before).all()
+
+    write_card(tmp_path, Card.of(settings.usable_model, features, model.save(tmp_path)))
+    assert all(".1.self_attn." in name and "lora_" in name for name in load_file(tmp_path / WEIGHTS))
+    for again in (load_model(tmp_path, read_card(tmp_path), CPU), new(tmp_path)):
+        torch.testing.assert_close(again.log_prob(videos, texts)[0], after, rtol=1e-4, atol=1e-3)
+    with pytest.raises(UserError, match=r"does not fit the settings model\.adapter_rank"):
+        new(tmp_path, adapter_rank=3)
+
+
 @pytest.mark.parametrize(
     ("answer", "is_whole", "one_sentence", "expected"),
     [
@@ -126,8 +190,11 @@ def test_a_wrong_request_is_refused_before_any_download(folder, request_, messag
     ("changes", "message"),
     [
         ({"extends": "pretrained", "features": ["siglip2"]}, "needs one backbone, of the family vlm"),
-        ({"extends": "pretrained", "rank": {"folds": 2}}, "takes no pool.normalise, rank.folds"),
+        ({"extends": "pretrained", "rank": {"folds": 2}}, "need training: set model.adapter_rank"),
         ({"model": {"prompt": "Why?"}}, "model.prompt is for the decoder `pretrained`"),
+        ({"model": {"adapter_rank": 4}}, "model.adapter_rank is for the decoder `pretrained`"),
+        ({"lists": {"source": "own"}}, "need a model to write them: set warm_up.epochs"),
+        ({"partners": ["bets"]}, "partners: There is no experiment 'bets'"),
     ],
 )
 def test_settings_that_cannot_apply_are_refused(changes, message):
@@ -135,10 +202,33 @@ def test_settings_that_cannot_apply_are_refused(changes, message):
         experiment(**changes)
 
 
-def test_a_users_own_experiment_of_that_name_stays_theirs():
-    own = {"extends": "siglip2", "train": {"init_from": "parent"}}
-    experiments = load_config({"experiments": {"pretrained": own, "other": own}}).experiments
-    assert experiments["pretrained"] == experiments["other"]
+@pytest.mark.parametrize("name", ["pretrained", "tuned"])
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"extends": "siglip2"},
+        {"train": {"init_from": "parent"}},
+        {"features": ["siglip2"]},
+        {"features": [{"file": "features.npz"}]},
+        {"model": {"hidden_size": 64}},
+        {"model": {"decoder": "s2vt"}},
+    ],
+)
+def test_a_users_own_experiment_of_that_name_stays_theirs(name, own):
+    experiments = load_config({"experiments": {name: own, "other": own}}).experiments
+    assert experiments[name] == experiments["other"]
+
+
+def test_a_users_own_study_of_a_name_that_is_ours_stays_theirs():
+    own = {"rows": {"small": {"model": {"hidden_size": 8}}}}
+    studies = load_config({"studies": {"ranking": own, "other": own}}).studies
+    assert studies["ranking"] == studies["other"]
+
+
+def test_defaults_that_suit_only_an_lstm_leave_the_configuration_valid():
+    lstm = {"flow": "resnet18", "train": {"init_from": "parent", "listwise_from": 5}, "rank": {"folds": 3}}
+    config = load_config({"experiment_defaults": lstm, "study_defaults": {"features": ["dinov2"]}})
+    assert config.experiments["tuned"].sources == config.experiments["pretrained"].features
 
 
 def test_the_command_captions_a_real_clip_with_no_model(shared, capsys):

@@ -69,9 +69,9 @@ def propose(similar, **rank):
     network = build_decoder(settings.model, 3, 0, len(vocabulary.words)).eval()
     network.meanings[vocabulary.numbers["cat"], 0] = 1
     model = LstmModel(network, vocabulary, {}, False)
-    proposer = Proposer(model, MEMORY, settings.generate, settings.rank)
+    proposer = Proposer([model], MEMORY, settings.generate, settings.rank)
     (beam,) = model.generate(torch.eye(3)[:1], 2, 4)
-    return next(proposer(MEMORY.videos[:1], similar)), dict(beam)
+    return next(proposer([MEMORY.videos[:1]], similar)), dict(beam)
 
 
 def test_candidates_are_the_beam_and_the_nearest_clips_captions_that_it_could_write():

@@ -58,3 +58,18 @@ rule fold:
     params: files=named_files
     conda: environment
     shell: call("catalog.fold")
+
+
+rule subset:
+    """Keep only some training clips or captions, for a learning curve. It stands in for usable."""
+    input:
+        all_clips=step("usable").clips,
+        all_left_out=step("usable").left_out,
+    output:
+        clips="work/{dataset}/subset/{key}/clips.parquet",
+        left_out="work/{dataset}/subset/{key}/left_out.json",
+    log: "work/{dataset}/subset/{key}/subset.log"
+    localrule: True
+    params: files=named_files
+    conda: environment
+    shell: call("catalog.subset")

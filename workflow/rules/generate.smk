@@ -2,8 +2,8 @@ rule generate:
     """Caption the test clips."""
     input:
         clips=step("usable").clips,
-        features=step("pool").pooled,
-        model_folder=step("train").model_folder,
+        models=steps("train").model_folder,  # the experiment's, and its partners'
+        features=steps("train/pool").pooled,
         ranker=step("rank").ranker,
     output:
         predictions="work/{dataset}/generate/{key}/predictions.json",

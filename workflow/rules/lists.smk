@@ -30,6 +30,24 @@ rule neighbours:
     shell: call("lists.neighbours")
 
 
+rule propose:
+    """List the warmed-up model's own captions for each training clip. These stand in for neighbours."""
+    input:
+        clips=step("usable").clips,
+        features=step("pool").pooled,
+        sentences=step("vocabulary").sentences,
+        model_folder=step("train").model_folder,
+    output:
+        lists=directory("work/{dataset}/propose/{key}/lists.zarr"),
+        candidates="work/{dataset}/propose/{key}/candidates.parquet",
+    log: "work/{dataset}/propose/{key}/propose.log"
+    threads: 8
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("lists.propose")
+
+
 rule triplets:
     """Turn each list into the K x K matrix of Eq. 7."""
     input:

@@ -7,7 +7,7 @@ rule publish:
     input:
         selected.changes,  # to the selection, or damage to these copies
         scores=selected.step("score").scores,
-        seed_models=selected.steps("score/train").model_folder,
+        seed_models=selected.steps("score/generate/train").model_folder,
         seed_predictions=selected.steps("score/generate").predictions,
         ranker=selected.step("score/generate/rank").ranker,
         ranker_folds=selected.steps("score/generate/rank/train/fold").left_out,

@@ -14,7 +14,7 @@ rule retrieve:
 
 
 rule rank:
-    """Learn to choose among candidate captions, from models that each left a fold out."""
+    """Learn to choose among candidate captions, from models that each left a fold out, or as given."""
     input:
         changes,  # damage to the ranker
         clips=step("retrieve/usable").clips,

@@ -10,6 +10,7 @@ rule report:
         captions=shown.step("score/catalog").captions,
         lists=shown.steps("score/train/neighbours").lists,
         matrices=shown.steps("score/train/triplets").matrices,
+        candidates=shown.steps("score/train/propose").candidates,
         scores=shown.steps("score").scores,
         clip_scores=shown.steps("score").clip_scores,
         predictions=shown.steps("score/generate").predictions,

@@ -16,7 +16,7 @@ rule embed:
 
 
 rule train:
-    """Train one seed."""
+    """Train one seed. A warm-up is an earlier job of this rule."""
     input:
         changes,  # to the model in train.init_from, or damage to this one
         clips=step("usable").clips,
@@ -27,7 +27,9 @@ rule train:
         sentences=step("vocabulary").sentences,
         lists=step("neighbours").lists,
         matrices=step("triplets").matrices,
+        candidates=step("propose").candidates,
         embeddings=step("embed").embeddings,
+        warmed_up=step("train").model_folder,
     output:
         model_folder=directory("work/{dataset}/train/{key}/model"),
         history="work/{dataset}/train/{key}/training.json",

@@ -9,8 +9,8 @@ from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.outside import is_import_path
 from lstm_ls.config.sections import mapping, merge, unknown, validate
 from lstm_ls.config.settings import (
-    PRETRAINED,
     TOWER_FAMILY,
+    VLM,
     Backbone,
     Config,
     Dataset,
@@ -23,17 +23,14 @@ from lstm_ls.runtime.errors import UserError
 
 # Names of data sets and experiments become folders and Snakemake wildcards.
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
+LATER_STUDIES = ("learning_curve", "ranking")
 
 
 def load_config(user: Mapping[str, Any]) -> Config:
     defaults = read_yaml(workflow_folder() / "config.yaml")
     backbones = mapping(user.get("backbones"), "backbones")
     sourced = {name: _own_source(mapping(entry, f"backbones.{name}")) for name, entry in backbones.items()}
-    own = mapping(
-        mapping(user.get("experiments"), "experiments").get(PRETRAINED), f"experiments.{PRETRAINED}"
-    )
-    if own.keys() & {"extends", "train", "lists", "vocabulary"}:
-        del defaults["experiments"][PRETRAINED]  # ours is not trained, so this is a user's own of that name
+    _give_way(defaults, user)
     raw = merge(defaults, {**user, "backbones": sourced})
     tables = {
         key: mapping(raw.pop(key), key)
@@ -55,7 +52,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
         name: _extended(tables["experiment_defaults"], _ancestry(name, written), written) for name in written
     }
     raw["experiments"] = {
-        name: _experiment(entry, f"experiments.{name}", tables) for name, entry in entries.items()
+        name: _experiment(entry, f"experiments.{name}", tables, entries) for name, entry in entries.items()
     }
     if (selected := str(raw["experiment"])) not in entries:
         raise UserError(unknown("experiment", selected, entries))
@@ -87,6 +84,37 @@ def dataset_settings(**changes: Any) -> Dataset:
     return load_config({"datasets": {"custom": changes}}).datasets["custom"]
 
 
+def _give_way(defaults: dict[str, Any], user: Mapping[str, Any]) -> None:
+    """Users may have had experiments and studies of their own under names that we have since taken."""
+    experiments, studies = (mapping(user.get(key), key) for key in ("experiments", "studies"))
+    for name, foreign in (("pretrained", {"train", "lists"}), ("tuned", set())):
+        own = mapping(experiments.get(name), f"experiments.{name}")
+        model, train = (mapping(own.get(key), f"experiments.{name}.{key}") for key in ("model", "train"))
+        features = own.get("features", "smolvlm")
+        if (
+            own.keys() & {"extends", "vocabulary", "flow", "unpaired", *foreign}
+            or model.keys() & {"hidden_size", "dropout", "concepts", "noise"}
+            or model.get("decoder", "pretrained") != "pretrained"
+            or (train.get("init_from") and "adapter_rank" not in model)
+            or not _names_a_vlm(
+                features, merge(defaults["backbones"], mapping(user.get("backbones"), "backbones"))
+            )
+        ):
+            del defaults["experiments"][name]
+    for name in LATER_STUDIES:
+        is_own = "rows" in mapping(studies.get(name), f"studies.{name}")
+        if is_own or not {"pretrained", "tuned"} <= defaults["experiments"].keys():
+            defaults["studies"].pop(name, None)
+
+
+def _names_a_vlm(features: object, backbones: Mapping[str, Any]) -> bool:
+    entries = features if isinstance(features, list) else [features]
+    named = (one if isinstance(one, Mapping) else {"backbone": one} for one in entries)
+    return any(
+        merge(backbones.get(str(one.get("backbone"))) or {}, one).get("family") == VLM for one in named
+    )
+
+
 def _allowing_what_it_names(config: Config, listed: list[Backbone | ImportedFeatures]) -> Config:
     rows = [row for study in config.studies.values() for row in study.rows.values()]
     experiments = [*config.experiments.values(), *rows]
@@ -114,8 +142,18 @@ def _extended(base: dict[str, Any], names: list[str], entries: dict[str, dict[st
     return {key: value for key, value in entry.items() if key != "extends"}
 
 
-def _experiment(entry: dict[str, Any], place: str, tables: dict[str, Any]) -> Experiment:
+def _experiment(
+    entry: dict[str, Any], place: str, tables: dict[str, Any], entries: dict[str, dict[str, Any]]
+) -> Experiment:
+    named = [] if entry["partners"] in (None, "null") else entry["partners"]
+    partners = list(map(str, named if isinstance(named, list) else [named]))
+    for name in set(partners) - entries.keys():
+        raise UserError(f"{place}.partners: {unknown('experiment', name, entries)}")
     found = {
+        "partners": [
+            _experiment(entries[name] | {"partners": []}, f"experiments.{name}", tables, entries)
+            for name in partners
+        ],
         "features": _features(entry["features"], f"{place}.features", tables),
         "flow": None if entry["flow"] in (None, "null") else _feature(entry["flow"], f"{place}.flow", tables),
     }
@@ -152,7 +190,7 @@ def _study(
             )
             if not kept or len(sources) == 1 or lacks_tower:
                 continue
-        rows[name] = _experiment(row, f"{place}.rows.{name}", tables)
+        rows[name] = _experiment(row, f"{place}.rows.{name}", tables, bases)
     if not rows:
         raise UserError(
             f"{place}.rows: name at least one row, as in `small: {{model: {{hidden_size: 128}}}}`."

@@ -45,12 +45,17 @@ TOWER_FAMILY = "siglip"  # it has a text tower
 PRETRAINED, VLM = "pretrained", "vlm"  # the decoder that is the language half of a backbone of this family
 PROMPT_CHARACTERS = 2000
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
-Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text"]
+Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text", "partners"]
 Precision = Literal["mixed", "float32", "int8"]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+def added(neutral: Any, **limits: Any) -> Any:
+    """A setting that released keys, cards and results lack. They leave it out where it changes nothing."""
+    return Field(neutral, exclude_if=lambda value: value == neutral, **limits)
 
 
 class Columns(Section):
@@ -149,6 +154,7 @@ class Lists(Section):
     same_clip: bool
     order: Literal["binary", "tfidf", "consensus"]
     seed: Seed
+    source: Literal["captions", "own"] = added("captions")
 
 
 class Model(Section):
@@ -160,10 +166,9 @@ class Model(Section):
     frames: Annotated[PositiveInt, Field(le=1024)]
     relevance_weight: NonNegativeFloat
     flow_weight: Annotated[float, Field(gt=0, lt=1)]
-    # Left out where it is null, since released keys, cards and results have no such setting.
-    prompt: str | None = Field(
-        None, min_length=1, max_length=PROMPT_CHARACTERS, exclude_if=lambda value: value is None
-    )
+    prompt: str | None = added(None, min_length=1, max_length=PROMPT_CHARACTERS)
+    adapter_rank: PositiveInt | None = added(None, le=1024)
+    adapter_layers: PositiveInt | None = added(None)
 
     @property
     def reads_frames(self) -> int | None:
@@ -189,6 +194,7 @@ class Train(Section):
     captions_per_clip: PositiveInt
     min_batches: PositiveInt
     init_from: UserPath | None
+    clips_per_batch: PositiveInt | None = added(None)
 
     @model_validator(mode="after")
     def _have_an_objective(self) -> Self:
@@ -210,6 +216,16 @@ class Train(Section):
         return bool(self.listwise_weight or self.neighbour_share)
 
 
+class WarmUp(Section):
+    epochs: NonNegativeInt = 0
+    learning_rate: PositiveFloat | None = None
+
+
+class Subset(Section):
+    clips: PositiveInt | None = None
+    captions: PositiveInt | None = None
+
+
 class Generate(Section):
     beam_size: PositiveInt
     max_words: PositiveInt
@@ -221,6 +237,11 @@ class Rank(Section):
     retrieved: NonNegativeInt
     shortlist: PositiveInt
     evidence: Annotated[tuple[Evidence, ...], Field(min_length=1)]
+    weights: dict[Evidence, float] | None = added(None)
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.folds or self.weights)
 
 
 class Score(Section):
@@ -239,6 +260,9 @@ class Experiment(Section):
     generate: Generate
     rank: Rank
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1)]
+    warm_up: WarmUp = added(WarmUp())
+    subset: Subset = added(Subset())
+    partners: tuple["Experiment", ...] = added(())
 
     @field_validator("seeds")
     @classmethod
@@ -270,6 +294,20 @@ class Experiment(Section):
         return self.model.decoder == PRETRAINED
 
     @property
+    def is_trained(self) -> bool:
+        return not self.is_pretrained or self.model.adapter_rank is not None
+
+    @property
+    def members(self) -> tuple["Experiment", ...]:
+        """Those whose models propose candidates."""
+        return (self, *self.partners) if self.rank.is_used else (self,)
+
+    @property
+    def guide(self) -> int:
+        """The member by whose features a ranker finds similar clips and reads texts."""
+        return next((place for place, one in enumerate(self.members) if one.tower is not None), 0)
+
+    @property
     def usable_model(self) -> Model:
         """Without a text tower there are no concept scores. A pretrained decoder reads every frame."""
         if self.is_pretrained and isinstance(base := self.features[0], Backbone):
@@ -279,21 +317,35 @@ class Experiment(Section):
     @property
     def usable_rank(self) -> Rank:
         """With only the evidence that there is."""
-        lacking = {"concepts": not self.usable_model.concepts, "text": self.tower is None}
-        evidence = tuple(
-            name for name in get_args(Evidence) if name in self.rank.evidence and not lacking.get(name)
-        )
-        return self.rank.model_copy(update={"evidence": evidence or ("energy",)})
+        guide = self.members[self.guide]
+        lacking = {
+            "concepts": not guide.usable_model.concepts,
+            "text": guide.tower is None,
+            "partners": not self.partners,
+        }
+        weights = None if self.rank.folds else self.rank.weights
+        asked = [name for name, weight in weights.items() if weight] if weights else self.rank.evidence
+        evidence = tuple(name for name in get_args(Evidence) if name in asked and not lacking.get(name))
+        return self.rank.model_copy(update={"evidence": evidence or ("energy",), "weights": weights})
 
     @model_validator(mode="after")
     def _give_a_pretrained_decoder_its_own_tokens(self) -> Self:
         if not self.is_pretrained:
-            if self.model.prompt:
-                raise ValueError("model.prompt is for the decoder `pretrained`")
+            if self.model.prompt or self.model.adapter_rank:
+                name = "prompt" if self.model.prompt else "adapter_rank"
+                raise ValueError(f"model.{name} is for the decoder `pretrained`")
         elif [getattr(source, "family", None) for source in self.sources] != [VLM]:
             raise ValueError("the decoder `pretrained` needs one backbone, of the family vlm, and no other")
-        elif self.pool.normalise or self.rank.folds or self.train.init_from:
-            raise ValueError("`pretrained` takes no pool.normalise, rank.folds or train.init_from")
+        elif self.pool.normalise:
+            raise ValueError("the decoder `pretrained` takes no pool.normalise")
+        elif not self.is_trained and (self.rank.is_used or self.train.init_from):
+            raise ValueError("a ranker and train.init_from need training: set model.adapter_rank")
+        return self
+
+    @model_validator(mode="after")
+    def _have_a_model_to_propose(self) -> Self:
+        if self.lists.source == "own" and self.train.needs_lists and not self.warm_up.epochs:
+            raise ValueError("lists of its own candidates need a model to write them: set warm_up.epochs")
         return self
 
     @model_validator(mode="after")

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from huggingface_hub import hf_hub_download, snapshot_download
-from huggingface_hub.errors import HTTPError
+from huggingface_hub.errors import DryRunError, HTTPError
 
 from lstm_ls.config.settings import VLM
 from lstm_ls.data.download.files import BadSource, download
@@ -72,7 +72,8 @@ def _from_hub(source: Source, hub: str, companions: Sequence[str]) -> Path:
             file = Path(hf_hub_download(hub, name, revision=revision, tqdm_class=_HUB_BAR))
             revision = hub_commit(file)
     except (OSError, ValueError, RuntimeError, HTTPError) as error:
-        cause = re.split(r"(?<=\.) |\n", str(error).strip())[0]
+        reason = error.__cause__ if isinstance(error, DryRunError) else error
+        cause = re.split(r"(?<=\.) |\n", str(reason).strip())[0]
         files = WHOLE_MODEL if source.family == VLM else [*companions, WEIGHT_FILE]
         raise MissingWeights(
             f"The weights of '{source.backbone}' could not be downloaded: {cause}\n"
@@ -87,8 +88,9 @@ def _whole_model(hub: str, revision: str | None, companions: Sequence[str]) -> P
     with suppress(OSError, MissingWeights):
         folder = snapshot_download(hub, revision=revision, allow_patterns=WHOLE_MODEL, local_files_only=True)
         return local_weights(Path(folder), companions)
-    files: Any = snapshot_download(
-        hub, revision=revision, allow_patterns=WHOLE_MODEL, dry_run=True, tqdm_class=Bar
+    bar: Any = Bar
+    files = snapshot_download(
+        hub, revision=revision, allow_patterns=WHOLE_MODEL, dry_run=True, tqdm_class=bar
     )
     logger.warning("Downloading %s (%.1f GB), once.", hub, sum(one.file_size for one in files) / 1e9)
     # The weights come last, so that with them all is here.

@@ -79,8 +79,9 @@ class Captioner:
         folder = None if folder is None else Path(folder)
         card = read_card(folder) if folder else default_card()
         writer = Writer.load(folder, place, allow_import=allowed, card=asked(card, style, prompt))
-        backbones = require_backbones(card, folder, allowed)
-        for edited in (one for one in backbones if one not in writer.card.features):
+        cards = [member.card for member in writer.members]
+        backbones = [one for own in cards for one in require_backbones(own, folder, allowed)]
+        for edited in (one for one in backbones if not any(one in own.features for own in cards)):
             warnings.warn(
                 f"The source of {edited.family} has changed since {folder} was trained.", stacklevel=2
             )
@@ -148,13 +149,17 @@ class Captioner:
                 )
 
     def _result(self, place: Result, decoded: list[Frames | Failure]) -> Result:
-        vectors, warning, card = [], None, self._writer.card
+        rows, warning = [], None
         for extractor, frames in zip(self._extractors, decoded, strict=True):
             if isinstance(frames, Failure):
                 return Result(place.path, place.start, place.end, error=frames.reason)
-            vectors.append(mean_pool(extractor(frames.pixels), card.pool, card.model.reads_frames))
+            rows.append(extractor(frames.pixels))
             warning = warning or frames.warning
-        (candidates,) = self._writer(np.concatenate(vectors, axis=-1)[None])
+        videos = []
+        for _, card in self._writer.members:
+            parts = [mean_pool(rows.pop(0), card.pool, card.model.reads_frames) for _ in card.features]
+            videos.append(np.concatenate(parts, axis=-1)[None])
+        (candidates,) = self._writer(*videos)
         return Result(place.path, place.start, place.end, candidates[0].caption, tuple(candidates), warning)
 
 

@@ -1,16 +1,33 @@
 """The way from settings, or from a model folder, to a model. Nothing else in model/ names a family."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
-from lstm_ls.config.settings import PRETRAINED
-from lstm_ls.model.folder import Card, require_named
+from lstm_ls.config.settings import PRETRAINED, Model
+from lstm_ls.model.folder import Card, Features, require_named
 from lstm_ls.model.interface import CaptionModel
 from lstm_ls.model.lstm.model import LstmModel
 
-new_model = LstmModel.new
+
+def new_model(
+    settings: Model,
+    features: Features,
+    text: Mapping[str, Any],
+    videos: np.ndarray,
+    sentences: Sequence[str],
+    meanings: np.ndarray | None = None,
+    parent: Path | None = None,
+    allow_import: Collection[str] = (),
+) -> CaptionModel:
+    if settings.decoder != PRETRAINED:
+        return LstmModel.new(settings, features, text, videos, sentences, meanings, parent, allow_import)
+    from lstm_ls.model.pretrained.model import PretrainedModel
+
+    return PretrainedModel.new(settings, features.sources, parent)
 
 
 def load_model(

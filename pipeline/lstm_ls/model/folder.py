@@ -3,16 +3,16 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import NonNegativeInt, PositiveInt, ValidationError
 
 from lstm_ls.config.outside import code_key, require_allowed
-from lstm_ls.config.settings import Generate, Model, Pool, Section
+from lstm_ls.config.settings import PRETRAINED, Generate, Model, Pool, Section, added
 from lstm_ls.features.description import Description, tower_place
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import file_digest
-from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.storage.documents import header, read_document, write_json
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
@@ -56,6 +56,8 @@ class Card(Section):
     capitalise: bool  # a caption's first word
     casing: dict[str, str]
     words: tuple[str, ...]
+    partners: tuple["Card", ...] = added(())  # the ranker's other models
+    weights_file: str = added(WEIGHTS, pattern=r"^[\w-]+\.safetensors$")  # a partner has its own
 
     @classmethod
     def of(cls, model: Model, features: Features, saved: Mapping[str, Any]) -> Self:
@@ -81,9 +83,26 @@ class Card(Section):
     def tower(self) -> Description | None:
         return None if (place := tower_place(self.features)) is None else self.features[place]
 
+    def members(self, folder: Path | None) -> list["Member"]:
+        return [Member(folder, one) for one in (self, *self.partners)]
+
+
+class Member(NamedTuple):
+    """One of a ranker's models. The pretrained one that captions by default has no folder."""
+
+    folder: Path | None
+    card: Card
+
+
+def guide_of(members: Sequence[Member]) -> int:
+    """The one by whose features the ranker finds similar clips and reads texts."""
+    return next((place for place, one in enumerate(members) if one.card.tower), 0)
+
 
 def write_card(folder: Path, card: Card) -> None:
-    write_document(folder / CARD, "model", card.model_dump(mode="json"))
+    """In the oldest version that can hold it, which more releases open."""
+    older = {} if card.partners or card.model.decoder == PRETRAINED else {"format_version": 2}
+    write_json(folder / CARD, card.model_dump(mode="json") | header("model") | older)
 
 
 def read_card(folder: Path) -> Card:
@@ -102,7 +121,7 @@ def read_card(folder: Path) -> Card:
 
 
 def _migrated(card: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had no concept scores, noise or ranker."""
+    """Version 1 had no concept scores, noise or ranker. Version 3 only adds to version 2."""
     if "ranker_sha256" in card or not isinstance(card.get("model"), dict):
         return card
     model = {"noise": 0.0, "concepts": False, **card["model"]}
@@ -117,7 +136,9 @@ def checked(path: Path, sha256: str) -> Path:
 
 def require_named(card: Card, folder: Path | None, allow_import: Collection[str]) -> None:
     """These are the only fields that can name code."""
-    names = [card.model.decoder, *(one.family for one in card.features if one)]
+    cards = card, *card.partners
+    names = [one.model.decoder for one in cards]
+    names += [source.family for one in cards for source in one.features if source]
     require_allowed(names, allow_import, f"The model in {folder}")
 
 

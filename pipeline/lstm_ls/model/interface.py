@@ -23,7 +23,7 @@ class CaptionModel(ABC):
     A family gives the four abstract methods. The others are for a family that has more to offer.
     """
 
-    network: nn.Module  # what training changes, and a checkpoint holds
+    network: nn.Module
 
     @abstractmethod
     def log_prob(
@@ -67,6 +67,11 @@ class CaptionModel(ABC):
     def reading(self, sentences: Sequence[str]) -> tuple[np.ndarray, Sequence[str]]:
         """The sentences as numbers, and what those stand for. A checkpoint is of one reading."""
         return np.frombuffer("\0".join(sentences).encode(), np.uint8), ()
+
+    @property
+    def trained(self) -> nn.Module:
+        """What training changes, and a checkpoint holds."""
+        return self.network
 
     @property
     def device(self) -> torch.device:

@@ -18,7 +18,7 @@ class Bar(tqdm):
     def display(self, *words: Any, **options: Any) -> None:
         if not self.report:
             super().display(*words, **options)
-        elif (work := (self.total or 0) - (self.initial or 0)) > 0:
+        elif not self.pos and (work := (self.total or 0) - (self.initial or 0)) > 0:  # the outermost
             # Of what was left at the start, since that gives the time left after resuming.
             with suppress(OSError):
                 self.report.write_text(str(min(1, (self.n - (self.initial or 0)) / work)))

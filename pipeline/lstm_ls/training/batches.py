@@ -17,7 +17,7 @@ from lstm_ls.model.interface import CaptionModel
 class Examples:
     videos: np.ndarray  # (clips, features) or (clips, frames, features)
     clips: np.ndarray  # (captions,) rows of `videos`
-    sentences: Sequence[str]
+    sentences: Sequence[str]  # the captions, and then any others that lists hold
     members: np.ndarray  # (captions, K) each one's list, as rows of `sentences`, or -1; K may be 0
     triplets: np.ndarray  # (captions, K, K)
 
@@ -34,6 +34,7 @@ class Examples:
         paired: pd.DataFrame,
         unpaired: pd.DataFrame,
         lists: tuple[np.ndarray, np.ndarray] | None = None,
+        candidates: Iterable[str] = (),
     ) -> "Examples":
         """From the named clips' videos, the sentences' tables (`clip`, `words`), and (members, triplets).
 
@@ -41,7 +42,7 @@ class Examples:
         """
         rows = pd.Index(list(names)).get_indexer(pd.Index(paired["clip"]))
         clips = np.append(rows, len(videos) + np.arange(len(unpaired)))
-        sentences = list(map(" ".join, (*paired["words"], *unpaired["words"])))
+        sentences = [*texts_of(paired), *texts_of(unpaired), *candidates]
         return cls(videos, clips, sentences, *lists) if lists else cls.without_lists(videos, clips, sentences)
 
     def videos_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,22 +54,44 @@ class Examples:
         return [self.sentences[row] for row in rows.ravel().tolist()]
 
 
+def texts_of(sentences: pd.DataFrame) -> list[str]:
+    """As they were written, where the table keeps that for a model with its own tokens."""
+    return list(sentences["caption"] if "caption" in sentences else map(" ".join, sentences["words"]))
+
+
 def array_digest(array: np.ndarray) -> str:
     return f"{array.shape} {hashlib.sha256(np.ascontiguousarray(array).reshape(-1).data).hexdigest()}"
 
 
-def batch_count(captions: int, settings: Train) -> int:
-    return min(captions, max(math.ceil(captions / settings.batch_size), settings.min_batches))
+def batch_count(clips: np.ndarray, settings: Train) -> int:
+    """Of an epoch. `clips` holds each caption's clip."""
+    if settings.clips_per_batch:
+        return max(math.ceil(len(np.unique(clips)) / settings.clips_per_batch), settings.min_batches)
+    return min(len(clips), max(math.ceil(len(clips) / settings.batch_size), settings.min_batches))
 
 
 def epoch_batches(clips: np.ndarray, settings: Train, random: np.random.Generator) -> list[np.ndarray]:
     """Every caption once, in shuffled groups of one clip's captions, which share many prefixes."""
+    if settings.clips_per_batch:
+        return _batches_of_clips(clips, settings, settings.clips_per_batch, random)
     order = random.permutation(len(clips))
     order = order[np.argsort(clips[order], kind="stable")]
     place_in_clip = np.arange(len(order)) - np.searchsorted(clips[order], clips[order])
     group = np.cumsum(place_in_clip % settings.captions_per_clip == 0) - 1
     order = order[np.argsort(random.permutation(group[-1] + 1)[group], kind="stable")]
-    return np.array_split(order, batch_count(len(clips), settings))
+    return np.array_split(order, batch_count(clips, settings))
+
+
+def _batches_of_clips(
+    clips: np.ndarray, settings: Train, size: int, random: np.random.Generator
+) -> list[np.ndarray]:
+    """Every clip with one group of its captions, and round again until the batches are full."""
+    captions, wanted = list(pd.Series(clips).groupby(clips).indices.values()), batch_count(clips, settings)
+    rounds = [random.permutation(len(captions)) for _ in range(math.ceil(wanted * size / len(captions)))]
+    return [
+        np.concatenate([random.permutation(captions[clip])[: settings.captions_per_clip] for clip in batch])
+        for batch in np.concatenate(rounds)[: wanted * size].reshape(wanted, size)
+    ]
 
 
 def batch_energies(

@@ -7,15 +7,18 @@ from lstm_ls.model.interface import CaptionModel
 from lstm_ls.training.batches import Examples, batch_energies
 
 SAMPLED_LISTS = 1024
+FEW_LISTS = 32  # where batches are counted in clips, since each clip is costly
 LISTS_AT_ONCE = 64
 
 
 @torch.no_grad()
-def pair_shares(model: CaptionModel, examples: Examples, per_word: bool = False) -> dict[str, float | None]:
+def pair_shares(
+    model: CaptionModel, examples: Examples, per_word: bool = False, most: int = SAMPLED_LISTS
+) -> dict[str, float | None]:
     """Of the pairs in lists, those at equal distance; and of a sample of the rest, those in order."""
     lengths = (examples.members >= 0).sum(1)
     pairs, unequal = int((lengths * (lengths - 1)).sum()), np.count_nonzero(examples.triplets)
-    sample = np.sort(np.random.default_rng(0).permutation(len(lengths))[:SAMPLED_LISTS])
+    sample = np.sort(np.random.default_rng(0).permutation(len(lengths))[:most])
     nearer = right = 0
     for rows in np.array_split(sample, -(-len(sample) // LISTS_AT_ONCE)) if unequal else ():
         videos, places = examples.videos_of(rows)

@@ -44,10 +44,10 @@ def fit(
     checkpoint_seconds: float,
 ) -> Progress:
     """Leave `model` with the weights of its best epoch; without validation, of its last."""
-    network = model.network
+    network = model.trained
     optimiser = prepare(network, settings)
     progress, best = _resume(checkpoints, network, optimiser, model.device)
-    batches = batch_count(len(examples.clips), settings)
+    batches = batch_count(examples.clips, settings)
     steps, saved = settings.epochs * batches, time.monotonic()
     unranked = (
         Examples.without_lists(examples.videos, examples.clips, examples.sentences),

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from lstm_ls.data.tokens import tokenize
 from lstm_ls.features.text_tower import TextTower
 from lstm_ls.lists.triplets import graded_matrices
 from lstm_ls.model.families import load_model
-from lstm_ls.model.folder import read_card
+from lstm_ls.model.folder import Member, guide_of
 from lstm_ls.model.ranker.evidence import Listing, Proposer, with_text
 from lstm_ls.model.ranker.memory import Memory
 from lstm_ls.model.ranker.ranker import Ranker, ranked
@@ -29,12 +28,20 @@ PRIOR_LISTS = 1.0
 
 
 class HeldOut(NamedTuple):
-    """A model folder, and clips that it never saw, nor their source videos."""
+    """Models, and clips that they never saw, nor their source videos."""
 
-    folder: Path
-    videos: np.ndarray
+    members: Sequence[Member]
+    videos: Sequence[np.ndarray]  # as each model reads them
     similar: Sequence[Similar]
     references: Sequence[Sequence[str]]  # each clip's captions
+
+
+def given_ranker(memory: Memory, settings: Rank) -> Ranker:
+    """With the weights that the settings give."""
+    given = settings.weights or {}
+    weights: dict[str, float] = {name: given.get(name, -1.0) for name in settings.evidence}
+    unread = {name: weight for name, weight in weights.items() if name != "text"}
+    return Ranker(settings, memory, unread, weights if "text" in weights else None)
 
 
 def fit_ranker(
@@ -46,21 +53,20 @@ def fit_ranker(
     device: torch.device,
     allow_import: Collection[str] = (),
 ) -> Ranker:
-    folds = [fold for fold in folds if len(fold.videos)]
+    folds = [fold for fold in folds if fold.references]
+    guide = guide_of(folds[0].members)
     listings: list[Listing] = []
     for fold in folds:
-        card = read_card(fold.folder)
-        proposer = Proposer(load_model(fold.folder, card, device, allow_import), memory, generate, settings)
-        listings += proposer(fold.videos, fold.similar)
+        models = [load_model(*member, device, allow_import) for member in fold.members]
+        listings += Proposer(models, memory, generate, settings, guide)(fold.videos, fold.similar)
     references = [list(map(tokenize, captions)) for fold in folds for captions in fold.references]
 
     weights, final_weights = _learn(listings, references, memory), None
     if tower:
         shortlists = [ranked(listing, weights, settings.shortlist)[0] for listing in listings]
-        videos = np.concatenate([fold.videos for fold in folds])
-        final_weights = _learn(
-            with_text(shortlists, videos, card.tower_offset or 0, tower), references, memory
-        )
+        videos = np.concatenate([fold.videos[guide] for fold in folds])
+        offset = folds[0].members[guide].card.tower_offset or 0
+        final_weights = _learn(with_text(shortlists, videos, offset, tower), references, memory)
     logger.debug("From %d lists: the weights %s, and then %s.", len(listings), weights, final_weights)
     return Ranker(settings, memory, weights, final_weights)
 

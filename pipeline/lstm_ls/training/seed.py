@@ -17,7 +17,7 @@ from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import write_document
 from lstm_ls.training.batches import Examples, array_digest
 from lstm_ls.training.checkpoints import Checkpoints
-from lstm_ls.training.diagnostics import pair_shares
+from lstm_ls.training.diagnostics import FEW_LISTS, SAMPLED_LISTS, pair_shares
 from lstm_ls.training.loop import fit
 from lstm_ls.training.unpaired import stand_in_videos
 from lstm_ls.training.validation import Validation
@@ -39,9 +39,10 @@ def train_seed(
     checkpoint_seconds: float,
     device: torch.device,
     allow_import: Collection[str] = (),
+    warmed_up: Path | None = None,
 ) -> None:
     """`text` is the vocabulary's document. `embeddings` are the text tower's `words` and `unpaired`."""
-    real, start = examples.videos, settings.init_from
+    real, start = examples.videos, warmed_up or settings.init_from
     if len(embeddings.get("unpaired", ())):
         stand_ins = stand_in_videos(embeddings["unpaired"], real, features.tower_offset or 0, seed)
         examples = replace(examples, videos=np.concatenate([real, stand_ins]))
@@ -67,7 +68,9 @@ def train_seed(
         "device": device.type,
         "threads": torch.get_num_threads(),
         "best_epoch": progress.best_epoch,
-        **pair_shares(model, examples, settings.per_word),
+        **pair_shares(
+            model, examples, settings.per_word, FEW_LISTS if settings.clips_per_batch else SAMPLED_LISTS
+        ),
         "epochs": progress.epochs,
     }
     write_document(history, "training", record)

@@ -15,7 +15,7 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from lstm_ls.model.folder import RANKER, WEIGHTS, read_card
+from lstm_ls.model.folder import RANKER, read_card
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.digests import digest, file_digest
@@ -79,7 +79,8 @@ def is_damaged(model: Path) -> bool:
         return False
     try:
         card = read_card(model)
-        expected = {WEIGHTS: card.weights_sha256, RANKER: card.ranker_sha256}
+        expected = {one.weights_file: one.weights_sha256 for one in (card, *card.partners)}
+        expected[RANKER] = card.ranker_sha256 or ""
         with remembered_digests(model) as sha256:
             return any(sha256(model / name) != value for name, value in expected.items() if value)
     except (UserError, FileNotFoundError):

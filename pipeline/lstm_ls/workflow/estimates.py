@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lstm_ls.config.settings import Config
+from lstm_ls.config.settings import PRETRAINED, VLM, Config
 from lstm_ls.features.description import Description
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import size_of
@@ -21,6 +21,7 @@ MB = 1e6
 CORE_FLOPS, GPU_FLOPS = 2e10, 1e12  # a second, well below what either can do
 IMAGE_FLOPS = 4e10  # SigLIP 2's and VGG19's, and half of C3D's for a run
 TEXT_FLOPS = 1.2e10
+ROW_FLOPS = 2e11  # a clip and its sentences in a language model of SmolVLM2-500M's size, there and back
 
 
 class Need(NamedTuple):
@@ -59,8 +60,11 @@ def estimate(config: Config, step: Step, inputs: Mapping[str, Any], threads: int
     if step.stage == "caption":
         clips = _videos(inputs)[0]
 
-    pooled = size_of(Path(inputs["features"])) if "features" in inputs else 0
+    features = inputs.get("features") or []
+    pooled = sum(size_of(Path(file)) for file in ([features] if isinstance(features, str) else features))
     memory = LEAST.mem_mb + captions * 0.02 + 4 * pooled / MB
+    if (rows := _language_rows(step, clips)) > 0:
+        return Need(memory + 3000, LEAST.seconds + rows * ROW_FLOPS / flops)
     if step.stage == "train":
         size = step.settings["model"].hidden_size
         words = len(_document(inputs["words"], "vocabulary").get("words", ()))
@@ -68,11 +72,25 @@ def estimate(config: Config, step: Step, inputs: Mapping[str, Any], threads: int
         # Six operations a parameter for each word, and about 15 words that a caption's list does not share.
         work = 6 * parameters * 15 * captions * step.settings["settings"].epochs
         return Need(memory + 60 * parameters / MB, LEAST.seconds + work / flops)
-    if step.stage in ("embed", "rank", "generate", "caption"):
+    if step.stage in ("embed", "propose", "rank", "generate", "caption"):
         texts = captions / 4 if step.stage == "embed" else 4 * clips
         return Need(memory + 2000, LEAST.seconds + texts * TEXT_FLOPS / flops)
     seeds = len(step.all("generate")) or 1
     return Need(memory, LEAST.seconds + captions * seeds * 0.01)
+
+
+def _language_rows(step: Step, clips: int) -> int:
+    """How often a job has a pretrained language model read a clip."""
+    if step.stage == "caption":
+        families = (one.settings["backbone"].family for one in step.all("extract/weights"))
+        return 2 * clips * (VLM in families)
+    trainings = [step] if step.stage == "train" else [] if step.stage == "score" else step.all("train")
+    if not any(one.settings["model"].decoder == PRETRAINED for one in trainings):
+        return 0
+    if step.stage != "train":
+        return 2 * clips
+    train = step.settings["settings"]
+    return int(train.epochs * max(clips, train.min_batches * (train.clips_per_batch or train.batch_size)))
 
 
 def frames_mb(inputs: Mapping[str, Any]) -> int:

@@ -1,11 +1,12 @@
 """Which steps an experiment takes, and exactly which settings each depends on."""
 
+from itertools import chain
 from pathlib import Path
 
 from lstm_ls.config.outside import code_key
-from lstm_ls.config.settings import Backbone, Config, Dataset, Experiment, ImportedFeatures
+from lstm_ls.config.settings import Backbone, Config, Dataset, Experiment, ImportedFeatures, Train
 from lstm_ls.features.description import tower_place
-from lstm_ls.model.folder import read_card, require_backbones
+from lstm_ls.model.folder import guide_of, read_card, require_backbones
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.steps import Step
 
@@ -33,23 +34,24 @@ def score_step(config: Config, name: str, experiment: Experiment, folds: int | N
     """With `folds`, of a cross-validation: the folds' captions are scored together."""
     dataset = config.datasets[name]
     catalog = Step(name, "catalog", dataset.model_dump(include=CATALOG_SETTINGS))
-    policy = {"missing_clips": dataset.missing_clips} | (
-        {"trains": False} if experiment.is_pretrained else {}
-    )
-    if experiment.flow and dataset.video_folder is None:
+    policy = {"missing_clips": dataset.missing_clips} | ({} if experiment.is_trained else {"trains": False})
+    members = experiment.members
+    if any(one.flow for one in members) and dataset.video_folder is None:
         raise UserError(
             f"datasets.{name}: optical flow needs `videos`. In a study, leave its row out: `skip: [S2VT]`."
         )
 
     check = None
-    if any(isinstance(source, Backbone) for source in experiment.sources):
+    if any(isinstance(source, Backbone) for one in members for source in one.sources):
         check = Step(name, "check", policy, (catalog, probe_step(name, dataset)))
-    sources = tuple(_features(name, dataset, source, check) for source in experiment.features)
-    if experiment.flow:
-        sources += (_features(name, dataset, experiment.flow, check, flow=True),)
-    usable = Step(name, "usable", policy, (catalog, *sources, *filter(None, [check])))
+    sources = [_sources(name, dataset, one, check) for one in members]
+    usable = Step(name, "usable", policy, (catalog, *chain(*sources), *filter(None, [check])))
 
     parts = _folds(usable, folds) or (usable,)
+    if limits := experiment.subset.model_dump(exclude_none=True):
+        parts = tuple(
+            Step(name, "subset", {f"most_{key}": n for key, n in limits.items()}, (one,)) for one in parts
+        )
     by_part = [_generations(experiment, catalog, part, sources) for part in parts]
     generations = [step for of_a_seed in zip(*by_part, strict=True) for step in of_a_seed]
     trainings = [step.one("train") for step in generations]
@@ -62,13 +64,24 @@ def caption_step(config: Config, name: str) -> Step:
     if (model := dataset.model) is None:
         raise UserError(f"results/{name}/captions.csv needs a model folder: set datasets.{name}.model.")
     probe, card = probe_step(name, dataset), read_card(model)
-    extracts = tuple(
-        _extract(Step(name, "weights", {"backbone": backbone, "model": model}), probe, None)
-        for backbone in require_backbones(card, model, config.allow_import)
-    )
-    tower = _tower(extracts, tower_place(card.features) if card.ranker_sha256 else None, model)
-    settings = {"model": model, **code_key(card.model.decoder)}
-    return Step(name, "caption", settings, (probe, *extracts, *tower), watch=model)
+    members = card.members(model)
+    extracts = [
+        tuple(
+            _extract(Step(name, "weights", {"backbone": backbone, "model": model}), probe, None)
+            for backbone in require_backbones(one.card, model, config.allow_import)
+        )
+        for one in members
+    ]
+    guide = members[place := guide_of(members)].card
+    tower = _tower(extracts[place], tower_place(guide.features) if card.ranker_sha256 else None, model)
+    codes = [code for one in members for code in code_key(one.card.model.decoder).values()]
+    settings = {"model": model, **({"code": "".join(codes)} if codes else {})}
+    return Step(name, "caption", settings, (probe, *chain(*extracts), *tower), watch=model)
+
+
+def _sources(name: str, dataset: Dataset, experiment: Experiment, check: Step | None) -> Steps:
+    flow = [_features(name, dataset, experiment.flow, check, flow=True)] if experiment.flow else []
+    return (*(_features(name, dataset, source, check) for source in experiment.features), *flow)
 
 
 def _features(
@@ -99,47 +112,67 @@ def _folds(usable: Step, folds: int | None) -> Steps:
     )
 
 
-def _generations(experiment: Experiment, catalog: Step, usable: Step, sources: Steps) -> list[Step]:
-    """One for each seed. One ranker serves them all."""
+def _generations(experiment: Experiment, catalog: Step, usable: Step, sources: list[Steps]) -> list[Step]:
+    """One for each seed. One ranker serves them all. `sources` are those of each member."""
     name, rank, ranker = catalog.dataset, experiment.usable_rank, []
-    seeds = experiment.seeds[:1] if experiment.is_pretrained else experiment.seeds  # it draws nothing
-    trainings = [_training(experiment, catalog, usable, sources, seed) for seed in seeds]
-    pool = trainings[0].one("pool")
-    if rank.folds:
-        vocabulary = trainings[0].one("vocabulary")
-        held_out = [_training(experiment, catalog, fold, sources, 0) for fold in _folds(usable, rank.folds)]
-        tower = _tower(sources, experiment.tower if "text" in rank.evidence else None)
-        needs = (catalog, vocabulary, Step(name, "retrieve", {}, (usable, pool)), *held_out, *tower)
+
+    def trainings(clips: Step, seed: int) -> list[Step]:
+        members = zip(experiment.members, sources, strict=True)
+        return [_training(member, catalog, clips, own, seed) for member, own in members]
+
+    seeds = experiment.seeds if experiment.is_trained else experiment.seeds[:1]  # it draws nothing
+    by_seed = [trainings(usable, seed) for seed in seeds]
+    if rank.is_used:
+        guide = experiment.guide
+        retrieve = Step(name, "retrieve", {}, (usable, by_seed[0][guide].one("pool")))
+        held_out = [step for fold in _folds(usable, rank.folds) for step in trainings(fold, 0)]
+        tower = _tower(sources[guide], experiment.members[guide].tower if "text" in rank.evidence else None)
+        needs = (catalog, by_seed[0][0].one("vocabulary"), retrieve, *held_out, *tower)
         ranker = [Step(name, "rank", {"settings": rank, "generate": experiment.generate}, needs)]
     return [
-        Step(name, "generate", {"settings": experiment.generate}, (usable, pool, step, *ranker))
-        for step in trainings
+        Step(name, "generate", {"settings": experiment.generate}, (usable, own[0].one("pool"), *own, *ranker))
+        for own in by_seed
     ]
 
 
 def _training(experiment: Experiment, catalog: Step, usable: Step, sources: Steps, seed: int) -> Step:
     name, model, train = catalog.dataset, experiment.usable_model, experiment.train
     pool = Step(name, "pool", {"settings": experiment.pool, "frames": model.reads_frames}, (usable, *sources))
-    if experiment.is_pretrained:
+    if not experiment.is_trained:
         return Step(name, "adopt", {"model": model, "seed": seed}, (usable, pool))
     words = {"settings": experiment.vocabulary, "unpaired": experiment.unpaired}
+    words |= {"as_written": True} if experiment.is_pretrained else {}
     vocabulary = Step(name, "vocabulary", words, (catalog, usable), experiment.unpaired)
-    needs = [catalog, usable, pool, vocabulary]
-    # So that trying another ranking term does not train the control again.
-    if not train.listwise_weight:
-        train = train.model_copy(
-            update={"ranking": "linear", "margin": 0.0, "graded": False, "per_word": False}
-        )
-    if train.needs_lists:
-        search = experiment.lists.model_copy(update={"order": "binary"})
-        neighbours = Step(name, "neighbours", {"settings": search}, (vocabulary,))
-        ordering = {"order": experiment.lists.order, "graded": train.graded}
-        needs += [neighbours, Step(name, "triplets", ordering, (neighbours,))]
-    else:
-        train = train.model_copy(update={"listwise_from": 1})
+    embed = []
     if model.concepts or experiment.unpaired:
         texts = {"concepts": model.concepts, "parent": train.init_from}
         tower = _tower(sources, experiment.tower)
-        needs.append(Step(name, "embed", texts, (*tower, vocabulary), train.init_from))
-    settings = {"model": model, "settings": train, "seed": seed, **code_key(model.decoder)}
-    return Step(name, "train", settings, tuple(needs), train.init_from)
+        embed = [Step(name, "embed", texts, (*tower, vocabulary), train.init_from)]
+
+    def training(train: Train, *more: Step) -> Step:
+        settings = {"model": model, "settings": _effective(train), "seed": seed, **code_key(model.decoder)}
+        needs = (catalog, usable, pool, vocabulary, *more, *embed)
+        return Step(name, "train", settings, needs, train.init_from)
+
+    first = []
+    if experiment.warm_up.epochs:
+        schedule = experiment.warm_up.model_dump(exclude_none=True)
+        first = [training(train.without_lists().model_copy(update=schedule))]
+    if not train.needs_lists:
+        return training(train, *first)
+    if experiment.lists.source == "own":
+        order, needs = "binary", (usable, pool, vocabulary, *first)  # its distances are kept
+        lists = Step(name, "propose", {"k": experiment.lists.k}, needs)
+    else:
+        order, search = experiment.lists.order, experiment.lists.model_copy(update={"order": "binary"})
+        lists = Step(name, "neighbours", {"settings": search}, (vocabulary,))
+    triplets = Step(name, "triplets", {"order": order, "graded": train.graded}, (lists,))
+    return training(train, lists, triplets, *first)
+
+
+def _effective(train: Train) -> Train:
+    """So that trying another ranking term does not train the control again."""
+    unused: dict[str, object] = {} if train.needs_lists else {"listwise_from": 1}
+    if not train.listwise_weight:
+        unused |= {"ranking": "linear", "margin": 0.0, "graded": False, "per_word": False}
+    return train.model_copy(update=unused)

@@ -34,6 +34,8 @@ def _check_experiment(plan: Plan, dataset_name: str, experiment: Experiment, tar
         raise UserError(f"unpaired: there is no {experiment.unpaired}.")
     if parent := experiment.train.init_from:
         _check_parent(parent, target, experiment)
+    for partner in experiment.members[1:]:
+        _check_experiment(plan, dataset_name, partner, target)
 
 
 def _check_videos(plan: Plan, inventory: Step) -> None:

@@ -44,10 +44,12 @@ STAGES = {
     "import_features": Stage(stands_for="extract"),
     "usable": Stage(),
     "fold": Stage(stands_for="usable"),
+    "subset": Stage(stands_for="usable"),
     "pool": Stage(code=("features/pooling.py",)),
     "vocabulary": Stage(neutral={"unpaired": None}, code=("data/tokens.py",)),
     "embed": Stage(gpu=True),
     "neighbours": Stage(neutral={"order": "binary"}, code=("lists/*.py",)),
+    "propose": Stage(gpu=True, stands_for="neighbours"),
     "triplets": Stage(neutral={"order": "binary", "graded": False}),
     "train": Stage(
         neutral={"graded": False, "per_word": False, "listwise_from": 1, "noise": 0.0, "concepts": False},

@@ -105,7 +105,7 @@ class LstmModel(CaptionModel):
 
     @classmethod
     def load(cls, folder: Path, card: Card, allow_import: Collection[str]) -> Self:
-        path = checked(folder / WEIGHTS, card.weights_sha256)
+        path = checked(folder / card.weights_file, card.weights_sha256)
         network = build_decoder(card.model, card.feature_size, card.flow_size, len(card.words), allow_import)
         try:
             network.load_state_dict(load_file(path))

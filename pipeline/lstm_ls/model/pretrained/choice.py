@@ -31,7 +31,7 @@ def check_request(style: str | None, prompt: str | None) -> None:
 def asked(card: Card, style: str | None, prompt: str | None) -> Card:
     if style is None and prompt is None:
         return card
-    if card.model.decoder != PRETRAINED:
+    if card.weights_sha256:
         raise UserError("This model writes as its training captions do, and takes no style or prompt.")
     prompt = STYLES[style] if style else prompt
     longer = {"max_words": PARAGRAPH_WORDS} if prompt else {}

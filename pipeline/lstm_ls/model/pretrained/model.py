@@ -1,25 +1,33 @@
 """A video-language model's language half, as a model of sentences."""
 
+import math
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import GenerationConfig, LogitsProcessorList, NoRepeatNGramLogitsProcessor
+from transformers import NoRepeatNGramLogitsProcessor
 
+from lstm_ls.config.settings import Model
 from lstm_ls.features.backbones.vlm import ask, open_model
+from lstm_ls.features.description import Description
 from lstm_ls.features.extraction import described_weights
-from lstm_ls.model.folder import NO_FILES, Card
+from lstm_ls.model.folder import NO_FILES, WEIGHTS, Card, checked, read_card
 from lstm_ls.model.interface import Candidate, CaptionModel
-from lstm_ls.model.pretrained.text import SHORT, endings, finish
+from lstm_ls.model.pretrained.beam import Hypothesis, beam_search
+from lstm_ls.model.pretrained.text import SHORT, as_sentence, endings, finish
 from lstm_ls.model.pretrained.tree import build_tree
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.progress import progress_bar
+from lstm_ls.storage.digests import file_digest
 
-ROWS_AT_ONCE = 16  # of beams
+if TYPE_CHECKING:
+    from lstm_ls.model.pretrained.adapter import Adapter
+
+CLIPS_AT_ONCE, HYPOTHESES_AT_ONCE = 32, 128
 UNREPEATED_TOKENS = 5  # no run of so many comes twice, so nothing loops
 
 
@@ -28,56 +36,87 @@ class PretrainedModel(CaptionModel):
 
     network: Any
 
-    def __init__(self, network: Any, processor: Any, frames: int, prompt: str | None) -> None:
-        """With no `prompt`, it writes one short sentence."""
-        self.network, self.tokenizer, self.is_short = network, processor.tokenizer, prompt is None
-        self.question = ask(network, processor, prompt or SHORT, frames)["input_ids"][0]
+    def __init__(self, settings: Model, sources: Sequence[Description | None], folder: Path | None) -> None:
+        """Untuned and with no prompt, it writes one short sentence."""
+        if len(sources) != 1 or not (base := sources[0]):
+            raise UserError(f"The model in {folder} names no base model. Copy the folder again.")
+        network, processor = open_model(base.backbone, described_weights(base, folder))
+        self.network, self.tokenizer = network, processor.tokenizer
+        self.is_short = not (settings.prompt or settings.adapter_rank)
+        self.question = ask(network, processor, settings.prompt or SHORT, base.frames)["input_ids"][0]
         ends = network.generation_config.eos_token_id or self.tokenizer.eos_token_id
         self.ends: list[int] = ends if isinstance(ends, list) else [ends]
-        network.generation_config = GenerationConfig(eos_token_id=self.ends, pad_token_id=self.ends[0])
+        self._signs = sorted(set(self.tokenizer.added_tokens_decoder) - set(self.ends))
         network.set_encoder(nn.Identity(), modality="image")
+        self.adapter: Adapter | None = None
+        if settings.adapter_rank:
+            from lstm_ls.model.pretrained import adapter  # peft takes seconds to load
+
+            self.adapter = adapter.Adapter(network, settings)
+
+    @classmethod
+    def new(cls, settings: Model, sources: Sequence[Description | None], parent: Path | None) -> Self:
+        """Ready to be tuned, from the start or from a `parent` folder's adapter."""
+        model = cls(settings, sources, None)
+        if model.adapter and parent and (sha256 := read_card(parent).weights_sha256):
+            model.adapter.read(checked(parent / WEIGHTS, sha256))
+        return model
+
+    @property
+    def trained(self) -> nn.Module:
+        return self.adapter.weights if self.adapter else self.network
 
     def log_prob(
         self, videos: Tensor, sentences: Sequence[str], clips: np.ndarray | None = None
     ) -> tuple[Tensor, Tensor]:
         rows = np.arange(len(sentences)) if clips is None else clips
-        encoded = list(map(self._encode, sentences))
-        found: dict[int, Tensor] = {}
+        encoded = {sentence: self._encode(sentence) for sentence in set(sentences)}
+        totals = videos.new_zeros(len(sentences))
         for row in np.unique(rows):
             own = np.flatnonzero(rows == row)
-            found |= zip(own, self._log_prob(videos[row], [encoded[one] for one in own]), strict=True)
-        lengths = torch.tensor(list(map(len, encoded)), device=self.device)
-        return torch.stack([found[one] for one in range(len(sentences))]), lengths
+            totals[own] = self._log_prob(videos[row], [encoded[sentences[one]] for one in own])
+        return totals, torch.tensor([len(encoded[one]) for one in sentences], device=self.device)
 
     @torch.no_grad()
     def generate(
         self, videos: Tensor, n: int, max_words: int = 40, length_penalty: float = 0.0
     ) -> list[list[Candidate]]:
+        """The penalty orders what the search has found, and does not steer it."""
         found = []
         with progress_bar("generate", len(videos), "clip") as progress:
-            for batch in videos.split(max(1, ROWS_AT_ONCE // n)):
-                for video, texts in zip(batch, self._write(batch, n, max_words, length_penalty), strict=True):
-                    if self.is_short:
-                        texts = list(dict.fromkeys(ended for text in texts for ended in endings(text)))
-                    totals, lengths = self.log_prob(video[None], texts, np.zeros(len(texts), int))
-                    candidates = map(Candidate, texts, (totals / lengths**length_penalty).tolist())
+            for batch in videos.split(max(1, min(CLIPS_AT_ONCE, HYPOTHESES_AT_ONCE // n))):
+                prompts, most_tokens = self._questions(batch), 2 * max_words + 8
+                beams = beam_search(self.network, prompts, n, most_tokens, self.ends, self._allow)
+                for video, beam in zip(batch, beams, strict=True):
+                    candidates = (
+                        Candidate(text, total / len(self._encode(text)) ** length_penalty)
+                        for text, total in self._captions(video, beam, max_words).items()
+                    )
                     found.append(sorted(candidates, key=lambda candidate: -candidate.score)[:n])
                 progress.update(len(batch))
         return found
 
     def save(self, folder: Path) -> dict[str, Any]:
-        return NO_FILES
+        if not self.adapter:
+            return NO_FILES
+        folder.mkdir(parents=True, exist_ok=True)
+        self.adapter.write(folder / WEIGHTS)
+        return NO_FILES | {"weights_sha256": file_digest(folder / WEIGHTS)}
 
     @classmethod
     def load(cls, folder: Path | None, card: Card, allow_import: Collection[str]) -> Self:
-        if len(card.features) != 1 or not (base := card.features[0]):
-            raise UserError(f"The model in {folder} names no base model. Copy the folder again.")
-        return cls(
-            *open_model(base.backbone, described_weights(base, folder)), base.frames, card.model.prompt
-        )
+        model = cls(card.model, card.features, folder)
+        if model.adapter and folder:
+            model.adapter.read(checked(folder / card.weights_file, card.weights_sha256))
+            model.adapter.merge()
+        return model
+
+    def for_people(self, sentence: str) -> str:
+        return as_sentence(sentence) if self.adapter else sentence
 
     def _encode(self, sentence: str) -> list[int]:
-        tokens = self.tokenizer(f" {sentence}", add_special_tokens=False, split_special_tokens=True)
+        text = f" {self.for_people(sentence)}"
+        tokens = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
         return [*tokens["input_ids"], self.ends[0]]
 
     def _questions(self, videos: Tensor) -> Tensor:
@@ -87,41 +126,22 @@ class PretrainedModel(CaptionModel):
         embedded: Tensor = self.network.get_input_embeddings()(tokens)
         return embedded.masked_scatter(is_frame[..., None], videos)
 
-    def _log_prob(self, video: Tensor, sentences: list[list[int]]) -> list[Tensor]:
+    def _log_prob(self, video: Tensor, sentences: list[list[int]]) -> Tensor:
         tree, first = build_tree(len(self.question), sentences), len(self.question) - 1
-        words = self.network.get_input_embeddings()(
-            torch.tensor(tree.tokens, dtype=torch.long).to(self.device)
-        )
-        table = (
-            self.network(
-                inputs_embeds=torch.cat([self._questions(video[None])[0], words])[None],
-                attention_mask=tree.sees[None, None].to(self.device),
-                position_ids=tree.positions[None].to(self.device),
-                logits_to_keep=len(words) + 1,
-                use_cache=False,
-            )
-            .logits[0]
-            .log_softmax(1)
-        )
-        return [
-            table[[place - first for place in path], sentence].sum()
-            for path, sentence in zip(tree.paths, sentences, strict=True)
-        ]
+        words = self.network.get_input_embeddings()(self.tensor(np.array(tree.tokens, np.int64)))
+        logits = self.network(
+            inputs_embeds=torch.cat([self._questions(video[None])[0], words])[None],
+            attention_mask=tree.sees[None, None].to(self.device),
+            position_ids=tree.positions[None].to(self.device),
+            logits_to_keep=len(words) + 1,
+            use_cache=False,
+        ).logits[0]
+        # In one look-up, since the gradient of each is as large as the table.
+        steps = logits.log_softmax(1)[np.concatenate(tree.paths) - first, np.concatenate(sentences)]
+        return torch.stack([part.sum() for part in steps.split(list(map(len, sentences)))])
 
-    def _write(self, videos: Tensor, n: int, max_words: int, length_penalty: float) -> list[list[str]]:
-        questions = self._questions(videos)
-        written = self.network.generate(
-            inputs_embeds=questions,
-            attention_mask=torch.ones(questions.shape[:2], dtype=torch.long, device=self.device),
-            num_beams=n,
-            num_return_sequences=n,
-            min_new_tokens=1,
-            max_new_tokens=2 * max_words + 8,
-            logits_processor=LogitsProcessorList([NoRepeatNGramLogitsProcessor(UNREPEATED_TOKENS)]),
-            suppress_tokens=sorted(set(self.tokenizer.added_tokens_decoder) - set(self.ends)) or None,
-            begin_suppress_tokens=self._wordless,
-            **({"length_penalty": length_penalty} if n > 1 else {}),
-        ).tolist()
+    def _captions(self, video: Tensor, beam: list[Hypothesis], max_words: int) -> dict[str, float]:
+        """With their log probabilities. One that is not just what the search wrote is read again."""
         texts = [
             finish(
                 self.tokenizer.decode(tokens, skip_special_tokens=True),
@@ -129,12 +149,24 @@ class PretrainedModel(CaptionModel):
                 max_words,
                 one_sentence=self.is_short,
             )
-            for tokens in written
+            for tokens, _ in beam
         ]
-        return [list(dict.fromkeys(texts[first : first + n])) for first in range(0, len(texts), n)]
+        if self.is_short:
+            texts = [ended for text in texts for ended in endings(text)]
+        known = {tuple(tokens): total for tokens, total in beam}
+        encoded = {self.for_people(text): tuple(self._encode(text)) for text in texts}
+        if new := [tokens for tokens in encoded.values() if tokens not in known]:
+            known |= zip(new, self._log_prob(video, list(map(list, new))).tolist(), strict=True)
+        return {text: known[tokens] for text, tokens in encoded.items()}
+
+    def _allow(self, tokens: Tensor, log_probabilities: Tensor) -> Tensor:
+        log_probabilities[:, self._signs if tokens.shape[1] else self._wordless] = -math.inf
+        allowed: Tensor = NoRepeatNGramLogitsProcessor(UNREPEATED_TOKENS)(tokens, log_probabilities)
+        return allowed
 
     @cached_property
     def _wordless(self) -> list[int]:
         """The tokens with which no caption starts, so that none is empty."""
         pieces = self.tokenizer.batch_decode([[token] for token in range(len(self.tokenizer))])
-        return [token for token, piece in enumerate(pieces) if not any(map(str.isalnum, piece))]
+        bare = (token for token, piece in enumerate(pieces) if not any(map(str.isalnum, piece)))
+        return [*bare, *self._signs, *self.ends]

@@ -25,6 +25,12 @@ def finish(answer: str, is_whole: bool, max_words: int, *, one_sentence: bool) -
     return text[:1].upper() + text[1:]
 
 
+def as_sentence(caption: str) -> str:
+    """With a capital and a full stop, as the base model writes, so that tuning need not unlearn those."""
+    text = " ".join(caption.split())
+    return text[:1].upper() + text[1:] + ("." if text[-1:].isalnum() else "")
+
+
 def endings(sentence: str) -> list[str]:
     """The sentence ended after each of its words. Greedy search takes every chance to go on, so the
     likeliest of these is mostly shorter than the whole."""

@@ -14,6 +14,7 @@ from lstm_ls.features.text_tower import TextTower
 from lstm_ls.model.interface import CaptionModel
 from lstm_ls.model.ranker.memory import Memory
 from lstm_ls.model.ranker.similarity import Similar, directions, means
+from lstm_ls.runtime.progress import progress_bar
 
 NOTABLE = 1.0  # a word counts by as much as its concept score exceeds this
 
@@ -30,37 +31,48 @@ class Listing:
 
 @dataclass(frozen=True)
 class Proposer:
-    model: CaptionModel
+    models: Sequence[CaptionModel]  # the experiment's own, and then its partners'
     memory: Memory
     generate: Generate
     rank: Rank
+    guide: int = 0  # the model that has concept scores
 
     @torch.no_grad()
-    def __call__(self, videos: np.ndarray, similar: Sequence[Similar]) -> Iterator[Listing]:
-        """The beam's captions and the retrieved ones, with all evidence but the text tower's."""
-        tensors, settings = self.model.tensor(videos), self.generate
-        beams = self.model.generate(tensors, settings.beam_size, settings.max_words, settings.length_penalty)
-        for video, beam, clips in zip(tensors.split(1), beams, similar, strict=True):
-            found = [*(one.caption for one in beam), *islice(self._retrieved(clips), self.rank.retrieved)]
-            yield self._weigh(video, list(dict.fromkeys(found)), clips)
+    def __call__(self, videos: Sequence[np.ndarray], similar: Sequence[Similar]) -> Iterator[Listing]:
+        """From each model's features: all beams and the retrieved captions, with all evidence but `text`."""
+        tensors = [model.tensor(some) for model, some in zip(self.models, videos, strict=True)]
+        search = self.generate.beam_size, self.generate.max_words, self.generate.length_penalty
+        beams = [model.generate(some, *search) for model, some in zip(self.models, tensors, strict=True)]
+        for row, clips in enumerate(progress_bar("weigh", len(similar), "clip", iterable=similar)):
+            found = [one.caption for one in beams[0][row]]
+            for model, beam in zip(self.models[1:], beams[1:], strict=True):
+                found += [model.for_people(one.caption) for one in beam[row]]
+            distinct: dict[tuple[str, ...], str] = {}
+            for sentence in (*found, *islice(self._retrieved(clips), self.rank.retrieved)):
+                distinct.setdefault(tuple(tokenize(sentence)), sentence)
+            yield self._weigh([some[row : row + 1] for some in tensors], list(distinct.values()), clips)
 
     def _retrieved(self, similar: Similar) -> Iterator[str]:
         """Only what the model could have written, each once."""
         short = (words for words in self.memory.captions(similar) if len(words) <= self.generate.max_words)
-        yield from filter(self.model.can_write, dict.fromkeys(map(" ".join, short)))
+        yield from filter(self.models[0].can_write, dict.fromkeys(map(" ".join, short)))
 
-    def _weigh(self, video: torch.Tensor, candidates: list[str], similar: Similar) -> Listing:
-        energy = -self.model.log_prob(video, candidates, np.zeros(len(candidates), int))[0].cpu().numpy()
+    def _weigh(self, video: Sequence[torch.Tensor], candidates: list[str], similar: Similar) -> Listing:
+        energy, *theirs = (
+            -model.log_prob(features, candidates, np.zeros(len(candidates), int))[0].cpu().numpy()
+            for model, features in zip(self.models, video, strict=True)
+        )
         sentences = list(map(tokenize, candidates))
         vectors = self.memory.ngrams.vectors(sentences)
         evidence = {
             "energy": energy,
+            "partners": np.sum(theirs, 0),
             "length": np.array([len(sentence) for sentence in sentences], float),
             "candidates": (vectors @ vectors.T) @ softmax(-energy),
             "similar": self.memory.agreement(vectors, similar),
         }
         if "concepts" in self.rank.evidence:
-            scores = self.model.concept_scores(video, candidates)
+            scores = self.models[self.guide].concept_scores(video[self.guide], candidates)
             evidence["concepts"] = np.array([np.maximum(some - NOTABLE, 0).sum() for some in scores])
         return Listing(candidates, {name: evidence[name] for name in self.rank.evidence if name != "text"})
 

@@ -148,6 +148,23 @@ def fold(
     write_document(left_out, "left_out", record)
 
 
+def subset(
+    job: Job,
+    all_clips: Path,
+    all_left_out: Path,
+    clips: Path,
+    left_out: Path,
+    most_clips: int | None = None,
+    most_captions: int | None = None,
+) -> None:
+    """A smaller subset is part of a larger one. Validation clips go, since their captions would count too."""
+    table = read_table(all_clips, "usable")
+    chosen = sorted(table.loc[table["split"] == "train", "clip"], key=digest)[:most_clips]
+    table = table[table["clip"].isin(chosen) | (table["split"] == "test")].reset_index(drop=True)
+    write_table(clips, "usable", table.assign(most_captions=most_captions) if most_captions else table)
+    write_document(left_out, "left_out", read_document(all_left_out, "left_out"))
+
+
 def _admit(
     job: Job, clips: pd.DataFrame, problems: Mapping[str, str], missing_clips: str, trains: bool
 ) -> pd.DataFrame:

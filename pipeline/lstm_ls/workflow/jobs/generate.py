@@ -1,5 +1,6 @@
 """Writing captions: for the clips that are scored, or for a shard of any videos."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +21,16 @@ def generate(
     settings: Generate,
     *,
     clips: Path,
-    features: Path,
-    model_folder: Path,
+    features: Files,
+    models: Files,
     ranker: Path | None = None,
     predictions: Path,
 ) -> None:
     """As COCO results."""
-    names = clips_of(clips, scored_split(clips))
-    found = _writer(job, model_folder, settings, ranker)(videos_of(features, names))
+    names, trainings = clips_of(clips, scored_split(clips)), job.step.all("train")
+    own, *partners = map(models.of, trainings)
+    writer = _writer(job, own, settings, ranker, partners)
+    found = writer(*(videos_of(features.of(step.one("pool")), names) for step in trainings))
     results = [
         {"image_id": clip, "caption": best[0].caption} for clip, best in zip(names, found, strict=True)
     ]
@@ -42,13 +45,12 @@ def caption(job: Job, model: Path, probed: Path, sources: Files, rows: Path) -> 
     keys = sorted({item.key for item in items if item.key and item.key not in problems})
     captions = {}
     if keys:
-        writer = _writer(job, model)
-        card = writer.card
-        videos = np.concatenate(
-            [pooled_features(job, files, keys, card.pool, card.model.reads_frames) for files in stored],
-            axis=-1,
-        )
-        captions = {key: best[0].caption for key, best in zip(keys, writer(videos), strict=True)}
+        writer, videos = _writer(job, model), []
+        for _, card in writer.members:
+            frames = card.model.reads_frames
+            parts = [pooled_features(job, stored.pop(0), keys, card.pool, frames) for _ in card.features]
+            videos.append(np.concatenate(parts, axis=-1))
+        captions = {key: best[0].caption for key, best in zip(keys, writer(*videos), strict=True)}
     found = [
         {
             "video": item.video,
@@ -63,6 +65,14 @@ def caption(job: Job, model: Path, probed: Path, sources: Files, rows: Path) -> 
     write_document(rows, "shard_captions", {"rows": found})
 
 
-def _writer(job: Job, folder: Path, settings: Generate | None = None, ranker: Path | None = None) -> Writer:
-    device = choose_device(job.config.device)
-    return Writer.load(folder, device, settings, ranker, job.config.cache_dir, job.config.allow_import)
+def _writer(
+    job: Job,
+    folder: Path,
+    settings: Generate | None = None,
+    ranker: Path | None = None,
+    partners: Sequence[Path] = (),
+) -> Writer:
+    device, config = choose_device(job.config.device), job.config
+    return Writer.load(
+        folder, device, settings, ranker, config.cache_dir, config.allow_import, partners=partners
+    )

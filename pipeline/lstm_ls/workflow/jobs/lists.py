@@ -10,7 +10,9 @@ from lstm_ls.config.settings import Lists
 from lstm_ls.data.read import read_captions
 from lstm_ls.data.tokens import tokenize
 from lstm_ls.lists.orders import tfidf_distances
+from lstm_ls.lists.own import own_lists
 from lstm_ls.lists.triplets import graded_matrices, triplet_matrices
+from lstm_ls.model.folder import read_card
 from lstm_ls.model.lstm.casing import opens_with_capital, usual_casing
 from lstm_ls.model.lstm.vocabulary import SIGNS, build_vocabulary
 from lstm_ls.runtime.errors import UserError
@@ -18,7 +20,7 @@ from lstm_ls.storage.arrays import read_arrays, write_arrays
 from lstm_ls.storage.documents import write_document
 from lstm_ls.storage.tables import read_table, write_table
 from lstm_ls.workflow.jobs import Job
-from lstm_ls.workflow.jobs.splits import UNPAIRED, captions_of, clips_of
+from lstm_ls.workflow.jobs.splits import UNPAIRED, captions_of, clips_of, sentences_of, videos_of
 
 logger = logging.getLogger(__name__)
 
@@ -33,8 +35,9 @@ def vocabulary(
     all_clips: Path,
     words: Path,
     sentences: Path,
+    as_written: bool = False,
 ) -> None:
-    texts = captions_of(captions, clips_of(clips, "train"))
+    texts = captions_of(captions, clips_of(clips, "train"), clips)
     if unpaired:
         texts = pd.concat([texts, _unpaired_captions(unpaired, catalogued, all_clips)], ignore_index=True)
     table = texts.assign(words=texts["caption"].map(tokenize))
@@ -42,7 +45,7 @@ def vocabulary(
     if wordless := len(texts) - len(table):
         logger.warning("%d training captions hold no word, and are not trained on.", wordless)
     chosen = build_vocabulary(table["words"], settings.min_count).words
-    if chosen == SIGNS and job.step.all("fold"):  # a fold of a tiny data set must not stop the run
+    if chosen == SIGNS and job.step.one("usable").stage != "usable":  # a tiny part must not stop the run
         chosen = build_vocabulary(table["words"], 1).words
     if chosen == SIGNS:
         raise UserError(
@@ -53,7 +56,7 @@ def vocabulary(
     casing = {word: usual[word] for word in chosen if word in usual}
     capitalise = opens_with_capital(texts["caption"])
     write_document(words, "vocabulary", {"words": chosen, "capitalise": capitalise, "casing": casing})
-    write_table(sentences, "sentences", table[["clip", "words"]])
+    write_table(sentences, "sentences", table[["clip", "words", *["caption"] * as_written]])
 
 
 def neighbours(job: Job, settings: Lists, sentences: Path, lists: Path) -> None:
@@ -65,6 +68,34 @@ def neighbours(job: Job, settings: Lists, sentences: Path, lists: Path) -> None:
         words, clips, settings, device=job.config.device, threads=job.threads
     )
     write_arrays(lists, "lists", {"members": members, "squared_distances": distances})
+
+
+def propose(
+    job: Job,
+    k: int,
+    *,
+    clips: Path,
+    features: Path,
+    sentences: Path,
+    model_folder: Path,
+    lists: Path,
+    candidates: Path,
+) -> None:
+    from lstm_ls.model.families import load_model
+    from lstm_ls.runtime.devices import choose_device
+
+    names, (paired, unpaired) = clips_of(clips, "train"), sentences_of(sentences)
+    device = choose_device(job.config.device)
+    model = load_model(model_folder, read_card(model_folder), device, job.config.allow_import)
+    beams = [
+        [one.caption for one in beam] for beam in model.generate(model.tensor(videos_of(features, names)), k)
+    ]
+    rows = pd.Index(names).get_indexer(pd.Index(paired["clip"]))
+    members, distances = own_lists(beams, list(paired["words"]), rows, k, len(unpaired))
+    write_arrays(lists, "lists", {"members": members, "squared_distances": distances})
+    write_table(
+        candidates, "candidates", pd.DataFrame({"caption": [text for beam in beams for text in beam]})
+    )
 
 
 def triplets(job: Job, order: str, graded: bool, lists: Path, sentences: Path, matrices: Path) -> None:

@@ -27,9 +27,13 @@ def import_features(job: Job, file: Path, stored: Path) -> None:
 
 def pool(job: Job, settings: Pool, frames: int | None, clips: Path, sources: Files, pooled: Path) -> None:
     table = read_table(clips, "usable")
+    # The table has a column for every source of the experiment, its partners' too.
+    keys = {
+        one.key: f"key_{number}" for number, one in enumerate(job.step.all("**/usable")[0].all("extract"))
+    }
     parts = [
-        pooled_features(job, sources.all_of(source), list(table[f"key_{number}"]), settings, frames)
-        for number, source in enumerate(job.step.all("extract"))
+        pooled_features(job, sources.all_of(source), list(table[keys[source.key]]), settings, frames)
+        for source in job.step.all("extract")
     ]
     sizes = [part.shape[-1] for part in parts]
     write_arrays(pooled, "pooled", {"videos": np.concatenate(parts, axis=-1)}, {"sizes": sizes})

@@ -8,7 +8,7 @@ from pathlib import Path
 from lstm_ls.config.settings import (
     Experiment,
 )
-from lstm_ls.model.folder import RANKER, WEIGHTS, read_card, write_card
+from lstm_ls.model.folder import RANKER, WEIGHTS, Card, read_card, write_card
 from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.digests import file_digest
@@ -42,27 +42,21 @@ def publish(
     settings = job.config.experiments[name]
     generations = job.step.all("score/generate")
     best = next(step for step in generations if step.one("train").settings["seed"] == scored["best_seed"])
-    trained, written = seed_models.of(best.one("train")), seed_predictions.of(best)
+    trained, written = list(map(seed_models.of, best.all("train"))), seed_predictions.of(best)
     read_predictions(written)  # for its error
-    if (
-        damaged := trained
-        if is_damaged(trained)
-        else ranker
-        if ranker and is_damaged_ranker(ranker)
-        else None
-    ):
+    for damaged in (*filter(is_damaged, trained), *filter(is_damaged_ranker, filter(None, [ranker]))):
         raise UserError(f"{damaged} is damaged. Run the same command again, and it is made again.")
     with atomic(model_folder) as draft:
-        card = read_card(trained)
-        # The folder is used from anywhere, so it names local weights in full.
-        features = tuple(
-            one.model_copy(update={"weights": one.weights.absolute()}) if one and one.weights else one
-            for one in card.features
+        card, *others = map(_portable_card, trained)
+        partners = tuple(
+            one.model_copy(update={"weights_file": f"partner-{number}.safetensors"})
+            for number, one in enumerate(others, 1)
         )
         added = {"generate": settings.generate, "ranker_sha256": ranker and file_digest(ranker)}
-        write_card(draft, card.model_copy(update={**added, "features": features}))
-        if card.weights_sha256:
-            shutil.copyfile(trained / WEIGHTS, draft / WEIGHTS)
+        write_card(draft, card.model_copy(update={**added, "partners": partners}))
+        for source, one in zip(trained, (card, *partners), strict=True):
+            if one.weights_sha256:
+                shutil.copyfile(source / WEIGHTS, draft / one.weights_file)
         if ranker:
             shutil.copyfile(ranker, draft / RANKER)
     with atomic(predictions) as draft:
@@ -86,10 +80,20 @@ def publish_captions(job: Job, shards: Files, table: Path) -> None:
         logger.warning("%d videos have an error in place of a caption:\n%s", len(failed), listing(failed))
 
 
+def _portable_card(folder: Path) -> Card:
+    """A published folder is used from anywhere, so it names local weights in full."""
+    card = read_card(folder)
+    features = tuple(
+        one.model_copy(update={"weights": one.weights.absolute()}) if one and one.weights else one
+        for one in card.features
+    )
+    return card.model_copy(update={"features": features})
+
+
 def _notes(settings: Experiment, ranker_folds: Files) -> Iterator[str]:
     """Where the run fell short of what its settings ask for."""
-    wants_text = settings.rank.folds and "text" in settings.rank.evidence
-    if settings.tower is None and (settings.model.concepts or wants_text):
+    wants_text = settings.rank.is_used and "text" in settings.rank.evidence
+    if settings.members[settings.guide].tower is None and (settings.model.concepts or wants_text):
         yield "No backbone has a text tower, so there are no concept scores and no text evidence."
     if ranker_folds and settings.train.init_from:
         yield "If the model in train.init_from saw these clips, the ranker trusts the network too much."

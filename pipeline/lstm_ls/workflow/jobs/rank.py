@@ -1,17 +1,19 @@
 """Learning a ranker. `retrieve` uses FAISS and `rank` torch, so each imports its own."""
 
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from lstm_ls.config.settings import Generate, Rank
+from lstm_ls.model.folder import Member, read_card
 from lstm_ls.model.ranker.memory import Memory
 from lstm_ls.model.ranker.similarity import by_faiss, directions, means
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.tables import read_table, write_table
 from lstm_ls.workflow.changes import seal
-from lstm_ls.workflow.jobs import Files, Job
+from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.files import read_description
 from lstm_ls.workflow.jobs.splits import clips_of, references_of, sentences_of, videos_of
 
@@ -41,31 +43,33 @@ def rank(
     captions: Path,
     sentences: Path,
     tower: Path | None = None,
-    fold_models: Files,
-    fold_clips: Files,
-    fold_features: Files,
+    fold_models: Files = NO_FILES,
+    fold_clips: Files = NO_FILES,
+    fold_features: Files = NO_FILES,
     ranker: Path,
 ) -> None:
     from lstm_ls.features.text_tower import TextTower
     from lstm_ls.model.ranker.ranker import write_ranker
     from lstm_ls.runtime.devices import choose_device
-    from lstm_ls.training.ranker import HeldOut, fit_ranker
+    from lstm_ls.training.ranker import HeldOut, fit_ranker, given_ranker
 
     known, (paired, _) = clips_of(clips, "train"), sentences_of(sentences)
     rows = pd.Index(known).get_indexer(pd.Index(paired["clip"]))
     memory = Memory(means(videos_of(features, known)), list(map(list, paired["words"])), rows)
     table, folds = read_table(similar, "similar").set_index("clip"), []
-    for train in job.step.all("train"):
-        unseen = clips_of(fold_clips.of(train.one("fold")), "test")
+    for fold, group in groupby(job.step.all("train"), lambda train: train.one("fold")):
+        trainings, unseen = list(group), clips_of(fold_clips.of(fold), "test")
         unseen = unseen[unseen.isin(table.index)]
         alike = [(np.array(a, int), np.array(b, float)) for a, b in table.loc[list(unseen)].to_numpy()]
-        videos = videos_of(fold_features.of(train.one("pool")), unseen)
-        folds.append(
-            HeldOut(fold_models.of(train), videos, alike, [*references_of(captions, unseen).values()])
-        )
+        members = [Member(folder, read_card(folder)) for folder in map(fold_models.of, trainings)]
+        videos = [videos_of(fold_features.of(train.one("pool")), unseen) for train in trainings]
+        folds.append(HeldOut(members, videos, alike, [*references_of(captions, unseen, clips).values()]))
     device = choose_device(job.config.device)
     reader = TextTower(read_description(tower), device, cache_dir=job.config.cache_dir) if tower else None
     write_ranker(
-        ranker, fit_ranker(folds, memory, settings, generate, reader, device, job.config.allow_import)
+        ranker,
+        fit_ranker(folds, memory, settings, generate, reader, device, job.config.allow_import)
+        if folds
+        else given_ranker(memory, settings),
     )
     seal(ranker)

@@ -41,6 +41,7 @@ def report(
     captions: Path,
     lists: Files = NO_FILES,
     matrices: Files = NO_FILES,
+    candidates: Files = NO_FILES,
     page: Path,
     **compared: Files,
 ) -> None:
@@ -53,8 +54,9 @@ def report(
         _spans(job.dataset, clips, shown), workers=job.threads, timeout=job.config.decode_timeout
     )
     for triplets in job.step.all("score/train/triplets")[:1]:
-        sentences = compared["sentences"].of(triplets.one("neighbours/vocabulary"))
-        found = _sample_lists(sentences, lists.of(triplets.one("neighbours")), matrices.of(triplets))
+        source = triplets.one("neighbours")
+        sentences = compared["sentences"].of(source.one("vocabulary"))
+        found = _sample_lists(sentences, candidates.all_of(source), lists.of(source), matrices.of(triplets))
         samples = [RankingList(*one) for one in found]
     write_text(page, render(comparison, references_of(captions, shown), pictures, samples, _seconds(job)))
 
@@ -72,13 +74,17 @@ def _spans(dataset: Dataset, catalogued: Path, wanted: Collection[str]) -> dict[
     }
 
 
-def _sample_lists(sentences: Path, lists: Path, matrices: Path) -> Iterator[tuple[Any, ...]]:
+def _sample_lists(
+    sentences: Path, candidates: list[Path], lists: Path, matrices: Path
+) -> Iterator[tuple[Any, ...]]:
     words = read_table(sentences, "sentences")["words"]
+    own = [text for file in candidates for text in read_table(file, "candidates")["caption"]]
+    texts = [*(join(list(sentence)) for sentence in words), *own]
     found = read_arrays(lists, "lists") | read_arrays(matrices, "triplets")
     distances = found.get("distances", found["squared_distances"])
     for row in np.random.default_rng(0).permutation(len(words))[:SAMPLE_LISTS]:
         members = [member for member in found["members"][row] if member >= 0]
-        caption, *listed = (join(list(words[member])) for member in (row, *members))
+        caption, *listed = (texts[member] for member in (row, *members))
         matrix = np.sign(found["triplets"][row, : len(members), : len(members)]).astype(int)
         yield caption, listed, distances[row].tolist(), matrix.tolist()
 

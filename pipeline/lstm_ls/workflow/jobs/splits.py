@@ -18,14 +18,19 @@ def clips_of(usable: Path, split: str) -> "pd.Series[str]":
     return clips.loc[clips["split"] == split, "clip"]
 
 
-def captions_of(file: Path, clips: Collection[str]) -> pd.DataFrame:
+def captions_of(file: Path, clips: Collection[str], learnt_from: Path | None = None) -> pd.DataFrame:
+    """Learning names its table of clips, in which a subset may limit their captions."""
     captions = read_table(file, "captions")
+    if learnt_from and "most_captions" in (table := read_table(learnt_from, "usable")):
+        captions = captions.groupby("clip").head(table["most_captions"].iloc[0])
     return captions[captions["clip"].isin(list(clips))].reset_index(drop=True)
 
 
-def references_of(file: Path, clips: Collection[str]) -> dict[str, list[str]]:
+def references_of(
+    file: Path, clips: Collection[str], learnt_from: Path | None = None
+) -> dict[str, list[str]]:
     references: dict[str, list[str]] = {clip: [] for clip in clips}
-    for clip, caption in captions_of(file, clips)[["clip", "caption"]].itertuples(index=False):
+    for clip, caption in captions_of(file, clips, learnt_from)[["clip", "caption"]].itertuples(index=False):
         references[clip].append(caption)
     return references
 

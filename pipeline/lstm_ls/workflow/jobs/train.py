@@ -18,6 +18,7 @@ from lstm_ls.runtime.devices import choose_device
 from lstm_ls.storage.arrays import read_arrays, read_attributes, write_arrays
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.storage.tables import read_table
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.seed import train_seed
 from lstm_ls.training.validation import Validation
@@ -59,7 +60,9 @@ def train(
     sentences: Path,
     lists: Path | None = None,
     matrices: Path | None = None,
+    candidates: Path | None = None,
     embeddings: Path | None = None,
+    warmed_up: Path | None = None,
     model_folder: Path,
     history: Path,
 ) -> None:
@@ -69,13 +72,13 @@ def train(
         for source in pool.all("extract")
     )
     validation = validation_of(clips, captions, features, "validation")
-    if validation is None and not job.step.all("fold"):
+    if validation is None and job.step.one("usable").stage == "usable":
         logger.warning("There are no validation clips, so every epoch runs and the last is kept.")
     train_seed(
         model,
         settings,
         seed,
-        examples=examples_of(clips, features, sentences, lists, matrices),
+        examples=examples_of(clips, features, sentences, lists, matrices, candidates),
         validation=validation,
         features=Features(sources, read_attributes(features, "pooled")["sizes"], pool.settings["settings"]),
         text=read_document(words, "vocabulary"),
@@ -86,6 +89,7 @@ def train(
         checkpoint_seconds=60 * job.config.checkpoint_minutes,
         device=choose_device(job.config.device),
         allow_import=job.config.allow_import,
+        warmed_up=warmed_up,
     )
 
 
@@ -104,12 +108,18 @@ def adopt(
 
 
 def examples_of(
-    clips: Path, features: Path, sentences: Path, lists: Path | None, matrices: Path | None
+    clips: Path,
+    features: Path,
+    sentences: Path,
+    lists: Path | None,
+    matrices: Path | None,
+    candidates: Path | None = None,
 ) -> Examples:
     names, ranked = clips_of(clips, "train"), None
     if lists and matrices:
         ranked = read_arrays(lists, "lists")["members"], read_arrays(matrices, "triplets")["triplets"]
-    return Examples.of(videos_of(features, names), names, *sentences_of(sentences), ranked)
+    own = read_table(candidates, "candidates")["caption"] if candidates else ()
+    return Examples.of(videos_of(features, names), names, *sentences_of(sentences), ranked, own)
 
 
 def validation_of(clips: Path, captions: Path, features: Path, split: str) -> Validation | None:
