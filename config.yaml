@@ -186,7 +186,7 @@ experiments:
   tuned:                      # that model, adapted to the data set by likelihood and by ranked lists
     <<: *vlm
     partners: [best]
-    model: {decoder: pretrained, adapter_rank: 16}
+    model: {decoder: pretrained, adapter_rank: 16, adapter_layers: 12}
     warm_up: {epochs: 1, learning_rate: 0.001}
     lists: {source: own, k: 8}
     train:
@@ -289,3 +289,31 @@ studies:
       Retrieved candidates and all evidence:
         rank: {retrieved: 8, evidence: [energy, length, candidates, similar, concepts, text]}
       Concept scores and noise: {model: {noise: 1}, generate: {beam_size: 5}, rank: {folds: null}}
+  learning_curve:             # the report joins rows whose names differ only after the last comma
+    features: null
+    seeds: [0]
+    rows:
+      pretrained: {extends: pretrained}
+      best, one caption, 10 clips: {extends: best, subset: {clips: 10, captions: 1}}
+      best, one caption, 30 clips: {extends: best, subset: {clips: 30, captions: 1}}
+      best, one caption, 100 clips: {extends: best, subset: {clips: 100, captions: 1}}
+      best, one caption, all clips: {extends: best, subset: {captions: 1}}
+      best, all captions, 10 clips: {extends: best, subset: {clips: 10}}
+      best, all captions, 30 clips: {extends: best, subset: {clips: 30}}
+      best, all captions, 100 clips: {extends: best, subset: {clips: 100}}
+      best, all captions, all clips: {extends: best}
+      tuned, one caption, 10 clips: {extends: tuned, subset: {clips: 10, captions: 1}}
+      tuned, one caption, 30 clips: {extends: tuned, subset: {clips: 30, captions: 1}}
+      tuned, one caption, 100 clips: {extends: tuned, subset: {clips: 100, captions: 1}}
+      tuned, one caption, all clips: {extends: tuned, subset: {captions: 1}}
+      tuned, all captions, 10 clips: {extends: tuned, subset: {clips: 10}}
+      tuned, all captions, 30 clips: {extends: tuned, subset: {clips: 30}}
+      tuned, all captions, 100 clips: {extends: tuned, subset: {clips: 100}}
+      tuned, all captions, all clips: {extends: tuned}
+  ranking:                    # tuned without its ranker; every row takes the same steps from the same warm-up
+    base: tuned
+    features: null
+    rows:
+      Control: {rank: &alone {folds: null, weights: null}, train: {listwise_weight: 0, neighbour_share: 0.3}}
+      Own candidates: {rank: *alone}
+      FAISS lists: {rank: *alone, lists: {source: captions, k: 4}}

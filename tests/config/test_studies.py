@@ -37,6 +37,30 @@ def test_rows_share_every_step_that_they_can():
     assert [stages.count(stage) for stage in ("extract", "pool", "neighbours", "train")] == [2, 1, 4, 8 * 3]
 
 
+def test_the_ranking_studys_rows_share_a_warm_up_and_differ_only_in_their_lists():
+    plan = Plan(load_config({}))
+    control, own, faiss = (row.one("train") for row in plan.result("tabulate", "msvd", study="ranking").needs)
+    assert len({step.one("train").key for step in (control, own, faiss)}) == 1
+    assert control.one("propose").key == own.one("propose").key
+    assert faiss.one("neighbours").stage == "neighbours"
+    assert own.key == plan.result("publish", "msvd", experiment="tuned").one("score/train").key
+    terms = [step.settings["settings"] for step in (control, own, faiss)]
+    assert [one.listwise_weight > 0 for one in terms] == [False, True, True]
+    assert len({(one.epochs, one.learning_rate, one.clips_per_batch) for one in terms}) == 1
+
+
+def test_the_learning_curves_rows_are_what_their_names_say():
+    rows = dict(load_config({"study_defaults": {"features": ["siglip2"]}}).studies["learning_curve"].rows)
+    assert not rows.pop("pretrained").is_trained
+    assert len(rows) == 16
+    for name, row in rows.items():
+        captions = "one caption" if row.subset.captions == 1 else "all captions"
+        assert (
+            name
+            == f"{'tuned' if row.is_pretrained else 'best'}, {captions}, {row.subset.clips or 'all'} clips"
+        )
+
+
 def test_a_study_follows_the_selected_experiment_and_rows_may_name_others():
     study = {"rows": {16: {"model": {"hidden_size": 16}}, "demo": {"extends": "demo"}}}
     user = merge({"studies": {"mine": study}}, {"studies": {"mine": {"rows": {"16": {"lists": {"k": 2}}}}}})

@@ -9,6 +9,15 @@ from weightfiles import write_tiny_vlm
 RUN = "results/mine/runs/pretrained"
 
 
+def test_a_first_use_with_no_connection_says_what_to_do(tmp_path):
+    project = Project(tmp_path).cold()
+    project.environment |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    write_colour(project / "red.mp4", "red")
+    said = project.command("caption", "red.mp4", fails=True).stderr
+    assert "could not be downloaded" in said and "The first use needs a connection" in said
+    assert "config file" not in said
+
+
 def test_it_is_scored_reported_and_used_as_any_other(tmp_path):
     for colour in COLOURS:
         write_colour(tmp_path / f"clips/{colour}.mp4", colour)

@@ -10,7 +10,7 @@ from lstm_ls.config.load import load_config
 from lstm_ls.workflow.plan import Plan
 from lstm_ls.workflow.steps import STAGES
 from projects import CHECKOUT
-from weightfiles import write_tiny_siglip
+from weightfiles import write_tiny_siglip, write_tiny_vlm
 
 RULES = {
     name: (file.stem, body)
@@ -44,7 +44,9 @@ def test_a_job_reads_from_every_step_in_its_key(project, monkeypatch):
     """Or it would not run again when that step does."""
     tower = write_tiny_siglip(project / "siglip")
     best = {"features": [tower], "train": {"listwise_weight": 0.1}}
-    project.configure(experiment="best", experiments={"best": best}, datasets={"custom": {"shards": 1}})
+    tuned = {"features": [write_tiny_vlm(project / "vlm", "llava")], "subset": {"clips": 9}}
+    experiments = {"best": best, "tuned": tuned | {"rank": {"folds": 2}}}
+    project.configure(experiment="tuned", experiments=experiments, datasets={"custom": {"shards": 1}})
     project.configure(datasets={"archive": {"videos": "clips", "model": "parent"}})
     (project / "results/custom/model").rename(project / "parent")
     plan = project.run("-n", "--forceall")

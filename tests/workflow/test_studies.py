@@ -1,7 +1,9 @@
 """A study through the DAG, its tables, and its report in a browser."""
 
+import base64
 import csv
 import json
+import re
 import shutil
 
 import pytest
@@ -88,6 +90,16 @@ def test_cross_validation_holds_out_each_clip_once_and_no_test_clip(project):
         expected, abs=1e-3
     )
     assert "16 training and validation clips, by 2-fold" in (project / FOLDER / "table.md").read_text()
+
+
+def test_a_study_of_subsets_is_drawn_as_a_learning_curve(project, studied):
+    rows = {"lstm, few": {"subset": {"clips": 5}}, "lstm, all": {}}
+    project.configure(studies={"mine": {"seeds": None, "rows": rows}}).run(f"{FOLDER}/report.html")
+    plot = r'alt="CIDEr by the number of training clips" src="[^,]*,([^"]*)"'
+    (found,) = re.findall(plot, (project / FOLDER / "report.html").read_text())
+    texts = re.findall(r">([^<]+)</text>", base64.b64decode(found).decode())
+    assert (texts[:3], texts[-2:]) == (["5", "12", "Training clips"], ["CIDEr", "lstm"])
+    assert not re.search(plot, (studied / FOLDER / "report.html").read_text())
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

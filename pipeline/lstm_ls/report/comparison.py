@@ -25,6 +25,7 @@ class System:
     memorised: float  # the share of them that are training captions, word for word
     trainings: Sequence[Mapping[str, Any]]  # training.json of each seed and fold
     published: Mapping[str, float]
+    training_clips: int = 0  # 0 for a model that is not trained
 
     def by_seed(self, metric: str) -> list[float]:
         return [scores[metric] for scores in self.seed_scores]
@@ -60,6 +61,7 @@ class Comparison:
     control: System
     incomparable: Sequence[str]  # why the published figures do not compare with these
     notes: Sequence[str]
+    varies_clips: bool = False  # whether it is a learning curve
 
     @property
     def metrics(self) -> list[str]:

@@ -61,6 +61,7 @@ def render(
         minor=MINOR_COLUMNS,
         legend=tables.legend(comparison),
         study_plot=plots.study_plot(comparison).encode() if len(comparison.systems) > 1 else None,
+        learning_curve=plots.learning_curve(comparison).encode() if comparison.varies_clips else None,
         curves=plots.training_curves(comparison).encode(),
         gallery=gallery_clips(comparison),
         references=references,

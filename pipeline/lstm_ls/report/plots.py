@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections import defaultdict
+from statistics import fmean
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -72,6 +74,27 @@ def study_plot(comparison: Comparison) -> str:
                 axes.plot([found.low, found.value, found.high], [row] * 3, f"C{row % 10}o-", markevery=[1])
     panels[0].set_yticks(range(len(systems)), [system.name for system in systems])
     panels[0].set_ylim(len(systems) - 0.5, -0.5)
+    return _svg(figure)
+
+
+@matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
+def learning_curve(comparison: Comparison) -> str:
+    """CIDEr by training clips. Rows whose names differ only after the last comma make a line."""
+    figure, lines = Figure((7, 3.2), layout="constrained"), defaultdict(list)
+    axes = figure.subplots()
+    for system in sorted(comparison.systems, key=lambda system: system.training_clips):
+        point = system.training_clips, fmean(system.by_seed("cider"))
+        lines[system.name.rpartition(",")[0] if system.training_clips else system.name].append(point)
+    for name, points in lines.items():
+        if points[0][0]:
+            axes.plot(*zip(*points, strict=True), "o-", ms=4, label=name or "trained")
+        else:
+            axes.axhline(points[0][1], color="grey", ls="--", label=name)
+    axes.set(xscale="log", xlabel="Training clips", ylabel="CIDEr", ylim=(0, None))
+    counts = sorted({system.training_clips for system in comparison.systems} - {0})
+    axes.set_xticks(counts, [f"{count:,}" for count in counts])
+    axes.minorticks_off()
+    figure.legend(loc="outside right center", frameon=False)
     return _svg(figure)
 
 

@@ -35,7 +35,7 @@ def score_step(config: Config, name: str, experiment: Experiment, folds: int | N
     dataset = config.datasets[name]
     catalog = Step(name, "catalog", dataset.model_dump(include=CATALOG_SETTINGS))
     policy = {"missing_clips": dataset.missing_clips} | ({} if experiment.is_trained else {"trains": False})
-    members = experiment.members
+    members = (experiment, *experiment.partners)  # also with no ranker, so that turning it off trains nothing
     if any(one.flow for one in members) and dataset.video_folder is None:
         raise UserError(
             f"datasets.{name}: optical flow needs `videos`. In a study, leave its row out: `skip: [S2VT]`."
@@ -117,7 +117,7 @@ def _generations(experiment: Experiment, catalog: Step, usable: Step, sources: l
     name, rank, ranker = catalog.dataset, experiment.usable_rank, []
 
     def trainings(clips: Step, seed: int) -> list[Step]:
-        members = zip(experiment.members, sources, strict=True)
+        members = zip(experiment.members, sources, strict=False)
         return [_training(member, catalog, clips, own, seed) for member, own in members]
 
     seeds = experiment.seeds if experiment.is_trained else experiment.seeds[:1]  # it draws nothing

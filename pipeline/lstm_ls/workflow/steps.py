@@ -53,7 +53,7 @@ STAGES = {
     "triplets": Stage(neutral={"order": "binary", "graded": False}),
     "train": Stage(
         neutral={"graded": False, "per_word": False, "listwise_from": 1, "noise": 0.0, "concepts": False},
-        code=("model/lstm/*.py", "training/*.py"),
+        code=("model/lstm/*.py", "model/pretrained/*.py", "training/*.py"),
         gpu=True,
     ),
     "adopt": Stage(stands_for="train"),

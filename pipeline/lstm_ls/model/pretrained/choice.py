@@ -3,6 +3,7 @@
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import PRETRAINED, PROMPT_CHARACTERS, Backbone
 from lstm_ls.features.extraction import describe
+from lstm_ls.features.weights import MissingWeights
 from lstm_ls.model.folder import Card, Features
 from lstm_ls.model.pretrained.text import DETAILED
 from lstm_ls.runtime.errors import UserError
@@ -14,7 +15,14 @@ PARAGRAPH_WORDS = 120
 def default_card() -> Card:
     """That which the experiment `pretrained` publishes, but for its feature size, which it never reads."""
     experiment = load_config({}).experiments[PRETRAINED]
-    sources = tuple(describe(one) for one in experiment.features if isinstance(one, Backbone))
+    try:
+        sources = tuple(describe(one) for one in experiment.features if isinstance(one, Backbone))
+    except MissingWeights as error:  # its advice is for a config file, and none is read here
+        cause = str(error).partition("\n")[0]
+        raise UserError(
+            f"{cause}\nThe first use needs a connection. Without one, copy Hugging Face's cache "
+            "(~/.cache/huggingface) from a machine on which this command has run."
+        ) from error
     card = Card.untrained(experiment.usable_model, Features(sources, [1], experiment.pool))
     return card.model_copy(update={"generate": experiment.generate})
 

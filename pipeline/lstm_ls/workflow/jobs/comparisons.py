@@ -48,6 +48,7 @@ def read_comparison(
             memorised=memorised / scored[row]["clips"],
             trainings=[read_document(histories.of(train), "training") for train in step.all("train")],
             published=study.published.get(row, {}),
+            training_clips=scored[row]["training_clips"] if trained else 0,
         )
 
     systems = {row: system(row, step) for row, step in rows.items()}
@@ -64,6 +65,7 @@ def read_comparison(
         control=systems[control],
         incomparable=_differences_from_the_paper(study, layout, scored[control]),
         notes=[*_caveats(study, rows, scored, control, layout), *scored[control]["notes"]],
+        varies_clips=len({row.subset.clips for row in study.rows.values()}) > 1,
     )
 
 
