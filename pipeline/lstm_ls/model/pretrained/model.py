@@ -1,15 +1,14 @@
 """A video-language model's language half, as a model of sentences."""
 
-import math
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import NoRepeatNGramLogitsProcessor
+from torch.utils.checkpoint import checkpoint
 
 from lstm_ls.config.settings import Model
 from lstm_ls.features.backbones.vlm import ask, open_model
@@ -17,9 +16,10 @@ from lstm_ls.features.description import Description
 from lstm_ls.features.extraction import described_weights
 from lstm_ls.model.folder import NO_FILES, WEIGHTS, Card, checked, read_card
 from lstm_ls.model.interface import Candidate, CaptionModel
+from lstm_ls.model.pretrained.bans import Bans
 from lstm_ls.model.pretrained.beam import Hypothesis, beam_search
 from lstm_ls.model.pretrained.text import SHORT, as_sentence, endings, finish
-from lstm_ls.model.pretrained.tree import build_tree
+from lstm_ls.model.pretrained.tree import build_tree, groups
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import file_digest
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from lstm_ls.model.pretrained.adapter import Adapter
 
 CLIPS_AT_ONCE, HYPOTHESES_AT_ONCE = 32, 128
-UNREPEATED_TOKENS = 5  # no run of so many comes twice, so nothing loops
+TOKENS_AT_ONCE = 1500  # in training, each takes 1 to 2 MB
 
 
 class PretrainedModel(CaptionModel):
@@ -46,7 +46,6 @@ class PretrainedModel(CaptionModel):
         self.question = ask(network, processor, settings.prompt or SHORT, base.frames)["input_ids"][0]
         ends = network.generation_config.eos_token_id or self.tokenizer.eos_token_id
         self.ends: list[int] = ends if isinstance(ends, list) else [ends]
-        self._signs = sorted(set(self.tokenizer.added_tokens_decoder) - set(self.ends))
         network.set_encoder(nn.Identity(), modality="image")
         self.adapter: Adapter | None = None
         if settings.adapter_rank:
@@ -69,24 +68,29 @@ class PretrainedModel(CaptionModel):
     def log_prob(
         self, videos: Tensor, sentences: Sequence[str], clips: np.ndarray | None = None
     ) -> tuple[Tensor, Tensor]:
-        rows = np.arange(len(sentences)) if clips is None else clips
+        """Where the gradient of all rows would take much memory, each is computed again for it."""
+        asked = list(zip(range(len(sentences)) if clips is None else clips.tolist(), sentences, strict=True))
         encoded = {sentence: self._encode(sentence) for sentence in set(sentences)}
-        totals = videos.new_zeros(len(sentences))
-        for row in np.unique(rows):
-            own = np.flatnonzero(rows == row)
-            totals[own] = self._log_prob(videos[row], [encoded[sentences[one]] for one in own])
-        return totals, torch.tensor([len(encoded[one]) for one in sentences], device=self.device)
+        rows = list(groups(asked, encoded, TOKENS_AT_ONCE))
+        size = sum(len(self.question) + sum(len(encoded[one]) for one in some) for _, some in rows)
+        is_large = torch.is_grad_enabled() and size > TOKENS_AT_ONCE
+        read = partial(checkpoint, self._log_prob, use_reentrant=False) if is_large else self._log_prob
+        totals = torch.cat([read(videos[clip], [encoded[one] for one in some]) for clip, some in rows])
+        places = {key: n for n, key in enumerate((clip, one) for clip, some in rows for one in some)}
+        lengths = torch.tensor([len(encoded[one]) for one in sentences], device=self.device)
+        return totals[[places[key] for key in asked]], lengths
 
     @torch.no_grad()
     def generate(
         self, videos: Tensor, n: int, max_words: int = 40, length_penalty: float = 0.0
     ) -> list[list[Candidate]]:
         """The penalty orders what the search has found, and does not steer it."""
-        found = []
+        # Tuning may teach it a script in which a word takes many tokens.
+        found, most_tokens = [], (8 if self.adapter else 2) * max_words + 8
         with progress_bar("generate", len(videos), "clip") as progress:
             for batch in videos.split(max(1, min(CLIPS_AT_ONCE, HYPOTHESES_AT_ONCE // n))):
-                prompts, most_tokens = self._questions(batch), 2 * max_words + 8
-                beams = beam_search(self.network, prompts, n, most_tokens, self.ends, self._allow)
+                prompts = self._questions(batch)
+                beams = beam_search(self.network, prompts, n, most_tokens, self.ends, self._bans)
                 for video, beam in zip(batch, beams, strict=True):
                     candidates = (
                         Candidate(text, total / len(self._encode(text)) ** length_penalty)
@@ -113,6 +117,10 @@ class PretrainedModel(CaptionModel):
 
     def for_people(self, sentence: str) -> str:
         return as_sentence(sentence) if self.adapter else sentence
+
+    @cached_property
+    def _bans(self) -> Bans:
+        return Bans(self.tokenizer, self.ends, starts_freely=bool(self.adapter))
 
     def _encode(self, sentence: str) -> list[int]:
         text = f" {self.for_people(sentence)}"
@@ -158,15 +166,3 @@ class PretrainedModel(CaptionModel):
         if new := [tokens for tokens in encoded.values() if tokens not in known]:
             known |= zip(new, self._log_prob(video, list(map(list, new))).tolist(), strict=True)
         return {text: known[tokens] for text, tokens in encoded.items()}
-
-    def _allow(self, tokens: Tensor, log_probabilities: Tensor) -> Tensor:
-        log_probabilities[:, self._signs if tokens.shape[1] else self._wordless] = -math.inf
-        allowed: Tensor = NoRepeatNGramLogitsProcessor(UNREPEATED_TOKENS)(tokens, log_probabilities)
-        return allowed
-
-    @cached_property
-    def _wordless(self) -> list[int]:
-        """The tokens with which no caption starts, so that none is empty."""
-        pieces = self.tokenizer.batch_decode([[token] for token in range(len(self.tokenizer))])
-        bare = (token for token, piece in enumerate(pieces) if not any(map(str.isalnum, piece)))
-        return [*bare, *self._signs, *self.ends]

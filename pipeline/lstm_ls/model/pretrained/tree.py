@@ -1,6 +1,7 @@
 """A clip's sentences in one row: a tree of their beginnings, in which a token sees only its ancestors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import torch
@@ -17,6 +18,19 @@ class TokenTree(NamedTuple):
     @property
     def positions(self) -> Tensor:
         return self.sees.sum(1) - 1
+
+
+def groups(
+    asked: Iterable[tuple[int, str]], encoded: Mapping[str, Sequence[int]], tokens: int
+) -> Iterator[tuple[int, list[str]]]:
+    """From (clip, sentence): each clip's distinct sentences, in groups of about so many tokens at most."""
+    by_clip: dict[int, list[str]] = {}
+    for clip, sentence in dict.fromkeys(asked):
+        by_clip.setdefault(clip, []).append(sentence)
+    for clip, own in by_clip.items():
+        ends = accumulate(len(encoded[sentence]) for sentence in own)
+        for _, group in groupby(zip(ends, own, strict=True), lambda pair: pair[0] // tokens):
+            yield clip, [sentence for _, sentence in group]
 
 
 def build_tree(prompt_length: int, sentences: Sequence[Sequence[int]]) -> TokenTree:
