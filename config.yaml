@@ -171,7 +171,7 @@ experiments:
     vocabulary: {min_count: 2}
     model: {hidden_size: 256, frames: 6}
     train: {epochs: 14, learning_rate: 0.002}
-  best:                       # the strongest recipe that we have, also on a CPU
+  best:                       # the strongest LSTM that we have, also on a CPU
     extends: siglip2
     model: {concepts: true}
     train: {epochs: 10, likelihood_weight: 1, listwise_weight: 0}
@@ -292,6 +292,7 @@ studies:
   learning_curve:             # the report joins rows whose names differ only after the last comma
     features: null
     seeds: [0]
+    control: pretrained
     rows:
       pretrained: {extends: pretrained}
       best, one caption, 10 clips: {extends: best, subset: {clips: 10, captions: 1}}
@@ -313,6 +314,7 @@ studies:
   ranking:                    # tuned without its ranker; every row takes the same steps from the same warm-up
     base: tuned
     features: null
+    control: Control
     rows:
       Control: {rank: &alone {folds: null, weights: null}, train: {listwise_weight: 0, neighbour_share: 0.3}}
       Own candidates: {rank: *alone}

@@ -11,11 +11,14 @@ from safetensors.torch import load_file
 from defaults import experiment
 from lstm_ls import Captioner, UserError
 from lstm_ls.cli import main
+from lstm_ls.config.files import read_yaml
+from lstm_ls.config.later_names import give_way
 from lstm_ls.config.load import load_config
 from lstm_ls.features.backbones.vlm import ARCHITECTURES, open_model
 from lstm_ls.features.extraction import Extractor, describe, described_weights
 from lstm_ls.model.families import load_model, new_model
 from lstm_ls.model.folder import WEIGHTS, Card, Features, read_card, write_card
+from lstm_ls.model.pretrained.bans import Bans
 from lstm_ls.model.pretrained.beam import beam_search
 from lstm_ls.model.pretrained.text import endings, finish
 from lstm_ls.training.batches import Examples
@@ -143,6 +146,48 @@ def test_tuning_changes_only_the_adapter_which_is_saved_and_can_be_tuned_further
         torch.testing.assert_close(again.log_prob(videos, texts)[0], after, rtol=1e-4, atol=1e-3)
     with pytest.raises(UserError, match=r"does not fit the settings model\.adapter_rank"):
         new(tmp_path, adapter_rank=3)
+    further = {"experiments": {"tuned": {"train": {"init_from": str(tmp_path)}}}}
+    assert load_config(further).experiments["tuned"].is_pretrained
+
+
+def test_rows_that_are_divided_and_computed_again_give_the_same_gradient(tiny, monkeypatch):
+    model, _, _, videos = tiny
+    weight, found = model.network.get_decoder().layers[0].self_attn.q_proj.weight, []
+    for tokens in (10_000, 6):
+        monkeypatch.setattr("lstm_ls.model.pretrained.model.TOKENS_AT_ONCE", tokens)
+        kept = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda one, kept=kept: kept.append(one) or one, lambda one: one
+        ):
+            totals = model.log_prob(videos, SENTENCES, np.array([1, 1, 0, 1]))[0]
+        found.append((totals, torch.autograd.grad(totals.sum(), weight)[0], sum(map(torch.numel, kept))))
+    torch.testing.assert_close(found[0][:2], found[1][:2], rtol=1e-3, atol=1e-2)
+    assert found[1][2] < found[0][2] / 10
+
+
+def allows(bans, tokens, size):
+    """Whether a search could write these."""
+    rows = torch.tensor([tokens])
+    return all(bans(rows[:, :n], torch.zeros(1, size))[0, token] == 0 for n, token in enumerate(tokens))
+
+
+@pytest.mark.parametrize(
+    ("caption", "is_allowed"),
+    [
+        ("一个男人在给另一个男人理发。", True),
+        ("Мужчина стрижёт мужчину.", True),
+        ("3 men run.", True),
+        ('"Stop" is on a sign.', True),
+        ("", False),
+        ("...", False),
+        ("A man and a man and a man and a man.", False),
+        ("男人" * 20, False),
+    ],
+)
+def test_a_tuned_model_may_write_any_script_but_no_empty_caption_and_no_loop(tiny, caption, is_allowed):
+    model = tiny[0]
+    bans = Bans(model.tokenizer, model.ends, starts_freely=True)
+    assert allows(bans, model._encode(caption), len(model.tokenizer)) == is_allowed
 
 
 @pytest.mark.parametrize(
@@ -223,6 +268,22 @@ def test_a_users_own_study_of_a_name_that_is_ours_stays_theirs():
     own = {"rows": {"small": {"model": {"hidden_size": 8}}}}
     studies = load_config({"studies": {"ranking": own, "other": own}}).studies
     assert studies["ranking"] == studies["other"]
+
+
+def test_giving_way_is_explained():
+    user = {"experiments": {"tuned": {"model": {"dropout": 0.1}}}}
+    assert give_way(read_yaml(CHECKOUT / "config.yaml"), user) == [
+        "experiments.tuned sets model.dropout, so it replaces the built-in `tuned`."
+    ]
+
+
+@pytest.mark.parametrize("rows", [{"Mine": {"extends": "tuned"}}, {"FAISS lists": {"lists": {"k": 2}}}])
+def test_a_row_can_be_added_to_our_study_or_changed(rows):
+    user = {"studies": {"ranking": {"rows": rows}}, "study_defaults": {"control": "Control"}}
+    assert load_config(user).studies["ranking"].rows.keys() == {
+        *rows,
+        *load_config({}).studies["ranking"].rows,
+    }
 
 
 def test_defaults_that_suit_only_an_lstm_leave_the_configuration_valid():

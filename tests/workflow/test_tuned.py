@@ -140,6 +140,13 @@ def test_a_subset_learns_its_ranker_from_its_own_clips_and_first_captions(tuned,
     assert {words[0] for table in tables for words in table["words"]} == {"a"}
 
 
+def test_a_subset_is_never_scored_on_its_training_clips(project):
+    table = project / "captions.csv"
+    table.write_text(table.read_text().replace(",test", ",train"))
+    project.configure(experiments={"siglip2": {"subset": {"clips": 6}}})
+    assert "`subset` needs test clips" in project.run(METRICS, fails=True)
+
+
 def test_an_lstm_learns_from_its_own_candidates(project):
     own = {
         "lists": {"source": "own"},

@@ -6,11 +6,11 @@ from functools import reduce
 from typing import Any
 
 from lstm_ls.config.files import read_yaml, workflow_folder
+from lstm_ls.config.later_names import give_way
 from lstm_ls.config.outside import is_import_path
 from lstm_ls.config.sections import mapping, merge, unknown, validate
 from lstm_ls.config.settings import (
     TOWER_FAMILY,
-    VLM,
     Backbone,
     Config,
     Dataset,
@@ -23,14 +23,13 @@ from lstm_ls.runtime.errors import UserError
 
 # Names of data sets and experiments become folders and Snakemake wildcards.
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
-LATER_STUDIES = ("learning_curve", "ranking")
 
 
 def load_config(user: Mapping[str, Any]) -> Config:
     defaults = read_yaml(workflow_folder() / "config.yaml")
     backbones = mapping(user.get("backbones"), "backbones")
     sourced = {name: _own_source(mapping(entry, f"backbones.{name}")) for name, entry in backbones.items()}
-    _give_way(defaults, user)
+    give_way(defaults, user)
     raw = merge(defaults, {**user, "backbones": sourced})
     tables = {
         key: mapping(raw.pop(key), key)
@@ -82,37 +81,6 @@ def load_config(user: Mapping[str, Any]) -> Config:
 def dataset_settings(**changes: Any) -> Dataset:
     """One data set, for the commands that read captions outside a workflow."""
     return load_config({"datasets": {"custom": changes}}).datasets["custom"]
-
-
-def _give_way(defaults: dict[str, Any], user: Mapping[str, Any]) -> None:
-    """Users may have had experiments and studies of their own under names that we have since taken."""
-    experiments, studies = (mapping(user.get(key), key) for key in ("experiments", "studies"))
-    for name, foreign in (("pretrained", {"train", "lists"}), ("tuned", set())):
-        own = mapping(experiments.get(name), f"experiments.{name}")
-        model, train = (mapping(own.get(key), f"experiments.{name}.{key}") for key in ("model", "train"))
-        features = own.get("features", "smolvlm")
-        if (
-            own.keys() & {"extends", "vocabulary", "flow", "unpaired", *foreign}
-            or model.keys() & {"hidden_size", "dropout", "concepts", "noise"}
-            or model.get("decoder", "pretrained") != "pretrained"
-            or (train.get("init_from") and "adapter_rank" not in model)
-            or not _names_a_vlm(
-                features, merge(defaults["backbones"], mapping(user.get("backbones"), "backbones"))
-            )
-        ):
-            del defaults["experiments"][name]
-    for name in LATER_STUDIES:
-        is_own = "rows" in mapping(studies.get(name), f"studies.{name}")
-        if is_own or not {"pretrained", "tuned"} <= defaults["experiments"].keys():
-            defaults["studies"].pop(name, None)
-
-
-def _names_a_vlm(features: object, backbones: Mapping[str, Any]) -> bool:
-    entries = features if isinstance(features, list) else [features]
-    named = (one if isinstance(one, Mapping) else {"backbone": one} for one in entries)
-    return any(
-        merge(backbones.get(str(one.get("backbone"))) or {}, one).get("family") == VLM for one in named
-    )
 
 
 def _allowing_what_it_names(config: Config, listed: list[Backbone | ImportedFeatures]) -> Config:

@@ -7,7 +7,8 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
-from lstm_ls.config.files import workflow_folder
+from lstm_ls.config.files import read_yaml, workflow_folder
+from lstm_ls.config.later_names import give_way
 from lstm_ls.config.load import load_config
 from lstm_ls.model.folder import RANKER
 from lstm_ls.runtime.errors import UserError, listing, plain_errors
@@ -84,6 +85,10 @@ class Launch:
     def name_of(self, result: Step) -> str:
         own = "captions" if result.stage == "publish_captions" else self.plan.config.experiment
         return f"{result.dataset}/{next(iter(result.settings.values()), own)}"
+
+    def notes_on_names(self) -> list[str]:
+        defaults = read_yaml(workflow_folder() / "config.yaml")
+        return [f"Note: {note}" for note in give_way(defaults, self.user_config)]
 
     def notes_on_edits(self) -> Iterator[str]:
         """Keys hold a stage's version, not its source, so that an upgrade keeps what is done."""
@@ -162,7 +167,8 @@ class Inputs:
     def passed_check(self, wildcards: Wildcards) -> list[str]:
         """What decoding waits for, as an `ancient` input."""
         decode = self._own(wildcards)
-        gates = self._launch.files(decode.after) if decode.after else []
+        # Experiments share a decoding but not its check, and a job on a cluster cannot tell whose it is.
+        gates = self._launch.files(decode.after) if decode.after and self._launch.is_main else []
         # Snakemake reruns a job whose ancient input has yet to be made, so a finished shard names none.
         is_open = all(map(os.path.exists, gates)) or not self._launch.is_extracted(decode, wildcards.shard)
         return gates if is_open else []

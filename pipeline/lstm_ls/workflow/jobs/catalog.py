@@ -160,6 +160,10 @@ def subset(
     """A smaller subset is part of a larger one. Validation clips go, since their captions would count too."""
     table = read_table(all_clips, "usable")
     chosen = sorted(table.loc[table["split"] == "train", "clip"], key=digest)[:most_clips]
+    if not (table["split"] == "test").any():
+        raise UserError(
+            "`subset` needs test clips. Set split.test, or cross-validate with a study's `folds`."
+        )
     table = table[table["clip"].isin(chosen) | (table["split"] == "test")].reset_index(drop=True)
     write_table(clips, "usable", table.assign(most_captions=most_captions) if most_captions else table)
     write_document(left_out, "left_out", read_document(all_left_out, "left_out"))
