@@ -67,3 +67,20 @@ def test_features_are_the_same(monkeypatch, tmp_path):
         256, size=(2, 1, *description.geometry.crop, 3), dtype=np.uint8
     )
     torch.testing.assert_close(*both_ways(monkeypatch, lambda: extractor(pixels)))
+
+
+def test_frozen_layers_are_rough_only_in_training(monkeypatch):
+    monkeypatch.setattr(products, "_has_bfloat16", lambda: True)
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(400, 400).requires_grad_(False), torch.randn(3, 400, requires_grad=True)
+
+    def compute():
+        return (found := layer(inputs)), *torch.autograd.grad(found.square().sum(), inputs)
+
+    exact = compute()
+    products.speed_up(layer)
+    rough = compute()
+    torch.testing.assert_close(rough, exact, rtol=0.02, atol=0.02)
+    assert (rough[0] - exact[0]).abs().max() > 1e-4
+    with torch.no_grad():
+        torch.testing.assert_close(layer(inputs), exact[0])

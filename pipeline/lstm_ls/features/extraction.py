@@ -1,7 +1,6 @@
 """From a backbone's settings to its description, and from frames to features."""
 
 from collections.abc import Collection
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from lstm_ls.features.backbones import COMPANIONS, load_backbone
 from lstm_ls.features.description import Description, Source
 from lstm_ls.features.weights import MissingWeights, find_weights, hub_commit, local_weights, weights_digest
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.runtime.products import linear
+from lstm_ls.runtime.products import speed_up
 
 # The most images in one forward pass; a run of 16 small frames counts as 4.
 BATCH_IMAGES = 32
@@ -101,9 +100,7 @@ class Extractor:
             from lstm_ls.features.int8 import quantise
 
             quantise(self.network, description.preprocessing)
-        for layer in self.network.modules():
-            if type(layer) is torch.nn.Linear:
-                layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
+        speed_up(self.network)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """uint8 RGB (items, length, height, width, 3) -> float32 (items, features)."""

@@ -1,25 +1,40 @@
-"""Large float32 matrix products.
+"""Large matrix products.
 
-On a CPU, torch gives them to MKL, which is tuned for Intel's. On AMD processors with AVX-512, oneDNN takes
-about a quarter less time. The two differ only in their rounding, and in that oneDNN's has no gradient.
+On a CPU, torch gives float32 ones to MKL, which is tuned for Intel's. On AMD processors with AVX-512,
+oneDNN takes less time. The two differ only in their rounding, and in that oneDNN's has no gradient.
 """
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 # oneDNN compiles a kernel for each new shape, which a smaller matrix does not repay.
-LEAST_ELEMENTS = 500_000
+LEAST_ELEMENTS, LEAST_ROUGH_ELEMENTS = 500_000, 100_000
+CPU_INFO = Path("/proc/cpuinfo")
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`inputs @ weight.T + bias`."""
     return (_by_onednn if _suits_onednn(weight) else functional.linear)(inputs, weight, bias)
+
+
+def speed_up(network: nn.Module) -> None:
+    """Has its linear layers use `linear`.
+
+    In training, its large frozen ones multiply in bfloat16, on a processor that has instructions for that.
+    """
+    for layer in (one for one in network.modules() if type(one) is nn.Linear):
+        is_frozen = not any(one.requires_grad for one in layer.parameters())
+        if is_frozen and layer.weight.numel() >= LEAST_ROUGH_ELEMENTS and _has_bfloat16():
+            layer.forward = _roughly(layer)  # type: ignore[method-assign, assignment]
+        else:
+            layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
 
 
 def weight_gradient(gradients: Tensor, inputs: Tensor) -> Tensor:
@@ -30,10 +45,30 @@ def weight_gradient(gradients: Tensor, inputs: Tensor) -> Tensor:
     return gradients.T @ inputs
 
 
-def keep_no_kernels() -> None:
-    """Where shapes seldom recur, the caches of kernels only waste a gigabyte. Call this before their use."""
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+def keep_few_kernels() -> None:
+    """Where shapes seldom recur, whole caches of kernels waste a gigabyte. Call this before their use."""
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
+
+
+def _roughly(layer: nn.Linear) -> Callable[[Tensor], Tensor]:
+    halved = cache(lambda: (layer.weight.bfloat16(), None if layer.bias is None else layer.bias.bfloat16()))
+
+    def forward(inputs: Tensor) -> Tensor:
+        if torch.is_grad_enabled() and inputs.is_cpu:
+            return functional.linear(inputs.bfloat16(), *halved()).float()
+        return linear(inputs, layer.weight, layer.bias)
+
+    return forward
+
+
+def _has_bfloat16() -> bool:
+    return "avx512_bf16" in _processor()
+
+
+@cache
+def _processor() -> str:
+    return CPU_INFO.read_text() if CPU_INFO.exists() else ""
 
 
 def _suits_onednn(matrix: Tensor) -> bool:
@@ -45,10 +80,9 @@ def _suits_onednn(matrix: Tensor) -> bool:
 @cache
 def _prefers_onednn() -> bool:
     # The operator is not public, so it is tried first.
-    with suppress(OSError, AttributeError, RuntimeError):
+    with suppress(AttributeError, RuntimeError):
         _by_onednn(torch.ones(1, 1), torch.ones(1, 1), None)
-        is_amd = "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
-        return is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        return "AuthenticAMD" in _processor() and torch.backends.cpu.get_cpu_capability() == "AVX512"
     return False
 
 

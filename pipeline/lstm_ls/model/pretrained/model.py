@@ -21,6 +21,7 @@ from lstm_ls.model.pretrained.beam import Hypothesis, beam_search
 from lstm_ls.model.pretrained.text import SHORT, as_sentence, endings, finish
 from lstm_ls.model.pretrained.tree import build_tree, groups
 from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.products import speed_up
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import file_digest
 
@@ -52,6 +53,7 @@ class PretrainedModel(CaptionModel):
             from lstm_ls.model.pretrained import adapter  # peft takes seconds to load
 
             self.adapter = adapter.Adapter(network, settings)
+        speed_up(network)
 
     @classmethod
     def new(cls, settings: Model, sources: Sequence[Description | None], parent: Path | None) -> Self:
