@@ -69,7 +69,7 @@ def test_features_are_the_same(monkeypatch, tmp_path):
     torch.testing.assert_close(*both_ways(monkeypatch, lambda: extractor(pixels)))
 
 
-def test_frozen_layers_are_rough_only_in_training(monkeypatch):
+def test_frozen_layers_are_rounded_only_where_that_is_allowed(monkeypatch):
     monkeypatch.setattr(products, "_has_bfloat16", lambda: True)
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(400, 400).requires_grad_(False), torch.randn(3, 400, requires_grad=True)
@@ -79,8 +79,8 @@ def test_frozen_layers_are_rough_only_in_training(monkeypatch):
 
     exact = compute()
     products.speed_up(layer)
+    torch.testing.assert_close(compute(), exact)
+    products.speed_up(layer, may_round=True)
     rough = compute()
     torch.testing.assert_close(rough, exact, rtol=0.02, atol=0.02)
     assert (rough[0] - exact[0]).abs().max() > 1e-4
-    with torch.no_grad():
-        torch.testing.assert_close(layer(inputs), exact[0])

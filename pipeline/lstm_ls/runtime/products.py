@@ -24,14 +24,14 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return (_by_onednn if _suits_onednn(weight) else functional.linear)(inputs, weight, bias)
 
 
-def speed_up(network: nn.Module) -> None:
-    """Has its linear layers use `linear`.
+def speed_up(network: nn.Module, *, may_round: bool = False) -> None:
+    """Has its linear layers use `linear` or, if they `may_round`, the large frozen ones bfloat16.
 
-    In training, its large frozen ones multiply in bfloat16, on a processor that has instructions for that.
+    That is only on a processor that has instructions for it.
     """
     for layer in (one for one in network.modules() if type(one) is nn.Linear):
         is_frozen = not any(one.requires_grad for one in layer.parameters())
-        if is_frozen and layer.weight.numel() >= LEAST_ROUGH_ELEMENTS and _has_bfloat16():
+        if may_round and is_frozen and layer.weight.numel() >= LEAST_ROUGH_ELEMENTS and _has_bfloat16():
             layer.forward = _roughly(layer)  # type: ignore[method-assign, assignment]
         else:
             layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
@@ -52,10 +52,11 @@ def keep_few_kernels() -> None:
 
 
 def _roughly(layer: nn.Linear) -> Callable[[Tensor], Tensor]:
+    """The weights are read at the first use, so that an adapter can be merged into them before it."""
     halved = cache(lambda: (layer.weight.bfloat16(), None if layer.bias is None else layer.bias.bfloat16()))
 
     def forward(inputs: Tensor) -> Tensor:
-        if torch.is_grad_enabled() and inputs.is_cpu:
+        if inputs.is_cpu:
             return functional.linear(inputs.bfloat16(), *halved()).float()
         return linear(inputs, layer.weight, layer.bias)
 

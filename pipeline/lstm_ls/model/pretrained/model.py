@@ -53,7 +53,7 @@ class PretrainedModel(CaptionModel):
             from lstm_ls.model.pretrained import adapter  # peft takes seconds to load
 
             self.adapter = adapter.Adapter(network, settings)
-        speed_up(network)
+        speed_up(network, may_round=bool(self.adapter))
 
     @classmethod
     def new(cls, settings: Model, sources: Sequence[Description | None], parent: Path | None) -> Self:
