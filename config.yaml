@@ -136,7 +136,7 @@ experiment_defaults:
   train:
     likelihood_weight: 1.0    # 0 gives Eq. 11 as printed
     listwise_weight: 0.1      # 0 gives a plain likelihood captioner
-    ranking: linear           # linear (Eq. 10), logistic or hinge
+    ranking: linear           # linear (Eq. 10), logistic, hinge, or chance: linear, on each sentence's share of its list
     margin: 1.0               # of the hinge
     graded: false             # a pair's margin (linear, logistic: its weight) grows with the gap between its distances
     per_word: false           # rank by energy / length; a sum favours short sentences
@@ -190,10 +190,13 @@ experiments:
     warm_up: {epochs: 1, learning_rate: 0.001}
     lists: {source: own, k: 8}
     train:
-      {likelihood_weight: 1, listwise_weight: 5, ranking: logistic, graded: true, listwise_from: 1, epochs: 1,
-       learning_rate: 0.0003, weight_decay: 0, clips_per_batch: 2, captions_per_clip: 12, min_batches: 30, init_from: null}
+      {likelihood_weight: 1, listwise_weight: 10, ranking: chance, graded: true, neighbour_share: 0.3, listwise_from: 1,
+       epochs: 1, learning_rate: 0.0003, weight_decay: 0, clips_per_batch: 2, captions_per_clip: 12, min_batches: 30,
+       init_from: null}
     generate: {beam_size: 8}
-    rank: {folds: null, retrieved: 0, shortlist: 4, weights: {energy: -1, partners: -0.5, similar: 10, concepts: 0.5, text: 50}}
+    rank:
+      {folds: null, retrieved: 0, shortlist: 4,
+       weights: {energy: -0.4, partners: -0.6, length: 0.3, candidates: 17, similar: 65, concepts: 0.4, text: 165}}
   demo:
     features: [{backbone: resnet18, frames: 4}]
     model: {hidden_size: 128, dropout: 0.2, frames: 4}
@@ -316,6 +319,6 @@ studies:
     features: null
     control: Control
     rows:
-      Control: {rank: &alone {folds: null, weights: null}, train: {listwise_weight: 0, neighbour_share: 0.3}}
+      Control: {rank: &alone {folds: null, weights: null}, train: {listwise_weight: 0}}
       Own candidates: {rank: *alone}
       FAISS lists: {rank: *alone, lists: {source: captions, k: 4}}

@@ -5,10 +5,24 @@ datasets:
   msvd: {root: ../shared/msvd, missing_clips: skip}
 experiments:
   best: {seeds: [0, 1, 2]}
+  tuned: {seeds: [0, 1, 2]}
 
 studies:
   table3: {seeds: [0]}
   table4: {seeds: [0]}
+  ranking: {rows: {FAISS lists: {seeds: [0]}}}
+
+  # The ranking term of `tuned`.
+  terms:
+    base: tuned
+    folds: 2
+    seeds: [0]
+    rows:
+      Control: {rank: &alone {weights: null}, train: {listwise_weight: 0}}
+      Logistic: {rank: *alone, train: {ranking: logistic, listwise_weight: 1, neighbour_share: 0}}
+      Strong logistic: {rank: *alone, train: {ranking: logistic, listwise_weight: 5, neighbour_share: 0}}
+      Chances alone: {rank: *alone, train: {listwise_weight: 40, neighbour_share: 0}}
+      Chances: {rank: *alone}
 
   # Can the listwise term be made to help? Rows that start late share the control's first nine epochs.
   search:

@@ -151,6 +151,19 @@ def test_graded_ranking_terms(ranking, cost):
     assert found.item() == pytest.approx((cost(2, 0.5) + cost(1, 1.5) + cost(-1, 1)) / 6)
 
 
+@given(st.lists(st.tuples(st.integers(0, 3), st.floats(0, 15)), min_size=2, max_size=6))
+def test_the_term_on_chances_is_the_expected_distance_of_the_sentence_that_is_chosen(listed):
+    distances, energies = np.array(listed).T
+    matrices = graded_matrices(np.array([[*distances, -1]]))
+    found = ranking_term(
+        torch.tensor([[*energies, 0]]), torch.tensor(matrices), experiment(train={"ranking": "chance"}).train
+    )
+    gaps = np.abs(distances[:, None] - distances)
+    expected = np.average(distances - distances.mean(), weights=np.exp(-energies))
+    scale = gaps[gaps > 0].mean() * (len(listed) + 1) / 2 if gaps.any() else 1
+    assert found.item() == pytest.approx(expected / scale, abs=1e-6)
+
+
 def test_the_settings_name_every_ranking_term():
     assert set(get_args(Train.model_fields["ranking"].annotation)) == set(RANKING_TERMS)
 

@@ -179,7 +179,7 @@ class Model(Section):
 class Train(Section):
     likelihood_weight: NonNegativeFloat
     listwise_weight: NonNegativeFloat
-    ranking: Literal["linear", "logistic", "hinge"]
+    ranking: Literal["linear", "logistic", "hinge", "chance"]
     margin: NonNegativeFloat
     graded: bool
     per_word: bool

@@ -12,6 +12,7 @@ RANKING_TERMS: dict[str, Callable[[Tensor, Tensor, float], Tensor]] = {
     "linear": lambda agreement, gaps, _: -agreement * gaps,  # Eq. 11
     "logistic": lambda agreement, gaps, _: softplus(-agreement) * gaps,
     "hinge": lambda agreement, gaps, margin: relu(margin * gaps - agreement),
+    "chance": lambda agreement, gaps, _: -agreement * gaps,  # Eq. 11, on `_chances`
 }
 
 
@@ -35,8 +36,15 @@ def objective(
 
 def ranking_term(listed: Tensor, triplets: Tensor, settings: Train) -> Tensor:
     """Each list's cost, averaged over its K (K - 1) ordered pairs: (n,). A tied pair costs nothing."""
+    if settings.ranking == "chance":
+        listed = -_chances(listed, triplets)
     relaxed = -(listed[:, :, None] - listed[:, None, :])  # Eq. 10
     signs, gaps = triplets.sign(), triplets.abs()  # a gap is 0 or 1, unless the matrices are graded
     costs = RANKING_TERMS[settings.ranking](relaxed * signs, gaps, settings.margin)
     k = listed.shape[1]
     return costs.sum((1, 2)) / (k * (k - 1))
+
+
+def _chances(listed: Tensor, triplets: Tensor) -> Tensor:
+    """That each sentence is the one chosen from its list. Only the head of a list then matters."""
+    return (-listed).masked_fill(~triplets.bool().any(2), -1e9).softmax(1)
