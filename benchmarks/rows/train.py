@@ -50,8 +50,8 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     import torch
 
     from benchmarks.peer import Peer
-    from lstm_ls.model.families import new_model
     from lstm_ls.model.folder import Features
+    from lstm_ls.model.lstm.model import LstmModel
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.training.batches import Examples, epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, update
@@ -62,7 +62,9 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     examples = Examples(videos, clips, list(map(" ".join, table["words"])), **np.load(lists))
     torch.manual_seed(0)
     text = {"words": words.words, "casing": {}, "capitalise": False}
-    ours = new_model(PAPER.model, Features((None,), [FEATURES], PAPER.pool), text, videos, examples.sentences)
+    ours = LstmModel.new(
+        PAPER.model, Features((None,), [FEATURES], PAPER.pool), text, videos, examples.sentences
+    )
     network, numbers = ours.network.to(choose_device(inputs.device)), ours.reading(examples.sentences)[0]
     model: torch.nn.Module
     if kind == "ours":

@@ -47,8 +47,8 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
 
     from benchmarks.peer import Peer
     from lstm_ls.config.files import read_yaml
-    from lstm_ls.model.families import new_model
     from lstm_ls.model.folder import Features
+    from lstm_ls.model.lstm.model import LstmModel
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.storage.documents import read_document
     from lstm_ls.training.batches import epoch_batches
@@ -72,7 +72,7 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
 
     torch.manual_seed(seed)
     layout = Features((None,), examples.videos.shape[-1:], step.one("pool").settings["settings"])
-    model = new_model(step.settings["model"], layout, text, examples.videos, examples.sentences)
+    model = LstmModel.new(step.settings["model"], layout, text, examples.videos, examples.sentences)
     network = model.network
     optimiser = prepare(network.to(choose_device(inputs.device)), settings)
     loss_of = (

@@ -92,7 +92,7 @@ def _whole_model(hub: str, revision: str | None, companions: Sequence[str]) -> P
     files = snapshot_download(
         hub, revision=revision, allow_patterns=WHOLE_MODEL, dry_run=True, tqdm_class=bar
     )
-    logger.warning("Downloading %s (%.1f GB), once.", hub, sum(one.file_size for one in files) / 1e9)
+    logger.warning("Downloading %s (%.1f GB), once.", hub, sum(one.file_size or 0 for one in files) / 1e9)
     # The weights come last, so that with them all is here.
     for one in sorted(files, key=lambda one: one.filename.startswith("model")):
         file = hf_hub_download(hub, one.filename, revision=one.commit_hash, tqdm_class=_HUB_BAR)

@@ -140,7 +140,7 @@ def _training(experiment: Experiment, catalog: Step, usable: Step, sources: Step
     pool = Step(name, "pool", {"settings": experiment.pool, "frames": model.reads_frames}, (usable, *sources))
     if not experiment.is_trained:
         return Step(name, "adopt", {"model": model, "seed": seed}, (usable, pool))
-    words = {"settings": experiment.vocabulary, "unpaired": experiment.unpaired}
+    words: dict[str, object] = {"settings": experiment.vocabulary, "unpaired": experiment.unpaired}
     words |= {"as_written": True} if experiment.is_pretrained else {}
     vocabulary = Step(name, "vocabulary", words, (catalog, usable), experiment.unpaired)
     embed = []
