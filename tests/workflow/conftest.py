@@ -40,8 +40,9 @@ def trained(tmp_path_factory, tiny):
     with (project / "captions.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
     shutil.copy(tiny["weights"], project / "tiny.safetensors")
-    project.command("init", ".", "--videos", "clips", "--captions", "captions.csv")
-    assert "experiment: best" in (project / "config.yaml").read_text()
+    said = project.command("init", ".", "--videos", "clips", "--captions", "captions.csv").stderr
+    assert "is `tuned`" in said and " minutes on this machine" in said
+    assert "experiment: tuned" in (project / "config.yaml").read_text()
     project.configure(
         experiment="siglip2",
         score={"meteor": False},

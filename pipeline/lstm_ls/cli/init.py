@@ -6,6 +6,8 @@ import shlex
 import sys
 from pathlib import Path
 
+from lstm_ls.cli.advice import duration, experiment_for
+from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.errors import UserError, listing
 
 PROJECT_CONFIG = "config.yaml"
@@ -13,7 +15,9 @@ TEMPLATE = """\
 # This project's settings: only what differs from the defaults. Train and score with `lstm-ls run`.
 # Every setting is listed by `lstm-ls run --defaults`.
 
-experiment: best              # its model folder holds your training captions; siglip2's does not
+# tuned adapts a pretrained model, which knows English; best is a quicker LSTM, for any language.
+# Both model folders hold your training captions; siglip2's does not.
+experiment: {experiment}
 
 datasets:
   custom:
@@ -25,10 +29,10 @@ datasets:
 score:
   meteor: {meteor}                # needs Java
 
-# To change how the model is trained:
+# To change a setting of the model:
 # experiments:
-#   best:
-#     train: {{epochs: 30}}
+#   {experiment}:
+#     generate: {{max_words: 60}}
 """
 
 
@@ -68,19 +72,19 @@ def run(arguments: argparse.Namespace) -> int:
             f"There is no Java, so METEOR is left out. With Java, set `meteor: true` in {config}.",
             file=sys.stderr,
         )
-    write_text(
-        config,
-        TEMPLATE.format(videos=_quoted(videos, folder), captions=_quoted(captions, folder), meteor=meteor),
-    )
-
-    # The config is there first, because it is where the remedy for a problem may go.
+    fields = {"videos": _quoted(videos, folder), "captions": _quoted(captions, folder), "meteor": meteor}
     try:
         catalog = read_catalog(dataset_settings(videos=videos, captions=captions))
     except UserError as error:
+        # The config is where the remedy may go.
+        write_text(config, TEMPLATE.format(experiment=experiment_for({"train": len(files)}), **fields))
         raise UserError(
             f"{error}\n{config} has been written. Mend this, and then use `lstm-ls run` there."
         ) from error
-    splits = ", ".join(f"{count} {split}" for split, count in catalog.clips["split"].value_counts().items())
+    counts = {str(split): count for split, count in catalog.clips["split"].value_counts().items()}
+    experiment, cores = experiment_for(counts), usable_cores()
+    write_text(config, TEMPLATE.format(experiment=experiment, **fields))
+    splits = ", ".join(f"{count} {split}" for split, count in counts.items())
     lines = [f"Wrote {config}. Clips: {len(catalog.clips)} ({splits}). Captions: {len(catalog.captions)}."]
     lines += [f"Note: {note}" for note in catalog.notes]
     if missing := list(catalog.clips.loc[~catalog.clips["video"].isin(files), "clip"]):
@@ -88,6 +92,10 @@ def run(arguments: argparse.Namespace) -> int:
             f"Warning: these clips have no video, and will stop the run:\n{listing(missing, 5)}\n"
             f"Add their files, or set `missing_clips: skip` in {config}."
         )
+    lines.append(
+        f"The experiment is `{experiment}`. With short clips, it takes about "
+        f"{duration(experiment, counts, cores)} on this machine's CPU, after its downloads."
+    )
     print(*lines, f"Next: cd {shlex.quote(str(folder))} && lstm-ls run", sep="\n", file=sys.stderr)
     return 0
 
