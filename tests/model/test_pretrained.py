@@ -204,8 +204,9 @@ def test_an_answer_ends_with_a_sentence_or_a_word(answer, is_whole, one_sentence
     assert finish(answer, is_whole, 30, one_sentence=one_sentence) == expected
 
 
-def test_a_sentence_may_end_after_its_third_word():
-    assert endings("A man runs, and falls!") == ["A man runs.", "A man runs, and.", "A man runs, and falls!"]
+def test_a_sentence_may_end_after_its_third_word_but_not_in_a_phrase():
+    assert endings("A man runs, and falls!") == ["A man runs.", "A man runs, and falls!"]
+    assert endings("A man is shooting at a.") == ["A man is shooting."]
     assert endings("Rain.") == ["Rain."]
 
 

@@ -7,6 +7,10 @@ DETAILED = "Describe this video in one paragraph."
 FEWEST_WORDS = 3
 # A full stop after an initial or a title ends no sentence.
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)[.!?]+[\"')”’]*(?= |$)")
+_DANGLING = re.compile(
+    r" (a|an|the|his|its|their|is|are|was|were|be|being|has|have|and|or|but|while|as|that|who|which"
+    r"|of|in|on|at|to|for|from|with|by|into|onto)\.$"
+)
 
 
 def finish(answer: str, is_whole: bool, max_words: int, *, one_sentence: bool) -> str:
@@ -32,10 +36,8 @@ def as_sentence(caption: str) -> str:
 
 
 def endings(sentence: str) -> list[str]:
-    """The sentence ended after each of its words. Greedy search takes every chance to go on, so the
-    likeliest of these is mostly shorter than the whole."""
+    """The sentence ended after each of its words that can end one. Greedy search takes every chance to go
+    on, so the likeliest of these is mostly shorter than the whole."""
     words = sentence.split()
-    return [
-        *(" ".join(words[:count]).rstrip(",;:") + "." for count in range(FEWEST_WORDS, len(words))),
-        sentence,
-    ]
+    shorter = (" ".join(words[:count]).rstrip(",;:") + "." for count in range(FEWEST_WORDS, len(words)))
+    return [one for one in (*shorter, sentence) if not _DANGLING.search(one)] or [sentence]
