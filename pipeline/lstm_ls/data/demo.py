@@ -174,7 +174,9 @@ def _draw(scene: Scene, rng: random.Random) -> list[Image.Image]:
 
 def _write_video(path: Path, frames: list[Image.Image]) -> None:
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", RATE, options={"preset": "veryfast", "crf": "20"})
+        # With AVX-512, x264's own routines give other bytes from one run to the next.
+        options = {"preset": "veryfast", "crf": "20", "x264-params": "cpu-independent=1"}
+        stream = container.add_stream("libx264", RATE, options=options)
         stream.width = stream.height = SIDE
         stream.pix_fmt = "yuv420p"
         # The bytes would otherwise depend on the number of cores.
