@@ -128,7 +128,11 @@ def test_a_killed_tuning_resumes_to_the_same_captions(tuned, tmp_path):
 
 def test_a_subset_learns_its_ranker_from_its_own_clips_and_first_captions(tuned, tmp_path):
     project = tuned.copy(tmp_path / "copy")
-    few = {"subset": {"clips": 6, "captions": 1}, "rank": {"folds": 2}, "train": {"listwise_weight": 0}}
+    few = {
+        "subset": {"clips": 6, "captions": 1},
+        "rank": {"folds": 2},
+        "train": {"listwise_weight": 0, "neighbour_share": 0},
+    }
     project.configure(experiments={"tuned": few | {"warm_up": {"epochs": 0}}})
     before = project.find("work/custom/vocabulary/*/sentences.parquet")
     assert not project.jobs(METRICS).keys() & {"decode", "extract"}

@@ -15,7 +15,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 # oneDNN compiles a kernel for each new shape, which a smaller matrix does not repay.
-LEAST_ELEMENTS, LEAST_ROUGH_ELEMENTS = 500_000, 100_000
+LEAST_ELEMENTS = 500_000
+LEAST_ROUNDED_WIDTH = 128  # a thinner product is not worth its casts
 CPU_INFO = Path("/proc/cpuinfo")
 
 
@@ -31,7 +32,7 @@ def speed_up(network: nn.Module, *, may_round: bool = False) -> None:
     """
     for layer in (one for one in network.modules() if type(one) is nn.Linear):
         is_frozen = not any(one.requires_grad for one in layer.parameters())
-        if may_round and is_frozen and layer.weight.numel() >= LEAST_ROUGH_ELEMENTS and _has_bfloat16():
+        if may_round and is_frozen and min(layer.weight.shape) >= LEAST_ROUNDED_WIDTH and _has_bfloat16():
             layer.forward = _roughly(layer)  # type: ignore[method-assign, assignment]
         else:
             layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
