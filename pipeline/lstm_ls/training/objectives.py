@@ -1,18 +1,32 @@
 """The listwise objective, Eq. 10 and 11, and the likelihood beside it. Weight decay is in the optimiser."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from torch import Tensor
 from torch.nn.functional import relu, softplus
 
 from lstm_ls.config.settings import Train
 
-# By `train.ranking`, a pair's cost: from how far it is in the right order, its gap, and the margin.
-RANKING_TERMS: dict[str, Callable[[Tensor, Tensor, float], Tensor]] = {
-    "linear": lambda agreement, gaps, _: -agreement * gaps,  # Eq. 11
-    "logistic": lambda agreement, gaps, _: softplus(-agreement) * gaps,
-    "hinge": lambda agreement, gaps, margin: relu(margin * gaps - agreement),
-    "chance": lambda agreement, gaps, _: -agreement * gaps,  # Eq. 11, on `_chances`
+
+def _negative_chances(listed: Tensor, triplets: Tensor) -> Tensor:
+    """That each sentence is the one chosen from its list. Only the head of a list then matters."""
+    return -(-listed).masked_fill(~triplets.bool().any(2), -1e9).softmax(1)
+
+
+class Term(NamedTuple):
+    # Of a pair: from how far it is in the right order, its gap, and the margin. The default is Eq. 11.
+    cost: Callable[[Tensor, Tensor, float], Tensor] = lambda agreement, gaps, _: -agreement * gaps
+    # What is compared, from the energies and the triplets.
+    values: Callable[[Tensor, Tensor], Tensor] = lambda listed, _: listed
+
+
+# By `train.ranking`.
+RANKING_TERMS = {
+    "linear": Term(),
+    "logistic": Term(lambda agreement, gaps, _: softplus(-agreement) * gaps),
+    "hinge": Term(lambda agreement, gaps, margin: relu(margin * gaps - agreement)),
+    "chance": Term(values=_negative_chances),
 }
 
 
@@ -36,15 +50,10 @@ def objective(
 
 def ranking_term(listed: Tensor, triplets: Tensor, settings: Train) -> Tensor:
     """Each list's cost, averaged over its K (K - 1) ordered pairs: (n,). A tied pair costs nothing."""
-    if settings.ranking == "chance":
-        listed = -_chances(listed, triplets)
+    term = RANKING_TERMS[settings.ranking]
+    listed = term.values(listed, triplets)
     relaxed = -(listed[:, :, None] - listed[:, None, :])  # Eq. 10
     signs, gaps = triplets.sign(), triplets.abs()  # a gap is 0 or 1, unless the matrices are graded
-    costs = RANKING_TERMS[settings.ranking](relaxed * signs, gaps, settings.margin)
+    costs = term.cost(relaxed * signs, gaps, settings.margin)
     k = listed.shape[1]
     return costs.sum((1, 2)) / (k * (k - 1))
-
-
-def _chances(listed: Tensor, triplets: Tensor) -> Tensor:
-    """That each sentence is the one chosen from its list. Only the head of a list then matters."""
-    return (-listed).masked_fill(~triplets.bool().any(2), -1e9).softmax(1)
