@@ -1,6 +1,7 @@
 """The pretrained family: tiny random models of each architecture, and the real default."""
 
 from itertools import accumulate
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -21,7 +22,8 @@ from lstm_ls.features.extraction import Extractor, describe, described_weights
 from lstm_ls.model.families import load_model, new_model
 from lstm_ls.model.folder import WEIGHTS, Card, Features, read_card, write_card
 from lstm_ls.model.pretrained.bans import Bans
-from lstm_ls.model.pretrained.beam import Prompts, beam_search
+from lstm_ls.model.pretrained.beam import beam_search
+from lstm_ls.model.pretrained.prompts import Prompts
 from lstm_ls.model.pretrained.text import endings, finish, holds_a_sentence
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.checkpoints import Checkpoints
@@ -89,6 +91,19 @@ def test_candidates_are_distinct_words_in_the_order_of_their_log_probability(tin
         assert scores == pytest.approx(
             model.log_prob(video[None], texts, np.zeros(len(texts), int))[0].tolist()
         )
+
+
+LISTS_OF_TOKENS = st.lists(st.lists(st.integers(3, 5), min_size=1, max_size=4), max_size=3)
+
+
+@given(st.lists(LISTS_OF_TOKENS, min_size=3, max_size=3), st.sampled_from([1, 8, 512]))
+def test_sentences_read_after_a_batch_of_prompts_score_as_they_do_alone(tiny, sentences, at_once):
+    model, videos, asked = tiny[0], tiny[3][[0, 1, 0]], dict(enumerate(sentences))
+    with torch.no_grad(), patch("lstm_ls.model.pretrained.prompts.TOKENS_AT_ONCE", at_once):
+        found = dict(Prompts.read(model.network, model._questions(videos)).log_probs(model.network, asked))
+        for clip, some in asked.items():
+            alone = [model._log_prob(videos[clip], [one]).item() for one in some]
+            assert found.get(clip, []) == pytest.approx(alone, abs=1e-3)
 
 
 @pytest.mark.parametrize("beam", [1, 4])

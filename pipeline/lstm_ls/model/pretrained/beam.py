@@ -8,27 +8,12 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
+from lstm_ls.model.pretrained.prompts import Prompts
+
 
 class Hypothesis(NamedTuple):
     tokens: list[int]  # with its end, unless it was stopped
     total: float  # its log probability
-
-
-class Prompts(NamedTuple):
-    """What the network made of a batch of prompts."""
-
-    layers: list[tuple[Tensor, Tensor]]  # each one's keys and values, (clips, heads, length, size)
-    logits: Tensor  # (clips, 1, vocabulary), of the first token that follows
-
-    @classmethod
-    def read(cls, network: Any, embedded: Tensor) -> "Prompts":
-        """From (clips, length, width)."""
-        cache = DynamicCache()
-        logits = network(inputs_embeds=embedded, cache=cache, use_cache=True, logits_to_keep=1).logits
-        return cls([(keys, values) for keys, values, *_ in cache], logits)
-
-    def of(self, clip: int) -> "Prompts":
-        return Prompts([(k[clip, None], v[clip, None]) for k, v in self.layers], self.logits[clip, None])
 
 
 def beam_search(
@@ -47,7 +32,7 @@ def beam_search(
     `apart_after`, each hypothesis goes on greedily, and none crowds another out. A clip's search stops once
     each of its hypotheses is finished or `suffices`.
     """
-    (count, _, length, _), logits = prompts.layers[0][0].shape, prompts.logits
+    count, length, logits = len(prompts.logits), prompts.length, prompts.logits
     device, cache = logits.device, DynamicCache(prompts.layers)
     clips, found = list(range(count)), {}
     tokens = torch.zeros((count, 1, 0), dtype=torch.long, device=device)  # (clips, beam, depth)

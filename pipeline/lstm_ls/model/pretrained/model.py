@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
-from transformers import DynamicCache
 
 from lstm_ls.config.settings import Model
 from lstm_ls.features.backbones.vlm import ask, open_model
@@ -18,7 +17,8 @@ from lstm_ls.features.extraction import described_weights
 from lstm_ls.model.folder import NO_FILES, WEIGHTS, Card, checked, read_card
 from lstm_ls.model.interface import Candidate, CaptionModel
 from lstm_ls.model.pretrained.bans import Bans
-from lstm_ls.model.pretrained.beam import Hypothesis, Prompts, beam_search
+from lstm_ls.model.pretrained.beam import Hypothesis, beam_search
+from lstm_ls.model.pretrained.prompts import Prompts
 from lstm_ls.model.pretrained.text import SHORT, as_sentence, endings, finish, holds_a_sentence
 from lstm_ls.model.pretrained.tree import build_tree, groups
 from lstm_ls.runtime.errors import UserError
@@ -101,10 +101,10 @@ class PretrainedModel(CaptionModel):
                 beams = beam_search(
                     self.network, prompts, n, most_tokens, self.ends, self._bans, suffices=suffices
                 )
-                for clip, beam in enumerate(beams):
+                for captions in self._captions(prompts, beams, max_words):
                     candidates = (
                         Candidate(text, total / len(self._encode(text)) ** length_penalty)
-                        for text, total in self._captions(prompts.of(clip), beam, max_words).items()
+                        for text, total in captions.items()
                     )
                     found.append(sorted(candidates, key=lambda candidate: -candidate.score)[:n])
                 progress.update(len(batch))
@@ -116,10 +116,8 @@ class PretrainedModel(CaptionModel):
         prompts = Prompts.read(self.network, self._questions(videos))
         most_tokens = (8 if self.adapter else 1) * max_words + 8
         beams = beam_search(self.network, prompts, BEGINNINGS, most_tokens, self.ends, self._bans, BEGINNING)
-        read = partial(self._captions, max_words=max_words, every_ending=True)
-        return [
-            [Candidate(*one) for one in read(prompts.of(n), beam).items()] for n, beam in enumerate(beams)
-        ]
+        found = self._captions(prompts, beams, max_words, every_ending=True)
+        return [[Candidate(*one) for one in captions.items()] for captions in found]
 
     def save(self, folder: Path) -> dict[str, Any]:
         if not self.adapter:
@@ -158,39 +156,37 @@ class PretrainedModel(CaptionModel):
         embedded: Tensor = self.network.get_input_embeddings()(tokens)
         return embedded.masked_scatter(is_frame[..., None], videos)
 
-    def _log_prob(self, video: Tensor | Prompts, sentences: list[list[int]]) -> Tensor:
-        """Of a video, or of its prompt where that has been read."""
-        tree, first = build_tree(len(self.question), sentences), len(self.question) - 1
+    def _log_prob(self, video: Tensor, sentences: list[list[int]]) -> Tensor:
+        tree = build_tree(len(self.question), sentences)
         row = self.network.get_input_embeddings()(self.tensor(np.array(tree.tokens, np.int64)))
-        if isinstance(video, Prompts):
-            known, cache = video.logits[0], DynamicCache(video.layers)
-        else:
-            known, cache, row = row.new_zeros(0), None, torch.cat([self._questions(video[None])[0], row])
         logits = self.network(
-            inputs_embeds=row[None],
-            attention_mask=tree.sees[None, None, -len(row) :].to(self.device),
-            position_ids=tree.positions[None, -len(row) :].to(self.device),
-            logits_to_keep=len(tree.tokens) + 1 - len(known),
-            cache=cache,
-            use_cache=cache is not None,
-        ).logits[0]
-        table = (torch.cat([known, logits]) if len(known) else logits).log_softmax(1)
-        # In one look-up, since the gradient of each is as large as the table.
-        steps = table[np.concatenate(tree.paths) - first, np.concatenate(sentences)]
-        return torch.stack([part.sum() for part in steps.split(list(map(len, sentences)))])
+            inputs_embeds=torch.cat([self._questions(video[None])[0], row])[None],
+            attention_mask=tree.sees[None, None].to(self.device),
+            position_ids=tree.positions[None].to(self.device),
+            logits_to_keep=len(tree.tokens) + 1,
+            use_cache=False,
+        ).logits
+        return tree.totals(logits[0])
 
     def _captions(
-        self, prompt: Prompts, beam: list[Hypothesis], max_words: int, *, every_ending: bool = False
-    ) -> dict[str, float]:
+        self, prompts: Prompts, beams: list[list[Hypothesis]], max_words: int, *, every_ending: bool = False
+    ) -> list[dict[str, float]]:
         """With their log probabilities. One that is not just what the search wrote is read again."""
+        encoded = [self._finished(beam, max_words, every_ending) for beam in beams]
+        known = [{tuple(tokens): total for tokens, total in beam} for beam in beams]
+        new = {n: [one for one in some.values() if one not in known[n]] for n, some in enumerate(encoded)}
+        for clip, totals in prompts.log_probs(self.network, new):
+            known[clip] |= zip(new[clip], totals, strict=True)
+        return [{text: known[n][tokens] for text, tokens in some.items()} for n, some in enumerate(encoded)]
+
+    def _finished(
+        self, beam: list[Hypothesis], max_words: int, every_ending: bool
+    ) -> dict[str, tuple[int, ...]]:
+        """The captions that it gives, with their tokens."""
         texts = [
             finish(self._decode(tokens), tokens[-1] in self.ends, max_words, one_sentence=self.is_short)
             for tokens, _ in beam
         ]
         if self.is_short or every_ending:
             texts = [ended for text in texts for ended in endings(text)]
-        known = {tuple(tokens): total for tokens, total in beam}
-        encoded = {self.for_people(text): tuple(self._encode(text)) for text in texts}
-        if new := [tokens for tokens in encoded.values() if tokens not in known]:
-            known |= zip(new, self._log_prob(prompt, list(map(list, new))).tolist(), strict=True)
-        return {text: known[tokens] for text, tokens in encoded.items()}
+        return {self.for_people(text): tuple(self._encode(text)) for text in texts}

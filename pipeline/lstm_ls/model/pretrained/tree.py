@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,10 +15,18 @@ class TokenTree(NamedTuple):
     tokens: list[int]  # after the prompt
     sees: Tensor  # (row, row), true where the first may attend to the second
     paths: list[list[int]]  # for each token of each sentence, the place that predicts it
+    sentences: Sequence[Sequence[int]]
 
     @property
     def positions(self) -> Tensor:
         return self.sees.sum(1) - 1
+
+    def totals(self, logits: Tensor) -> Tensor:
+        """Each sentence's log probability, from the logits of the prompt's last place and those after it."""
+        # In one look-up, since the gradient of each is as large as the table.
+        places = np.concatenate(self.paths) - self.paths[0][0]
+        steps = logits.log_softmax(1)[places, np.concatenate(self.sentences)]
+        return torch.stack([part.sum() for part in steps.split(list(map(len, self.sentences)))])
 
 
 def groups(
@@ -45,4 +54,4 @@ def build_tree(prompt_length: int, sentences: Sequence[Sequence[int]]) -> TokenT
     sees[:prompt_length, :prompt_length] = torch.ones(prompt_length, prompt_length).tril().bool()
     for (parent, _), place in places.items():
         sees[place] |= sees[parent]
-    return TokenTree([token for _, token in places], sees, paths)
+    return TokenTree([token for _, token in places], sees, paths, sentences)
