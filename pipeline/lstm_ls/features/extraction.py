@@ -1,6 +1,7 @@
 """From a backbone's settings to its description, and from frames to features."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,9 @@ def describe(backbone: Backbone) -> Description:
                 else ""
             )
         ) from error
-    network, preprocessing = load_backbone(source, file, [backbone.family])
+    with ThreadPoolExecutor(1) as meanwhile:  # a gigabyte's digest takes as long as importing its library
+        sha256 = meanwhile.submit(weights_digest, file)
+        network, preprocessing = load_backbone(source, file, [backbone.family])
     if backbone.precision == "int8":
         from lstm_ls.features.int8 import heavy_layers
 
@@ -51,7 +54,7 @@ def describe(backbone: Backbone) -> Description:
     return Description(
         **source.model_dump(exclude={"revision"}),
         revision=hub_commit(file) if source.hub else None,
-        sha256=weights_digest(file),
+        sha256=sha256.result(),
         frames=backbone.frames,
         precision=backbone.precision,
         preprocessing=preprocessing.model_copy(update=overrides),

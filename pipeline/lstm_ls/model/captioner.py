@@ -209,7 +209,7 @@ class Captioner:
             for key, (result, _) in zip(keys, batch, strict=True):
                 found = tuple(candidates.get(key, ()))
                 yield replace(result, caption=found[0].caption, candidates=found) if found else result
-            size = min(2 * size, CLIPS_AT_ONCE)
+            size = min(4 * size, CLIPS_AT_ONCE)
 
 
 def _begun(place: Result, extractors: list[Repeats], decoded: list[Frames | Failure]) -> Begun:
