@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from lstm_ls.features.repeats import Repeats, look_alike
+from lstm_ls.features.repeats import Repeats, look_alike, to_store
+from lstm_ls.features.store import Entry
 from videofiles import sample, write_video
 
 
@@ -35,3 +36,17 @@ def test_a_slow_fade_adds_up(precision, computed):
         extract = Repeats(extractor, pool)
         found = [extract(np.full((1, 1, 16, 16, 3), level, np.uint8)) for level in (0, 0, 1, 2, 3, 4)]
     assert [one.result() for one in found] == computed
+
+
+def test_a_store_gets_each_clips_own_features_and_equal_frames_are_computed_once():
+    computed = []
+
+    def extractor(pixels):
+        computed.append(pixels.max())
+        return pixels.max(keepdims=True)
+
+    levels = [0, 0, 1, 1, 0]
+    clips = [Entry(str(n), np.full((1, 8, 8, 3), level, np.uint8), f"w{n}") for n, level in enumerate(levels)]
+    found = [(one.key, one.rows.item(), one.warning) for one in to_store(extractor, clips)]
+    assert found == [(str(n), level, f"w{n}") for n, level in enumerate(levels)]
+    assert computed == [0, 1, 0]

@@ -1,10 +1,12 @@
 """Passing over a part of a video that looks as the one before it does, as slides and idle cameras do."""
 
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
 
 import numpy as np
 
 from lstm_ls.features.extraction import Extractor
+from lstm_ls.features.store import Entry
 
 BLOCK = 8  # pixels; its mean hides compression's noise, but not a changed letter
 MOST_CHANGE = 2  # of 255, in any block's colour
@@ -22,6 +24,15 @@ class Repeats:
         if not same(pixels, self.pixels):
             self.pixels, self.features = pixels, self.pool.submit(self.extractor, pixels)
         return self.features
+
+
+def to_store(extractor: Extractor, clips: Iterable[Entry]) -> Iterator[Entry]:
+    """From frames to features. Only equal frames repeat, since what is stored may depend on no other clip."""
+    pixels = np.zeros(0, np.uint8)
+    for clip in clips:
+        if not np.array_equal(clip.rows, pixels):
+            pixels, features = clip.rows, extractor(clip.rows)
+        yield Entry(clip.key, features, clip.warning)
 
 
 def look_alike(first: np.ndarray, second: np.ndarray) -> bool:

@@ -120,12 +120,13 @@ def _features(
 ) -> Iterator[store.Entry]:
     # Imported here, so that a shard with nothing new does not wait for torch.
     from lstm_ls.features.extraction import Extractor, described_weights
+    from lstm_ls.features.repeats import to_store
     from lstm_ls.runtime.devices import choose_device
 
     keep_freed_memory(store.SEGMENT_BYTES // 2)  # that of activations, but not of segments
     file = described_weights(description, job.step.one("weights").settings.get("model"))
     extractor = Extractor(description, file, choose_device(job.config.device), job.config.allow_import)
     with progress_bar("extract", count, "clip") as progress:
-        for entry in frames:
-            yield store.Entry(entry.key, extractor(entry.rows), entry.warning)
+        for entry in to_store(extractor, frames):
+            yield entry
             progress.update()
