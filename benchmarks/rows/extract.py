@@ -1,6 +1,7 @@
 """Video files to stored SigLIP 2 features through the workflow, against the bare float32 forward pass.
 
-The workflow runs once, from nothing. The bare pass is timed twice on `SAMPLE` clips, and the quicker counts.
+The workflow starts from nothing, and its jobs' seconds are given by rule. The bare pass is timed on `SAMPLE`
+clips, and scaled.
 """
 
 import math
@@ -10,7 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Inputs, Run, apart, race, require, require_within_noise, spread, summary
+from benchmarks.harness import (
+    Contender,
+    Inputs,
+    Run,
+    apart,
+    race,
+    require,
+    require_within_noise,
+    spread,
+    summary,
+)
 from benchmarks.msvd import project, sentences, snakemake
 from lstm_ls.config.load import load_config
 from lstm_ls.data.video_index import VideoIndex
@@ -31,15 +42,12 @@ LEAST_COSINE = 0.99
 def measure(inputs: Inputs) -> dict[str, Any]:
     files = link_videos(inputs)
     apart(bare, files[:1], inputs, Run())  # downloads the weights
-    forward = partial(bare, files)
-    contenders = {
+    contenders: dict[str, Contender] = {
         "ours": partial(workflow, files, "float32"),
-        "bare": forward,
+        "bare": partial(bare, files),
         "int8": partial(workflow, files, "int8"),
     }
-    # A run is long, so there is one of each, and the bare pass is timed before and after them.
-    runs = race(inputs, {"bare, before": forward, **contenders}, rounds=1)
-    runs["bare"].seconds = min(runs["bare"].seconds, runs.pop("bare, before").seconds)
+    runs = race(inputs, contenders)
     runs["ours"].operations = runs["int8"].operations = runs["bare"].operations
     ours = runs["ours"].result
     require(
@@ -84,6 +92,9 @@ def workflow(files: list[Path], precision: str, inputs: Inputs, run: Run) -> np.
     )
     with run.timed():
         snakemake(inputs, folder, "all_extract")
+    for mark in folder.glob("work/*/*/*/.*.seconds"):
+        rule = mark.parents[1].name
+        run.notes[rule] = run.notes.get(rule, 0) + float(mark.read_text())
     keys = [clip_key(file_digest(file), None, None) for file in files]
     stored = {entry.key: entry.rows for entry in store.read_keys(next(folder.glob("cache/features/*")), keys)}
     return np.stack([mean_pool(stored[key], SIGLIP2.pool) for key in keys])
