@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -32,10 +31,8 @@ def test_a_slow_fade_adds_up(precision, computed):
         return pixels.max()
 
     extractor.description = SimpleNamespace(precision=precision)
-    with ThreadPoolExecutor(1) as pool:
-        extract = Repeats(extractor, pool)
-        found = [extract(np.full((1, 1, 16, 16, 3), level, np.uint8)) for level in (0, 0, 1, 2, 3, 4)]
-    assert [one.result() for one in found] == computed
+    extract = Repeats(extractor)
+    assert [extract(np.full((1, 1, 16, 16, 3), level, np.uint8)) for level in (0, 0, 1, 2, 3, 4)] == computed
 
 
 def test_a_store_gets_each_clips_own_features_and_equal_frames_are_computed_once():

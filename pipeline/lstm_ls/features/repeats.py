@@ -1,7 +1,6 @@
 """Passing over a part of a video that looks as the one before it does, as slides and idle cameras do."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, Future
 
 import numpy as np
 
@@ -15,14 +14,15 @@ MOST_CHANGE = 2  # of 255, in any block's colour
 class Repeats:
     """For one video's parts. Only `precision: fast` takes frames that are nearly the same for the same."""
 
-    def __init__(self, extractor: Extractor, pool: Executor) -> None:
-        self.extractor, self.pool, self.pixels = extractor, pool, np.zeros(0, np.uint8)
+    def __init__(self, extractor: Extractor) -> None:
+        self.extractor = extractor
+        self.pixels, self.features = np.zeros(0, np.uint8), np.zeros(0, np.float32)
 
-    def __call__(self, pixels: np.ndarray) -> Future[np.ndarray]:
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
         same = look_alike if self.extractor.description.precision == "fast" else np.array_equal
         # Against the last that was computed, so that a slow change adds up.
         if not same(pixels, self.pixels):
-            self.pixels, self.features = pixels, self.pool.submit(self.extractor, pixels)
+            self.pixels, self.features = pixels, self.extractor(pixels)
         return self.features
 
 

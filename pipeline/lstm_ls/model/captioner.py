@@ -3,17 +3,14 @@
 import math
 import os
 import warnings
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from itertools import groupby, islice, starmap
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from lstm_ls.config.load import load_config
 from lstm_ls.features.extraction import Extractor, described_weights
@@ -26,7 +23,6 @@ from lstm_ls.model.writer import Writer
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.devices import choose_device
 from lstm_ls.runtime.errors import UserError, visible
-from lstm_ls.runtime.lanes import lanes
 from lstm_ls.video.clips import Failure, Frames, decode_clips, probe_clips
 from lstm_ls.video.files import find_videos
 from lstm_ls.video.requests import Span
@@ -37,7 +33,6 @@ SHORTEST_PART = 0.1  # seconds
 MOST_PARTS = 100_000  # of one video; damaged time stamps can claim months
 # Decoding is quick beside a backbone, so more decoders would only wait.
 MOST_DECODERS = 4
-MOST_LANES = 4  # clips in the backbone at once
 CLIPS_AT_ONCE = 16
 
 
@@ -54,7 +49,6 @@ class Result:
     error: str | None = None
 
 
-Begun = tuple[Result, list[Future[np.ndarray]]]  # with each backbone's features, unless it has an error
 Seen = tuple[Result, list[np.ndarray]]  # with each model's pooled features, unless it has an error
 
 
@@ -175,28 +169,23 @@ class Captioner:
                 )
                 for one in self._extractors
             ]
-            # Another number of threads rounds differently, which only `fast` may.
-            is_fast = all(
-                one.description.precision == "fast" and one.device.type == "cpu" for one in self._extractors
-            )
-            count = max(1, min(torch.get_num_threads(), MOST_LANES, len(spans))) if is_fast else 1
-            pool, begun = stack.enter_context(lanes(count)), deque[Begun]()
             for _, parts in groupby((result for result, _ in work), lambda result: result.path):
-                extractors = [Repeats(one, pool) for one in self._extractors]
+                extractors = list(map(Repeats, self._extractors))
                 for part in parts:
-                    begun.append(
-                        (part, []) if part.error else _begun(part, extractors, [*map(next, decoders)])
-                    )
-                    if len(begun) > 2 * (count - 1):
-                        yield self._pooled(*begun.popleft())
-            yield from starmap(self._pooled, begun)
+                    yield (part, []) if part.error else self._pooled(part, extractors, [*map(next, decoders)])
 
-    def _pooled(self, result: Result, features: list[Future[np.ndarray]]) -> Seen:
-        rows, videos = [one.result() for one in features], []
-        for _, card in self._writer.members if rows else ():
+    def _pooled(self, place: Result, extractors: list[Repeats], decoded: list[Frames | Failure]) -> Seen:
+        rows, warning = [], None
+        for extractor, frames in zip(extractors, decoded, strict=True):
+            if isinstance(frames, Failure):
+                return replace(place, error=frames.reason), []
+            rows.append(extractor(frames.pixels))
+            warning = warning or frames.warning
+        videos = []
+        for _, card in self._writer.members:
             parts = [mean_pool(rows.pop(0), card.pool, card.model.reads_frames) for _ in card.features]
             videos.append(np.concatenate(parts, axis=-1))
-        return result, videos
+        return replace(place, warning=warning), videos
 
     def _captioned(self, seen: Iterator[Seen]) -> Iterator[Result]:
         """Sentences are written more quickly together. The batches grow, so that the first comes soon."""
@@ -210,16 +199,6 @@ class Captioner:
                 found = tuple(candidates.get(key, ()))
                 yield replace(result, caption=found[0].caption, candidates=found) if found else result
             size = min(4 * size, CLIPS_AT_ONCE)
-
-
-def _begun(place: Result, extractors: list[Repeats], decoded: list[Frames | Failure]) -> Begun:
-    features, warning = [], None
-    for extractor, frames in zip(extractors, decoded, strict=True):
-        if isinstance(frames, Failure):
-            return replace(place, error=frames.reason), []
-        features.append(extractor(frames.pixels))
-        warning = warning or frames.warning
-    return replace(place, warning=warning), features
 
 
 def _files(paths: Iterable[StrPath]) -> Iterator[Result]:
