@@ -85,6 +85,18 @@ def test_batches_keep_each_result_in_its_place_among_repeats_and_failures(tmp_pa
     assert [colour_in(one.caption) if one.caption else "absent" for one in results] == list(order)
 
 
+def test_the_clips_before_a_backbone_fails_are_still_captioned(tmp_path, model):
+    captioner, names = Captioner.load(model), []
+    for colour in COLOURS:
+        names.append(write_video(tmp_path / f"{colour}.mp4", plain_frames(COLOURS[colour])))
+    factors = iter([1, 1, 1, np.nan])
+    captioner._extractors[0].network.register_forward_hook(lambda _, __, features: features * next(factors))
+    results = captioner.describe(names)
+    assert [colour_in(next(results).caption) for _ in range(3)] == list(COLOURS)[:3]
+    with pytest.raises(UserError, match="NaN"):
+        next(results)
+
+
 def test_a_long_video_as_subtitles(tmp_path, caption):
     parts = {"red": 15, "blue": 15, "green": 17}
     film = write_video(

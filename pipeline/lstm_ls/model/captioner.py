@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -188,9 +188,7 @@ class Captioner:
         return replace(place, warning=warning), videos
 
     def _captioned(self, seen: Iterator[Seen]) -> Iterator[Result]:
-        """Sentences are written more quickly together. The batches grow, so that the first comes soon."""
-        size = 1
-        while batch := list(islice(seen, size)):
+        for batch in _batches(seen):
             keys = [b"".join(one.tobytes() for one in videos) for _, videos in batch]
             distinct = {key: videos for key, (_, videos) in zip(keys, batch, strict=True) if videos}
             written = self._writer(*map(np.stack, zip(*distinct.values(), strict=True))) if distinct else []
@@ -198,7 +196,21 @@ class Captioner:
             for key, (result, _) in zip(keys, batch, strict=True):
                 found = tuple(candidates.get(key, ()))
                 yield replace(result, caption=found[0].caption, candidates=found) if found else result
-            size = min(4 * size, CLIPS_AT_ONCE)
+
+
+def _batches(seen: Iterator[Seen]) -> Iterator[list[Seen]]:
+    """Sentences are written more quickly together. The batches grow, so that the first comes soon."""
+    size, batch = 1, []
+    try:
+        for one in seen:
+            batch.append(one)
+            if len(batch) == size:
+                yield batch
+                size, batch = min(4 * size, CLIPS_AT_ONCE), []
+    except Exception:
+        yield batch  # what was seen before a backbone failed
+        raise
+    yield batch
 
 
 def _files(paths: Iterable[StrPath]) -> Iterator[Result]:
