@@ -87,9 +87,9 @@ def main() -> int:
             rounds=arguments.rounds,
             scratch=scratch,
         )
-        limit = apart(product_rate, inputs.device) / 1e9
         for row in arguments.rows or TARGETS:
             print(row, file=sys.stderr)
+            limit = apart(product_rate, inputs.device) / 1e9
             try:
                 found = importlib.import_module(f"benchmarks.rows.{row}").measure(inputs)
             except Disagreement as error:
