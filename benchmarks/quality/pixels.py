@@ -1,0 +1,94 @@
+"""What a quicker tower costs a tuned model: fewer pixels, or `precision: fast`.
+
+Each is tuned with one seed, as `tuned` warms up: by likelihood alone. It then captions other training and
+validation clips greedily, with no ranker. Set OMP_NUM_THREADS=1, or waiting threads count as the tower's.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.harness import apart
+from benchmarks.quality.clips import Clip, clips_of
+from lstm_ls.config.load import load_config
+from lstm_ls.features.description import Description
+from lstm_ls.features.extraction import Extractor, describe, described_weights
+from lstm_ls.model.pretrained.model import PretrainedModel
+from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.scoring.metrics import score
+from lstm_ls.scoring.statistics import ClipScores, intervals
+from lstm_ls.storage.documents import write_json
+from lstm_ls.training.batches import Examples
+from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.training.loop import fit
+from lstm_ls.video.decoding import decode
+from lstm_ls.video.requests import Span
+
+TUNED: Any = load_config({}).experiments["tuned"]
+TAUGHT, JUDGED = 100, 150  # clips
+TOWERS = [(512, "float32"), (256, "float32"), (384, "float32"), (512, "fast")]  # the first is the control
+TOKEN_PIXELS = 64
+
+
+def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
+    clips, control = clips_of(msvd, "train", "validation")[: TAUGHT + JUDGED], None
+    references = {clip.name: clip.captions for clip in clips[TAUGHT:]}
+    for pixels, precision in TOWERS:
+        if not (kept := scratch / f"{pixels}-{precision}.json").exists():
+            write_json(kept, apart(tune, clips, pixels, precision, kept.with_suffix("")))
+        found = json.loads(kept.read_bytes())
+        scored = score([found.pop("captions")], references, meteor=True)
+        side = ClipScores(list(references), np.stack(scored.parts))
+        control = control or side
+        yield {
+            "pixels": pixels,
+            "precision": precision,
+            **found,
+            **scored.scores[0],
+            "difference": intervals(side, control),
+        }
+
+
+def tune(clips: list[Clip], pixels: int, precision: str, folder: Path) -> dict[str, Any]:
+    keep_freed_memory()
+    base = resized(pixels, folder / "base").model_copy(update={"precision": precision})
+    extractor = Extractor(base, described_weights(base), torch.device("cpu"))
+    frames = [decode(Span(clip.path), base.sampling, base.geometry).pixels for clip in clips]
+    started = time.process_time()
+    videos = np.stack(list(map(extractor, frames)))
+    seconds = (time.process_time() - started) / len(clips)
+
+    torch.manual_seed(0)
+    model = PretrainedModel.new(TUNED.usable_model, [base], None)
+    taught = [(row, caption) for row, clip in enumerate(clips[:TAUGHT]) for caption in clip.captions]
+    rows, captions = zip(*taught, strict=True)
+    settings = TUNED.train.without_lists().model_copy(update=TUNED.warm_up.model_dump())
+    examples = Examples.without_lists(videos, np.array(rows), captions)
+    fit(model, examples, None, settings, 0, Checkpoints(folder / "checkpoints", ""), 600)
+    beams = model.generate(model.tensor(videos[TAUGHT:]), 1)
+    written = {clip.name: beam[0].caption for clip, beam in zip(clips[TAUGHT:], beams, strict=True)}
+    return {"tower's core-seconds": seconds, "captions": written}
+
+
+def resized(pixels: int, folder: Path) -> Description:
+    """The published weights, with a processor that makes frames of that size."""
+    changes = {
+        "preprocessor_config.json": {"max_image_size": {"longest_edge": pixels}},
+        "processor_config.json": {"image_seq_len": (pixels // TOKEN_PIXELS) ** 2},
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in described_weights(describe(TUNED.features[0])).parent.iterdir():
+        if file.name in changes:
+            write_json(folder / file.name, json.loads(file.read_bytes()) | changes[file.name])
+        elif not (folder / file.name).exists():
+            (folder / file.name).symlink_to(file)
+    config = load_config(
+        {"experiments": {"tuned": {"features": [{"backbone": "smolvlm", "weights": folder}]}}}
+    )
+    tuned: Any = config.experiments["tuned"]
+    return describe(tuned.features[0])
