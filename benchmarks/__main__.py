@@ -3,7 +3,6 @@
 import argparse
 import importlib
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -67,8 +66,6 @@ def main() -> int:
     msvd = arguments.msvd or load_config(settings).datasets["msvd"].root
     if not (msvd and msvd.is_dir()):
         raise UserError(f"There is no MSVD in {msvd}. Name yours: make bench MSVD=FOLDER")
-    # As in a job. It is also the baselines' setting.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
     results = json.loads(RESULTS.read_bytes()) if arguments.rows and RESULTS.exists() else {}
     with tempfile.TemporaryDirectory() as temporary:

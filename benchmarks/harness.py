@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import os
 import statistics
 import sys
 import time
@@ -11,10 +12,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
+from unittest.mock import patch
 
-from lstm_ls.runtime.cores import peak_megabytes
+from lstm_ls.runtime.cores import BRIEF_WAITS, peak_megabytes
 
 T = TypeVar("T")
+# Their threads wait as a job's do, and a peer's as its library has them wait.
+OURS = ("ours", "float32", "int8", "ten times")
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,8 @@ def race(inputs: Inputs, contenders: Mapping[str, Contender], rounds: int | None
     runs: dict[str, list[Run]] = {name: [] for name in contenders}
     for _ in range(rounds or inputs.rounds):
         for name, contender in contenders.items():
-            runs[name].append(apart(_run, contender, inputs))
+            with patch.dict(os.environ, BRIEF_WAITS if name in OURS else {}):
+                runs[name].append(apart(_run, contender, inputs))
             print(f"  {name}: {runs[name][-1].seconds:.3g} s", file=sys.stderr)
     middles = {}
     for name, some in runs.items():
@@ -102,13 +107,17 @@ def race(inputs: Inputs, contenders: Mapping[str, Contender], rounds: int | None
 
 
 def product_rate(device: str) -> float:
-    """The machine's limit: operations a second, in the best of a few large square products in float32."""
+    """The machine's limit: operations a second, in the best of a few large square products in float32.
+
+    On some AMD processors, oneDNN is twice as quick as torch's usual library.
+    """
     import torch
 
     square, seconds = torch.randn(2048, 2048, device=device), []
-    for _ in range(16):
+    has_onednn = square.is_cpu and torch.backends.mkldnn.is_available()
+    for inputs in 16 * [square, square.to_mkldnn() if has_onednn else square]:
         with (run := Run()).timed():
-            square @ square
+            torch.nn.functional.linear(inputs, square)
         seconds.append(run.seconds)
     return 2 * len(square) ** 3 / min(seconds)
 

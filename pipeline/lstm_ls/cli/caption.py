@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from lstm_ls.cli.init import PROJECT_CONFIG
 from lstm_ls.collection.subtitles import VTT_HEADER, srt_cue, vtt_cue
-from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.runtime.cores import keep_freed_memory, wait_briefly
 from lstm_ls.runtime.errors import UserError, visible
 
 if TYPE_CHECKING:
@@ -69,8 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif not any(map(os.path.exists, arguments.videos)):  # and a wrong name before a download
         raise UserError(f"{visible(arguments.videos[0])}: there is no such file or folder.")
 
-    # Or torch's idle threads spin, on the cores that the decoders and the 8-bit layers need.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    wait_briefly()
     keep_freed_memory(32 << 20)  # that of activations
     from lstm_ls.model.captioner import Captioner
 

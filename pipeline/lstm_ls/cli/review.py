@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lstm_ls.cli.collection import Collection, add_collection_arguments
+from lstm_ls.runtime.cores import wait_briefly
 from lstm_ls.runtime.errors import UserError
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8731
@@ -41,8 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise UserError("There is no model to write candidates. Make it with: lstm-ls run")
         return Offers(model, collection.videos, config, store_name)
 
-    # Threads that spin while they wait would starve the page's own.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    wait_briefly()
     Bar.report = Path(os.devnull)
     desk = Desk(collection.table, collection.reviews, config.device, offers, command, learning)
     if desk.state()["total"]:

@@ -7,10 +7,19 @@ import sys
 from pathlib import Path
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+# Threads that spin for long make torch ten times slower when another program takes a core. Threads that sleep
+# at once take twice as long over a sentence's many small steps. The count is for GNU's OpenMP alone.
+BRIEF_WAITS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "3000"}
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def wait_briefly() -> None:
+    """Before torch is imported. The user's own choice stands."""
+    if BRIEF_WAITS.keys().isdisjoint(os.environ):
+        os.environ.update(BRIEF_WAITS)
 
 
 def keep_freed_memory(largest: int = 1 << 30) -> None:

@@ -17,7 +17,7 @@ from typing import Any
 import psutil
 
 from lstm_ls.runtime import gpus
-from lstm_ls.runtime.cores import peak_megabytes, usable_cores
+from lstm_ls.runtime.cores import peak_megabytes, usable_cores, wait_briefly
 from lstm_ls.runtime.errors import UserError, explain
 from lstm_ls.runtime.progress import Bar
 from lstm_ls.storage.atomic import remove_drafts, write_text
@@ -71,8 +71,7 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
     step = plan.step(**wildcards) if stage in STAGES else plan.result(stage, **wildcards)
     # Before a library that reads these is imported.
     os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
-    # Threads that spin while they wait make torch ten times slower when another program takes a core.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    wait_briefly()
     if stage in STAGES and STAGES[stage].gpu and plan.config.device != "cpu":
         gpus.keep_to_granted_gpus()
         locks.claim_gpu()
