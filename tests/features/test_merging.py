@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from defaults import experiment
+from lstm_ls.features.attention import attend
 from lstm_ls.features.extraction import Extractor, describe, described_weights
 from lstm_ls.features.merging import merge_tokens, merged
 from weightfiles import write_tiny_vlm
@@ -50,3 +51,22 @@ def test_merging_tokens_that_are_equal_changes_nothing(extractors):
     whole = encoder(tokens).last_hidden_state
     merge_tokens(encoder)
     torch.testing.assert_close(encoder(tokens).last_hidden_state, whole, atol=1e-4, rtol=1e-4)
+
+
+@given(st.integers(0, 1000), st.booleans())
+def test_the_fast_attention_is_torchs(seed, weighted):
+    torch.manual_seed(seed)
+    query, key, value = torch.randn(3, 2, 1 + seed % 9, 3, 8).transpose(2, 3)
+    mask = torch.rand(1, 1, 1, query.shape[2]) if weighted else None
+    exact = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=0.3)
+    torch.testing.assert_close(attend(None, query, key, value, mask, 0.3)[0], exact.transpose(1, 2))
+
+
+def test_only_the_fast_tower_leaves_torchs_attention(extractors):
+    pixels = torch.zeros((2, 1, 512, 512, 3), dtype=torch.uint8).numpy()
+    used = []
+    for extract in extractors:
+        with torch.profiler.profile() as profile:
+            extract(pixels)
+        used.append(any("scaled_dot_product" in event.name for event in profile.events()))
+    assert used == [True, True, False]

@@ -23,6 +23,7 @@ from lstm_ls.features.weights import (
 )
 from lstm_ls.runtime.devices import exact_convolutions
 from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.layers import lay_out_by_token
 
 # The most images in one forward pass; a run of 16 small frames counts as 4.
 BATCH_IMAGES = 32
@@ -103,6 +104,7 @@ class Extractor:
         if description.code != code_key(description.family).get("code"):
             raise UserError(f"{description.family} was edited during the run. Run the same command again.")
         self.network = network.eval().to(device)
+        lay_out_by_token(network)
         self.description = description
         self.device = device
         self.mean = torch.tensor(description.preprocessing.mean, device=device)
@@ -116,6 +118,10 @@ class Extractor:
             quantise(network, heavy)
             if description.precision == "fast":
                 merge_tokens(network)
+            if description.precision == "fast" and is_tower:
+                from lstm_ls.features.attention import replace_attention
+
+                replace_attention(network.model)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """uint8 RGB (items, length, height, width, 3) -> float32 (items, features)."""

@@ -6,17 +6,14 @@ as it is. Each token then gets a scale of its own. Nothing is calibrated, so no 
 """
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, reduce
 
 import numpy as np
-import onnx.parser
-import onnxruntime
 import torch
-from onnx.numpy_helper import from_array
 from torch import Tensor, nn
 
 from lstm_ls.features.description import Preprocessing
+from lstm_ls.features.sessions import open_session, side_by_side
 from lstm_ls.runtime.layers import replace_layers
 
 BLOCK = 64  # channels that are turned together
@@ -58,14 +55,7 @@ class Int8Linear(nn.Module):
             "weight": weight.div_(scales[:, None]).round_().to(torch.int8).T,
             "scales": scales,
         }
-        model = onnx.parser.parse_model(LAYER)
-        model.graph.initializer.extend(from_array(value.numpy(), name) for name, value in constants.items())
-        options = onnxruntime.SessionOptions()
-        # Or each layer would keep threads and memory of its own.
-        options.intra_op_num_threads, options.enable_cpu_mem_arena = 1, False
-        self.session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"]
-        )
+        self.session = open_session(LAYER, constants)
         self.offsets = (torch.zeros(len(weight)) if layer.bias is None else layer.bias.detach()).numpy()
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -78,8 +68,7 @@ class Int8Linear(nn.Module):
             np.multiply(products, steps, out=into)
             into += self.offsets
 
-        each = _threads(threads).map if threads > 1 else map
-        list(each(compute, np.array_split(x, count), np.array_split(y, count)))
+        side_by_side(compute, np.array_split(x, count), np.array_split(y, count))
         return torch.from_numpy(y).view(*inputs.shape[:-1], -1)
 
 
@@ -89,9 +78,6 @@ def _rotation() -> Tensor:
     # Mixed signs, or a channel-wide offset would gather in one channel.
     signs = torch.randint(2, (BLOCK, 1), generator=torch.Generator().manual_seed(0)) * 2 - 1
     return signs * hadamard / BLOCK**0.5
-
-
-_threads = cache(ThreadPoolExecutor)
 
 
 def heavy_layers(network: nn.Module, preprocessing: Preprocessing) -> set[nn.Module]:

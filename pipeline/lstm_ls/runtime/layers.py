@@ -16,6 +16,13 @@ def replace_layers(network: nn.Module, replacement: Callable[[nn.Module], nn.Mod
         network.set_submodule(name, replacement(network.get_submodule(name)))
 
 
+def lay_out_by_token(network: nn.Module) -> None:
+    """transformers lays a picture's tokens out by channel, and each later layer would copy them twice."""
+    for layer in network.modules():
+        if type(layer).__name__.endswith("VisionEmbeddings"):
+            layer.register_forward_hook(lambda _, __, tokens: tokens.contiguous())
+
+
 def round_frozen_layers(network: nn.Module) -> None:
     """Has the large ones compute in bfloat16, on a processor that has instructions for it."""
 
