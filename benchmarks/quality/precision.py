@@ -13,11 +13,9 @@ from lstm_ls.scoring.metrics import score
 from lstm_ls.scoring.statistics import ClipScores, intervals
 from lstm_ls.storage.documents import write_json
 
-CLIPS = 120
-
 
 def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
-    clips = clips_of(msvd, "train", "validation")[:CLIPS]
+    clips = clips_of(msvd, "train", "validation")
     exact, fast = (captions(clips, one, scratch / f"development-{one}.json") for one in ("float32", "fast"))
     scored = score([exact, fast], {clip.name: clip.captions for clip in clips}, meteor=True)
     sides = [ClipScores(list(exact), np.stack([own])) for own in scored.parts]

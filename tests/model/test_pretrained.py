@@ -25,6 +25,7 @@ from lstm_ls.model.pretrained.bans import Bans
 from lstm_ls.model.pretrained.beam import beam_search
 from lstm_ls.model.pretrained.prompts import Prompts
 from lstm_ls.model.pretrained.text import endings, finish, holds_a_sentence
+from lstm_ls.runtime import layers
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.loop import fit
@@ -91,6 +92,28 @@ def test_candidates_are_distinct_words_in_the_order_of_their_log_probability(tin
         assert scores == pytest.approx(
             model.log_prob(video[None], texts, np.zeros(len(texts), int))[0].tolist()
         )
+
+
+@torch.no_grad()
+def test_fast_rounds_the_language_model_where_the_processor_suits_but_never_its_logits(tiny, monkeypatch):
+    exact, base, frames, videos = tiny
+    base, settings = base.model_copy(update={"precision": "fast"}), experiment(extends="pretrained")
+    model = settings.usable_model.model_copy(update={"prompt": PROMPT})
+    card = Card.untrained(model, Features((base,), [1], settings.pool))
+    seen = torch.tensor(Extractor(base, described_weights(base), CPU)(frames[0]))
+    assert torch.cosine_similarity(seen, videos[0]).min() > 0.99
+
+    def scores(model):
+        return model.log_prob(videos, SENTENCES, np.array([1, 1, 0, 1]))[0]
+
+    monkeypatch.setattr(layers, "LEAST_ROUNDED_WIDTH", 1)
+    monkeypatch.setattr(layers, "has_bfloat16", lambda: False)
+    assert torch.equal(scores(load_model(None, card, CPU)), scores(exact))
+    monkeypatch.setattr(layers, "has_bfloat16", lambda: True)
+    rounded = load_model(None, card, CPU)
+    assert not torch.equal(scores(rounded), scores(exact))
+    torch.testing.assert_close(scores(rounded), scores(exact), rtol=0.02, atol=0)
+    assert type(rounded.network.get_output_embeddings()) is torch.nn.Linear
 
 
 LISTS_OF_TOKENS = st.lists(st.lists(st.integers(3, 5), min_size=1, max_size=4), max_size=3)

@@ -1,4 +1,4 @@
-"""Attention for a video-language model's tower on a CPU, in float32. ONNX Runtime computes it.
+"""Attention for SmolVLM's vision tower on a CPU, in float32. ONNX Runtime computes it.
 
 On an AMD processor with AVX-512, that takes half as long as torch does.
 """
@@ -27,8 +27,10 @@ head (float[n, size] queries, float[n, size] keys, float[n, size] values, float[
 
 
 def replace_attention(model: Any) -> None:
-    AttentionInterface.register(NAME, attend)
-    model.set_attn_implementation({"vision_config": NAME})
+    """Another architecture's tower may mask pairs of tokens, and is left as it is."""
+    if model.config.model_type == "smolvlm":
+        AttentionInterface.register(NAME, attend)
+        model.set_attn_implementation({"vision_config": NAME})
 
 
 def attend(

@@ -132,6 +132,9 @@ class PretrainedModel(CaptionModel):
         if model.adapter and folder:
             model.adapter.read(checked(folder / card.weights_file, card.weights_sha256))
             model.adapter.merge()
+        elif any(one and one.precision == "fast" for one in card.features):
+            # Not the logits: rounding those too changes one caption in eight.
+            round_frozen_layers(model.network.get_decoder().requires_grad_(False))
         return model
 
     def for_people(self, sentence: str) -> str:
