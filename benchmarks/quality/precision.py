@@ -16,7 +16,7 @@ from lstm_ls.storage.documents import write_json
 
 def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
     clips = clips_of(msvd, "train", "validation")
-    exact, fast = (captions(clips, one, scratch / f"development-{one}.json") for one in ("float32", "fast"))
+    exact, fast = (captions(clips, one, scratch / f"{one}-{len(clips)}.json") for one in ("float32", "fast"))
     scored = score([exact, fast], {clip.name: clip.captions for clip in clips}, meteor=True)
     sides = [ClipScores(list(exact), np.stack([own])) for own in scored.parts]
     yield {

@@ -2,7 +2,8 @@
 
 Each sees the same middle frame of the same clips, once, at 512 pixels with no tiling, and is asked the same.
 The peers stop at the first full stop, or after `TOKENS`. Loading and one first clip are not timed.
-transformers runs in float32, in batches, which is quicker than a clip at a time.
+transformers runs in float32, in batches, which is quicker than a clip at a time. Where the processor has
+bfloat16, that is timed too.
 llama.cpp is timed once, on `SERVED` clips, and scaled.
 """
 
@@ -27,11 +28,12 @@ from benchmarks.quality.clips import clips_of
 from lstm_ls.features.description import Description
 from lstm_ls.model.pretrained.text import SHORT
 from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.runtime.layers import has_bfloat16
 from lstm_ls.video.decoding import decode
 from lstm_ls.video.requests import Span
 
 TOKENS, BATCH = 20, 8  # our 16 words take about 20 tokens
-SERVED = 2
+SERVED = 4
 
 
 def measure(inputs: Inputs) -> dict[str, Any]:
@@ -40,16 +42,18 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     contenders: dict[str, Contender] = {
         "ours": partial(ours, "fast", files),
         "float32": partial(ours, "float32", files),
-        "transformers": partial(generate, BATCH, model, files),
+        "transformers": partial(generate, "float32", model, files),
     }
+    if has_bfloat16():
+        contenders["bfloat16"] = partial(generate, "bfloat16", model, files)
     runs = race(inputs, contenders)
     if inputs.gguf and shutil.which("llama-server"):
         runs |= race(inputs, {"llama.cpp": partial(serve, model, files)}, rounds=1)
     for name, run in runs.items():
         run.notes["same_start"] = _same_start(run.result, runs["float32"].result)
         run.notes["footage_minutes_a_minute"] = footage / run.seconds
-        # Rounding to 8 bits tips some close choices of a word.
-        least = 0.5 if name in ("ours", "llama.cpp") else 0.9
+        # Rounding tips some close choices of a word.
+        least = 0.5 if name in ("ours", "llama.cpp", "bfloat16") else 0.9
         require(run.notes["same_start"] >= least, f"{name} writes other captions: {run.result}")
     runs["ours"].operations = operations * len(files[1:])
     return summary(runs, "transformers") | {"work": f"{len(files[1:])} clips, {footage:.0f} s of footage"}
@@ -79,23 +83,23 @@ def ours(precision: str, files: Sequence[Path], inputs: Inputs, run: Run) -> lis
         return [result.caption for result in captioner.describe(files[1:])]
 
 
-def generate(batch: int, model: Description, files: Sequence[Path], inputs: Inputs, run: Run) -> list[str]:
+def generate(dtype: str, model: Description, files: Sequence[Path], inputs: Inputs, run: Run) -> list[str]:
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
     keep_freed_memory()
     processor = AutoProcessor.from_pretrained(model.hub, revision=model.revision)
-    network = AutoModelForImageTextToText.from_pretrained(model.hub, revision=model.revision, dtype="float32")
+    network = AutoModelForImageTextToText.from_pretrained(model.hub, revision=model.revision, dtype=dtype)
     network.to(inputs.device)
     chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": SHORT}]}]
     text = processor.apply_chat_template(chat, add_generation_prompt=True)
     ends = [processor.tokenizer.convert_tokens_to_ids(token) for token in (".", "<end_of_utterance>")]
 
     def written(some: Sequence[Path]) -> Iterator[str]:
-        for first in range(0, len(some), batch):
-            images = [[_frame(file, model)] for file in some[first : first + batch]]
+        for first in range(0, len(some), BATCH):
+            images = [[_frame(file, model)] for file in some[first : first + BATCH]]
             asked = processor(
                 text=[text] * len(images), images=images, return_tensors="pt", do_image_splitting=False
-            ).to(inputs.device)
+            ).to(inputs.device, network.dtype)
             found = network.generate(**asked, max_new_tokens=TOKENS, do_sample=False, eos_token_id=ends)
             yield from processor.batch_decode(
                 found[:, asked["input_ids"].shape[1] :], skip_special_tokens=True
