@@ -24,3 +24,9 @@ def test_only_frozen_layers_are_rounded_and_only_where_the_processor_suits(monke
     torch.testing.assert_close(rough, exact, rtol=0.02, atol=0.02)
     assert (rough[0] - exact[0]).abs().max() > 1e-4
     assert network[1] is trained and list(network.state_dict()) == names
+
+
+def test_a_users_own_embeddings_are_left_as_they_are():
+    network = type("MyVisionEmbeddings", (nn.Identity,), {})()
+    layers.lay_out_by_token(network)
+    assert network(("tokens", "size")) == ("tokens", "size")

@@ -3,12 +3,14 @@
 import csv
 import json
 import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from lstm_ls import Captioner, UserError
 from lstm_ls.cli import main
+from lstm_ls.model.writer import Writer
 from projects import COLOURS, write_colour
 from videofiles import plain_frames, write_video
 
@@ -95,6 +97,14 @@ def test_the_clips_before_a_backbone_fails_are_still_captioned(tmp_path, model):
     assert [colour_in(next(results).caption) for _ in range(3)] == list(COLOURS)[:3]
     with pytest.raises(UserError, match="NaN"):
         next(results)
+
+
+def test_a_still_picture_is_captioned_once_across_batches(tmp_path, model):
+    film = write_video(tmp_path / "still.mp4", plain_frames(COLOURS["red"], 10))
+    with patch.object(Writer, "__call__", autospec=True, side_effect=Writer.__call__) as write:
+        results = list(Captioner.load(model).describe([film] * 7))
+    assert [colour_in(one.caption) for one in results] == ["red"] * 7
+    assert [len(call.args[1]) for call in write.call_args_list] == [1]
 
 
 def test_a_long_video_as_subtitles(tmp_path, caption):

@@ -188,11 +188,15 @@ class Captioner:
         return replace(place, warning=warning), videos
 
     def _captioned(self, seen: Iterator[Seen]) -> Iterator[Result]:
+        """Equal features are written for once, in a batch and from the batch before it."""
+        candidates: dict[bytes, list[Candidate]] = {}
         for batch in _batches(seen):
             keys = [b"".join(one.tobytes() for one in videos) for _, videos in batch]
-            distinct = {key: videos for key, (_, videos) in zip(keys, batch, strict=True) if videos}
-            written = self._writer(*map(np.stack, zip(*distinct.values(), strict=True))) if distinct else []
-            candidates = dict(zip(distinct, written, strict=True))
+            candidates = {key: candidates[key] for key in keys if key in candidates}
+            pairs = zip(keys, batch, strict=True)
+            if new := {key: videos for key, (_, videos) in pairs if videos and key not in candidates}:
+                written = self._writer(*map(np.stack, zip(*new.values(), strict=True)))
+                candidates |= zip(new, written, strict=True)
             for key, (result, _) in zip(keys, batch, strict=True):
                 found = tuple(candidates.get(key, ()))
                 yield replace(result, caption=found[0].caption, candidates=found) if found else result

@@ -17,9 +17,9 @@ def replace_layers(network: nn.Module, replacement: Callable[[nn.Module], nn.Mod
 
 
 def lay_out_by_token(network: nn.Module) -> None:
-    """transformers lays a picture's tokens out by channel, and each later layer would copy them twice."""
+    """These towers lay a picture's tokens out by channel, and each later layer would copy them twice."""
     for layer in network.modules():
-        if type(layer).__name__.endswith("VisionEmbeddings"):
+        if type(layer).__name__ in ("SiglipVisionEmbeddings", "SmolVLMVisionEmbeddings"):
             layer.register_forward_hook(lambda _, __, tokens: tokens.contiguous())
 
 
