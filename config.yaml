@@ -107,7 +107,7 @@ backbone_defaults:
   weights: null               # a local weight file (siglip, dinov2, vlm: a folder), used in place of both
   frames: 6                   # uniformly sampled frames; for c3d, the most 16-frame clips
   precision: mixed            # mixed (float16 on a GPU, float32 on a CPU) or float32. For a CPU: int8, or fast, which is
-                              # int8 where the network has layers for it, and more for smolvlm: see docs/captioning.md
+                              # int8 where the network has layers for it, and merges tokens in smolvlm
   channel_order: null         # rgb or bgr; null takes what belongs to the weights
   mean: null                  # three numbers on the 0-255 scale, in that order; null likewise
 

@@ -18,7 +18,7 @@ from lstm_ls.runtime.cores import BRIEF_WAITS, peak_megabytes
 
 T = TypeVar("T")
 # Their threads wait as a job's do, and a peer's as its library has them wait.
-OURS = ("ours", "float32", "int8", "ten times")
+OURS = ("ours", "float32", "int8", "fast", "ten times")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What a quicker tower costs a tuned model: fewer pixels, or `precision: fast`.
+"""What a quicker tower costs a tuned model: fewer pixels, or 8 bits.
 
 Each is tuned with one seed, as `tuned` warms up: by likelihood alone. It then captions other training and
 validation clips greedily, with no ranker. Set OMP_NUM_THREADS=1, or waiting threads count as the tower's.
@@ -31,7 +31,7 @@ from lstm_ls.video.requests import Span
 
 TUNED: Any = load_config({}).experiments["tuned"]
 TAUGHT, JUDGED = 100, 150  # clips
-TOWERS = [(512, "float32"), (256, "float32"), (384, "float32"), (512, "fast")]  # the first is the control
+TOWERS = [(512, "float32"), (256, "float32"), (384, "float32"), (512, "int8")]  # the first is the control
 TOKEN_PIXELS = 64
 
 

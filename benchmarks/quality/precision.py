@@ -1,4 +1,4 @@
-"""What `precision: fast` costs the pretrained model, on training and validation clips."""
+"""What each precision costs the pretrained model, on training and validation clips."""
 
 import json
 from collections.abc import Iterator
@@ -13,19 +13,22 @@ from lstm_ls.scoring.metrics import score
 from lstm_ls.scoring.statistics import ClipScores, intervals
 from lstm_ls.storage.documents import write_json
 
+PRECISIONS = ("float32", "int8", "fast")  # the first is the control
+
 
 def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
     clips = clips_of(msvd, "train", "validation")
-    exact, fast = (captions(clips, one, scratch / f"{one}-{len(clips)}.json") for one in ("float32", "fast"))
-    scored = score([exact, fast], {clip.name: clip.captions for clip in clips}, meteor=True)
-    sides = [ClipScores(list(exact), np.stack([own])) for own in scored.parts]
-    yield {
-        "clips": len(clips),
-        "float32": scored.scores[0],
-        "fast": scored.scores[1],
-        "difference": intervals(sides[1], sides[0]),
-        "equal captions": sum(exact[clip] == fast[clip] for clip in exact),
-    }
+    written = [captions(clips, one, scratch / f"{one}-{len(clips)}.json") for one in PRECISIONS]
+    scored = score(written, {clip.name: clip.captions for clip in clips}, meteor=True)
+    exact, sides = written[0], [ClipScores(list(written[0]), np.stack([own])) for own in scored.parts]
+    for precision, own, scores, side in zip(PRECISIONS, written, scored.scores, sides, strict=True):
+        yield {
+            "clips": len(clips),
+            "precision": precision,
+            **scores,
+            "difference": intervals(side, sides[0]),
+            "equal captions": sum(exact[clip] == own[clip] for clip in exact),
+        }
 
 
 def captions(clips: list[Clip], precision: str, kept: Path) -> dict[str, str]:

@@ -40,7 +40,8 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     files = [clip.path for clip in clips_of(inputs.msvd, "train")[: inputs.captioned + 1]]
     model, operations, footage = apart(survey, files[1:])
     contenders: dict[str, Contender] = {
-        "ours": partial(ours, "fast", files),
+        "ours": partial(ours, "int8", files),
+        "fast": partial(ours, "fast", files),
         "float32": partial(ours, "float32", files),
         "transformers": partial(generate, "float32", model, files),
     }
@@ -53,7 +54,7 @@ def measure(inputs: Inputs) -> dict[str, Any]:
         run.notes["same_start"] = _same_start(run.result, runs["float32"].result)
         run.notes["footage_minutes_a_minute"] = footage / run.seconds
         # Rounding tips some close choices of a word.
-        least = 0.5 if name in ("ours", "llama.cpp", "bfloat16") else 0.9
+        least = 0.9 if name in ("float32", "transformers") else 0.5
         require(run.notes["same_start"] >= least, f"{name} writes other captions: {run.result}")
     runs["ours"].operations = operations * len(files[1:])
     return summary(runs, "transformers") | {"work": f"{len(files[1:])} clips, {footage:.0f} s of footage"}

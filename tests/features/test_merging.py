@@ -62,11 +62,11 @@ def test_the_fast_attention_is_torchs(seed, weighted):
     torch.testing.assert_close(attend(None, query, key, value, mask, 0.3)[0], exact.transpose(1, 2))
 
 
-def test_only_the_fast_tower_leaves_torchs_attention(extractors):
+def test_only_an_8_bit_tower_leaves_torchs_attention(extractors):
     pixels = torch.zeros((2, 1, 512, 512, 3), dtype=torch.uint8).numpy()
     used = []
     for extract in extractors:
         with torch.profiler.profile() as profile:
             extract(pixels)
         used.append(any("scaled_dot_product" in event.name for event in profile.events()))
-    assert used == [True, True, False]
+    assert used == [True, False, False]

@@ -24,7 +24,8 @@ def test_a_slide_repeats_through_compression_until_a_letter_changes(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("precision", "computed"), [("fast", [0, 0, 0, 0, 3, 3]), ("float32", [0, 0, 1, 2, 3, 4])]
+    ("precision", "computed"),
+    [("int8", [0, 0, 0, 0, 3, 3]), ("fast", [0, 0, 0, 0, 3, 3]), ("float32", [0, 0, 1, 2, 3, 4])],
 )
 def test_a_slow_fade_adds_up(precision, computed):
     def extractor(pixels):

@@ -94,10 +94,11 @@ def test_candidates_are_distinct_words_in_the_order_of_their_log_probability(tin
         )
 
 
+@pytest.mark.parametrize("precision", ["int8", "fast"])
 @torch.no_grad()
-def test_fast_rounds_the_language_model_where_the_processor_suits_but_never_its_logits(tiny, monkeypatch):
+def test_the_language_model_is_rounded_where_that_suits_but_never_its_logits(tiny, monkeypatch, precision):
     exact, base, frames, videos = tiny
-    base, settings = base.model_copy(update={"precision": "fast"}), experiment(extends="pretrained")
+    base, settings = base.model_copy(update={"precision": precision}), experiment(extends="pretrained")
     model = settings.usable_model.model_copy(update={"prompt": PROMPT})
     card = Card.untrained(model, Features((base,), [1], settings.pool))
     seen = torch.tensor(Extractor(base, described_weights(base), CPU)(frames[0]))
@@ -277,7 +278,7 @@ def test_a_search_stops_only_where_the_rest_would_be_thrown_away(pieces, most, i
     [
         (None, {"style": "long"}, "must be short or detailed"),
         (None, {"style": "short", "prompt": "Why?"}, "not both"),
-        (None, {"precision": "int4"}, "must be fast or float32"),
+        (None, {"precision": "int4"}, "must be one of int8, fast, float32"),
         (CHECKOUT / "tests/released/1/model", {"precision": "fast"}, "keeps the precision of its features"),
         (None, {"prompt": " "}, "from 1 to 2,000 characters"),
         (CHECKOUT / "tests/released/1/model", {"style": "detailed"}, "takes no style or prompt"),

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parts.add_argument("--scenes", action="store_true", help="find the cuts, and caption each scene")
     parts.add_argument("--every", type=float, metavar="SECONDS", help="caption each part of this length")
     parser.add_argument(
-        "--precision", choices=["fast", "float32"], help="of the pretrained model (default: fast)"
+        "--precision", choices=["int8", "fast", "float32"], help="of the pretrained model (default: int8)"
     )
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument(

@@ -80,7 +80,7 @@ scenes:
   longest: 30                 # seconds; a longer take is divided
 
 backbones:
-  smolvlm: {{precision: fast}}  # float32 is the model as it comes, and takes a CPU longer
+  smolvlm: {{precision: int8}}  # float32 is the model as it comes, and takes a CPU longer
 """
 
 

@@ -43,6 +43,7 @@ PROMPT_CHARACTERS = 2000
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
 Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text", "partners"]
 Precision = Literal["mixed", "float32", "int8", "fast"]
+EIGHT_BITS = ("int8", "fast")
 
 
 class Backbone(Section):

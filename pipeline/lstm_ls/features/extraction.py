@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from lstm_ls.config.outside import code_key
-from lstm_ls.config.settings import VLM, Backbone
+from lstm_ls.config.settings import EIGHT_BITS, VLM, Backbone
 from lstm_ls.features.backbones import load_backbone
 from lstm_ls.features.description import Description
 from lstm_ls.features.merging import merge_tokens
@@ -46,7 +46,7 @@ def describe(backbone: Backbone) -> Description:
     with ThreadPoolExecutor(1) as meanwhile:  # a gigabyte's digest takes as long as importing its library
         sha256 = meanwhile.submit(weights_digest, file)
         network, preprocessing = load_backbone(source, file, [backbone.family])
-    if backbone.precision == "int8":
+    if backbone.precision == "int8" and backbone.family != VLM:
         from lstm_ls.features.int8 import heavy_layers
 
         if not heavy_layers(network, preprocessing):
@@ -109,7 +109,7 @@ class Extractor:
         self.device = device
         self.mean = torch.tensor(description.preprocessing.mean, device=device)
         self.std = torch.tensor(description.preprocessing.std, device=device)
-        if description.precision in ("int8", "fast") and device.type == "cpu":
+        if description.precision in EIGHT_BITS and device.type == "cpu":
             from lstm_ls.features.int8 import heavy_layers, quantise
 
             # Each layer of a video-language model's tower is heavy, and a trial of it would take seconds.
@@ -118,7 +118,7 @@ class Extractor:
             quantise(network, heavy)
             if description.precision == "fast":
                 merge_tokens(network)
-            if description.precision == "fast" and is_tower:
+            if is_tower:
                 from lstm_ls.features.attention import replace_attention
 
                 replace_attention(network.model)

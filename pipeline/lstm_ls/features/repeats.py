@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from lstm_ls.config.settings import EIGHT_BITS
 from lstm_ls.features.extraction import Extractor
 from lstm_ls.features.store import Entry
 
@@ -12,14 +13,14 @@ MOST_CHANGE = 2  # of 255, in any block's colour
 
 
 class Repeats:
-    """For one video's parts. Only `precision: fast` takes frames that are nearly the same for the same."""
+    """For one video's parts. Only in 8 bits are frames that are nearly the same taken for the same."""
 
     def __init__(self, extractor: Extractor) -> None:
         self.extractor = extractor
         self.pixels, self.features = np.zeros(0, np.uint8), np.zeros(0, np.float32)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        same = look_alike if self.extractor.description.precision == "fast" else np.array_equal
+        same = look_alike if self.extractor.description.precision in EIGHT_BITS else np.array_equal
         # Against the last that was computed, so that a slow change adds up.
         if not same(pixels, self.pixels):
             self.pixels, self.features = pixels, self.extractor(pixels)

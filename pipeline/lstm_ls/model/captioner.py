@@ -75,7 +75,7 @@ class Captioner:
         """Open a model folder or, with none, the pretrained model. `device` is "auto", "cpu" or "cuda".
 
         A pretrained model takes a `style`, "short" or "detailed", or a `prompt`. With no folder, the
-        `precision` is "fast" or "float32".
+        `precision` is "int8", the default, "fast" or "float32".
         A clip that takes over `decode_timeout` seconds to decode counts as unreadable. `allow_import` names
         the decoder and the backbones from outside lstm-ls that the folder may import, as "my_module:Mine".
         """
@@ -88,7 +88,7 @@ class Captioner:
         folder = None if folder is None else Path(folder)
         if folder and precision:
             raise UserError("A model folder keeps the precision of its features. Leave out the precision.")
-        card = read_card(folder) if folder else default_card(precision or "fast")
+        card = read_card(folder) if folder else default_card(precision or "int8")
         writer = Writer.load(folder, place, allow_import=allowed, card=asked(card, style, prompt))
         cards = [member.card for member in writer.members]
         backbones = [one for own in cards for one in require_backbones(own, folder, allowed)]

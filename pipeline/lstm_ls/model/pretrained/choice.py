@@ -9,14 +9,14 @@ from lstm_ls.model.pretrained.text import DETAILED
 from lstm_ls.runtime.errors import UserError
 
 STYLES = {"short": None, "detailed": DETAILED}
-PRECISIONS = ("fast", "float32")
+PRECISIONS = ("int8", "fast", "float32")
 PARAGRAPH_WORDS = 120
 
 
 def default_card(precision: str) -> Card:
     """That of the experiment `pretrained`, but for its precision, and a feature size that is never read."""
     if precision not in PRECISIONS:
-        raise UserError(f"The precision must be {' or '.join(PRECISIONS)}, not {precision!r}.")
+        raise UserError(f"The precision must be one of {', '.join(PRECISIONS)}, not {precision!r}.")
     experiment = load_config({"backbone_defaults": {"precision": precision}}).experiments[PRETRAINED]
     try:
         sources = tuple(describe(one) for one in experiment.features if isinstance(one, Backbone))

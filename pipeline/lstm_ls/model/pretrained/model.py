@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from lstm_ls.config.settings import Model
+from lstm_ls.config.settings import EIGHT_BITS, Model
 from lstm_ls.features.backbones.vlm import ask, open_model
 from lstm_ls.features.description import Description
 from lstm_ls.features.extraction import described_weights
@@ -132,7 +132,7 @@ class PretrainedModel(CaptionModel):
         if model.adapter and folder:
             model.adapter.read(checked(folder / card.weights_file, card.weights_sha256))
             model.adapter.merge()
-        elif any(one and one.precision == "fast" for one in card.features):
+        elif any(one and one.precision in EIGHT_BITS for one in card.features):
             # Not the logits: rounding those too changes one caption in eight.
             round_frozen_layers(model.network.get_decoder().requires_grad_(False))
         return model
