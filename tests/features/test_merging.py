@@ -62,11 +62,11 @@ def test_the_fast_attention_is_torchs(seed, weighted):
     torch.testing.assert_close(attend(None, query, key, value, mask, 0.3)[0], exact.transpose(1, 2))
 
 
-def test_only_an_8_bit_tower_leaves_torchs_attention(extractors):
+def test_torchs_attention_is_left_for_float32_and_for_merged_tokens(extractors):
     pixels = torch.zeros((2, 1, 512, 512, 3), dtype=torch.uint8).numpy()
     used = []
     for extract in extractors:
         with torch.profiler.profile() as profile:
             extract(pixels)
         used.append(any("scaled_dot_product" in event.name for event in profile.events()))
-    assert used == [True, False, False]
+    assert used == [True, False, True]

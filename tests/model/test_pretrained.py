@@ -114,7 +114,8 @@ def test_the_language_model_is_rounded_where_that_suits_but_never_its_logits(tin
     rounded = load_model(None, card, CPU)
     assert not torch.equal(scores(rounded), scores(exact))
     torch.testing.assert_close(scores(rounded), scores(exact), rtol=0.02, atol=0)
-    assert type(rounded.network.get_output_embeddings()) is torch.nn.Linear
+    heads, states = [one.network.get_output_embeddings() for one in (rounded, exact)], torch.randn(2, 3, 16)
+    torch.testing.assert_close(*(head(states) for head in heads), atol=1e-4, rtol=1e-4)
 
 
 LISTS_OF_TOKENS = st.lists(st.lists(st.integers(3, 5), min_size=1, max_size=4), max_size=3)

@@ -9,20 +9,19 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from lstm_ls.features.sessions import open_session, side_by_side
 
 NAME = "lstm_ls_tower"
-HEAD = """
-<ir_version: 10, opset_import: ["": 21]>
-head (float[n, size] queries, float[n, size] keys, float[n, size] values, float[n] bias)
-    => (float[n, size] answers)
-{
-    scores = Gemm <transB = 1> (queries, keys, bias)
-    weights = Softmax(scores)
-    answers = MatMul(weights, values)
-}
+GRAPH = """
+<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
+attention (float[frames, some, width] queries, float[frames, n, width] keys, float[frames, n, width] values)
+    => (float[frames, some, width] answers)
+{{
+    answers = com.microsoft.MultiHeadAttention <num_heads = {heads}, scale = {scale:e}> (queries, keys, values)
+}}
 """
 
 
@@ -36,20 +35,20 @@ def replace_attention(model: Any) -> None:
 def attend(
     _: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scaling: float, **__: object
 ) -> tuple[Tensor, None]:
-    """(frames, heads, n, size) -> (frames, n, heads, size). The mask is a number to add for each key."""
-    frames, heads, count, size = query.shape
-    bias = np.zeros(count, np.float32) if mask is None else mask.reshape(count).numpy()
-    queries, keys, values = query.numpy(), key.numpy(), value.numpy()
-    answers, session = np.empty((frames, count, heads, size), np.float32), _session()
+    """(frames, heads, n, size) -> (frames, n, heads, size). Only merged tokens come with a mask."""
+    if mask is not None:
+        return scaled_dot_product_attention(query, key, value, mask, scale=scaling).transpose(1, 2), None
+    queries, keys, values = (one.transpose(1, 2).flatten(2).numpy() for one in (query, key, value))
+    answers, session = np.empty_like(queries), _session(query.shape[1], scaling)
 
-    def compute(at: tuple[int, int]) -> None:
-        given = {"queries": queries[at] * scaling, "keys": keys[at], "values": values[at], "bias": bias}
-        (answers[at[0], :, at[1]],) = session.run(None, given)
+    def compute(some: np.ndarray, into: np.ndarray) -> None:
+        (into[:],) = session.run(None, {"queries": some, "keys": keys, "values": values})
 
-    side_by_side(compute, np.ndindex(frames, heads))
-    return torch.from_numpy(answers), None
+    count = min(queries.shape[1], torch.get_num_threads())
+    side_by_side(compute, np.array_split(queries, count, 1), np.array_split(answers, count, 1))
+    return torch.from_numpy(answers).unflatten(2, (query.shape[1], -1)), None
 
 
 @cache
-def _session() -> Any:
-    return open_session(HEAD, {})
+def _session(heads: int, scale: float) -> Any:
+    return open_session(GRAPH.format(heads=heads, scale=scale), {})

@@ -19,7 +19,7 @@ from lstm_ls.runtime.layers import replace_layers
 BLOCK = 64  # channels that are turned together
 # Inputs keep 7 bits, since without VNNI a processor adds pairs of products in 16 bits.
 LEVELS, ZERO = 63, 64
-TOKENS_AT_ONCE = 256  # their way through the layer stays in a core's cache
+TOKENS_AT_ONCE = 128  # their way through the layer stays in a core's cache
 LAYER = f"""
 <ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
 layer (float[tokens, inputs] x) => (float[tokens, outputs] products, float[tokens, 1] steps)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -33,6 +34,19 @@ def round_frozen_layers(network: nn.Module) -> None:
 
     if has_bfloat16():
         replace_layers(network, replacement)
+
+
+def round_all_but_logits(network: Any) -> None:
+    """Of a language model that is not trained. Rounded logits would change one caption in eight."""
+    round_frozen_layers(network.requires_grad_(False).get_decoder())
+    if has_bfloat16():
+        network.get_output_embeddings().register_forward_pre_hook(_to_onednn)
+        network.get_output_embeddings().register_forward_hook(lambda _, __, logits: logits.to_dense())
+
+
+def _to_onednn(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    """On an AMD processor, it takes half the time of torch's usual library."""
+    return inputs[0].to_mkldnn() if inputs[0].is_cpu else inputs[0]
 
 
 def has_bfloat16() -> bool:

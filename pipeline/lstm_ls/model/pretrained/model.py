@@ -22,7 +22,7 @@ from lstm_ls.model.pretrained.prompts import Prompts
 from lstm_ls.model.pretrained.text import SHORT, as_sentence, endings, finish, holds_a_sentence
 from lstm_ls.model.pretrained.tree import build_tree, groups
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.runtime.layers import round_frozen_layers
+from lstm_ls.runtime.layers import round_all_but_logits, round_frozen_layers
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import file_digest
 
@@ -133,8 +133,7 @@ class PretrainedModel(CaptionModel):
             model.adapter.read(checked(folder / card.weights_file, card.weights_sha256))
             model.adapter.merge()
         elif any(one and one.precision in EIGHT_BITS for one in card.features):
-            # Not the logits: rounding those too changes one caption in eight.
-            round_frozen_layers(model.network.get_decoder().requires_grad_(False))
+            round_all_but_logits(model.network)
         return model
 
     def for_people(self, sentence: str) -> str:
