@@ -20,7 +20,8 @@ GRAPH = """
 attention (float[frames, some, width] queries, float[frames, n, width] keys, float[frames, n, width] values)
     => (float[frames, some, width] answers)
 {{
-    answers = com.microsoft.MultiHeadAttention <num_heads = {heads}, scale = {scale:e}> (queries, keys, values)
+    answers = com.microsoft.MultiHeadAttention
+        <num_heads = {heads}, scale = {scale:e}> (queries, keys, values)
 }}
 """
 
