@@ -31,7 +31,7 @@ from lstm_ls.video.requests import Span
 
 TUNED: Any = load_config({}).experiments["tuned"]
 TAUGHT, JUDGED = 100, 150  # clips
-TOWERS = [(512, "float32"), (256, "float32"), (384, "float32"), (512, "int8")]  # the first is the control
+TOWERS = [(512, "float32"), (256, "float32")]  # the first is the control
 TOKEN_PIXELS = 64
 
 
