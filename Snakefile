@@ -47,9 +47,11 @@ include: "workflow/rules/score.smk"
 include: "workflow/rules/publish.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/study.smk"
+include: "workflow/rules/match.smk"
 include: "workflow/rules/scenes.smk"
 include: "workflow/rules/collection.smk"
 include: "workflow/rules/review.smk"
+include: "workflow/rules/learn.smk"
 include: "workflow/rules/targets.smk"
 
 

@@ -92,7 +92,8 @@ review:
   learn: true                 # false: people's captions are used, and no model is trained on them
   adapter_rank: 16            # for a pretrained model that is not tuned yet, as under `model` below
   adapter_layers: 12
-  generate: {beam_size: 4, max_words: 60}     # likewise; over experiment_defaults
+  generate:                   # of a model that was learnt; null is as in the model that it started from
+    {beam_size: null, max_words: null, length_penalty: null}
   train:                      # over experiment_defaults
     {likelihood_weight: 1, listwise_weight: 0.3, ranking: logistic, listwise_from: 1, epochs: 2, learning_rate: 0.001,
      weight_decay: 0, clips_per_batch: 2, min_batches: 1}

@@ -36,7 +36,7 @@ dependencies:
       - requests>=2.32
       - safetensors>=0.5
       - scenedetect-headless>=0.7
-      - scipy>=1.14
+      - scipy>=1.15
       - tensorboard>=2.20
       - timm>=1.0.20
       - tokenizers>=0.22

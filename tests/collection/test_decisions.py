@@ -1,20 +1,23 @@
 """What a reviewer is offered, what is kept of their decisions, and how the outcome is judged."""
 
 import json
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from lstm_ls.collection.decisions import Decision, Outdated, last_id, record, standing, undo
 from lstm_ls.collection.variety import varied
-from lstm_ls.collection.verdict import hold_out, judge
+from lstm_ls.collection.verdict import folds_of, judge
 from lstm_ls.lists.triplets import triplet_matrices
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.arrays import read_arrays
 from lstm_ls.storage.tables import read_table, write_table
+from lstm_ls.training.batches import Examples
 from lstm_ls.workflow.jobs.review import rankings
 
 
@@ -38,12 +41,12 @@ def test_undoing_goes_back_a_step_and_a_run_reads_the_file_as_it_was(tmp_path):
 
 def test_many_writers_lose_nothing_even_as_the_file_is_made(tmp_path):
     with ThreadPoolExecutor(8) as threads:
-        list(threads.map(lambda n: record(tmp_path / "a.sqlite", written(str(n), "one")), range(24)))
-    assert len(standing(tmp_path / "a.sqlite")) == 24
+        list(threads.map(lambda n: record(tmp_path / "reviews/a.sqlite", written(str(n), "one")), range(24)))
+    assert len(standing(tmp_path / "reviews/a.sqlite")) == 24
 
 
 def test_a_newer_or_damaged_file_is_refused_and_left_as_it_is(tmp_path):
-    record(file := tmp_path / "a.sqlite", written("x", "one"))
+    record(file := tmp_path / "reviews/a.sqlite", written("x", "one"))
     with closing(sqlite3.connect(file)) as database, database:
         database.execute("UPDATE about SET value = 2 WHERE name = 'format_version'")
     with pytest.raises(UserError, match="Upgrade lstm-ls"):
@@ -100,24 +103,55 @@ def test_candidates_differ_in_frame_subject_and_length():
 
 
 @pytest.mark.parametrize(
-    ("count", "new_is_right", "said"),
+    ("gains", "is_better"),
     [
-        (9, lambda n: True, "too few others to tell whether it beats the old: 9 are held out"),
-        (12, lambda n: True, "It beats the old one"),
-        (12, lambda n: False, "It is worse"),
-        (12, lambda n: n % 2, "too few others to tell whether it beats the old one"),
+        ([0.4] * 9 + [0] * 19 + [-0.2] * 2, True),
+        ([0.4] * 3 + [0] * 27, False),
+        ([0.4, -0.4] * 15, False),
+        ([-0.2] * 30, False),
+        ([0] * 30, False),
     ],
+    ids=["better", "too little evidence", "only different", "worse", "the same"],
 )
-def test_the_verdict_follows_the_interval(count, new_is_right, said):
-    pairs = []
-    for n in range(count):
-        right = f"a w{n} is x{n}"
-        old, new = ("something else", right) if new_is_right(n) else (right, "something else")
-        pairs.append((written(str(n), right, before=old), new))
-    assert said in judge(pairs, 40)["verdict"]
+def test_thirty_decisions_can_decide_and_only_a_clear_gain_does(gains, is_better):
+    found = judge([(0.5, 0.5 + gain) for gain in gains])
+    assert found["is_better"] == is_better == ("lstm-ls revert" in found["verdict"])
 
 
-def test_only_scenes_that_a_model_had_captioned_are_held_out():
-    made = [written(str(n), "a cat", before="a dog" if n % 2 else None) for n in range(20)]
-    assert hold_out(made) == {"9", "19"}
-    assert "no model had captioned" in judge([], 20, has_old=False)["verdict"]
+def test_a_model_that_only_differs_seldom_passes():
+    random = np.random.default_rng(0)
+    passed = [judge(random.integers(0, 7, (30, 2)) / 6)["is_better"] for _ in range(200)]
+    assert np.mean(passed) <= 0.07
+
+
+def test_each_decision_is_held_out_once_and_is_not_among_its_folds_examples():
+    made = [written(str(n), "a cat") for n in range(20)]
+    assert sorted(one for fold in folds_of(made) for one in fold) == sorted(made)
+    members = np.array([[0, 3, -1], [1, 4, 5], [2, 6, -1]], np.int32)
+    examples = Examples(np.eye(3), np.arange(3), list("abcdefg"), members, np.arange(27).reshape(3, 3, 3))
+    kept = examples.without_clips(np.array([1]))
+    assert sorted(kept.sentences) == list("acdg") and kept.clips.tolist() == [0, 2]
+    assert kept.texts(kept.members[:, :2]) == list("adcg") and (kept.members[:, 2] == -1).all()
+    assert (kept.triplets == examples.triplets[[0, 2]]).all()
+
+
+@pytest.mark.parametrize("loss", ["deleted", "emptied", "without rows", "with its folder"])
+def test_a_lost_file_is_refused_until_it_is_restored_or_given_up(tmp_path, loss):
+    first = record(file := tmp_path / "reviews/a.sqlite", written("x", "one"))
+    backup = file.read_bytes()
+    if loss == "without rows":
+        with closing(sqlite3.connect(file)) as database, database:
+            database.execute("DELETE FROM decisions")
+    elif loss == "emptied":
+        file.write_bytes(b"")
+    else:
+        shutil.rmtree(file.parent) if loss == "with its folder" else file.unlink()
+    for use in (standing, lambda file: record(file, written("y", "two"))):
+        with pytest.raises(UserError, match=r"(?s)Restore that file.*delete the folder .*results/a/reviewed"):
+            use(file)
+    file.parent.mkdir(exist_ok=True)
+    file.write_bytes(backup)
+    assert standing(file) == {"x": first}
+    file.unlink()
+    shutil.rmtree(tmp_path / "results/a/reviewed")
+    assert standing(file) == {}

@@ -176,19 +176,21 @@ def test_a_project_with_captions_is_searched_and_its_own_model_learns(project):
     }
 
     project.configure(datasets={"new": {"videos": "new", "model": "results/custom/model", "shards": 1}})
-    project.configure(review={"train": {"epochs": 40, "learning_rate": 0.02}})
-    for shade in range(2):
-        write_colour(project / f"new/{shade}.mp4", "red", 7 * shade)
+    project.configure(review={"train": {"epochs": 4, "learning_rate": 0.02}})
+    for shade in range(21):
+        write_film(project / f"new/{shade:02}.mp4", [((230, 20, 20), 10 + shade)])
     said = project.command("export", "--dataset", "new", "--format", "csv", fails=True).stderr
     project.run(*said.partition("lstm-ls run ")[2].split())
     with open_table(project / "results/new/scenes.sqlite") as table:
-        first, second = table.all()
-    decision = decisions.Decision(0, first.place, "", "written", "Crimson bricks", None, (first.caption,))
-    decisions.record(project / "reviews/new.sqlite", decision)
+        *firsts, last = table.all()
+    for scene in firsts:
+        decisions.record(
+            project / "reviews/new.sqlite", scene.decision(0, "Crimson bricks", None, [last.caption])
+        )
     project.run("results/new/captions.csv")
-    assert "red" in second.caption
+    assert "red" in last.caption
     assert [(row["caption"], row["by"]) for row in rows_of(project, "results/new/captions.csv")] == [
-        ("Crimson bricks", "reviewer"),
+        *[("Crimson bricks", "reviewer")] * 20,
         ("Crimson bricks", "model"),
     ]
 
@@ -212,7 +214,7 @@ def page():
         assert not errors
 
 
-def test_from_no_captions_through_review_to_changed_captions_and_an_export(archive, page):
+def test_from_no_captions_through_review_to_an_export(archive, page):
     before = {(row["video"], row["start"]): row["caption"] for row in rows_of(archive)}
     (archive / TABLE).rename(archive / "aside")
     with reviewing(archive) as address:
@@ -268,11 +270,10 @@ def test_from_no_captions_through_review_to_changed_captions_and_an_export(archi
     assert [one.kind for one in made] == ["rejected", "chosen", "corrected"]
     assert made[1].caption == made[1].offered[1] == clean_caption(second)
     said = archive.command("run").stdout
-    assert {"choices", "rankings", "triplets", "train", "caption"} <= archive.finished().keys()
-    assert "too few others to tell" in " ".join(said.split()[-40:])
+    assert "the model is unchanged" in " ".join(said.split()[-40:])
     rows = [row for row in rows_of(archive) if not row["error"]]
     (unreviewed,) = (row for row in rows if row["by"] == "model")
-    assert len(rows) == 3 and unreviewed["caption"] != before[unreviewed["video"], unreviewed["start"]]
+    assert len(rows) == 3 and unreviewed["caption"] == before[unreviewed["video"], unreviewed["start"]]
     assert "'=A <img src=x> wall --> here" in [row["caption"] for row in rows]
     assert Captioner.load(archive / "results/custom/reviewed/model").caption(archive / "videos/film.mp4")
     assert archive.plan() == {}

@@ -30,8 +30,8 @@ rule publish_captions:
         clips=captioned.step("catalog").clips,
         captions=captioned.step("catalog").captions,
     output:
-        table="results/{dataset}/captions.csv",
-        scenes="results/{dataset}/scenes.sqlite",
+        table=update("results/{dataset}/captions.csv"),  # the job first looks for a person's edits
+        scenes=update("results/{dataset}/scenes.sqlite"),
     log: "work/{dataset}/selected/captions.log"
     localrule: True
     params: files=named_files

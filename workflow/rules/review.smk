@@ -51,11 +51,10 @@ rule rankings:
 
 
 rule assemble:
-    """Make a whole model folder: of the pretrained model, or of what was learnt from the reviews."""
+    """Make a model folder of the pretrained model."""
     input:
-        changes,  # to the data set's `model`, or damage to this one
+        changes,  # damage to that folder
         backbone=step("weights").description,
-        trained=step("train").model_folder,
     output:
         model_folder=directory("work/{dataset}/assemble/{key}/model"),
     log: "work/{dataset}/assemble/{key}/assemble.log"
@@ -66,13 +65,11 @@ rule assemble:
 
 
 rule publish_review:
-    """Publish what was learnt, and judge it on the reviewed scenes that were held out."""
+    """Publish the model that is in use, and the verdict on the last that was tried."""
     input:
         learnt.changes,  # to the settings
-        assembled=learnt.step("caption/assemble").model_folder,
-        clips=learnt.step("caption/assemble/train/choices").clips,
-        probed=learnt.steps("caption/probe").probed,
-        shards=learnt.steps("caption").rows,
+        learnt=learnt.step("learn").model_folder,
+        judged=learnt.step("learn").verdict,
     output:
         verdict="results/{dataset}/reviewed/verdict.json",
         model_folder=directory("results/{dataset}/reviewed/model"),

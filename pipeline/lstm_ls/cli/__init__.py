@@ -7,7 +7,22 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from lstm_ls.cli import caption, check, clean, compare, doctor, export, init, review, run, runs, score, search
+from lstm_ls.cli import (
+    caption,
+    check,
+    clean,
+    compare,
+    doctor,
+    export,
+    import_,
+    init,
+    revert,
+    review,
+    run,
+    runs,
+    score,
+    search,
+)
 from lstm_ls.runtime.errors import UserError, explain
 
 COMMANDS = {
@@ -15,6 +30,8 @@ COMMANDS = {
     "run": (run, "run the workflow in the current folder"),
     "search": (search, "find the moments that match a text"),
     "review": (review, "choose and correct captions in a browser; the next run learns from that"),
+    "import": (import_, "turn the captions that you edited in a spreadsheet into a reviewer's decisions"),
+    "revert": (revert, "go back from the model that reviews last taught to the one before it"),
     "export": (export, "write subtitles, a table, or clips for a video trainer"),
     "clean": (clean, "show, or remove, the work that no configured experiment uses"),
     "check": (check, "show what a caption file holds, and what is wrong with it"),

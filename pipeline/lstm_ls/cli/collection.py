@@ -112,5 +112,10 @@ class Collection:
         return None
 
     def warn_if_stale(self, *, of_index: bool) -> None:
+        from lstm_ls.collection.table import open_table
+
         if text := self.staleness(of_index=of_index):
             print(f"Warning: {text}", file=sys.stderr)
+        with open_table(self.table) as table:
+            if not of_index and (text := table.unmatched(self.plan.decisions(self.name))):
+                print(f"Warning: {text}", file=sys.stderr)

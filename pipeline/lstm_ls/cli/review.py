@@ -24,10 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import uvicorn
 
+    from lstm_ls.collection.fingerprints import keep_fingerprints
     from lstm_ls.collection.offers import Offers
     from lstm_ls.collection.review.desk import Desk
     from lstm_ls.collection.review.media import Media
     from lstm_ls.collection.review.server import application
+    from lstm_ls.collection.table import Scene, footage_of
     from lstm_ls.runtime.progress import Bar
     from lstm_ls.workflow.jobs.files import store_name
 
@@ -42,9 +44,13 @@ def run(arguments: argparse.Namespace) -> int:
             raise UserError("There is no model to write candidates. Make it with: lstm-ls run")
         return Offers(model, collection.videos, config, store_name)
 
+    def fingerprint(scene: Scene) -> None:
+        footage = footage_of([scene], collection.videos)
+        keep_fingerprints(collection.reviews, footage, workers=1, timeout=config.decode_timeout)
+
     wait_briefly()
     Bar.report = Path(os.devnull)
-    desk = Desk(collection.table, collection.reviews, config.device, offers, command, learning)
+    desk = Desk(collection.table, collection.reviews, config.device, offers, command, learning, fingerprint)
     if desk.state()["total"]:
         collection.warn_if_stale(of_index=False)
     else:

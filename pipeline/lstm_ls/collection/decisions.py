@@ -4,13 +4,15 @@ A scene's latest row stands. Undoing adds a row too, so a run can read the file 
 """
 
 import json
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.databases import connect, create
 
 REVIEWS = Path("reviews")
@@ -28,7 +30,12 @@ CREATE TABLE decisions (
 );
 CREATE INDEX by_place ON decisions (place, id);
 """
+# A file gets this table with its first fingerprint.
+FINGERPRINTS = (
+    "CREATE TABLE IF NOT EXISTS fingerprints (content TEXT PRIMARY KEY, duration REAL, pixels BLOB)"
+)
 FIELDS = "id, place, scene, kind, caption, chosen, offered, before"
+NOTICE = "This data set has been reviewed. While this folder is here, lstm-ls refuses to go on without {}.\n"
 
 Kind = Literal["chosen", "corrected", "written", "rejected", "open"]  # the last: as if never reviewed
 
@@ -50,6 +57,18 @@ class Decision(NamedTuple):
         distances.pop(self.caption or "", None)
         return {self.caption or "": 0, **distances}
 
+    @property
+    def video(self) -> str:
+        """The name that its video had then."""
+        return re.sub(r" [\d.]+-[\d.]*$", "", self.scene)
+
+
+class Fingerprint(NamedTuple):
+    """What a video looks like, by which it is recognised when its bytes have changed."""
+
+    duration: float
+    pixels: bytes  # of a few tiny frames
+
 
 class Outdated(Exception):
     """The scene was decided elsewhere meanwhile."""
@@ -59,40 +78,91 @@ def reviews_file(dataset: str) -> Path:
     return REVIEWS / f"{dataset}.sqlite"
 
 
-def last_id(file: Path) -> int:
-    if not file.exists():
-        return 0
-    with _opened(file) as database:
-        return int(database.execute("SELECT max(id) FROM decisions").fetchone()[0] or 0)
+def reviewed_folder(file: Path) -> Path:
+    """Holds what was learnt from a review file. That it exists shows that the file once had decisions."""
+    return file.parent.parent / "results" / file.stem / "reviewed"
 
 
-def latest(file: Path, after: int = 0, until: int = 1 << 62) -> dict[str, Decision]:
-    """By place, in the order in which the scenes were first decided; the open ones too."""
-    if not file.exists():
-        return {}
-    with _opened(file) as database:
-        rows = database.execute(
-            f"SELECT {FIELDS} FROM decisions WHERE id > ? AND id <= ? ORDER BY id", (after, until)
+def mark_reviewed(file: Path) -> None:
+    if not (notice := reviewed_folder(file) / "README.txt").exists():
+        write_text(notice, NOTICE.format(reviews_file(file.stem)))
+
+
+def require_decisions(file: Path) -> None:
+    """Refuse a file that was deleted or emptied. Taken for no reviews, it would drop people's captions."""
+    if (folder := reviewed_folder(file)).exists() and not last_id(file):
+        raise UserError(
+            f"{file} is {'empty' if file.exists() else 'missing'}, but '{file.stem}' has been reviewed. "
+            "Restore that file from a backup.\n"
+            f"To start again with no reviews, delete the folder {folder}. "
+            f"`lstm-ls import {folder.with_name('captions.csv')}` then brings back the captions that it has."
         )
-        return {decision.place: decision for decision in map(_decision, rows)}
+
+
+def last_id(file: Path) -> int:
+    rows = _select(file, "decisions", "SELECT max(id) FROM decisions")
+    return int((rows and rows[0][0]) or 0)
+
+
+def state_of(file: Path) -> tuple[int, ...]:
+    """Changes when a decision is added, and when the file is replaced."""
+    require_decisions(file)
+    if not file.exists():
+        return ()
+    status = file.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, last_id(file)
+
+
+def history(file: Path, until: int = 1 << 62) -> list[Decision]:
+    """Every row, the oldest first."""
+    require_decisions(file)
+    query = f"SELECT {FIELDS} FROM decisions WHERE id <= ? ORDER BY id"
+    return list(map(_decision, _select(file, "decisions", query, until)))
+
+
+def latest(file: Path, until: int = 1 << 62) -> dict[str, Decision]:
+    """By place, in the order in which the scenes were first decided; the open ones too."""
+    return {decision.place: decision for decision in history(file, until)}
 
 
 def standing(file: Path, until: int = 1 << 62) -> dict[str, Decision]:
-    return {place: one for place, one in latest(file, until=until).items() if one.kind != "open"}
+    return {place: one for place, one in latest(file, until).items() if one.kind != "open"}
 
 
 def record(file: Path, decision: Decision) -> Decision:
     """It is on the disk when this returns. Its `id` is that of the scene's latest row so far, or 0."""
-    with _writing(file, decision.place, decision.id) as database:
-        return _insert(database, decision)
+    return record_all(file, [decision])[0]
+
+
+def record_all(file: Path, decisions: Sequence[Decision]) -> list[Decision]:
+    """As `record`, for all of them or for none."""
+    with _writing(file, {one.place: one.id for one in decisions}) as database:
+        return [_insert(database, one) for one in decisions]
 
 
 def undo(file: Path, place: str, last: int) -> Decision:
     """Put back what stood before the decision `last`, which must be the scene's latest."""
-    with _writing(file, place, last) as database:
+    with _writing(file, {place: last}) as database:
         query = f"SELECT {FIELDS} FROM decisions WHERE place = ? ORDER BY id DESC LIMIT 2"
         rows = list(map(_decision, database.execute(query, (place,))))
         return _insert(database, rows[1] if rows[1:] else Decision(0, place, rows[0].scene, "open"))
+
+
+def fingerprinted(file: Path) -> set[str]:
+    """The content hashes that have a fingerprint."""
+    return {content for (content,) in _select(file, "fingerprints", "SELECT content FROM fingerprints")}
+
+
+def read_fingerprints(file: Path, contents: Sequence[str]) -> dict[str, Fingerprint]:
+    query = "SELECT * FROM fingerprints WHERE content IN (SELECT value FROM json_each(?))"
+    rows = _select(file, "fingerprints", query, json.dumps(contents))
+    return {content: Fingerprint(*rest) for content, *rest in rows}
+
+
+def add_fingerprint(file: Path, content: str, fingerprint: Fingerprint) -> None:
+    with _writing(file, {}) as database:
+        database.execute(FINGERPRINTS)
+        database.execute("INSERT OR IGNORE INTO fingerprints VALUES (?, ?, ?)", (content, *fingerprint))
 
 
 def _decision(row: tuple) -> Decision:
@@ -105,25 +175,37 @@ def _insert(database: sqlite3.Connection, decision: Decision) -> Decision:
     return decision._replace(id=added.lastrowid or 0)
 
 
+def _select(file: Path, table: str, query: str, *values: object) -> list[tuple]:
+    """No rows, if the file or that table is not there. Reading changes nothing."""
+    if not file.exists() or not file.stat().st_size:
+        return []
+    with _explaining(file), closing(connect(file, "reviews")) as database:
+        is_there = database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone()
+        return database.execute(query, values).fetchall() if is_there else []
+
+
 @contextmanager
-def _writing(file: Path, place: str, last: int) -> Iterator[sqlite3.Connection]:
+def _writing(file: Path, lasts: Mapping[str, int]) -> Iterator[sqlite3.Connection]:
+    """One transaction. `lasts` are, by place, the ids that the writer takes for the latest."""
+    require_decisions(file)
     file.parent.mkdir(exist_ok=True)
-    file.touch()
-    with _opened(file) as database, database:
-        database.execute("BEGIN IMMEDIATE")
-        found = database.execute("SELECT max(id) FROM decisions WHERE place = ?", (place,)).fetchone()[0]
-        if (found or 0) != last:
-            raise Outdated
-        yield database
+    with _explaining(file):
+        create(file, "reviews", SCHEMA)
+        with closing(connect(file, "reviews")) as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            for place, last in lasts.items():
+                query = "SELECT max(id) FROM decisions WHERE place = ?"
+                if (database.execute(query, (place,)).fetchone()[0] or 0) != last:
+                    raise Outdated
+            yield database
+    if lasts:
+        mark_reviewed(file)
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[sqlite3.Connection]:
+def _explaining(file: Path) -> Iterator[None]:
     try:
-        if not file.stat().st_size:
-            create(file, "reviews", SCHEMA)
-        with closing(connect(file, "reviews")) as database:
-            yield database
+        yield
     except sqlite3.Error as error:
         raise UserError(
             f"{file} cannot be used ({error}). It holds your reviews, and is left as it is. "

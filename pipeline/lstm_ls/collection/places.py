@@ -1,6 +1,6 @@
 """What a reviewer's decision is about: a file's content and a time in it, whatever the file is called."""
 
-from lstm_ls.video.scenes import Times
+Times = tuple[float, float]
 
 
 def place_of(content: str, times: Times, duration: float) -> str:

@@ -6,14 +6,16 @@ It holds no decision. Its readers lay those over it, so that they count without 
 import json
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lstm_ls.collection.decisions import Decision
+from lstm_ls.collection.decisions import Decision, Kind
+from lstm_ls.collection.places import content_of
 from lstm_ls.data.tokens import tokenize
-from lstm_ls.runtime.errors import Damaged
+from lstm_ls.runtime.errors import Damaged, UserError, listing
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.databases import about, connect, create
 from lstm_ls.storage.spreadsheets import FORMULA_STARTS
@@ -27,6 +29,7 @@ CREATE TABLE scenes (
     id INTEGER, video BLOB, start REAL, end REAL, key TEXT, place TEXT, caption TEXT, by TEXT,
     certainty REAL, speech TEXT, error TEXT, warning TEXT, size INTEGER
 );
+CREATE TABLE earlier AS SELECT * FROM scenes;
 CREATE INDEX by_id ON scenes (id);
 CREATE INDEX by_place ON scenes (place);
 CREATE VIRTUAL TABLE words USING {WORDS};
@@ -57,6 +60,19 @@ class Scene(NamedTuple):
             return self
         return self._replace(caption=decision.caption, by=REVIEWER if decision.caption else REJECTED)
 
+    def decision(
+        self, last: int, caption: str | None, chosen: str | None, offered: Sequence[str]
+    ) -> Decision:
+        """A decision on it, which follows the one with the id `last`. With no caption, it is rejected."""
+        kind: Kind = "rejected"
+        if caption:
+            chosen = caption if caption in offered else chosen
+            kind = "chosen" if chosen == caption else "corrected" if chosen else "written"
+        times = "" if self.start is None and self.end is None else f" {self.start or 0}-{self.end or ''}"
+        about, before = (last, str(self.place), printable(self.video) + times), self.by == MODEL
+        texts = (caption, chosen) if caption else (None, None)
+        return Decision(*about, kind, *texts, tuple(offered), self.caption if before else None)
+
     def span(self, videos: Path) -> Span | Failure:
         """Its video's name may hold other footage by now."""
         file = videos.absolute() / self.video
@@ -72,6 +88,16 @@ def id_of(key: str) -> int:
 def reviewed(scenes: Iterable[Scene], decisions: Mapping[str, Decision]) -> list[Scene]:
     """With people's captions, and without what they rejected."""
     return [one for scene in scenes if (one := scene.decided(decisions)).by != REJECTED]
+
+
+def footage_of(scenes: Iterable[Scene], videos: Path) -> dict[str, Span]:
+    """By content hash, what the scenes are parts of: a whole file, or a clip that captions cut from one."""
+    found = {}
+    for scene in scenes:
+        if isinstance(span := scene.span(videos), Span):
+            content = content_of(str(scene.place))
+            found[content] = span if content == scene.place else Span(span.path)
+    return found
 
 
 def extra_fields(has_speech: bool, has_people: bool) -> list[str]:
@@ -97,10 +123,20 @@ def plain_words(text: str | None) -> str:
     return " ".join(tokenize(text or ""))
 
 
+def published_scenes(path: Path) -> list[Scene]:
+    """Every row that the table has had, its present ones last. None, if it is missing or damaged."""
+    with suppress(UserError), open_table(path) as table:
+        return [*table.earlier(), *table.all()]
+    return []
+
+
 def write_scenes(
     path: Path, scenes: Sequence[Scene], given: Mapping[str, Sequence[str]], facts: Mapping[str, Any]
 ) -> None:
     """`given` are, by key, all the captions of the data set's own files."""
+    earlier = {(*scene[:3], scene.caption): scene for scene in published_scenes(path)}
+    for scene in scenes:
+        earlier.pop((*scene[:3], scene.caption), None)
     # A copy of a video would count twice in how rare a word is.
     distinct = {scene.id: scene for scene in scenes if scene.key}
     words = (
@@ -112,11 +148,12 @@ def write_scenes(
         )
         for number, one in sorted(distinct.items())
     )
-    rows = ((scene.id, os.fsencode(scene.video), *scene[1:]) for scene in scenes)
     with atomic(path) as draft:
         create(draft, "scenes", SCHEMA)
         with closing(connect(draft, "scenes")) as database, database:
-            database.executemany(f"INSERT INTO scenes VALUES ({', '.join('?' * 13)})", rows)
+            for name, some in (("scenes", scenes), ("earlier", earlier.values())):
+                rows = ((scene.id, os.fsencode(scene.video), *scene[1:]) for scene in some)
+                database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * 13)})", rows)
             database.executemany(
                 "INSERT INTO words (rowid, model, person, speech) VALUES (?, ?, ?, ?)", words
             )
@@ -131,13 +168,33 @@ class Table:
 
     def all(self) -> list[Scene]:
         """By video and time."""
-        return self._select("")
+        return self._select("scenes")
+
+    def first(self, count: int) -> list[Scene]:
+        """Of those that have a caption."""
+        rows = "SELECT rowid FROM scenes WHERE caption IS NOT NULL ORDER BY rowid LIMIT ?"
+        return self._select(f"scenes WHERE rowid IN ({rows})", count)
+
+    def unmatched(self, decisions: Mapping[str, Decision]) -> str | None:
+        """A message that lists, by their videos' names, the decisions that apply to no scene."""
+        places = {scene.place for scene in self.having("place", decisions)}
+        counts = Counter(one.video for place, one in decisions.items() if place not in places)
+        if not counts:
+            return None
+        lines = listing([f"{video}: {count:,}" for video, count in sorted(counts.items())], 100)
+        return f"These decisions match no scene now. They are kept, for when their footage is back:\n{lines}"
+
+    def earlier(self) -> list[Scene]:
+        """Rows that runs have since replaced. A spreadsheet that still has one of them was not edited."""
+        is_there = self.database.execute("SELECT 1 FROM sqlite_master WHERE name = 'earlier'").fetchone()
+        return self._select("earlier") if is_there else []
 
     def having(self, column: str, values: Iterable[object]) -> list[Scene]:
-        return self._select(f"WHERE {column} IN (SELECT value FROM json_each(?))", json.dumps(list(values)))
+        condition = f"{column} IN (SELECT value FROM json_each(?))"
+        return self._select(f"scenes WHERE {condition}", json.dumps(list(values)))
 
-    def _select(self, condition: str, *values: object) -> list[Scene]:
-        rows = self.database.execute(f"SELECT * FROM scenes {condition} ORDER BY rowid", values)
+    def _select(self, source: str, *values: object) -> list[Scene]:
+        rows = self.database.execute(f"SELECT * FROM {source} ORDER BY rowid", values)
         return [Scene(os.fsdecode(video), *rest) for _, video, *rest in rows]
 
 

@@ -1,53 +1,101 @@
-"""Whether what was learnt from reviews beats the model before it, on reviewed scenes that it never saw."""
+"""Whether a model that learnt from reviews beats the current one, on decisions that neither has seen.
+
+The measure is agreement: the share of a scene's other sentences that a model finds less likely than the
+reviewer's caption. A score such as CIDEr varies too much between scenes to decide from a few dozen.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lstm_ls.collection.decisions import Decision
+from lstm_ls.config.settings import Generate
 from lstm_ls.data.tokens import tokenize
-from lstm_ls.scoring.statistics import RESAMPLES
-from lstm_ls.scoring.validation import References
+from lstm_ls.model.pretrained.text import as_sentence
 
-EVERY, FEWEST = 5, 10  # one decision in so many is held out, and so many of those are needed
+if TYPE_CHECKING:
+    from lstm_ls.model.interface import CaptionModel
+
+FEWEST, MOST = 20, 300  # decisions that are held out
+FOLDS = 3
+SIGNIFICANCE = 0.05
 
 
-def hold_out(decisions: Sequence[Decision]) -> set[str]:
-    """Their places. Only a scene that a model had captioned can compare two models."""
-    return {decision.place for decision in [one for one in decisions if one.before][EVERY - 1 :: EVERY]}
+def folds_of(decisions: Sequence[Decision]) -> list[Sequence[Decision]]:
+    """The latest decisions, dealt into the parts that are held out in turn."""
+    return [decisions[-MOST:][fold::FOLDS] for fold in range(FOLDS)]
 
 
-def judge(held_out: Sequence[tuple[Decision, str]], trained: int, has_old: bool = True) -> dict[str, Any]:
-    """Each decision is with the new model's caption. The old one's is what the scene had when reviewed."""
-    pairs = [(decision, new) for decision, new in held_out if decision.before]
-    counts = {"trained": trained, "held_out": len(pairs)}
-    start = f"The new model learnt from {trained:,} scenes."
-    if not has_old:
-        return counts | {
-            "verdict": f"{start} There are too few others to tell whether it beats the old: no model had "
-            "captioned the scenes that you reviewed. To compare, score both on your test clips."
-        }
-    if len(pairs) < FEWEST:
-        return counts | {
-            "verdict": f"{start} There are too few others to tell whether it beats the old: {len(pairs)} "
-            f"are held out, and {FEWEST} are needed. Review {EVERY * (FEWEST - len(pairs))} more."
-        }
-    references = References([[tokenize(str(decision.caption))] for decision, _ in pairs])
-    old = references.score([tokenize(str(decision.before)) for decision, _ in pairs]).ciders
-    new = references.score([tokenize(caption) for _, caption in pairs]).ciders
-    draws = np.random.default_rng(0).choice(new - old, (RESAMPLES, len(pairs))).mean(1)
-    low, high = np.percentile(draws, [2.5, 97.5]).tolist()
-    outcome = (
-        "It beats the old one"
-        if low > 0
-        else "It is worse than the old one"
-        if high < 0
-        else "There are too few others to tell whether it beats the old one"
+def agreements(
+    models: Sequence[tuple["CaptionModel", Generate]], videos: np.ndarray, decisions: Sequence[Decision]
+) -> list[list[float]]:
+    """For each decision, each model's agreement with it.
+
+    The other sentences are those that the reviewer passed over, and those that the models now write. So a
+    model gains nothing by ordering the old candidates well while it writes something else.
+    """
+    written = [
+        [
+            model.for_people(beam[0].caption)
+            for beam in model.generate(model.tensor(videos), *_search(settings))
+        ]
+        for model, settings in models
+    ]
+    return [
+        [_agreement(model, video, [*decision.ranking, *own]) for model, _ in models]
+        for decision, video, *own in zip(decisions, videos, *written, strict=True)
+    ]
+
+
+def judge(pairs: Sequence[Sequence[float]]) -> dict[str, Any]:
+    """From the current and the new model's agreements, by a one-sided paired permutation test."""
+    from scipy.stats import permutation_test
+
+    current, new = np.array(pairs).T
+    test = permutation_test(
+        (new - current,), np.mean, permutation_type="samples", alternative="greater", rng=0
     )
-    return counts | {
-        "cider": {"old": float(old.mean()), "new": float(new.mean()), "interval": [low, high]},
-        "verdict": f"{start} {outcome}: on {len(pairs):,} reviewed scenes that it did not train on, its "
-        f"CIDEr against your captions is {new.mean():.0f}, and was {old.mean():.0f} "
-        f"(95% interval of the gain: {low:+.0f} to {high:+.0f}).",
+    is_better = (p := float(test.pvalue)) < SIGNIFICANCE
+    return {
+        "held_out": len(pairs),
+        "agreement": {"current": float(current.mean()), "new": float(new.mean()), "p": p},
+        "is_better": is_better,
+        "verdict": f"On {len(pairs):,} decisions that it had not seen, a new model put your caption above "
+        f"{new.mean():.0%} of the other sentences, and the model before it {current.mean():.0%} "
+        f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). "
+        + (
+            "So it was trained on all your decisions, and writes the captions now. To go back: lstm-ls revert"
+            if is_better
+            else "That does not show it to be better, so the model is unchanged. Review more, and run again."
+        ),
     }
+
+
+def too_few(count: int) -> dict[str, Any]:
+    """The verdict while there are only so many new decisions."""
+    return {
+        "held_out": 0,
+        "is_better": False,
+        "verdict": f"Your captions are used, and the model is unchanged. A new one is tried after {FEWEST} "
+        f"new captions of yours, and there are {count}.",
+    }
+
+
+def _search(settings: Generate) -> tuple[int, int, float]:
+    return settings.beam_size, settings.max_words, settings.length_penalty
+
+
+def _agreement(model: "CaptionModel", video: np.ndarray, sentences: Sequence[str]) -> float:
+    """The reviewer's caption comes first. Capitals and full stops decide nothing."""
+    import torch
+
+    distinct: dict[tuple[str, ...], str] = {}
+    for sentence in sentences:
+        distinct.setdefault(tuple(tokenize(sentence)), as_sentence(sentence))
+    texts = list(distinct.values())
+    if len(texts) == 1:
+        return 1.0
+    with torch.no_grad():
+        own, *others = model.log_prob(model.tensor(video[None]), texts, np.zeros(len(texts), int))[0].tolist()
+    return float(np.mean(np.array(others) < own)) if model.can_write(" ".join(next(iter(distinct)))) else 0.0

@@ -75,8 +75,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
     }
     raw["search"] = mapping(raw["search"], "search")
     raw["search"]["features"] = _feature(raw["search"]["features"], "search.features", tables)
-    shared = {name: tables["experiment_defaults"][name] for name in ("train", "generate")}
-    raw["review"] = merge(shared, mapping(raw["review"], "review"))
+    raw["review"] = merge({"train": tables["experiment_defaults"]["train"]}, mapping(raw["review"], "review"))
     if isinstance(raw["allow_import"], str):
         raw["allow_import"] = [raw["allow_import"]]
     return _allowing_what_it_names(validate(Config, {}, raw, "", known=defaults), listed)

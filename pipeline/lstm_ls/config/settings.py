@@ -333,12 +333,20 @@ class Search(Section):
         return features
 
 
+class GenerateChanges(Section):
+    """What is not None replaces a model's own setting."""
+
+    beam_size: PositiveInt | None
+    max_words: PositiveInt | None
+    length_penalty: NonNegativeFloat | None
+
+
 class Review(Section):
     ready: NonNegativeInt
     learn: bool
     adapter_rank: Annotated[PositiveInt, Field(le=1024)]
     adapter_layers: PositiveInt | None
-    generate: Generate
+    generate: GenerateChanges
     train: Train
 
 

@@ -45,6 +45,16 @@ class Examples:
         sentences = [*texts_of(paired), *texts_of(unpaired), *candidates]
         return cls(videos, clips, sentences, *lists) if lists else cls.without_lists(videos, clips, sentences)
 
+    def without_clips(self, clips: np.ndarray) -> "Examples":
+        """Without the captions of these rows of `videos`."""
+        rows = np.flatnonzero(~np.isin(self.clips, clips))
+        listed = np.unique(self.members[rows])
+        order = np.concatenate([rows, np.setdiff1d(listed[listed >= 0], rows)])
+        places = np.full(len(self.sentences) + 1, -1, self.members.dtype)  # the last is for a gap in a list
+        places[order] = np.arange(len(order))
+        members = places[self.members[rows]]
+        return Examples(self.videos, self.clips[rows], self.texts(order), members, self.triplets[rows])
+
     def videos_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """These captions' distinct videos, and each one's row among them."""
         clips, places = np.unique(self.clips[rows], return_inverse=True)

@@ -42,7 +42,6 @@ def train_seed(
     device: torch.device,
     allow_import: Collection[str] = (),
     warmed_up: Path | None = None,
-    keeps_checkpoint: bool = False,
     curves_folder: Path | None = None,
 ) -> None:
     """`text` is the vocabulary's document. `embeddings` are the text tower's `words` and `unpaired`."""
@@ -79,8 +78,7 @@ def train_seed(
         "epochs": progress.epochs,
     }
     write_document(history, "training", record)
-    if not keeps_checkpoint:
-        checkpoints.retire()
+    checkpoints.retire()
 
 
 def _fitting_parent(folder: Path, features: Features, allow_import: Collection[str]) -> Card:

@@ -31,17 +31,19 @@ class Base(NamedTuple):
     code: dict[str, str]
 
 
-def clips_step(config: Config, name: str) -> Step:
+def clips_step(config: Config, name: str, decisions: Collection[Decision]) -> Step:
     """The data set's scenes, or its clips as they are."""
-    probe = probe_step(name, config.datasets[name])
+    clips = probe_step(name, config.datasets[name])
+    if decisions:
+        clips = Step(name, "match", {}, (clips,))
     return (
-        Step(name, "scenes", {"settings": config.scenes}, (probe,)) if config.datasets[name].scenes else probe
+        Step(name, "scenes", {"settings": config.scenes}, (clips,)) if config.datasets[name].scenes else clips
     )
 
 
 def table_needs(config: Config, name: str, decisions: Collection[Decision]) -> Steps:
     """A data set that has captions needs no model for its table, unless it names one or is reviewed."""
-    dataset, needs = config.datasets[name], [clips_step(config, name)]
+    dataset, needs = config.datasets[name], [clips_step(config, name, decisions)]
     if dataset.scenes or dataset.model or learns(config, decisions):
         needs.append(caption_step(config, name, decisions))
     if not dataset.scenes and not dataset.model:
@@ -52,8 +54,9 @@ def table_needs(config: Config, name: str, decisions: Collection[Decision]) -> S
     return tuple(needs)
 
 
-def index_needs(config: Config, name: str) -> Steps:
-    extract = extraction(weights_step(name, config.search.features), clips := clips_step(config, name))
+def index_needs(config: Config, name: str, decisions: Collection[Decision]) -> Steps:
+    clips = clips_step(config, name, decisions)
+    extract = extraction(weights_step(name, config.search.features), clips)
     return clips, extract, *tower_steps((extract,), 0)
 
 
@@ -69,15 +72,14 @@ def learns(config: Config, decisions: Collection[Decision]) -> bool:
 
 def caption_step(config: Config, name: str, decisions: Collection[Decision]) -> Step:
     """Captions for every scene or clip."""
-    model, clips = config.datasets[name].model, clips_step(config, name)
+    model, clips = config.datasets[name].model, clips_step(config, name, decisions)
     base = _named_base(config, name, clips) if model else _pretrained_base(config, name, clips)
-    if learns(config, decisions):
-        assembled = [_learnt(config, name, clips, base)]
-    elif model is None:
+    assembled = []
+    if model is None:
         settings = {"untrained": base.experiment.usable_model, "generate": base.experiment.generate}
         assembled = [Step(name, "assemble", settings, (base.extracts[0][0].one("weights"),))]
-    else:
-        assembled = []
+    if learns(config, decisions):
+        assembled = [_learn_step(config, name, clips, base, assembled)]
     needs = (clips, *chain(*base.extracts), *base.tower, *assembled)
     return Step(name, "caption", {"model": model, **base.code}, needs, watch=model)
 
@@ -110,17 +112,16 @@ def _named_base(config: Config, name: str, clips: Step) -> Base:
     return Base(experiment, extracts, tower, {"code": code} if code else {})
 
 
-def _learnt(config: Config, name: str, clips: Step, base: Base) -> Step:
+def _learn_step(config: Config, name: str, clips: Step, base: Base, assembled: list[Step]) -> Step:
     """Each round starts from the base again, with all the decisions, so that none is forgotten."""
     dataset, review, model = config.datasets[name], config.review, base.experiment.model
-    generate = None
     if base.experiment.is_pretrained and not model.adapter_rank:
         model = model.model_copy(update=review.model_dump(include={"adapter_rank", "adapter_layers"}))
-        generate = review.generate
     plain = {"unpaired": None, "vocabulary": Vocabulary(min_count=1), "warm_up": WarmUp(), "subset": Subset()}
     train = review.train.model_copy(update={"init_from": dataset.model})
     experiment = base.experiment.model_copy(update={"model": model, "train": train, **plain})
     captioned = [] if dataset.is_unlabelled else [catalog_step(name, dataset)]
     choices = Step(name, "choices", {}, (clips, *base.extracts[0], *captioned))
     trained = training_step(experiment, choices, choices, base.extracts[0], seed=0)
-    return Step(name, "assemble", {"base": dataset.model, "generate": generate}, (trained,), dataset.model)
+    settings = {**trained.settings, "base": dataset.model, "generate": review.generate}
+    return Step(name, "learn", settings, (*trained.needs, *assembled), dataset.model)

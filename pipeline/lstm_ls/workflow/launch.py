@@ -128,7 +128,7 @@ class Launch:
         copies = (step.folder / name for name in ("metrics.json", "predictions.json"))
         if step.stage == "publish" and any(map(changes.is_cut_short, copies)):
             return True
-        has_model = step.stage in ("train", "adopt", "assemble", "publish")
+        has_model = step.stage in ("train", "adopt", "assemble", "learn", "publish")
         return has_model and changes.is_damaged(step.folder / "model")
 
 
@@ -159,6 +159,10 @@ class Inputs:
     def steps(self, path: str) -> "Outputs":
         """Likewise for several steps, or for all the shards of one."""
         return Outputs(partial(self._files, path, True))
+
+    def shards(self, path: str) -> "Outputs":
+        """For all the shards of a step, also where the job has a shard of its own."""
+        return Outputs(lambda name, wildcards: self._launch.files(self._own(wildcards).one(path), None, name))
 
     @plain_errors()
     def changes(self, wildcards: Wildcards) -> list[str]:

@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from lstm_ls.collection.decisions import Decision, last_id, reviews_file, standing
+from lstm_ls.collection.decisions import Decision, history, last_id, reviews_file, standing
+from lstm_ls.collection.places import content_of
+from lstm_ls.collection.versions import reverted_numbers
 from lstm_ls.config.saved import UNSCORED
 from lstm_ls.config.sections import unknown
 from lstm_ls.config.settings import Config, Dataset, Study
@@ -53,10 +55,12 @@ class Plan:
 
     def decisions(self, dataset: str) -> dict[str, Decision]:
         if dataset not in self._decisions:
-            file = reviews_file(dataset)
-            until = last_id(file) if self._reviewed is None else self._reviewed.get(dataset, 0)
-            self._decisions[dataset] = standing(file, until) if until else {}
+            self._decisions[dataset] = standing(reviews_file(dataset), self._until(dataset))
         return self._decisions[dataset]
+
+    def history(self, dataset: str) -> list[Decision]:
+        """Every decision, also those that later ones replaced."""
+        return history(reviews_file(dataset), self._until(dataset))
 
     def dataset(self, name: str) -> Dataset:
         return _named("data set", name, self.config.datasets)
@@ -146,6 +150,11 @@ class Plan:
                 return " ".join([*keys, str(dataset.shards), *decided])
             case "index" | "publish_review":
                 return " ".join([*(one.key for one in step.needs), str(dataset.shards)])
+            case "match":
+                return digest(sorted(set(map(content_of, self.decisions(step.dataset)))))
+            case "learn":
+                start = files_signature([step.watch]) if step.watch else None
+                return digest([start, reverted_numbers(reviews_file(step.dataset))])
             case "scenes":
                 return digest(sorted(self.decisions(step.dataset)))
             case "choices":
@@ -174,7 +183,7 @@ class Plan:
     def _collection_needs(self, stage: str, dataset: str) -> list[Step]:
         decisions = self.decisions(dataset).values()
         if stage == "index":
-            return [*index_needs(self.config, dataset)]
+            return [*index_needs(self.config, dataset, decisions)]
         if stage == "publish_captions":
             return [*table_needs(self.config, dataset, decisions)]
         if stage == "offers":  # it has no rule: it only makes its step known
@@ -183,7 +192,10 @@ class Plan:
             raise UserError(
                 f"No review of '{dataset}' has given a caption to learn from. Use `lstm-ls review`."
             )
-        return [caption_step(self.config, dataset, decisions)]
+        return caption_step(self.config, dataset, decisions).all("learn")
+
+    def _until(self, dataset: str) -> int:
+        return last_id(reviews_file(dataset)) if self._reviewed is None else self._reviewed.get(dataset, 0)
 
     def _items(self, dataset: str) -> Iterator[Item]:
         return (item for items in self.inventory(dataset).values() for item in items)

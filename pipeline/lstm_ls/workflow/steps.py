@@ -63,13 +63,15 @@ STAGES = {
     "rank": Stage(code=("model/ranker/*.py",), gpu=True),
     "generate": Stage(neutral={"split": "test"}, code=("model/writer.py", "model/pretrained/*.py"), gpu=True),
     "score": Stage(code=("scoring/*.py",)),
+    "match": Stage(sharded=True, stands_for=("probe",)),
     "scenes": Stage(sharded=True, stands_for=("probe",)),
     "whisper": Stage(),
     "listen": Stage(sharded=True),
     "choices": Stage(stands_for=("catalog", "usable")),
     "rankings": Stage(stands_for=("neighbours", "propose")),
     "assemble": Stage(),
-    "caption": Stage(gpu=True, sharded=True),
+    "learn": Stage(gpu=True, stands_for=("assemble",)),
+    "caption": Stage(version=2, gpu=True, sharded=True),
     "offer": Stage(gpu=True),
 }
 

@@ -1,6 +1,5 @@
 """What a finished run ends with: the scores, some captions, and where its results are."""
 
-import csv
 import json
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from lstm_ls.collection.table import TABLE, open_table, printable, reviewed
 from lstm_ls.scoring.trust import UNCHECKED
 from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow.changes import recorded
@@ -58,12 +58,17 @@ def _shown(launch: Launch, result: Step, file: Path) -> Iterator[str]:
         for text in [f"Note: {UNCHECKED}"] if warnings is None else [f"Warning: {one}" for one in warnings]:
             yield "\n" + textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     elif result.stage == "publish_captions":
-        with file.open(encoding="utf-8-sig", errors="replace", newline="") as rows:
-            yield from _samples(
-                (row["video"] + (f" at {float(row['start']):.1f} s" if row["start"] else ""), row["caption"])
-                for row in csv.DictReader(rows)
-                if row["caption"]
+        decisions = launch.plan.decisions(result.dataset)
+        with open_table(file.with_name(TABLE)) as table:
+            scenes, unmatched = (
+                reviewed(table.first(SAMPLES + len(decisions)), decisions),
+                table.unmatched(decisions),
             )
+        yield from _samples(
+            (printable(one.video) + ("" if one.start is None else f" at {one.start:.1f} s"), str(one.caption))
+            for one in scenes
+        )
+        yield from [f"\nWarning: {unmatched}"] if unmatched else ()
     elif result.stage == "tabulate":
         yield "\n" + file.read_text(encoding="utf-8").rstrip()
 

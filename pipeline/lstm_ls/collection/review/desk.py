@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +13,7 @@ from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.offers import Offers
 from lstm_ls.collection.review.prompter import Prompter
 from lstm_ls.collection.search import INDEX, RECORD, Index, check_query
-from lstm_ls.collection.table import MODEL, REJECTED, Scene, id_of, open_table, printable
+from lstm_ls.collection.table import REJECTED, Scene, id_of, open_table, printable
 from lstm_ls.runtime.errors import UserError
 
 PAGE, MOST_FOUND, AHEAD = 48, 240, 60  # scenes: in a page, of a search, and given candidates ahead of need
@@ -37,14 +38,18 @@ class Desk:
         offers: Callable[[str | None], Offers],
         command: str,
         learning: str,
+        fingerprint: Callable[[Scene], None],
     ) -> None:
         """`offers` is given the model folder that the table names, if any.
 
-        `command` makes the table, and `learning` trains on the decisions.
+        `command` makes the table, and `learning` trains on the decisions. `fingerprint` is called, in
+        the background, with each scene that is decided.
         """
         self.table, self.reviews, self.device, self.command = table, reviews, device, command
         self.prompter, self._offers, self.learning = Prompter(), offers, learning
-        self._loaded, self._decisions, self._last = Loaded(), dict[str, Decision](), 0
+        self._fingerprint, self._fingerprinting = fingerprint, ThreadPoolExecutor(1)
+        self._loaded, self._decisions = Loaded(), dict[str, Decision]()
+        self._state: object = None  # of the review file, when it was read
         self._reading, self._searching = threading.Lock(), threading.Lock()
         self._index = lru_cache(1)(lambda _: Index(table.with_name(INDEX), device))
         self._found = lru_cache(16)(self._search)
@@ -72,7 +77,7 @@ class Desk:
             shown = {str(scene.key): scene for scene in scenes}
             # The best of the whole project suffice where the filters leave most of it.
             among = frozenset(map(id_of, shown)) if 2 * len(shown) < len(loaded.scenes) else None
-            keys = self._found(check_query(query), among, loaded.stamp, self._last)
+            keys = self._found(check_query(query), among, loaded.stamp, self._state)
             scenes = [shown[key] for key in keys if key in shown]
         self.prompter.prepare(
             [one for one in scenes[offset : offset + 2 * AHEAD] if one.place not in done][:AHEAD]
@@ -98,23 +103,19 @@ class Desk:
         self, scene: Scene, last: int, caption: str | None, chosen: str | None, offered: list[str]
     ) -> dict[str, Any]:
         """With no caption, the scene is rejected. Raises `Outdated` unless `last` is its latest decision."""
-        kind: decisions.Kind = "rejected"
-        if caption:
-            chosen = caption if caption in offered else chosen
-            kind = "chosen" if chosen == caption else "corrected" if chosen else "written"
-        times = "" if scene.start is None and scene.end is None else f" {scene.start or 0}-{scene.end or ''}"
-        about = last, str(scene.place), printable(scene.video) + times
-        before = scene.caption if scene.by == MODEL else None
-        decision = Decision(*about, kind, caption, caption and chosen, tuple(offered), before)
-        return _record(scene, {decision.place: decisions.record(self.reviews, decision)})
+        decision = scene.decision(last, caption, chosen, offered)
+        saved = decisions.record(self.reviews, decision)
+        self._fingerprinting.submit(self._fingerprint, scene)
+        return _record(scene, {decision.place: saved})
 
     def undo(self, scene: Scene, last: int) -> dict[str, Any]:
         return _record(scene, {str(scene.place): decisions.undo(self.reviews, str(scene.place), last)})
 
     def _current(self) -> tuple[Loaded, dict[str, Decision]]:
         with self._reading:
-            if new := decisions.latest(self.reviews, after=self._last):
-                self._decisions, self._last = self._decisions | new, max(one.id for one in new.values())
+            # All are read again at any change, since the file may have been replaced by a backup.
+            if (state := decisions.state_of(self.reviews)) != self._state:
+                self._decisions, self._state = decisions.latest(self.reviews), state
             try:
                 status = self.table.stat()
             except FileNotFoundError:  # a run deletes it before it writes the next

@@ -1,17 +1,30 @@
 """A data set's scenes, captioned, tabled and indexed. `caption` uses torch and `index` FAISS."""
 
 import logging
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lstm_ls.collection.edits import has_new_captions, keep_edited, written_state
 from lstm_ls.collection.memo import remembered
 from lstm_ls.collection.search import RECORD
 from lstm_ls.collection.speech import speech_of
-from lstm_ls.collection.table import FILE, MODEL, Scene, as_rows, extra_fields, id_of, reviewed, write_scenes
+from lstm_ls.collection.table import (
+    FILE,
+    MODEL,
+    Scene,
+    as_rows,
+    extra_fields,
+    id_of,
+    published_scenes,
+    reviewed,
+    write_scenes,
+)
 from lstm_ls.config.settings import Pool
 from lstm_ls.data.locate import caption_files
 from lstm_ls.data.times import cut_of
@@ -33,6 +46,10 @@ from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.files import read_manifest
 from lstm_ls.workflow.jobs.pool import pooled_features
 from lstm_ls.workflow.steps import STAGES
+
+if TYPE_CHECKING:
+    from lstm_ls.model.interface import Candidate
+    from lstm_ls.model.writer import Writer
 
 logger = logging.getLogger(__name__)
 
@@ -82,10 +99,17 @@ def publish_captions(
     found = list(_with_speech(found, heard))
     model = next((str(step.folder / "model") for step in job.step.all("caption/assemble")), None)
     read = files_signature(caption_files(job.dataset)) if captions else None
-    facts = {"model": model, "has_speech": bool(heard), "captions": read, **_made_of(job)}
-    write_scenes(scenes, found, by_key(found, given), facts)
-    extras = extra_fields(bool(heard), bool(decisions or given))
-    write_csv(table, as_rows(reviewed(found, decisions), [*COLUMNS, *extras]))
+    facts: dict[str, object] = {"model": model, "has_speech": bool(heard), "captions": read, **_made_of(job)}
+    extras, history = extra_fields(bool(heard), bool(decisions or given)), job.plan.history(job.step.dataset)
+    _count_changes(published_scenes(scenes), reviewed(found, decisions))
+    with atomic(table) as draft:
+        write_csv(draft, as_rows(reviewed(found, decisions), [*COLUMNS, *extras]))
+        facts["written"] = written_state(draft, history)
+        if copy := keep_edited(table, scenes, history):
+            logger.warning("%s has changes that this run would overwrite, so it is kept as %s", table, copy)
+            if has_new_captions(copy, scenes, history):
+                logger.warning("To use its captions: lstm-ls import %s", shlex.quote(str(copy)))
+        write_scenes(scenes, found, by_key(found, given), facts)
     if failed := [f"{scene.video}: {scene.error}" for scene in found if scene.error]:
         logger.warning("%d videos have an error in place of a caption:\n%s", len(failed), listing(failed))
 
@@ -152,6 +176,14 @@ def by_key(scenes: Sequence[Scene], given: Given) -> dict[str, list[str]]:
     return dict(found)
 
 
+def _count_changes(before: Sequence[Scene], after: Sequence[Scene]) -> None:
+    """Say how many of the model's captions a run has replaced."""
+    old = {scene.place: scene.caption for scene in before if scene.by == MODEL}
+    kept = [scene for scene in after if scene.by == MODEL and scene.place in old]
+    if changed := sum(scene.caption != old[scene.place] for scene in kept):
+        logger.info("%d of the model's %d captions have changed.", changed, len(kept))
+
+
 def _made_of(job: Job) -> dict[str, str]:
     """So that a search can tell that it is out of date."""
     return {"videos": job.plan.videos_signature(job.step.dataset), "scenes": job.step.one("probe").key}
@@ -175,10 +207,22 @@ def _written(
                 parts = [pooled_features(job, next(sources), some, card.pool, frames) for _ in card.features]
                 videos.append(np.concatenate(parts, axis=-1))
             for row in range(0, len(some), WRITTEN_AT_ONCE):
-                found = writer(*(own[row : row + WRITTEN_AT_ONCE] for own in videos))
-                progress.update(len(found))
-                for (text, score), *_ in found:
-                    yield {"caption": text, "certainty": round(score / (len(tokenize(text)) + 1), 4)}
+                batch = [own[row : row + WRITTEN_AT_ONCE] for own in videos]
+                best = [candidates[0] for candidates in writer(*batch)]
+                progress.update(len(best))
+                for (text, _), total in zip(best, _log_probs(writer, batch[0], best), strict=True):
+                    yield {"caption": text, "certainty": round(total / (len(tokenize(text)) + 1), 4)}
+
+
+def _log_probs(writer: "Writer", videos: np.ndarray, captions: Sequence["Candidate"]) -> list[float]:
+    """Under the model itself. A ranker's score, or one with a length penalty, is not that."""
+    import torch
+
+    if not writer.ranker and not writer.settings.length_penalty:
+        return [one.score for one in captions]
+    model, texts = writer.models[0], [one.caption for one in captions]
+    with torch.no_grad():
+        return list(model.log_prob(model.tensor(videos), texts)[0].tolist())
 
 
 def _with_speech(scenes: Sequence[Scene], heard: Files) -> Iterator[Scene]:

@@ -1,7 +1,6 @@
-"""The review loop: candidates for the reviewer, and from their decisions a training set and a verdict."""
+"""The review loop: candidates for the reviewer, and from their decisions a training set."""
 
 import json
-import logging
 import shutil
 from pathlib import Path
 
@@ -9,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from lstm_ls.collection.table import Scene
-from lstm_ls.collection.verdict import hold_out, judge
 from lstm_ls.config.settings import Generate, Model, Pool
-from lstm_ls.model.folder import WEIGHTS, Card, Features, read_card, write_card
+from lstm_ls.model.folder import Card, Features, write_card
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.arrays import write_arrays
 from lstm_ls.storage.atomic import atomic
@@ -20,9 +18,6 @@ from lstm_ls.storage.tables import read_table, write_table
 from lstm_ls.workflow.jobs import Files, Job
 from lstm_ls.workflow.jobs.collection import by_key, given_captions, read_scenes
 from lstm_ls.workflow.jobs.files import read_description, read_manifest, store_name
-from lstm_ls.workflow.jobs.publish import portable_card
-
-logger = logging.getLogger(__name__)
 
 
 def offer(
@@ -47,27 +42,25 @@ def choices(
     clips: Path,
     captions: Path,
 ) -> None:
-    """A clip is named by its place, so that renaming a video changes nothing. Those held out are `test`."""
+    """A clip is named by its place, so that renaming a video changes nothing.
+
+    One that the data set's own captions keep for validation or testing is `test` here, and is not learnt.
+    """
     steps, decisions = job.step.all("extract"), job.plan.decisions(job.step.dataset)
     unusable = {key for step in steps for key in read_manifest(job, sources.all_of(step)).problems}
     usable = [one for one in read_scenes(probed) if one.key and one.key not in unusable]
     scenes, (given, trainable) = {one.place: one for one in usable}, _given(usable, catalogued, written)
     rows, texts = [], []
     chosen = [one for one in decisions.values() if one.caption and one.place in scenes]
-    held_out = hold_out(chosen)
     for decision in chosen:
         key = scenes[decision.place].key
-        is_test = decision.place in held_out or (key in given and key not in trainable)
+        is_test = key in given and key not in trainable
         rows.append((decision.place, "test" if is_test else "train", key, json.dumps(decision.ranking)))
         texts.append((decision.place, decision.caption))
     for place, scene in scenes.items():
         if place not in decisions and scene.key in trainable:
             rows.append((str(place), "train", scene.key, "{}"))
             texts += [(str(place), text) for text in trainable[scene.key]]
-    if absent := sum(place not in scenes for place in decisions):
-        logger.warning(
-            "%d reviewed scenes are not in the project now. Their decisions are kept, and not learnt.", absent
-        )
     table = pd.DataFrame(rows, columns=["clip", "split", "key", "ranking"])
     if not (table["split"] == "train").any():
         raise UserError(
@@ -91,46 +84,17 @@ def rankings(job: Job, clips: Path, sentences: Path, lists: Path, candidates: Pa
     write_table(candidates, "candidates", pd.DataFrame({"caption": others}, dtype="str"))
 
 
-def assemble(
-    job: Job,
-    generate: Generate | None,
-    untrained: Model | None = None,
-    base: Path | None = None,
-    *,
-    backbone: Path | None = None,
-    trained: Path | None = None,
-    model_folder: Path,
-) -> None:
-    """What was learnt takes the place of the `base` folder's own weights. Its ranker and partners stay."""
+def assemble(job: Job, generate: Generate, untrained: Model, *, backbone: Path, model_folder: Path) -> None:
+    card = Card.untrained(untrained, Features((read_description(backbone),), [1], Pool(normalise=False)))
     with atomic(model_folder) as draft:
-        kept = {}
-        if base:
-            shutil.copytree(base, draft, copy_function=shutil.copyfile)
-            kept = {
-                name: getattr(read_card(base), name) for name in ("generate", "ranker_sha256", "partners")
-            }
-        if untrained and backbone:
-            card = Card.untrained(
-                untrained, Features((read_description(backbone),), [1], Pool(normalise=False))
-            )
-        elif trained:
-            card = portable_card(trained)
-            draft.mkdir(exist_ok=True)
-            shutil.copyfile(trained / WEIGHTS, draft / WEIGHTS)
-        write_card(draft, card.model_copy(update=kept | ({"generate": generate} if generate else {})))
+        write_card(draft, card.model_copy(update={"generate": generate}))
 
 
-def publish_review(
-    job: Job, *, assembled: Path, clips: Path, probed: Files, shards: Files, verdict: Path, model_folder: Path
-) -> None:
-    table, decisions = read_table(clips, "usable"), job.plan.decisions(job.step.dataset)
-    written = {scene.place: scene.caption or "" for scene in read_scenes(probed, shards)}
-    held_out = [decisions[place] for place in table.loc[table["split"] == "test", "clip"]]
+def publish_review(job: Job, *, learnt: Path, judged: Path, verdict: Path, model_folder: Path) -> None:
     with atomic(model_folder) as draft:
-        shutil.copytree(assembled, draft)
-    pairs, trained = [(one, written[one.place]) for one in held_out], int((table["split"] == "train").sum())
-    judged = judge(pairs, trained, has_old=any(one.before for one in decisions.values()))
-    write_document(verdict, "verdict", judged)
+        shutil.copytree(learnt, draft)
+    with atomic(verdict) as draft:
+        shutil.copyfile(judged, draft)
 
 
 def _given(

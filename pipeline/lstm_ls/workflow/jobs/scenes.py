@@ -25,7 +25,7 @@ def scenes(job: Job, settings: Scenes, videos: Path, probed: Path) -> None:
     items, reviewed = read_probed(videos), defaultdict(list)
     for decision in sorted(job.plan.decisions(job.step.dataset).values()):
         reviewed[content_of(decision.place)].append(decision.place)
-    durations = _durations(job, items)
+    durations = durations_of(job, items)
     detector = settings.detector, settings.threshold
     marks: Mapping[str, Any] = defaultdict(lambda: [(0.0, False)])
     if settings.detector:
@@ -43,11 +43,12 @@ def scenes(job: Job, settings: Scenes, videos: Path, probed: Path) -> None:
             yield item._replace(key=None, problem=failure.reason)
         else:
             content, duration = item.place or item.key, durations[item.key]
-            fixed = [times_of(place, duration) for place in reviewed[content]]
-            found = around(scenes_of(marks[item.key], duration, settings), fixed, settings.shortest)
-            yield from [_scene(item, content, times, duration) for times in found] or [
-                item._replace(key=None, problem=ALL_BLACK)
-            ]
+            fixed = {times_of(place, duration): place for place in reviewed[content]}
+            found = around(scenes_of(marks[item.key], duration, settings), list(fixed), settings.shortest)
+            for times in found:
+                yield _scene(item, fixed.get(times) or place_of(content, times, duration), times, duration)
+            if not found:
+                yield item._replace(key=None, problem=ALL_BLACK)
 
     write_document(probed, "probe", {"items": [scene._asdict() for item in items for scene in divided(item)]})
 
@@ -84,7 +85,7 @@ def listen(job: Job, converted: Path, probed: Path, words: Path) -> None:
     store = (
         job.config.cache_dir / "speech" / f"{name}-{digest([settings.language, STAGES['listen'].version])}"
     )
-    found = _by_windows(job, store, items, _durations(job, items), speech.WINDOW, heard)
+    found = _by_windows(job, store, items, durations_of(job, items), speech.WINDOW, heard)
     records = [
         {"video": one.video, "start": one.start, "end": one.end}
         | ({"problem": own.reason, "words": []} if isinstance(own, Failure) else {"words": own})
@@ -94,17 +95,20 @@ def listen(job: Job, converted: Path, probed: Path, words: Path) -> None:
     write_document(words, "words", {"items": records})
 
 
-def _scene(video: Probed, content: str, times: Times, duration: float) -> Probed:
+def _scene(video: Probed, place: str, times: Times, duration: float) -> Probed:
     """A video that is one scene keeps its key, and so shares its features with other data sets."""
-    place = place_of(content, times, duration)
-    key = video.key if place == content else digest([video.key, *times], 32)
+    key = video.key if times == (0, duration) else digest([video.key, *times], 32)
     return video._replace(start=times[0], end=times[1], key=key, place=place)
 
 
-def _durations(job: Job, items: Sequence[Probed]) -> dict[str, Any]:
+def duration_store(job: Job) -> Path:
+    return job.config.cache_dir / "durations" / str(STAGES["probe"].version)
+
+
+def durations_of(job: Job, items: Sequence[Probed]) -> dict[str, Any]:
     """By key: seconds, or a `Failure`."""
     spans = {item.key: job.span(item) for item in items if item.key}
-    store = job.config.cache_dir / "durations" / str(STAGES["probe"].version)
+    store = duration_store(job)
     return remembered(
         store, spans, lambda new: map(duration_of, _ask(job, "probe", [spans[key] for key in new]))
     )

@@ -1,6 +1,7 @@
 """Training one seed, and the text vectors that it may need."""
 
 import logging
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -63,10 +64,15 @@ def train(
     candidates: Path | None = None,
     embeddings: Path | None = None,
     warmed_up: Path | None = None,
+    held_out: Collection[str] = (),
     model_folder: Path,
     history: Path,
 ) -> None:
+    """The captions of the clips that are `held_out` are not learnt."""
     pool = job.step.one("pool")
+    examples = examples_of(clips, features, sentences, lists, matrices, candidates)
+    if held_out:
+        examples = examples.without_clips(np.flatnonzero(clips_of(clips, "train").isin(held_out)))
     sources = tuple(
         read_description(backbones.of(source.one("weights"))) if source.stage == "extract" else None
         for source in pool.all("extract")
@@ -78,21 +84,19 @@ def train(
         model,
         settings,
         seed,
-        examples=examples_of(clips, features, sentences, lists, matrices, candidates),
+        examples=examples,
         validation=validation,
         features=Features(sources, read_attributes(features, "pooled")["sizes"], pool.settings["settings"]),
         text=read_document(words, "vocabulary"),
         embeddings=read_arrays(embeddings, "embeddings") if embeddings else {},
         folder=model_folder,
         history=history,
-        checkpoint_folder=job.step.folder / "checkpoints",
+        checkpoint_folder=history.with_name("checkpoints"),
         checkpoint_seconds=60 * job.config.checkpoint_minutes,
         device=choose_device(job.config.device),
         allow_import=job.config.allow_import,
         warmed_up=warmed_up,
-        # Adding a video runs this job again, on the same reviews. It then resumes at its end.
-        keeps_checkpoint=bool(job.step.all("choices")),
-        curves_folder=job.step.folder / "curves" if job.config.tensorboard else None,
+        curves_folder=history.with_name("curves") if job.config.tensorboard else None,
     )
 
 

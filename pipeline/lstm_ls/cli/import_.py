@@ -1,0 +1,61 @@
+"""`lstm-ls import`: captions that were edited in a spreadsheet become a reviewer's decisions."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from lstm_ls.cli.collection import Collection, add_collection_arguments
+from lstm_ls.runtime.cores import usable_cores
+from lstm_ls.runtime.errors import UserError, listing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="an edited captions.csv or scenes.csv, as CSV, TSV or xlsx"
+    )
+    parser.add_argument("--encoding", metavar="NAME", help="its text encoding, where that is not recognised")
+    add_collection_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lstm_ls.collection.decisions import Outdated, history, record_all
+    from lstm_ls.collection.edits import find_edits
+    from lstm_ls.collection.fingerprints import keep_fingerprints
+    from lstm_ls.collection.table import footage_of
+    from lstm_ls.config.settings import expand_home
+
+    file = expand_home(arguments.file).absolute()  # before the folder changes
+    collection = Collection.enter(arguments)
+    collection.require_table()
+    before = history(collection.reviews)
+    edits = find_edits(file, collection.table, before, arguments.encoding)
+    lasts, decisions = {one.place: one.id for one in before}, []
+    for scene, caption in edits.changed.items():
+        offered = [scene.caption] if scene.caption else []
+        decisions.append(scene.decision(lasts.get(str(scene.place), 0), caption, scene.caption, offered))
+    if decisions:
+        try:
+            record_all(collection.reviews, decisions)
+        except Outdated:
+            raise UserError("A scene was reviewed meanwhile, so nothing was imported. Try again.") from None
+
+    rejected = sum(one.kind == "rejected" for one in decisions)
+    lines = [f"Captions corrected: {len(decisions) - rejected:,}. Scenes rejected: {rejected:,}."]
+    if edits.outdated:
+        lines.append(
+            "These rows are older than their scene's latest decision, which stands. To change it, use "
+            f"`lstm-ls review`:\n{listing(edits.outdated, 5)}"
+        )
+    if edits.absent:
+        lines.append(f"Scenes with no row stay as they are: {edits.absent:,}. An empty caption rejects one.")
+    if decisions:
+        lines.append(f"Search and export use these now. Next: {collection.command(collection.table)}")
+    print(*lines, sep="\n", file=sys.stderr)
+    footage, timeout = footage_of(edits.changed, collection.videos), collection.plan.config.decode_timeout
+    keep_fingerprints(collection.reviews, footage, workers=usable_cores(), timeout=timeout)
+    if edits.unknown:
+        raise UserError(
+            "These rows were not imported, since no scene has their video, start and end. Change only the "
+            f"column `caption`, and keep the times as they were written:\n{listing(edits.unknown)}"
+        )
+    return 0

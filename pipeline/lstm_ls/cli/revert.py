@@ -1,0 +1,29 @@
+"""`lstm-ls revert`: go back from the model that reviews last taught to the one before it."""
+
+import argparse
+import sys
+
+from lstm_ls.cli.collection import Collection, add_collection_arguments
+from lstm_ls.runtime.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_collection_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lstm_ls.collection.versions import read_versions
+    from lstm_ls.storage.documents import read_document
+
+    collection = Collection.enter(arguments)
+    number = read_document(collection.verdict, "verdict").get("model") if collection.verdict.exists() else 0
+    found = [one for one in read_versions(collection.reviews) if one.number == number]
+    if not found:
+        raise UserError(f"'{collection.name}' is not captioned by a model that was learnt from reviews.")
+    found[0].revert()
+    print(
+        f"Model {number} is set aside, in {found[0].folder}. Your decisions stay. To caption with the one "
+        f"before it: {collection.command(collection.table, collection.verdict)}",
+        file=sys.stderr,
+    )
+    return 0

@@ -1,0 +1,121 @@
+"""What a person has changed in a table of captions that lstm-ls wrote: captions.csv, or an export."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from lstm_ls.collection.decisions import Decision
+from lstm_ls.collection.table import Scene, open_table
+from lstm_ls.data.entries import Entry, Findings, quoted
+from lstm_ls.data.formats import clean_caption, read_file
+from lstm_ls.data.formats.document import Options
+from lstm_ls.data.names import clean_name
+from lstm_ls.data.tokens import has_words
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.digests import digest, file_digest
+from lstm_ls.storage.spreadsheets import unescaped
+
+RowKey = tuple[str, float, float | None]  # a video's name, a start and an end
+
+
+@dataclass
+class Edits:
+    """A table's rows that differ from the project's captions. The lists hold lines for a message."""
+
+    changed: dict[Scene, str] = field(default_factory=dict)  # an empty caption rejects its scene
+    outdated: list[str] = field(default_factory=list)  # what they say has since been decided otherwise
+    unknown: list[str] = field(default_factory=list)  # they name no scene
+    absent: int = 0  # scenes that have no row
+
+
+def find_edits(file: Path, table: Path, history: Sequence[Decision], encoding: str | None = None) -> Edits:
+    """A row is changed if lstm-ls never gave its scene that caption.
+
+    So a file that was written before the last run, or before later decisions, undoes none of them.
+    """
+    findings = Findings()
+    entries = read_file(file, Options(encoding=encoding, times="seconds"), findings)
+    findings.raise_problems()
+    with open_table(table) as opened:
+        current, earlier = opened.all(), opened.earlier()
+    scenes = {_key(scene): scene for scene in (*earlier, *current) if scene.place}
+    decisions, given = {one.place: one for one in history}, defaultdict[object, set[str]](set)
+    for scene in (*earlier, *current):
+        given[_key(scene)].add(clean_caption(scene.caption or ""))
+    for decision in (one for one in history if one.kind != "open"):
+        given[decision.place].add(decision.caption or "")
+
+    edits, first_rows = Edits(), dict[str | None, Entry]()
+    for entry in entries:
+        # A workbook that was made from a CSV file still has the apostrophes that kept formulas out of that.
+        key, caption = (entry.name, entry.start or 0, entry.end), unescaped(entry.caption or "")
+        if key not in scenes:
+            edits.unknown += [f"{entry.where}: {entry.name}"] if caption else []
+            continue
+        scene, readings = scenes[key], {caption, entry.caption}
+        if clean_caption((shown := scene.decided(decisions)).caption or "") in readings:
+            continue
+        if readings & (given[key] | given[scene.place]):
+            if shown != scene:
+                edits.outdated.append(f"{entry.where}: {entry.name}")
+        elif caption and not has_words(caption):
+            findings.problem(
+                entry.where, f"{quoted(caption)} has no word. To reject a scene, empty its cell."
+            )
+        elif (first := first_rows.setdefault(scene.place, entry)) is entry:
+            edits.changed[scene] = caption
+        elif first.caption != entry.caption:
+            findings.problem(entry.where, f"{first.where} gives the same scene another caption. Keep one.")
+    findings.raise_problems()
+    listed = {(entry.name, entry.start or 0, entry.end) for entry in entries}
+    edits.absent = sum(bool(one.decided(decisions).caption) and _key(one) not in listed for one in current)
+    return edits
+
+
+def written_state(file: Path, history: Sequence[Decision]) -> dict[str, object]:
+    """Identifies a captions.csv as a run wrote it, with the decisions that it was written from."""
+    return {"sha256": file_digest(file), "decisions": len(history), "digest": digest(history)}
+
+
+def keep_edited(file: Path, table: Path, history: Sequence[Decision]) -> Path | None:
+    """Before a run replaces `file`: a copy of it, unless it holds nothing that the project lacks."""
+    if not file.exists() or not file.stat().st_size or _is_as_written(file, table, history):
+        return None
+    content = file_digest(file)
+    for copy in file.parent.glob(f"{file.stem}.edited-*{file.suffix}"):
+        if file_digest(copy) == content:
+            return copy
+    saved = datetime.fromtimestamp(file.stat().st_mtime)
+    copy = file.with_stem(f"{file.stem}.edited-{saved:%Y-%m-%d}-{content[:6]}")
+    with atomic(copy) as draft:
+        shutil.copyfile(file, draft)
+    return copy
+
+
+def has_new_captions(file: Path, table: Path, history: Sequence[Decision]) -> bool:
+    """Whether importing it may change anything. A file that cannot be read may."""
+    try:
+        edits = find_edits(file, table, history)
+    except UserError:
+        return True
+    return bool(edits.changed or edits.unknown)
+
+
+def _is_as_written(file: Path, table: Path, history: Sequence[Decision]) -> bool:
+    try:
+        with open_table(table) as opened:
+            written = opened.facts.get("written")
+    except UserError:
+        return False
+    if not written:  # a table from before checksums were kept
+        return not has_new_captions(file, table, history)
+    return bool(written == written_state(file, history[: written["decisions"]]))
+
+
+def _key(scene: Scene) -> RowKey:
+    """As a reader gives it, for the row that `write_csv` wrote."""
+    return clean_name(scene.video.encode(errors="backslashreplace").decode()), scene.start or 0, scene.end

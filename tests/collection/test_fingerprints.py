@@ -1,0 +1,38 @@
+"""Which files count as the same footage."""
+
+import numpy as np
+import pytest
+
+from lstm_ls.collection.fingerprints import distance, take_fingerprints
+from lstm_ls.video.requests import Span
+from videofiles import write_video
+
+
+def walk(path, *, leftwards=False, frames=40, scale=1, step=2, **settings):
+    """A dark figure crosses a room, seen from a fixed camera."""
+    room = np.random.default_rng(0).integers(90, 200, (6, 8, 3), np.uint8).repeat(16, 0).repeat(16, 1)
+    pictures = np.repeat(room[None], frames, 0)
+    for number, picture in enumerate(pictures):
+        left = 100 - step * number if leftwards else 10 + step * number
+        picture[40:80, left : left + 12] = 20
+    return write_video(path, pictures[:, ::scale, ::scale].copy(), **settings)
+
+
+def are_the_same(first, second, has_its_name):
+    both = take_fingerprints([Span(first), Span(second)], workers=1, timeout=600)
+    return distance(*both, has_its_name=has_its_name) is not None
+
+
+@pytest.mark.parametrize(("name", "scale"), [("b.mkv", 1), ("b.webm", 2), ("b.avi", 2)])
+def test_another_container_codec_size_and_name(tmp_path, name, scale):
+    assert are_the_same(walk(tmp_path / "a.mp4"), walk(tmp_path / name, scale=scale), False)
+
+
+@pytest.mark.parametrize("change", [{"leftwards": True}, {"frames": 45}, {"step": 0}])
+def test_another_take_from_the_same_camera_is_not_the_same_even_under_its_name(tmp_path, change):
+    assert not are_the_same(walk(tmp_path / "a.mp4"), walk(tmp_path / "b.mp4", **change), True)
+
+
+def test_a_still_picture_must_keep_its_name(tmp_path):
+    files = walk(tmp_path / "a.mp4", step=0), walk(tmp_path / "a.webm", step=0)
+    assert are_the_same(*files, True) and not are_the_same(*files, False)
