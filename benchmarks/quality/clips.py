@@ -14,7 +14,9 @@ from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.storage.digests import digest
 from lstm_ls.video.files import find_videos
 
-ONE_THREAD = [f"{rule}=1" for rule in ("extract", "caption", "train")]  # jobs side by side waste less
+ONE_THREAD = [
+    f"{rule}=1" for rule in ("extract", "caption", "train", "learn")
+]  # jobs side by side waste less
 # Each file is one scene, and has no candidates made for it.
 UNCUT: dict[str, Any] = {"scenes": {"detector": None, "longest": None}, "review": {"ready": 0}}
 

@@ -1,4 +1,4 @@
-"""A simulated reviewer goes through the training clips, and picks the candidate with the highest CIDEr."""
+"""Simulated reviewers decide on 30 training clips. Is a new model used, and is it better on other clips?"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.quality.clips import UNCUT, Clip, clips_of, link, run
-from lstm_ls.collection.decisions import Decision, record, reviews_file
+from lstm_ls.collection.decisions import Decision, record_all, reviews_file
 from lstm_ls.collection.offers import Offers
 from lstm_ls.collection.table import Scene, open_table
 from lstm_ls.config.files import read_yaml
@@ -19,61 +19,60 @@ from lstm_ls.data.tokens import tokenize
 from lstm_ls.scoring import metrics
 from lstm_ls.scoring.statistics import ClipScores, intervals
 from lstm_ls.scoring.validation import References
+from lstm_ls.storage.documents import read_document
 from lstm_ls.video.requests import Failure
 from lstm_ls.workflow.jobs.files import store_name
 from lstm_ls.workflow.plan import Plan
 
-CHOICES = (100, 30, 300)
-SCENES = UNCUT | {"datasets": {"custom": {"videos": "videos", "scenes": True, "shards": 2}}}
-LESSONS: dict[str, dict[str, Any]] = {"ranked": {}, "chosen alone": {"train": {"listwise_weight": 0}}}
-
-Choice = tuple[Clip, Decision]
+DECISIONS, JUDGED = 30, 100  # clips
+SCENES = UNCUT | {"datasets": {"custom": {"videos": "videos", "scenes": True, "shards": 1}}}
 
 
 def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
-    test, (choices, on_offer) = clips_of(msvd, "test"), simulate(clips_of(msvd, "train"), scratch)
-    yield on_offer
-    scores, before = scored(scratch / "review-test", test, None)
-    yield {"choices": 0, **scores}
-    for count in CHOICES:
-        found = {}
-        for name, review in LESSONS.items():
-            model = learn(scratch / f"review-{count}", choices[:count], review)
-            scores, found[name] = scored(scratch / "review-test", test, model)
-            yield {"choices": count, "from": name, **scores, "gain": intervals(found[name], before)["cider"]}
-        yield {"choices": count, "gain from ranking": intervals(*found.values())["cider"]}
+    clips = clips_of(msvd, "train")
+    first, second, judged = clips[:DECISIONS], clips[DECISIONS : 2 * DECISIONS], clips[-JUDGED:]
+    scores, before = scored(scratch / "review-judged", judged, None)
+    yield {"reviewer": None, **scores}
+    rows = [("types", first), ("picks the best", first), ("picks at random", first), ("types", second)]
+    for number, (reviewer, some) in enumerate(rows):
+        project = scratch / f"review-{number}"
+        verdict = learn(project, decisions_of(reviewer, some, scratch))
+        if verdict["is_better"]:
+            scores, after = scored(
+                scratch / "review-judged", judged, project / "results/custom/reviewed/model"
+            )
+            verdict |= {**scores, "gain": intervals(after, before)["cider"]}
+        yield {"reviewer": reviewer, **verdict}
 
 
-def simulate(clips: Sequence[Clip], scratch: Path) -> tuple[list[Choice], dict[str, float]]:
-    """In the page's order. With them, the mean CIDEr of the first candidate and of the best."""
-    scenes = captioned(project := scratch / "review", clips, None)
-    queue = sorted(range(len(clips)), key=lambda n: scenes[n].certainty)[: max(CHOICES)]
+def decisions_of(reviewer: str, clips: Sequence[Clip], scratch: Path) -> list[tuple[Clip, Decision]]:
+    """One who types takes a person's caption, and sees no candidates, as in a spreadsheet."""
+    scenes, random = captioned(project := scratch / "review", clips, None), np.random.default_rng(0)
     with chdir(project):
         config = load_config(read_yaml(Path("config.yaml")))
-        found = Offers(_model(), Path("videos"), config, store_name).of([scenes[n] for n in queue])
+        offers = Offers(_model(), Path("videos"), config, store_name)
+        found = {} if reviewer == "types" else offers.of(scenes)
     references = References([list(map(tokenize, clip.captions)) for clip in clips])
-    choices, firsts, bests = [], [], []
-    for number in queue:
-        scene, others = scenes[number], found[str(scenes[number].key)]
-        offered = (str(scene.caption), *([] if isinstance(others, Failure) else others))
-        alone = ([tokenize(text) if n == number else [] for n in range(len(clips))] for text in offered)
-        ciders = [references.score(one).ciders[number] for one in alone]
-        best = offered[int(np.argmax(ciders))]
-        decision = Decision(0, str(scene.place), scene.video, "chosen", best, best, offered, scene.caption)
-        choices.append((clips[number], decision))
-        firsts.append(ciders[0])
-        bests.append(max(ciders))
-    return choices, {"first candidate": fmean(firsts), "best candidate": fmean(bests)}
+    made = []
+    for number, (clip, scene) in enumerate(zip(clips, scenes, strict=True)):
+        others = found.get(str(scene.key), [])
+        offered = [str(scene.caption), *([] if isinstance(others, Failure) else others)]
+        if reviewer == "picks the best":
+            alone = ([tokenize(text) if n == number else [] for n in range(len(clips))] for text in offered)
+            caption = offered[np.argmax([references.score(one).ciders[number] for one in alone])]
+        else:
+            caption = str(random.choice(clip.captions if reviewer == "types" else offered))
+        made.append((clip, scene.decision(0, caption, None, offered)))
+    return made
 
 
-def learn(project: Path, choices: Sequence[Choice], review: dict[str, Any]) -> Path:
-    link(project / "videos", [clip for clip, _ in choices])
+def learn(project: Path, decisions: Sequence[tuple[Clip, Decision]]) -> dict[str, Any]:
+    """The verdict."""
+    link(project / "videos", [clip for clip, _ in decisions])
     if not (file := project / reviews_file("custom")).exists():
-        for _, decision in choices:
-            record(file, decision)
-    run(project, merge(SCENES, {"review": review}), "all_assemble")
-    with chdir(project):
-        return _model().absolute()
+        record_all(file, [decision for _, decision in decisions])
+    run(project, SCENES, target := "results/custom/reviewed/verdict.json")
+    return read_document(project / target, "verdict")
 
 
 def scored(project: Path, clips: Sequence[Clip], model: Path | None) -> tuple[dict[str, float], ClipScores]:
