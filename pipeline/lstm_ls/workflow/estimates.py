@@ -42,7 +42,8 @@ def estimate(config: Config, step: Step, inputs: Mapping[str, Any], threads: int
         count, megabytes = _videos(inputs)
         return Need(1000 + 300 * threads, LEAST.seconds + count * 0.2 / threads + megabytes / 10)
     if step.stage in ("scenes", "listen"):
-        count, megabytes = _videos(inputs)
+        # The rule `scenes` calls its probed input `videos`, since `probed` is its output.
+        count, megabytes = _videos({"probed": inputs.get("probed") or inputs["videos"]})
         seconds = (count + megabytes * (4 if step.stage == "scenes" else 10)) / threads
         return Need(LEAST.mem_mb + 300 * threads, LEAST.seconds + seconds)
     if step.stage == "offer":

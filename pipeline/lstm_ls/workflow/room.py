@@ -4,19 +4,33 @@ import glob
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from lstm_ls.config.settings import Backbone
+from lstm_ls.config.settings import VLM
+from lstm_ls.data.copies import likely_copies
 from lstm_ls.data.layouts.msvd import CLIPS
+from lstm_ls.features import store
 from lstm_ls.features.description import label_of
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.atomic import size_of
+from lstm_ls.storage.documents import read_document
+from lstm_ls.workflow.inventory import Item, read_probed
 from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.scene_count import SceneCount
 from lstm_ls.workflow.steps import WORK, Step
 
-# By family, the bytes of one of `frames` when decoded, and as features. They are on the low side, since a
-# run must not be refused that would fit: a short clip has fewer of C3D's runs, so half are counted.
-SAMPLE_BYTES = {"vgg19": (3 * 224**2, 4 * 4096), "c3d": (3 * 16 * 112**2 // 2, 4 * 4096 // 2)}
+# By family, the bytes of one of `frames` when decoded, and as features. A run must not be refused that would
+# fit, so they are those of the family's smallest model. A short clip has fewer of C3D's runs, so half count.
+SAMPLE_BYTES = {
+    "vgg19": (3 * 224**2, 4 * 4096),
+    "c3d": (3 * 16 * 112**2 // 2, 4 * 4096 // 2),
+    "siglip": (3 * 224**2, 4 * 768),
+    VLM: (3 * 512**2, 4 * 64 * 576),
+}
 OTHER_SAMPLE_BYTES = (3 * 224**2, 4 * 384)
 
 
@@ -28,24 +42,80 @@ class Space(NamedTuple):
     is_archive: bool = False  # which is gone before any video is decoded
 
 
-def extraction_space(plan: Plan, steps: Sequence[Step]) -> Iterator[Space]:
-    """For each backbone that is new to the project and to its cache. Frames are there a shard at a time."""
-    config, frames = plan.config, 0
-    new = {step.key for step in steps if step.stage == "weights"}
-    for step in (one for one in steps if one.stage == "extract" and one.one("weights").key in new):
-        backbone = step.one("weights").settings["backbone"]
-        stores = config.feature_stores.glob(f"{glob.escape(label_of(backbone.backbone))}-*")
-        if not isinstance(backbone, Backbone) or any(stores):
-            continue
-        dataset = plan.dataset(step.dataset)
-        is_coming = dataset.layout == "msvd" and plan.pending_fetch(step.one("**/inventory"))
-        clips = CLIPS if is_coming else sum(map(len, plan.inventory(step.dataset).values()))
+class WorkLeft(NamedTuple):
+    lacking: int  # clips or scenes that have been probed, and have no features
+    new: tuple[Item, ...]  # what has not been probed
+    elsewhere: int  # stored clips that are not known to be the data set's; a new item may be one, renamed
+
+
+def extraction_space(plan: Plan, steps: Sequence[Step]) -> list[Space]:
+    """Return the space that it takes to extract the clips or scenes that have no features yet."""
+    work = {step: _work_left(plan, step) for step in steps if step.stage == "extract"}
+    sample = cache(SceneCount)  # one for all the backbones of a data set
+
+    def clips(step: Step, estimate: Callable[[SceneCount], int]) -> int:
+        dataset, (lacking, new, elsewhere) = plan.dataset(step.dataset), work[step]
+        if dataset.scenes:
+            count = estimate(sample(dataset.video_folder or Path(), new, plan.config.scenes))
+        else:
+            is_coming = dataset.layout == "msvd" and plan.pending_fetch(step.one("**/inventory"))
+            count = CLIPS if is_coming else len(new)
+        return lacking + max(0, count - elsewhere)
+
+    def space(estimate: Callable[[SceneCount], int]) -> list[Space]:
+        return _space_for(plan, {step: clips(step, estimate) for step in work})
+
+    # Counting cuts takes seconds, which are spent only if the disk may be too small.
+    return space(SceneCount.likely if any(shortages(space(SceneCount.most))) else SceneCount.least)
+
+
+def _space_for(plan: Plan, clips: Mapping[Step, int]) -> list[Space]:
+    """`clips` is the number for each extraction. Their frames are there a shard at a time."""
+    config, features, frames = plan.config, {}, 0
+    for step, count in clips.items():
+        dataset, weights = plan.dataset(step.dataset), step.one("weights").settings
+        backbone = weights["backbone"]
         decoded, stored = (
-            clips * backbone.frames * size for size in SAMPLE_BYTES.get(backbone.family, OTHER_SAMPLE_BYTES)
+            count * backbone.frames * size for size in SAMPLE_BYTES.get(backbone.family, OTHER_SAMPLE_BYTES)
         )
-        frames = max(frames, min(decoded // dataset.shards, round(1e9 * config.scratch_gb)))
-        yield Space(config.cache_dir, stored, f"{backbone.backbone}'s features", "set cache_dir")
-    yield Space(WORK, frames, "decoded frames", "lower scratch_gb")
+        begun = size_of(step.one("decode").folder)  # by a run that was interrupted
+        frames = max(frames, min(decoded // dataset.shards, round(1e9 * config.scratch_gb)) - begun)
+        # Steps that have all this in common may fill the same store with the same clips.
+        same = backbone.backbone, backbone.frames, weights.get("flow"), dataset.video_folder, dataset.scenes
+        features[same] = Space(config.cache_dir, stored, f"{backbone.backbone}'s features", "set cache_dir")
+    return [*features.values(), Space(WORK, frames, "decoded frames", "lower scratch_gb")]
+
+
+def _work_left(plan: Plan, extract: Step) -> WorkLeft:
+    """Compare the data set's videos with what earlier runs have probed, and with the backbone's store."""
+    clips, stored = extract.one("probe"), _stored_keys(plan, extract)
+    keys: dict[Item, set[str | None]] = defaultdict(set)
+    for shard in plan.shards(clips):
+        with suppress(UserError):  # it has yet to be made
+            for one in read_probed(clips.folder / f"{shard}.json"):
+                whole = one.item._replace(start=None, end=None)
+                keys[whole if clips.stage == "scenes" else one.item].add(one.key)
+    items = [item for shard in plan.inventory(extract.dataset).values() for item in shard]
+    known = {key for item in items for key in keys.get(item, ()) if key}
+    new = [item for item in items if item not in keys]
+    # Copies share their features.
+    folder = plan.dataset(extract.dataset).video_folder or Path()
+    groups = likely_copies(folder, {item.video: item.size for item in new})
+    copies = {video for group in groups for video in group[1:]}
+    return WorkLeft(
+        len(known - stored), tuple(one for one in new if one.video not in copies), len(stored - known)
+    )
+
+
+def _stored_keys(plan: Plan, extract: Step) -> set[str]:
+    """Return the keys in the step's store. Until a manifest names it, it may be any of its backbone's."""
+    for shard in plan.shards(extract):
+        with suppress(UserError):
+            name = read_document(extract.folder / f"{shard}.json", "manifest")["store"]
+            return set(store.index(plan.config.feature_stores / name))
+    label = label_of(extract.one("weights").settings["backbone"].backbone)
+    folders = plan.config.feature_stores.glob(f"{glob.escape(label)}-*")
+    return {key for folder in folders for key in store.index(folder)}
 
 
 def shortages(needs: Iterable[Space]) -> Iterator[str]:
