@@ -6,6 +6,8 @@ import pytest
 from lstm_ls.cli import main
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
+from lstm_ls.data.read import read_catalog
+from lstm_ls.runtime.errors import UserError
 
 CUE = "1\n00:00:02,000 --> 00:00:09,000\n{}\n"
 VIDEOS = ("ferry", "potter", "skis")
@@ -40,7 +42,6 @@ def test_strays_are_no_captions(tmp_path, files):
     "files",
     [
         {"ferry.txt": "a ferry", "skis.txt": "two skis"},
-        {f"{name}.srt": CUE.format("It moves.") for name in VIDEOS},
         {"metadata.csv": "file_name,text\nferry.mp4,a ferry\n"},
         {"train.csv": "file_name,what happens\nferry.mp4,a ferry\n"},
         {"captions.csv": "clip,caption\nmisspelt,a ferry\n"},
@@ -50,6 +51,40 @@ def test_strays_are_no_captions(tmp_path, files):
 )
 def test_captions_are_found_even_with_faults(tmp_path, files):
     assert not makes_scenes(tmp_path, files)
+
+
+DIALOGUE = {f"{name}.srt": CUE.format("Where were you?") + CUE.format("At home.") for name in VIDEOS}
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {},
+        {"ferry.txt": "from my old phone"},
+        {f"{name}.txt": "Where were you?\nAt home.\n" for name in VIDEOS},
+    ],
+    ids=["alone", "with a stray", "with transcripts"],
+)
+def test_subtitles_are_no_captions_unless_the_user_says_so(tmp_path, capsys, others):
+    assert makes_scenes(tmp_path, DIALOGUE | others)
+    assert f"add --captions {tmp_path / 'videos'}" in capsys.readouterr().err
+
+
+def test_subtitles_are_captions_when_the_user_says_so(tmp_path, capsys):
+    makes_scenes(tmp_path, DIALOGUE)
+    videos = str(tmp_path / "videos")
+    assert main(["init", str(tmp_path / "said"), "--videos", videos, "--captions", videos]) == 0
+    assert "Captions: 6." in capsys.readouterr().err
+
+
+def test_subtitles_never_take_the_place_of_captions_that_were_found(tmp_path, monkeypatch):
+    assert not makes_scenes(tmp_path, DIALOGUE | {"captions.csv": "clip,caption\nferry,a ferry\n"})
+    monkeypatch.chdir(tmp_path)
+    dataset = load_config(read_yaml(tmp_path / "config.yaml")).datasets["custom"]
+    assert read_catalog(dataset).captions["caption"].tolist() == ["a ferry"]
+    (tmp_path / "videos/captions.csv").unlink()
+    with pytest.raises(UserError, match=r"holds subtitles, such as videos/ferry\.srt.*set `captions`"):
+        read_catalog(dataset)
 
 
 @pytest.fixture

@@ -334,19 +334,33 @@ def test_times_in_a_videos_text_file_are_asked_about(write, dataset, tmp_path):
         read_catalog(dataset(videos=tmp_path))
 
 
-def test_subtitles_count_only_where_nothing_else_does(write, dataset, tmp_path):
+def test_subtitles_count_only_where_they_are_named_and_nothing_else_does(write, dataset, tmp_path):
     cue = "1\n00:00:02,000 --> 00:00:09,000\nx y\n"
     for name in ("a.mp4", "other.srt", "features.parquet", "videos.txt"):
         write(name, cue)
     assert not select(None, tmp_path, None).tables and not select(None, tmp_path, None).sidecars
     for name in ("a.srt", "a.eng.srt"):
         write(name, cue)
-    assert read_catalog(dataset(videos=tmp_path)).captions.to_numpy().tolist() == [["a_2_9", "x y"]]
+    with pytest.raises(UserError, match=r"holds subtitles, such as .*a\.eng\.srt, and no captions"):
+        read_catalog(dataset(videos=tmp_path))
+    named = dataset(videos=tmp_path, captions=tmp_path)
+    assert read_catalog(named).captions.to_numpy().tolist() == [["a_2_9", "x y"]]
     write("a.de.srt", cue.replace("x y", "z"))
     with pytest.raises(UserError, match="other captions for the same video"):
-        read_catalog(dataset(videos=tmp_path))
+        read_catalog(named)
     write("captions.csv", "clip,caption\na,w\n")
-    assert read_catalog(dataset(videos=tmp_path)).captions.to_numpy().tolist() == [["a", "w"]]
+    assert (catalog := read_catalog(named)).captions.to_numpy().tolist() == [["a", "w"]]
+    assert "Subtitles passed over, since there are other caption files: 3" in "".join(catalog.notes)
+
+
+def test_a_transcript_of_the_subtitles_is_no_caption_file(write, dataset, tmp_path):
+    write("a.mp4")
+    write("a.vtt", "WEBVTT\n\n00:02.000 --> 00:04.000\nWho?\n\n00:04.000 --> 00:09.000\nMe.\n")
+    write("a.txt", "Who?\nMe.\n")
+    with pytest.raises(UserError, match=r"holds subtitles, such as .*a\.txt"):
+        read_catalog(dataset(videos=tmp_path))
+    write("a.txt", "Two people talk.\n")
+    assert read_catalog(dataset(videos=tmp_path)).captions["caption"].tolist() == ["Two people talk."]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import argparse
 import json
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from lstm_ls.runtime.errors import UserError, listing, visible
 
 if TYPE_CHECKING:
     from lstm_ls.data.catalog import Catalog
+    from lstm_ls.data.layouts.selection import Selection
 
 PROJECT_CONFIG = "config.yaml"
 MEND = "has been written. Mend this, and then use `lstm-ls run` there."
@@ -21,7 +23,6 @@ TEMPLATE = """\
 # Every setting is listed by `lstm-ls run --defaults`.
 
 # tuned adapts a pretrained model, which knows English; best is a quicker LSTM, for any language.
-# Both model folders hold your training captions; siglip2's does not.
 experiment: {experiment}
 
 datasets:
@@ -94,7 +95,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
-        "--captions", type=Path, help="a caption file, or a folder of them (default: any among the videos)"
+        "--captions",
+        type=Path,
+        help="a caption file, or a folder of them (default: any among the videos, except subtitles)",
     )
     source.add_argument(
         "--scenes",
@@ -117,22 +120,22 @@ def run(arguments: argparse.Namespace) -> int:
     if not (arguments.videos or (arguments.features and arguments.captions)):
         raise UserError("Give --videos, or else --features and --captions.")
     folder, videos = expand_home(arguments.folder), arguments.videos and expand_home(arguments.videos)
-    captions = expand_home(arguments.captions or videos)
+    # Left unset, it never comes to mean the subtitles among the videos.
+    captions = arguments.captions and expand_home(arguments.captions)
     config = folder / PROJECT_CONFIG
     if config.exists():
         raise UserError(f"{config} exists already. Edit it, or choose another folder.")
     files = list(find_videos(videos)) if videos else []
     if videos and not files:
         raise UserError(f"--videos: {videos} is not a folder with video files in it or below it.")
-    if not captions.exists():
+    if captions and not captions.exists():
         raise UserError(f"--captions: there is no {captions}.")
     if arguments.features:
         return _with_features(config, expand_home(arguments.features), videos, captions)
     found = None if arguments.scenes or arguments.captions else select(None, videos, None)
     if arguments.scenes or (found and not holds_captions(found, files)):
-        if found and (stray := next(iter(found.tables or found.sidecars), None)):
-            note = f"Note: files such as {visible(stray)} are passed over. For captions, give --captions."
-            print(note, file=sys.stderr)
+        for note in _passed_over(found, videos, config) if found else ():
+            print(f"Note: {visible(note)}", file=sys.stderr)
         write_text(config, SCENES_TEMPLATE.format(videos=_quoted(videos, folder)))
         print(
             f"Wrote {config}. Videos: {len(files):,}, with no captions. A run divides them into scenes, and "
@@ -169,7 +172,20 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _with_features(config: Path, features: Path, videos: Path | None, captions: Path) -> int:
+def _passed_over(found: "Selection", videos: Path, config: Path) -> Iterator[str]:
+    """Say which files among the videos were not taken for captions, and how to have them taken."""
+    if stray := next(iter(found.tables or found.sidecars), None):
+        yield f"files such as {stray} are passed over. For captions, give --captions."
+    if subtitles := next(iter(found.subtitles), None):
+        first = "move those other files away, " if stray else ""
+        yield (
+            f"subtitles such as {subtitles} are passed over, since they usually hold speech. "
+            f"If they describe what is seen, {first}delete {config}, "
+            f"and add --captions {shlex.quote(str(videos))} to this command."
+        )
+
+
+def _with_features(config: Path, features: Path, videos: Path | None, captions: Path | None) -> int:
     from lstm_ls.config.load import dataset_settings
     from lstm_ls.data.read import read_catalog
     from lstm_ls.features.imported import read_features

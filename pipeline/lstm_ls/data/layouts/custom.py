@@ -10,6 +10,7 @@ from lstm_ls.data.formats.document import Options
 from lstm_ls.data.layouts.aligned import read_aligned
 from lstm_ls.data.layouts.selection import TITLED, Selection, select
 from lstm_ls.data.layouts.sidecars import read_sidecars
+from lstm_ls.data.layouts.strays import find_transcript
 from lstm_ls.data.mapping import apply_mapping
 from lstm_ls.data.names import SUBTITLE_SUFFIXES, clean_name, without_suffix
 from lstm_ls.data.video_index import VideoIndex
@@ -24,6 +25,14 @@ def files(dataset: Dataset) -> list[Path]:
 
 def read(dataset: Dataset, findings: Findings) -> list[Entry]:
     chosen = select(dataset.captions, dataset.videos, dataset.mapping)
+    if dataset.captions is None and chosen.subtitles:
+        has_others = chosen.tables or chosen.sidecars
+        if speech := find_transcript(chosen) if has_others else next(iter(chosen.subtitles)):
+            raise UserError(
+                f"{dataset.videos} holds subtitles, such as {speech}, and no captions. "
+                "If they describe what is seen, set `captions` to that folder. "
+                "To caption the videos without them, set `scenes: true`."
+            )
     if not chosen.tables and not chosen.sidecars:
         raise UserError(
             f"{dataset.captions or dataset.videos} holds no captions. Set `captions` to a caption file, "
@@ -50,6 +59,8 @@ def read(dataset: Dataset, findings: Findings) -> list[Entry]:
 def read_selection(chosen: Selection, options: Options, findings: Findings) -> list[Entry]:
     for path in chosen.passed_over:
         findings.tally("Files that are no video's captions passed over", path)
+    for path in chosen.subtitles:
+        findings.tally("Subtitles passed over, since there are other caption files", path)
     entries = []
     for path, split in chosen.tables.items():
         if path in chosen.lists:

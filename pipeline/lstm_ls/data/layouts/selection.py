@@ -28,14 +28,19 @@ class Selection:
         default_factory=dict
     )  # a table of bare captions -> its clips, line for line
     base: Path | None = None  # the folder from which videos are named
+    subtitles: dict[Path, str] = field(default_factory=dict)  # those that are not read -> their video's name
 
 
 def select(captions: Path | None, videos: Path | None, mapping: Path | None) -> Selection:
+    """Choose the caption files. Subtitles usually hold speech, so they count only if `captions` is given."""
     path = captions or videos
     if path is None:
         return Selection()
     if path.is_dir():
-        return replace(_in_folder(path, videos, mapping), base=videos or path)
+        chosen = replace(_in_folder(path, videos, mapping), base=videos or path)
+        if captions and not chosen.tables and not chosen.sidecars:
+            return replace(chosen, sidecars=chosen.subtitles, subtitles={})
+        return chosen
     tables = {path: ""}
     if path.name == DESCRIPTIONS:
         tables |= {other: split_in_title(other.stem) for other in split_lists(path)}
@@ -45,21 +50,22 @@ def select(captions: Path | None, videos: Path | None, mapping: Path | None) -> 
 
 
 def _in_folder(folder: Path, videos: Path | None, mapping: Path | None) -> Selection:
-    """Parquet files and subtitles often lie beside other captions, and count only where there are none."""
+    """Parquet files often lie beside other captions, and count only where there are none."""
     found = _caption_files(folder)
     stems = {_key(video) for video in find_videos(videos or folder)} if found else set()
-    for suffixes in (_SUFFIXES, {".parquet"}):
-        some = {path: name for path, name in found.items() if path.suffix.lower() in suffixes}
-        chosen = _among(some, stems, (videos or folder).resolve() == folder.resolve(), mapping)
-        mapping = chosen.mapping
-        if chosen.tables or chosen.sidecars:
-            return chosen
     subtitles = {
         path: video
         for path, name in found.items()
         if path.suffix.lower() in SUBTITLE_SUFFIXES and (video := _subtitled(name[:-4], stems))
     }
-    return Selection({}, subtitles, mapping, tuple(path for path in found if path not in subtitles))
+    for suffixes in (_SUFFIXES, {".parquet"}):
+        some = {path: name for path, name in found.items() if path.suffix.lower() in suffixes}
+        chosen = _among(some, stems, (videos or folder).resolve() == folder.resolve(), mapping)
+        mapping = chosen.mapping
+        if chosen.tables or chosen.sidecars:
+            return replace(chosen, subtitles=subtitles)
+    others = tuple(path for path in found if path not in subtitles)
+    return Selection(mapping=mapping, passed_over=others, subtitles=subtitles)
 
 
 def _subtitled(name: str, stems: set[str]) -> str | None:

@@ -5,11 +5,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 from lstm_ls.data.layouts.selection import Selection
-from lstm_ls.data.names import SUBTITLE_SUFFIXES, stem
+from lstm_ls.data.names import stem
 
 _HEAD_BYTES = 1 << 16
 _SAYS_SO = re.compile("caption|description|annotation", re.IGNORECASE)
-_CAMERA_READINGS = re.compile(rb"(?i)FrameCnt|SrtCnt|\biso ?:? ?\d|GPS ?\(")
 _A_FILES_FACTS = re.compile(rb"\W*SourceFile\b")  # as ExifTool lists them
 
 
@@ -18,10 +17,23 @@ def holds_captions(chosen: Selection, videos: Collection[str]) -> bool:
         names = {stem(video).encode(errors="replace") for video in videos}
         tables = (*chosen.tables, *chosen.lists.values())
         return any(chosen.mapping or _SAYS_SO.search(path.stem) or _names_any(path, names) for path in tables)
-    first, count = next(iter(chosen.sidecars)), len(set(chosen.sidecars.values()))
-    if first.suffix.lower() in SUBTITLE_SUFFIXES:
-        return 2 * count >= len(videos) and not _CAMERA_READINGS.search(_head(first))
-    return count > 2 or 2 * count >= len(videos)
+    count = len(set(chosen.sidecars.values()))
+    return (count > 2 or 2 * count >= len(videos)) and not find_transcript(chosen)
+
+
+def find_transcript(chosen: Selection) -> Path | None:
+    """Return a video's .txt file that only repeats its subtitles, as speech recognisers write them."""
+    texts = {stem(video): path for path, video in chosen.sidecars.items()}
+    for subtitles, video in chosen.subtitles.items():
+        if (text := texts.get(stem(video))) is None:
+            continue
+        cues, lines = _head(subtitles), [line.strip() for line in _head(text).splitlines()]
+        if len(cues) == _HEAD_BYTES:
+            lines = lines[:20]  # later ones may lie beyond the part that was read
+        # A single cue may be the caption itself, exported.
+        if cues.count(b"-->") > 1 and any(lines) and all(line in cues for line in lines):
+            return text
+    return None
 
 
 def _names_any(table: Path, names: set[bytes]) -> bool:
