@@ -1,6 +1,7 @@
 """From entries to the catalog's tables, with every clip in one split."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from operator import itemgetter
 
@@ -11,7 +12,7 @@ from lstm_ls.data.entries import Entry, Findings, quoted
 from lstm_ls.data.identity import identify
 from lstm_ls.data.names import clean_name
 from lstm_ls.data.sources import source_of
-from lstm_ls.data.splits import draw_split, seed_that_fills
+from lstm_ls.data.splits import draw_splits, rank
 from lstm_ls.data.tokens import has_words
 from lstm_ls.data.video_index import VideoIndex
 
@@ -32,7 +33,7 @@ class Catalog:
         alias       another name that imported features or predictions may use (MSVD's vidN), or ""
         video       the name by which `VideoIndex.find` looks for its file
         start, end  seconds within that file; NaN for the file's own start and end
-        source      the video that it was cut from; a split that we make keeps these together
+        source      the video that it was cut from, which copies of a file share; a drawn split keeps it whole
         split       one of SPLITS
     `captions` has a row a caption, repeats kept, sorted by `clip` and then in the order read:
         clip, caption
@@ -47,8 +48,14 @@ class Catalog:
 
 
 def assemble(
-    entries: list[Entry], index: VideoIndex, shares: Split, findings: Findings, pattern: str | None = None
+    entries: list[Entry],
+    index: VideoIndex,
+    copies_among: Callable[[Collection[str]], list[list[str]]],
+    shares: Split,
+    findings: Findings,
+    pattern: str | None = None,
 ) -> Catalog:
+    """Build the catalog. `copies_among` returns the groups of byte-identical files among some videos."""
     mentions: dict[str, list[Entry]] = defaultdict(list)
     videos = {}
     captions = []
@@ -76,9 +83,18 @@ def assemble(
         or source_of(clean_name(videos[clip]), pattern)
         for clip in clips
     }
-    splits = _splits(
-        {clip: given[clip] or listed.get(videos[clip], "") for clip in clips}, sources, shares, findings
-    )
+    given = {clip: given[clip] or listed.get(videos[clip], "") for clip in clips}
+    by_video = defaultdict(list)
+    for clip in clips:
+        by_video[videos[clip]].append(clip)
+    twins = []  # the clips of each group of copies
+    for files in copies_among(used):
+        findings.tally("Groups of identical videos, which share a split", " = ".join(files))
+        twins.append(group := [clip for file in files for clip in by_video[file]])
+        firsts = {(videos[clip], given[clip]): mentions[clip][0] for clip in reversed(group) if given[clip]}
+        given |= dict.fromkeys(group, _split_of_copies(firsts, findings))
+    sources = _joined(sources, twins, shares)
+    splits = _splits(given, sources, shares, findings)
     rows = []
     for clip in clips:
         first, alias = mentions[clip][0], next((entry.alias for entry in mentions[clip] if entry.alias), "")
@@ -108,39 +124,77 @@ def _given_split(clip: str, entries: list[Entry], findings: Findings) -> str:
     return first.split
 
 
+def _split_of_copies(firsts: dict[tuple[str, str], Entry], findings: Findings) -> str:
+    """Return the split that is given to copies of a file, or "". `firsts` has an entry by file and split."""
+    places = sorted(firsts)
+    if len({split for _, split in places}) > 1:
+        files = ", ".join(f"{quoted(file)} ({split})" for file, split in places)
+        findings.problem(
+            firsts[places[-1]].where,
+            f"identical videos are in different splits: {files}. "
+            "Give all copies one split, or caption only one of them.",
+        )
+    return places[0][1] if places else ""
+
+
+def _joined(sources: dict[str, str], groups: list[list[str]], shares: Split) -> dict[str, str]:
+    """Return each clip's source, after merging the sources of the clips in each group.
+
+    A merged source takes the name that is drawn last, so a new copy never pulls a training clip into test.
+    """
+    merged_into: dict[str, str] = {}
+
+    def root(source: str) -> str:
+        while source in merged_into:
+            source = merged_into[source]
+        return source
+
+    for group in groups:
+        *others, last = sorted(
+            {root(sources[clip]) for clip in group}, key=lambda one: (rank(one, shares), one)
+        )
+        merged_into |= dict.fromkeys(others, last)
+    return {clip: root(source) for clip, source in sources.items()}
+
+
 def _splits(
     given: dict[str, str], sources: dict[str, str], shares: Split, findings: Findings
 ) -> dict[str, str]:
-    splits = {clip: split or draw_split(sources[clip], shares) for clip, split in given.items()}
-    drawn = [clip for clip, split in given.items() if not split]
-    if drawn:
-        findings.note(
-            f"No split is given for {len(drawn):,} of {len(given):,} clips. Of their source videos, about "
-            f"{shares.validation:.0%} go to validation and {shares.test:.0%} to test (seed {shares.seed})."
-        )
+    """Return each clip's split: the given one, or that of its source's other clips, or else a drawn one."""
+    # Of a source's several splits, the first of SPLITS wins.
+    of_source = {sources[clip]: split for split in reversed(SPLITS) for clip in given if given[clip] == split}
+    splits = {clip: split or of_source.get(sources[clip], "") for clip, split in given.items()}
+    wanted = {split for split in SPLITS if getattr(shares, split, 1)}
+
+    def draw(clips: list[str], parts: Split, required: set[str]) -> Counter[str]:
+        drawn = draw_splits(Counter(sources[clip] for clip in clips), parts, required)
+        splits.update({clip: drawn[sources[clip]] for clip in clips})
+        return Counter(splits[clip] for clip in clips)
+
+    unsplit = [clip for clip, split in splits.items() if not split]
     if set(given.values()) - {""} == {"train", "test"} and shares.validation:
-        training = [clip for clip, split in given.items() if split == "train"]
-        moved = [clip for clip in training if draw_split(sources[clip], shares) == "validation"]
-        drawn += training
-        splits |= dict.fromkeys(moved, "validation")
-        if moved:
+        training = [clip for clip, split in splits.items() if split == "train"]
+        if moved := draw(training, shares.model_copy(update={"test": 0}), set())["validation"]:
             findings.note(
-                f"No validation split is given, so it is {len(moved):,} of {len(training):,} training clips. "
+                f"No validation split is given, so it is {moved:,} of {len(training):,} training clips. "
                 "`split.validation: 0` prevents this."
             )
-    wanted = {split for split in SPLITS if getattr(shares, split, 1)}
-    if splits and (empty := [split for split in SPLITS if split in wanted - set(splits.values())]):
-        seed = seed_that_fills({sources[clip] for clip in drawn}, shares, wanted)
-        remedy = "Add videos, or give" if drawn else "Give"
+    if unsplit:
+        counts = draw(unsplit, shares, wanted - set(splits.values()))
         findings.note(
-            f"There are no {' and no '.join(empty)} clips. {remedy} some that value in a `split` column"
-            + ("." if seed is None else f"; `split.seed: {seed}` also fills every split.")
+            f"No split is given for {len(unsplit):,} of {len(given):,} clips. {counts['validation']:,} go to "
+            f"validation and {counts['test']:,} to test, by their source videos (seed {shares.seed})."
         )
-        if 0 < len(wholes := {sources[clip] for clip in drawn}) < min(10, len(drawn) / 3):
-            findings.note(
-                f"Only {len(wholes)} source videos are found, such as {quoted(min(wholes))}. If each file is "
-                "a video of its own, set `source_pattern: (.*)`."
-            )
+    if splits and (empty := [split for split in SPLITS if split in wanted - set(splits.values())]):
+        remedy = "Add videos, or give" if unsplit else "Give"
+        findings.note(
+            f"There are no {' and no '.join(empty)} clips. {remedy} some that value in a `split` column."
+        )
+    if 0 < len(wholes := {sources[clip] for clip in unsplit}) < min(10, len(unsplit) / 3):
+        findings.note(
+            f"Only {len(wholes)} source videos are found, such as {quoted(min(wholes))}. If each file is "
+            "a video of its own, set `source_pattern: (.*)`."
+        )
     by_source = defaultdict(set)
     for clip, split in splits.items():
         by_source[sources[clip]].add(split)

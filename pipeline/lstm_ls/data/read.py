@@ -1,12 +1,14 @@
 """Read a data set, or a single file of captions."""
 
 import logging
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
 
 from lstm_ls.config.datasets import Dataset
 from lstm_ls.data.catalog import Catalog, assemble
+from lstm_ls.data.copies import find_copies
 from lstm_ls.data.entries import Entry, Findings
 from lstm_ls.data.formats.document import Options
 from lstm_ls.data.identity import identify
@@ -33,10 +35,16 @@ def survey(dataset: Dataset, findings: Findings) -> Catalog:
     entries = LAYOUTS[dataset.layout].read(dataset, findings)
     if not findings.problems and not any(entry.caption for entry in entries):
         findings.problem(dataset.captions or dataset.root or dataset.videos, _no_captions(entries))
-    # A known layout has one name for each clip; a user's names are settled against the files.
+    # A known layout has one name for each clip, and its published split stands whatever the files hold.
+    # A user's names and splits are settled against the files.
     folder = dataset.videos if dataset.layout == "custom" else None
-    index = VideoIndex(find_videos(folder) if folder else ())
-    return assemble(entries, index, dataset.split, findings, dataset.source_pattern)
+    files = find_videos(folder) if folder else {}
+
+    def copies_among(videos: Collection[str]) -> list[list[str]]:
+        sizes = {video: files[video][0] for video in videos if video in files}
+        return find_copies(folder, sizes) if folder else []
+
+    return assemble(entries, VideoIndex(files), copies_among, dataset.split, findings, dataset.source_pattern)
 
 
 def read_captions(

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lstm_ls.config.settings import Dataset
 from lstm_ls.runtime.cores import usable_cores
@@ -19,9 +20,12 @@ from lstm_ls.video.requests import Probe, Span
 from lstm_ls.workflow.changes import recorded
 from lstm_ls.workflow.steps import LAUNCHES, Step
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 logger = logging.getLogger(__name__)
 
-READERS = 2
+READERS = 3
 DECODER = 2
 
 
@@ -66,10 +70,15 @@ def catalog_difference(step: Step, dataset: Dataset) -> str:
         old, new = (table.assign(source=table["source"].factorize()[0]) for table in (clips, now.clips))
         if old.equals(new) and captions.equals(now.captions):
             return ""
-        both = clips.merge(now.clips, on="clip")[["clip", "split_x", "split_y"]].itertuples(index=False)
-        if moved := [f"{clip}: {before} to {after}" for clip, before, after in both if before != after]:
-            return f"{changed} Clips that change their split: {len(moved):,}\n{listing(moved)}"
+        return f"{changed} {split_changes(clips, now.clips)}".strip()
     return changed
+
+
+def split_changes(old: "pd.DataFrame", new: "pd.DataFrame") -> str:
+    """Name the clips whose split differs between two catalogs' tables, or return ""."""
+    both = old.merge(new, on="clip")[["clip", "split_x", "split_y"]].itertuples(index=False)
+    moved = [f"{clip}: {before} to {after}" for clip, before, after in both if before != after]
+    return f"Clips that change their split: {len(moved):,}\n{listing(moved)}" if moved else ""
 
 
 def mends(probe: Probe, is_cut: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,13 @@ from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.storage.tables import read_table, write_table
-from lstm_ls.workflow.changes import redo
+from lstm_ls.workflow.changes import mark, redo
 from lstm_ls.workflow.inventory import read_probed
 from lstm_ls.workflow.jobs import Files, Job
 from lstm_ls.workflow.jobs.files import (
     read_manifest,
 )
+from lstm_ls.workflow.mended import split_changes
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +34,12 @@ def catalog(job: Job, clips: Path, captions: Path, notes: Path, **_: object) -> 
     found = read_catalog(job.dataset)
     for note in found.notes:
         logger.info(note)
+    # Snakemake deletes the outputs before a rerun. This copy shows which clips have moved since the last.
+    memo = mark(job.step, None, "splits")
+    with suppress(UserError, FileNotFoundError):
+        if moved := split_changes(read_table(memo, "clips"), found.clips):
+            logger.warning(moved)
+    write_table(memo, "clips", found.clips[["clip", "split"]])
     write_table(clips, "clips", found.clips)
     write_table(captions, "captions", found.captions)
     write_document(notes, "notes", {"notes": found.notes, "left_out": found.left_out})
@@ -138,13 +146,13 @@ def usable(
 def fold(
     job: Job, fold: int, folds: int, all_clips: Path, all_left_out: Path, clips: Path, left_out: Path
 ) -> None:
-    """The held-out clips are its test split. Clips of one source video stay together."""
+    """The held-out clips are its test split. Clips of one source video, and copies, stay together."""
     table = read_table(all_clips, "usable")
     table = table[table["split"] != "test"].reset_index(drop=True)
     record = read_document(all_left_out, "left_out")
-    if len(table) < folds:
+    if (distinct := table["key_0"].nunique()) < folds:
         raise UserError(
-            f"{folds} folds need as many training and validation clips, and there are {len(table)}. "
+            f"{folds} folds need as many training and validation clips, and there are {distinct}. "
             "Add clips, or lower a study's `folds`. "
             "An experiment does without them under `rank: {folds: null}`."
         )
@@ -152,8 +160,9 @@ def fold(
     dealt = table["source"].map({source: place % folds for place, source in enumerate(sources)}).to_numpy()
     if len(sources) < folds or np.bincount(dealt).max() > LARGEST_FOLD * len(table):
         # Such as cuts of one film. Neighbouring cuts are the most alike, so they stay together.
-        places = np.argsort(table.sort_values(["source", "start"], kind="stable", na_position="first").index)
-        dealt = places * folds // len(table)
+        # Copies have the same features' key, and so take the same place.
+        keys = table.sort_values(["source", "start"], kind="stable", na_position="first")["key_0"].unique()
+        dealt = pd.Index(keys).get_indexer(table["key_0"]) * folds // len(keys)
         record["folds_share_sources"] = True
     write_table(clips, "usable", table.assign(split=np.where(dealt == fold, "test", "train")))
     write_document(left_out, "left_out", record)

@@ -1,0 +1,62 @@
+"""Byte-identical videos in a rerun and in folds, and clips that change their split."""
+
+import logging
+import shutil
+
+import pandas as pd
+import pytest
+
+from lstm_ls.config.load import load_config
+from lstm_ls.storage.documents import write_document
+from lstm_ls.storage.tables import read_table, write_table
+from lstm_ls.workflow.graph import catalog_step
+from lstm_ls.workflow.jobs import Job
+from lstm_ls.workflow.jobs.catalog import catalog, fold
+from lstm_ls.workflow.plan import Plan
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    """Plans the catalog's job anew."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "clips").mkdir()
+    for name in "abc":
+        (tmp_path / f"clips/{name}.mp4").write_text(name)
+    (tmp_path / "captions.csv").write_text("clip,caption\na,x\nb,x\nc,x\n")
+    config = load_config({"datasets": {"mine": {"videos": "clips", "captions": "captions.csv"}}})
+    return lambda: Job(Plan(config), catalog_step("mine", config.datasets["mine"]), None, 1)
+
+
+def test_a_rerun_notices_a_file_that_becomes_or_stops_being_a_copy(job, tmp_path):
+    def signature():
+        return job().plan.signature(job().step, None)
+
+    before = signature()
+    shutil.copy2("clips/a.mp4", "clips/b.mp4")
+    assert signature() != before
+    (tmp_path / "clips/b.mp4").write_text("d")
+    assert signature() == before
+
+
+def test_a_rerun_names_the_clips_that_change_their_split(job, tmp_path, caplog):
+    def run(splits):
+        rows = (f"{name},x,{split}\n" for name, split in zip("abc", splits, strict=True))
+        (tmp_path / "captions.csv").write_text("clip,caption,split\n" + "".join(rows))
+        with caplog.at_level(logging.WARNING):
+            catalog(job(), *(tmp_path / "out" / name for name in ("clips", "captions", "notes")))
+        return caplog.text
+
+    assert not run(["train", "val", "test"])
+    assert "change their split: 1\n  a: train to test" in run(["test", "val", "test"])
+
+
+def test_folds_of_one_source_keep_copies_together(tmp_path):
+    keys = list("abcdefabcdef")
+    table = pd.DataFrame({"source": "film", "start": float("nan"), "split": "train", "key_0": keys})
+    write_table(tmp_path / "all", "usable", table)
+    write_document(tmp_path / "none", "left_out", {})
+    held_out = []
+    for number in range(2):
+        fold(None, number, 2, *(tmp_path / name for name in ("all", "none", "clips", "left_out")))
+        held_out.append("".join(read_table(tmp_path / "clips", "usable").query("split == 'test'")["key_0"]))
+    assert held_out == ["abcabc", "defdef"]
