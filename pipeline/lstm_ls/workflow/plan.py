@@ -13,12 +13,13 @@ from lstm_ls.collection.versions import reverted_numbers
 from lstm_ls.config.saved import UNSCORED
 from lstm_ls.config.sections import unknown
 from lstm_ls.config.settings import Config, Dataset, Study
+from lstm_ls.data.copies import find_copies
 from lstm_ls.data.download.msvd import is_fetchable
 from lstm_ls.data.locate import caption_files
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import digest
 from lstm_ls.workflow import mended
-from lstm_ls.workflow.changes import files_signature
+from lstm_ls.workflow.changes import files_signature, remembered_digests
 from lstm_ls.workflow.collection_graph import caption_step, index_needs, learns, offer_step, table_needs
 from lstm_ls.workflow.graph import fetch_step, probe_step, score_step
 from lstm_ls.workflow.inventory import Item, take_inventory
@@ -131,11 +132,12 @@ class Plan:
             case "check":
                 return self.videos_signature(step.dataset)
             case "catalog":
-                # A custom clip is named after the file that its caption refers to.
+                # A custom clip is named after the file that its caption refers to, and copies share a split.
                 items = self._items(step.dataset) if dataset.layout == "custom" else ()
-                inputs = digest(
-                    [files_signature(caption_files(dataset)), sorted({one.video for one in items})]
-                )
+                sizes, folder = {one.video: one.size for one in items}, dataset.videos or Path()
+                with remembered_digests(folder) as sha256:
+                    copies = find_copies(folder, sizes, sha256)
+                inputs = digest([files_signature(caption_files(dataset)), sorted(sizes), *copies])
                 difference = partial(mended.catalog_difference, step, dataset)
                 return mended.signed(
                     step, None, inputs, mended.READERS, step.folder / "clips.parquet", difference
