@@ -12,7 +12,7 @@ REFERENCE = {
 }
 
 
-def system(name, ciders, losses=(3, 2), **more):
+def system(name, ciders, losses=(3, 2), is_trained=True, **more):
     """`ciders` is (seeds, clips)."""
     parts = np.full((*np.shape(ciders), 11), 5.0)
     parts[..., CIDER] = ciders
@@ -20,7 +20,7 @@ def system(name, ciders, losses=(3, 2), **more):
     return System(
         name=name,
         seed_scores=[SCORES | {"cider": float(np.mean(own))} for own in ciders],
-        clip_scores=ClipScores(clips, parts),
+        clip_scores=ClipScores(clips, parts, is_trained),
         shown_seed=0,
         captions={clip: f"{name} sees {clip}" for clip in clips},
         memorised=0,

@@ -13,6 +13,7 @@ from defaults import experiment
 from lstm_ls.config.load import load_config
 from lstm_ls.report import settings, tables
 from lstm_ls.report.latex import latex_table
+from lstm_ls.report.page import render
 from lstm_ls.scoring.statistics import Interval
 
 HOSTILE = [
@@ -48,16 +49,49 @@ def test_a_warning_names_its_rows_unless_it_is_of_all():
     assert [row[header.index("warnings")] for row in rows] == ["All.", "Own. All."]
 
 
-def test_a_gain_within_the_spread_of_seeds_is_flagged():
-    control = system("control", [[10] * 9, [12] * 9])
-    lucky, better = system("lucky", [[11] * 9, [13] * 9]), system("better", [[30] * 9, [32] * 9])
-    (text,) = comparison(control, lucky, better, system("same", [[12] * 9, [10] * 9])).warnings
-    assert text.startswith("lucky: The interval of Δ CIDEr excludes zero, but knows nothing of seeds")
+def bold(*systems):
+    """The scores that are bold, which must be the same in LaTeX and on the page."""
+    study = comparison(*systems, reference=REFERENCE)
+    page = render(study, {clip: ["A reference"] for clip in systems[0].captions}, {}, [], {})
+    found = re.findall(r"\\textbf{([\d.]+)", latex_table(study))
+    assert re.findall(r'class="score best">([\d.]+)', page) == found
+    return found
 
 
-def test_the_best_system_is_bold_and_no_line_of_reference_is():
+def seeded(name, *ciders, **more):
+    return system(name, [[cider] * 9 for cider in ciders], **more)
+
+
+def test_every_table_has_the_interval_over_clips_and_seeds():
+    study = comparison(seeded("control", 10, 12), seeded("lucky", 11, 13))
+    assert "| +1.0 [-5.1, +7.1] |" in tables.markdown(study)
+    assert "& +1.0 {[}$-$5.1, +7.1]" in latex_table(study)
+    header, _, row = tables.csv_rows(study)
+    assert row[header.index("cider_difference_low")] == pytest.approx(-5.1, abs=0.05)
+    assert "interval over clips and seeds." in tables.markdown(study) and not study.warnings
+
+
+def test_only_a_system_that_beats_every_other_is_bold():
+    control, better = seeded("control", 10, 12), seeded("better", 30, 32)
+    assert bold(control, seeded("lucky", 11, 13)) == []
+    assert bold(control, better) == bold(better, control) == ["31.0"]
+    assert bold(control, better, seeded("as good", 29, 31)) == []
+
+
+def test_one_seed_a_side_makes_no_winner():
+    once = seeded("a", 10), seeded("b", 30)
+    assert bold(*once) == []
+    assert "only these trained models" in tables.markdown(comparison(*once))
+    assert "For b, neither side" in tables.markdown(comparison(*once, seeded("c", 20, 21)))
+    assert bold(seeded("a", 10, is_trained=False), seeded("b", 30, is_trained=False)) == ["30.0"]
+
+
+def test_a_single_clip_has_scores_and_no_interval():
+    assert bold(system("a", [[1], [2]]), system("b", [[30], [31]])) == []
+
+
+def test_the_latex_table_has_a_caption_a_label_and_the_lines_of_reference():
     latex = latex_table(comparison(system("a", [[5, 6]]), system("b", [[1, 2]]), reference=REFERENCE))
-    assert re.findall(r"\\textbf{(.*?)}", latex) == ["5.5"]
     assert r"\caption{my\_study on msvd. One seed, in percent, on 30 test clips.}" in latex
     assert r"\label{tab:my-study-on-msvd}" in latex
     assert "& $-$4.0 {[}$-$4.0, $-$4.0] &" in latex

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
+from scipy.stats import ttest_1samp, ttest_ind
 
 from lstm_ls.scoring.metrics import score
 from lstm_ls.scoring.statistics import (
@@ -12,7 +13,6 @@ from lstm_ls.scoring.statistics import (
     ROUGE,
     ClipScores,
     corpus_scores,
-    differences,
     intervals,
     own_scores,
 )
@@ -51,14 +51,14 @@ def test_each_clip_has_pycocoevalcaps_own_scores(clips):
     assert np.array(list(found.values())) == pytest.approx(100 * np.array([*bleus, rouge, cider]))
 
 
-def with_ciders(ciders, clips=None):
+def with_ciders(ciders, clips=None, **more):
     parts = np.ones((*np.shape(ciders), 11))
     parts[..., CIDER] = ciders
-    return ClipScores(clips or [str(number) for number in range(parts.shape[1])], parts)
+    return ClipScores(clips or [str(number) for number in range(parts.shape[1])], parts, **more)
 
 
 def test_an_interval_has_the_width_of_the_standard_error():
-    ciders = np.random.default_rng(0).normal(70, 40, (3, 400))
+    ciders = np.random.default_rng(0).normal(70, 40, (1, 400))
     found = intervals(with_ciders(ciders))["cider"]
     assert found.value == pytest.approx(ciders.mean())
     assert found.high - found.low == pytest.approx(2 * 1.96 * ciders.mean(0).std() / 400**0.5, rel=0.08)
@@ -71,25 +71,51 @@ def test_differences_are_paired_by_the_clips_name():
     assert intervals(ours, with_ciders(ciders[:, :49])) == {}
 
 
-def test_with_one_seed_a_side_only_the_clips_count():
-    ours, control = map(with_ciders, np.random.default_rng(0).normal(70, 40, (2, 1, 50)))
-    assert differences(ours, control)["cider"] == intervals(ours, control)["cider"]
+def test_without_variation_among_clips_the_interval_is_welchs():
+    ours, control = [71, 75, 82], [60, 61, 63, 64, 67]
+    found = intervals(*(with_ciders(np.tile(side, (20, 1)).T) for side in (ours, control)))["cider"]
+    assert found[1:] == pytest.approx(ttest_ind(ours, control, equal_var=False).confidence_interval())
 
 
-def test_seeds_keep_chance_from_passing_for_a_gain():
-    """Of two equal systems, whose trainings differ by as much as samples of the clips do."""
-    random, alarms = np.random.default_rng(0), []
+def test_one_seed_borrows_the_other_sides_spread_and_an_untrained_model_has_none():
+    seeds = [71, 75, 82]
+    ours, once = with_ciders(np.tile(seeds, (20, 1)).T), np.full((1, 20), 60)
+    trained = intervals(ours, with_ciders(once))["cider"]
+    assert trained[1:] == pytest.approx(ttest_ind(seeds, [60]).confidence_interval())
+    assert intervals(with_ciders(once), ours)["cider"].low == pytest.approx(-trained.high)
+    untrained = intervals(ours, with_ciders(once, is_trained=False))["cider"]
+    assert untrained[1:] == pytest.approx(ttest_1samp(np.subtract(seeds, 60), 0).confidence_interval())
+
+
+def test_a_scores_own_interval_covers_seeds_and_stays_in_its_range():
+    assert intervals(with_ciders([[10] * 9, [20] * 9]))["cider"] == pytest.approx((15, 0, 78.53), abs=0.01)
+    assert intervals(with_ciders([[10]])) == {}
+
+
+@pytest.mark.parametrize(
+    ("clips", "seeds", "spread"), [(30, (3, 3), 6), (30, (2, 5), 6), (30, (1, 3), 6), (5, (1, 1), 0)]
+)
+def test_the_interval_covers_the_true_difference(monkeypatch, clips, seeds, spread):
+    """Of two equal systems, whose trainings have this standard deviation."""
+    monkeypatch.setattr("lstm_ls.scoring.statistics.RESAMPLES", 200)
+    random, covered = np.random.default_rng(0), []
     for _ in range(200):
-        ciders = random.normal(70, 40, 30) + random.normal(0, 20, (2, 3, 30)) + random.normal(0, 4, (2, 3, 1))
-        found = (method(*map(with_ciders, ciders))["cider"] for method in (differences, intervals))
-        alarms.append([one.low > 0 or one.high < 0 for one in found])
-    with_seeds, without = np.mean(alarms, 0)
-    assert 0 < with_seeds <= 0.05 and without > 0.15
+        difficulty = random.normal(70, 40, clips)
+        sides = [
+            difficulty
+            + random.normal(0, 10, clips)  # the clips that suit this system
+            + random.normal(0, spread, (count, 1))
+            + random.normal(0, 10, (count, clips))
+            for count in seeds
+        ]
+        found = intervals(*map(with_ciders, sides))["cider"]
+        covered.append(found.low <= 0 <= found.high)
+    assert 0.9 <= np.mean(covered) < 1
 
 
 def test_scores_of_an_earlier_release_are_compared_in_the_metrics_that_they_have():
     parts = np.random.default_rng(0).uniform(1, 2, (1, 20, ROUGE + 1))
     clips = list(map(str, range(20)))
     now, then = ClipScores(clips, parts), ClipScores(clips, parts[..., :ROUGE])
-    assert differences(now, then).keys() == differences(then, now).keys() == differences(then, then).keys()
-    assert "rouge_l" in differences(now, now).keys() - differences(now, then).keys()
+    assert intervals(now, then).keys() == intervals(then, now).keys() == intervals(then, then).keys()
+    assert "rouge_l" in intervals(now, now).keys() - intervals(now, then).keys()

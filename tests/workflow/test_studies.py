@@ -58,7 +58,8 @@ def test_the_tables_hold_the_runs_scores_and_keep_names_as_text(studied):
     markdown, latex = ((studied / FOLDER / f"table.{suffix}").read_text() for suffix in ("md", "tex"))
     assert r"| =1+1 \<b\>\$x\_\$\</b\> \| 50% |" in markdown
     assert r"=1+1 \textless{}b\textgreater{}\$x\_\$\textless{}/b\textgreater{} \textbar{} 50\% &" in latex
-    assert f" {scores['cider']:.1f} " in markdown and rf"\textbf{{{scores['cider']:.1f}}}" in latex
+    assert f" {scores['cider']:.1f} " in markdown and f"& {scores['cider']:.1f} &" in latex
+    assert r"\textbf" not in latex  # one seed a side shows no winner
     for text in (markdown, latex):
         assert "on 4 test clips" in text
         assert "Not comparable" in text

@@ -1,15 +1,16 @@
 """What tables and reports are made of: systems, with their scores on the same clips."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from lstm_ls.config.settings import Experiment
 from lstm_ls.data.tokens import tokenize
-from lstm_ls.scoring.statistics import CIDER, ClipScores, Interval, differences, intervals
+from lstm_ls.scoring.statistics import CIDER, METRICS, ClipScores, Interval, covers_seeds, intervals
 
 METRIC_NAMES = {
     **{f"bleu{n}": f"BLEU@{n}" for n in range(1, 5)},
@@ -36,7 +37,7 @@ class System:
 
     @cached_property
     def intervals(self) -> dict[str, Interval]:
-        return intervals(self.clip_scores)
+        return _shown(intervals(self.clip_scores))
 
     @cached_property
     def ciders(self) -> dict[str, float]:
@@ -84,30 +85,36 @@ class Comparison:
         """Each once, after the names of its systems unless it is of all."""
         whose: dict[str, list[str]] = {}
         for system in self.systems:
-            for text in self.warnings_of(system):
+            for text in system.warnings or ():
                 whose.setdefault(text, []).append(system.name)
         return [
             text if len(names) == len(self.systems) else f"{'; '.join(names)}: {text}"
             for text, names in whose.items()
         ]
 
-    def warnings_of(self, system: System) -> Iterator[str]:
-        yield from system.warnings or ()
-        claimed = [name for name, one in self.differences.get(system.name, {}).items() if _excludes_zero(one)]
-        with_seeds = differences(system.clip_scores, self.control.clip_scores) if claimed else {}
-        for metric in (metric for metric in claimed if not _excludes_zero(with_seeds[metric])):
-            yield (
-                f"The interval of Δ {METRIC_NAMES[metric]} excludes zero, but knows nothing of seeds. "
-                "With their spread, it includes zero."
-            )
-
     @cached_property
     def differences(self) -> dict[str, dict[str, Interval]]:
         """By system and metric, from the control."""
         others = (system for system in self.systems if system is not self.control)
-        return {system.name: intervals(system.clip_scores, self.control.clip_scores) for system in others}
+        return {one.name: _shown(intervals(one.clip_scores, self.control.clip_scores)) for one in others}
+
+    @cached_property
+    def winners(self) -> dict[str, str]:
+        """By metric, the name of the system that beats every other, if there is one."""
+        found = {}
+        for metric in METRICS if len(self.systems) > 1 else ():
+            top = max(self.systems, key=lambda system: fmean(system.by_seed(metric)))
+            if all(_beats(top, other, metric) for other in self.systems if other is not top):
+                found[metric] = top.name
+        return found
 
 
-def _excludes_zero(interval: Interval) -> bool:
-    """As it is printed."""
-    return round(interval.low, 1) * round(interval.high, 1) > 0
+def _shown(found: Mapping[str, Interval]) -> dict[str, Interval]:
+    return {metric: found[metric] for metric in METRICS if metric in found}
+
+
+def _beats(system: System, other: System, metric: str) -> bool:
+    """Whether the interval of their difference covers seeds, and lies above zero as it is printed."""
+    sides = system.clip_scores, other.clip_scores
+    difference = intervals(*sides).get(metric)
+    return covers_seeds(*sides) and difference is not None and round(difference.low, 1) > 0

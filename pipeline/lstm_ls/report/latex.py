@@ -24,11 +24,11 @@ PREAMBLE = r"""% Needs \usepackage{booktabs,graphicx}.
 def latex_table(comparison: Comparison) -> str:
     header, *rows = tables.cells(comparison)
     columns = [place for place, heading in enumerate(header) if heading not in LEFT_OUT]
-    best = {METRIC_NAMES[metric]: tables.best(comparison, metric) for metric in comparison.metrics}
+    bold = {(METRIC_NAMES[metric], name) for metric, name in comparison.winners.items()}
 
     def line(row: list[str], system: str | None = None) -> str:
         texts = (
-            rf"\textbf{{{_text(row[at])}}}" if system in best.get(header[at], ()) else _text(row[at])
+            rf"\textbf{{{_text(row[at])}}}" if (header[at], system) in bold else _text(row[at])
             for at in columns
         )
         return " & ".join(texts) + r" \\"
@@ -48,7 +48,7 @@ def latex_table(comparison: Comparison) -> str:
         r"\bottomrule",
         r"\end{tabular}}",
         r"\par\smallskip\scriptsize\raggedright",
-        *(rf"{_text(footnote)}\par" for footnote in footnotes),
+        *(rf"{_text(footnote)}\par" for footnote in (*footnotes, *tables.about_bold(comparison))),
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"

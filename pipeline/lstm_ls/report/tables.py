@@ -4,7 +4,7 @@ import re
 from statistics import fmean, stdev
 
 from lstm_ls.report.comparison import METRIC_NAMES, Comparison
-from lstm_ls.scoring.statistics import METRICS, RESAMPLES, Interval
+from lstm_ls.scoring.statistics import METRICS, Interval, covers_seeds
 from lstm_ls.scoring.trust import UNCHECKED
 
 LINES = {"constant": "Constant caption", "human": "One person"}
@@ -30,13 +30,6 @@ def cells(comparison: Comparison) -> list[list[str]]:
     return rows
 
 
-def best(comparison: Comparison, metric: str) -> set[str]:
-    """The systems with the highest score as it is printed. None, if that is all of them."""
-    means = {system.name: round(fmean(system.by_seed(metric)), 1) for system in comparison.systems}
-    top = {name for name, mean in means.items() if mean == max(means.values())}
-    return top if len(top) < len(means) else set()
-
-
 def legend(comparison: Comparison) -> list[str]:
     """How to read the table. The first line is its caption."""
     seeds = len(comparison.control.seed_scores)
@@ -47,11 +40,7 @@ def legend(comparison: Comparison) -> list[str]:
         for system in comparison.systems
         if len(system.seed_scores) != seeds
     ]
-    if comparison.differences:
-        lines.append(
-            f"Δ is the difference from {comparison.control.name}, with a 95% paired bootstrap interval "
-            f"over clips ({RESAMPLES:,} resamples). It covers the choice of clips, not of seeds."
-        )
+    lines += _about_differences(comparison)
     if constant := comparison.reference.get("constant"):
         lines.append(
             f"The constant caption gives every clip “{constant['caption']}” (the best by CIDEr on the "
@@ -63,6 +52,32 @@ def legend(comparison: Comparison) -> list[str]:
         )
     if comparison.incomparable and _published_metrics(comparison):
         lines.append(f"* Not comparable: {'; '.join(comparison.incomparable)}.")
+    return lines
+
+
+def about_bold(comparison: Comparison) -> list[str]:
+    """What bold type means, for the tables that have it."""
+    if not comparison.differences:
+        return []
+    return [
+        "A BLEU@4 or CIDEr is bold if its paired 95% interval against every other system, over clips and "
+        "seeds, lies above zero."
+    ]
+
+
+def _about_differences(comparison: Comparison) -> list[str]:
+    control = comparison.control
+    others = [system for system in comparison.systems if system is not control]
+    if not others:
+        return []
+    start = f"Δ is the difference from {control.name}, with a paired 95% interval over clips"
+    limit = "it compares only these trained models, and not their settings."
+    unseeded = [one.name for one in others if not covers_seeds(one.clip_scores, control.clip_scores)]
+    if len(unseeded) == len(others):
+        return [f"{start}. With one seed a side, {limit}"]
+    lines = [f"{start} and seeds."]
+    if unseeded:
+        lines.append(f"For {'; '.join(unseeded)}, neither side has a second seed, so {limit}")
     return lines
 
 
@@ -123,7 +138,7 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
         record["scored_on"] = comparison.scored_on
         record["notes"] = " ".join([*comparison.caveats, *comparison.notes])
         if not all(one.warnings is None for one in comparison.systems):
-            record["warnings"] = " ".join(comparison.warnings_of(system))
+            record["warnings"] = " ".join(system.warnings or ())
         for key, line in comparison.reference.items():
             record |= {f"{key}_{metric}": value for metric, value in line["scores"].items()}
         records.append(record)

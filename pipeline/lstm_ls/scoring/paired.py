@@ -9,7 +9,7 @@ import numpy as np
 
 from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.scoring.metrics import score
-from lstm_ls.scoring.statistics import CIDER, ClipScores, differences
+from lstm_ls.scoring.statistics import CIDER, ClipScores, covers_seeds, intervals
 from lstm_ls.scoring.trust import FEW_CLIPS, caption_warnings
 
 
@@ -35,14 +35,17 @@ def compare(
     sets = [{clip: seed[clip] for clip in clips} for side in sides for seed in side.seeds]
     scored = score(sets, references, meteor=meteor)
     totals, parts = iter(scored.scores), iter(scored.parts)
-    by_clip = [ClipScores(clips, np.stack([next(parts) for _ in side.seeds])) for side in sides]
+    by_clip = [
+        ClipScores(clips, np.stack([next(parts) for _ in side.seeds]), side.is_trained) for side in sides
+    ]
     systems: list[dict[str, Any]] = []
     for side, own in zip(sides, by_clip, strict=True):
         seeds = [next(totals) for _ in side.seeds]
         means = {metric: fmean(seed[metric] for seed in seeds) for metric in seeds[0]}
         systems.append({"name": side.name, "seeds": len(seeds), "scores": means})
         if len(systems) > 1:
-            found = differences(own, by_clip[0])
+            found = intervals(own, by_clip[0])
+            systems[-1]["covers_seeds"] = covers_seeds(own, by_clip[0])
             systems[-1]["differences"] = {
                 metric: found[metric]._asdict() if metric in found else {"value": mean - first}
                 for (metric, mean), first in zip(means.items(), systems[0]["scores"].values(), strict=True)
@@ -89,8 +92,9 @@ def _warnings(
         )
     if single := list(dict.fromkeys(side.name for side in sides if side.is_trained and len(side.seeds) == 1)):
         yield (
-            f"There is a single seed of {' and of '.join(single)}, so the intervals know nothing of how "
-            "another training would differ. A difference that excludes 0 may still be chance."
+            f"There is a single seed of {' and of '.join(single)}, so the spread between trainings is not "
+            "measured. An interval borrows it from a side with several seeds; without one, it compares "
+            "only these captions, and not the settings that made them."
         )
     if count < FEW_CLIPS:
-        yield f"Too few clips are compared: {count}. Below {FEW_CLIPS}, the intervals are too narrow."
+        yield f"Too few clips are compared: {count}. Below {FEW_CLIPS}, only large differences can be shown."

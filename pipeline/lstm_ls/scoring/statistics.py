@@ -1,13 +1,14 @@
-"""Each clip's scores, and bootstrap intervals for the metrics that are made up of the clips' parts."""
+"""Each clip's scores, and the 95% interval over clips and seeds that every table and command shows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 RESAMPLES = 2000
-METRICS = ("bleu4", "cider")
+METRICS = ("bleu4", "cider")  # those whose intervals a study shows
 # A clip's part: its CIDEr, then BLEU's counts.
 CIDER, LENGTH, REFERENCE_LENGTH, GUESSED, CORRECT = 0, 1, 2, slice(3, 7), slice(7, 11)
 # Its own scores follow: none in the work of earlier releases, and METEOR only where that is scored.
@@ -24,10 +25,18 @@ class Interval(NamedTuple):
 class ClipScores:
     clips: Sequence[str]
     parts: np.ndarray  # (seeds, clips, columns)
+    is_trained: bool = True  # or else every seed would write the same captions
 
-    def of(self, clips: Sequence[str]) -> np.ndarray:
-        rows = {clip: row for row, clip in enumerate(self.clips)}
-        return self.parts[:, [rows[clip] for clip in clips]]
+    @cached_property
+    def resampled(self) -> dict[str, np.ndarray]:
+        """(seeds, samples) for each metric: the score of the set itself, then of each bootstrap resample.
+
+        Equal sets of clips get equal resamples, which pairs them.
+        """
+        count = len(self.clips)
+        draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+        by_name = sorted(range(count), key=self.clips.__getitem__)
+        return corpus_scores(self.parts[:, by_name], np.vstack([np.ones(count), draws]))
 
 
 def own_scores(parts: np.ndarray) -> dict[str, np.ndarray]:
@@ -44,47 +53,61 @@ def corpus_scores(parts: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarra
 
 
 def intervals(ours: ClipScores, control: ClipScores | None = None) -> dict[str, Interval]:
-    """95% intervals of the mean over seeds; with a control, of the difference, if the clips are the same."""
-    if control and sorted(control.clips) != sorted(ours.clips):
-        return {}  # CIDEr's weights would differ too
-    scores, against = _resampled(ours), control and _resampled(control)
-    return {
-        metric: _interval(scores[metric].mean(0) - (against[metric].mean(0) if against else 0))
-        for metric in METRICS
-    }
+    """95% intervals over clips and seeds: of the mean score, or of its paired difference from a control.
 
-
-def differences(ours: ClipScores, control: ClipScores) -> dict[str, Interval]:
-    """Of every metric but METEOR, on the same clips. A side's several seeds widen the 95% interval.
-
-    The variance of its mean over seeds is added to the bootstrap's, with Welch's degrees of freedom.
-    Resampling the seeds would understate it, as there are so few.
+    METEOR has none. Nor has a single clip, or a control with other clips, whose CIDEr weights differ.
     """
-    from scipy.special import ndtri, stdtrit
-
-    scores, against, found = _resampled(ours), _resampled(control), {}
-    for metric in filter(against.__contains__, scores):  # earlier releases kept no ROUGE-L
-        samples = scores[metric].mean(0) - against[metric].mean(0)
-        value, low, high = _interval(samples)
-        sides = [side[metric][:, 0] for side in (scores, against) if len(side[metric]) > 1]
-        spreads = [(float(side.var(ddof=1)) / len(side), len(side) - 1) for side in sides]
-        if (of_seeds := sum(variance for variance, _ in spreads)) > 1e-12:
-            freedom = (samples[1:].var() + of_seeds) ** 2 / sum(variance**2 / n for variance, n in spreads)
-            reach = np.sqrt(((np.array([low, high]) - value) / ndtri(0.975)) ** 2 + of_seeds)
-            low, high = (value + stdtrit(freedom, 0.975) * reach * [-1, 1]).tolist()
+    if len(ours.clips) < 2 or (control and sorted(control.clips) != sorted(ours.clips)):
+        return {}
+    sides, found = [ours, control] if control else [ours], {}
+    for metric, scores in ours.resampled.items():
+        if control and metric not in control.resampled:
+            continue  # earlier releases kept no ROUGE-L
+        samples = scores.mean(0) - (control.resampled[metric].mean(0) if control else 0)
+        value, low, high = _interval(samples, len(ours.clips), _seed_variances(sides, metric))
+        if not control:
+            low, high = max(low, 0.0), min(high, 1000.0 if metric == "cider" else 100.0)
         found[metric] = Interval(value, low, high)
     return found
 
 
-def _resampled(scores: ClipScores) -> dict[str, np.ndarray]:
-    """The first sample is the set itself. Equal sets of clips get equal samples, which pairs them."""
-    clips = sorted(scores.clips)
-    draws = np.random.default_rng(0).multinomial(len(clips), np.full(len(clips), 1 / len(clips)), RESAMPLES)
-    return corpus_scores(scores.of(clips), np.vstack([np.ones(len(clips)), draws]))
+def covers_seeds(*sides: ClipScores) -> bool:
+    """Whether these sides' intervals allow for retraining, which takes several seeds of at least one."""
+    return any(len(side.parts) > 1 for side in sides) or not any(side.is_trained for side in sides)
 
 
-def _interval(samples: np.ndarray) -> Interval:
-    return Interval(float(samples[0]), *map(float, np.percentile(samples[1:], [2.5, 97.5])))
+def _seed_variances(sides: Sequence[ClipScores], metric: str) -> list[tuple[float, int]]:
+    """The variance that the choice of seeds adds to the estimate, in terms with their degrees of freedom.
+
+    A side that was trained once is assumed to vary as much as the side with several seeds.
+    """
+    by_seed = [side.resampled[metric][:, 0] for side in sides if side.is_trained]
+    single = sum(len(scores) == 1 for scores in by_seed)
+    return [
+        (float(scores.var(ddof=1)) * (1 / len(scores) + single), len(scores) - 1)
+        for scores in by_seed
+        if len(scores) > 1
+    ]
+
+
+def _interval(samples: np.ndarray, clips: int, of_seeds: Sequence[tuple[float, int]]) -> Interval:
+    """The bootstrap's percentile interval over clips, widened by the seeds' variance and Student's t.
+
+    The degrees of freedom are Welch and Satterthwaite's. Resampling a few seeds would understate their
+    variance, as the bootstrap does that of the clips, by (clips - 1) / clips.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    value, unbiased = float(samples[0]), clips / (clips - 1)
+    terms = [(float(samples[1:].var()) * unbiased, clips - 1), *of_seeds]
+    if (variance := sum(term for term, _ in terms)) < 1e-12:
+        return Interval(value, value, value)
+    freedom = variance**2 / sum(term**2 / degrees for term, degrees in terms)
+    # A standard error below the value and one above it keep the bootstrap's skew.
+    of_clips = (np.percentile(samples[1:], [2.5, 97.5]) - value) / ndtri(0.975)
+    errors = np.sqrt(of_clips**2 * unbiased + sum(term for term, _ in of_seeds))
+    below, above = (stdtrit(freedom, 0.975) * errors).tolist()
+    return Interval(value, value - below, value + above)
 
 
 def _bleu(counts: np.ndarray) -> dict[str, np.ndarray]:

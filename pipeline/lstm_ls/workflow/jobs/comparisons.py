@@ -43,7 +43,9 @@ def read_comparison(
             name=row,
             seed_scores=[seed["scores"] for seed in scored[row]["seeds"]],
             clip_scores=ClipScores(
-                read_attributes(file, "clip_scores")["clips"], read_arrays(file, "clip_scores")["parts"]
+                read_attributes(file, "clip_scores")["clips"],
+                read_arrays(file, "clip_scores")["parts"],
+                study.rows[row].is_trained,
             ),
             shown_seed=list(by_seed).index(best),
             captions=by_seed[best],
