@@ -15,6 +15,7 @@ FILES = {
     "two.tsv": {"dog": "a dog", "007": "a man"},
     "a2.tsv": {"dog": "a dog runs", "007": "a man cuts an apple"},
     "stock.tsv": dict.fromkeys(REFERENCES, "a man is"),
+    "russian.tsv": {"dog": "собака бежит", "007": "мужчина режет лук", "cat": "кошка спит"},
     "cat.tsv": {"cat": "a cat"},
 }
 GIVEN = ["--references", "references.tsv", "--no-meteor"]
@@ -61,6 +62,15 @@ def test_the_side_whose_captions_collapsed_is_named(said):
     ]
 
 
+def test_all_sides_are_scored_against_the_same_column(said, tmp_path):
+    rows = (f"{clip},{text},{FILES['russian.tsv'][clip]}\n" for clip, text in REFERENCES.items())
+    (tmp_path / "both.csv").write_text("clip,caption,caption_ru\n" + "".join(rows))
+    given = ["--references", "both.csv", "--no-meteor", "--format", "json"]
+    result = json.loads(said("compare", "russian.tsv", "russian.tsv", *given))
+    assert result["systems"][0]["scores"]["rouge_l"] == pytest.approx(100)
+    assert "Compare sides in one language" in said("compare", "a.tsv", "russian.tsv", *given, status=1)
+
+
 def test_the_text_has_the_table_the_clips_and_the_warnings(said):
     text = said("compare", "a.tsv", "b.tsv", *GIVEN, "--top", "1")
     assert "95% over clips\n" in text and "Warning: There is a single seed" in text
@@ -72,6 +82,7 @@ def test_the_text_has_the_table_the_clips_and_the_warnings(said):
     ("words", "message"),
     [
         (["compare", "two.tsv", "cat.tsv", *GIVEN], "No clip has a caption on every side"),
+        (["compare", "a.tsv", "russian.tsv", *GIVEN], "russian.tsv: the predictions seem to be in another"),
         (["compare", "a.tsv", "b.tsv"], "need --references"),
         (["compare", "a.tsv", "best", *GIVEN], "'best' is neither a file nor a finished run"),
         (["compare", "a.tsv", "b.tsv", "--top", "-1"], "cannot be negative"),

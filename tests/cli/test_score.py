@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
-from lstm_ls.cli import main
+from lstm_ls.cli import caption, main
 from lstm_ls.cli import score as command
+from lstm_ls.model.captioner import Result
+from lstm_ls.model.interface import Candidate
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.scoring.matching import pair_files
 
@@ -150,6 +152,32 @@ def test_the_encoding_is_for_the_file_that_needs_it(tmp_path, capsys):
 def test_a_whole_videos_subtitle_is_its_caption(run):
     result = run("WEBVTT\n\n00:00.000 --> 00:03.200\nA puppy plays\n", name="dog.vtt")
     assert result["scores"]["rouge_l"] == pytest.approx(100)
+
+
+def test_the_first_of_several_parts_is_not_the_whole_video(run):
+    with pytest.raises(UserError, match="2 of 2 predictions have no references"):
+        run("dog.mp4\t0.000\t2.000\ta dog\ndog.mp4\t2.000\t4.000\ta puppy\n", name="parts.txt")
+
+
+@pytest.mark.parametrize("candidates", [0, 1, 3])
+@pytest.mark.parametrize("times", [(None, None), (2.5, 4.0033333)], ids=["whole", "parts"])
+@pytest.mark.parametrize("form", ["json", "text"])
+def test_what_caption_writes_is_scored(tmp_path, form, times, candidates):
+    texts = {"dog": "A dog runs in the park.", "cat": "A cat sleeps."}
+    others = [Candidate("A man is talking.", -2.0), Candidate("A man is cooking.", -3.0)]
+    results = [
+        Result(f"in/{clip}.mp4", *times, text, (Candidate(text, -1.0), *others)[:candidates], "it ends early")
+        for clip, text in texts.items()
+    ]
+    if form == "json":
+        failed = Result("in/bird.mp4", *times, error="it is not a video")
+        written = json.dumps([caption._record(one) for one in (failed, *results)])
+    else:
+        written = "".join(caption._text(one, form, 1) for one in results)
+    (tmp_path / "p").write_text(written)
+    records = [{"clip": clip, "start": times[0], "end": times[1], "text": texts[clip]} for clip in texts]
+    (tmp_path / "r").write_text(json.dumps(records))
+    assert list(pair_files(tmp_path / "p", tmp_path / "r").predictions.values()) == list(texts.values())
 
 
 def test_numbers_do_not_match_by_accident(tmp_path, run):

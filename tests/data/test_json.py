@@ -20,6 +20,15 @@ FORMS = {
     "by name, to records": {
         c: [{"image_id": c, "caption": t} for t in texts] for c, texts in BY_NAME.items()
     },
+    "by name and number": {c: dict(enumerate(texts)) for c, texts in BY_NAME.items()},
+    "by name and id": {"007": {"f3a9": "a man", "kq": "N/A"}, "b": {"77x": "un café"}},
+    "by name and id, to records": {
+        c: {f"{c}#{n}": {"text": t} for n, t in enumerate(texts)} for c, texts in BY_NAME.items()
+    },
+    "wrapped by name and id": {"data": {"007": {"c1": "a man", "c2": "N/A"}, "b": {"c1": "un café"}}},
+    "records with ids": [
+        {"clip": c, "captions": {f"c{n}": t for n, t in enumerate(texts)}} for c, texts in BY_NAME.items()
+    ],
     "nested sentences": [
         {"id": c, "sentences": [{"text": t} for t in texts]} for c, texts in BY_NAME.items()
     ],
@@ -45,6 +54,45 @@ def test_every_form_reads_the_same(pairs, form, indent):
 def test_json_lines(pairs, count):
     text = "".join(json.dumps(record, ensure_ascii=False) + "\r\n\r\n" for record in RECORDS[:count])
     assert pairs(text.encode("utf-16")) == ROWS[:count]
+
+
+@pytest.mark.parametrize(
+    ("content", "clip"),
+    [
+        ({"rex.mp4": {"0": "a dog"}}, "rex"),
+        ({"rex": {"rex#0": "a dog"}}, "rex"),
+        ({"captions": {"0": "a dog"}}, "0"),
+        ({"ours": {"0.mp4": "a dog"}}, "0"),
+    ],
+)
+def test_a_lone_key_is_a_video_or_a_wrapper(pairs, content, clip):
+    assert pairs(json.dumps(content)) == [(clip, "a dog")]
+
+
+def test_no_caption_under_an_id_is_lost(pairs):
+    texts = [f"a dog does trick {number}" for number in range(30)]
+    found = pairs(json.dumps([{"clip": "rex", "captions": dict(enumerate(texts))}]))
+    assert found == [("rex", text) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        ({"rex": {"0": "a dog"}}, "'0' could be a clip, or the id of a caption of the video 'rex'"),
+        ({"cats": {"1.mp4": "a cat"}, "dogs": {"2.mp4": "a dog"}}, "a caption, or a clip"),
+        ({"en": {"vid1": "a cat"}, "de": {"vid1": "eine Katze"}}, "a caption, or a clip"),
+        ({"a": {"0-5": "a cat"}, "b": {"0-7": "a dog"}}, "a caption, or its time"),
+        ({"a": {"a_0_5": "a cat"}, "b": {"b_0_7": "a dog"}}, "a caption, or its time"),
+        ({c: {"en": "a cat", "de": "eine Katze"} for c in "ab"}, "'en', 'de', which could be kinds"),
+    ],
+)
+def test_keys_that_may_be_more_than_ids_are_asked_about(refusal, content, reason):
+    assert reason in refusal(json.dumps(content))
+
+
+def test_one_kind_of_caption_can_be_named(pairs):
+    content = json.dumps({"a": {"en": "a cat", "de": "eine Katze"}})
+    assert pairs(content, columns={"caption": "de"}) == [("a", "eine Katze")]
 
 
 def test_a_repeated_key_loses_nothing(pairs):

@@ -32,7 +32,7 @@ def test_a_few_stock_captions_are_collapsed_too():
 
 
 def test_varied_captions_can_be_cut_off_or_empty():
-    (text,) = warned({clip: f"man{n} is" if n % 2 else "" for n, clip in enumerate(PEOPLE)})
+    (text,) = warned({clip: f"trick{n} is" if n % 2 else "" for n, clip in enumerate(PEOPLE)})
     assert "30 of 30 end where people's do not, as an empty caption does" in text
 
 
@@ -43,6 +43,11 @@ def test_a_fault_is_told_once_for_all_the_seeds_that_have_it():
     assert collapsed.endswith("collapsed with 2 of 3 seeds. With seed 4, 30 of 30 clips get “a trick1”.")
     assert cut.startswith("The captions look cut off with seed 5: 30 of 30")
     assert list(seed_warnings({5: by_seed[5]}, PEOPLE)) == warned(by_seed[5])
+
+
+def test_captions_in_another_language_are_flagged():
+    (text,) = warned({clip: f"Ein Mann zeigt Kunststück{n}" for n, clip in enumerate(PEOPLE)})
+    assert "another language than the references" in text and "“ein mann zeigt kunststück0”" in text
 
 
 def test_captions_may_repeat_where_peoples_do():

@@ -116,16 +116,24 @@ def _side(
     from lstm_ls.workflow.jobs.files import read_predictions
 
     of_predictions, of_references = scoring_options(arguments)
+    checked = arguments.check_language
 
     def captions(file: Path) -> dict[str, str]:
         if arguments.references:
             options = None if run else of_predictions
-            paired = pair_files(file, arguments.references, arguments.mapping, options, of_references)
+            paired = pair_files(
+                file, arguments.references, arguments.mapping, options, of_references, check_language=checked
+            )
+            if references and references != paired.references:
+                raise UserError(
+                    f"{name} is in another language than the first side, and fits other captions of "
+                    f"{arguments.references}. Compare sides in one language."
+                )
             references.update(paired.references)
         elif run:
             return {one["image_id"]: one["caption"] for one in read_predictions(file)}
         else:
-            paired = pair_with(file, references, arguments.mapping, of_predictions)
+            paired = pair_with(file, references, arguments.mapping, of_predictions, check_language=checked)
         notes.extend(f"{name}: {note}" for note in paired.notes)
         return paired.predictions
 
@@ -147,7 +155,7 @@ def _lines(result: Mapping[str, Any]) -> Iterator[str]:
             yield wrapped(f"{letter}: {system['name']}{seeds}")
         if "differs" in other:
             yield assignments("as A", other["differs"], indent=3)
-        over = "clips" + " and seeds" * (min(first["seeds"], other["seeds"]) > 1)
+        over = "clips" + " and seeds" * other["covers_seeds"]
         rows = [
             [
                 metric,

@@ -43,6 +43,12 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-meteor", dest="meteor", action="store_false", help="leave METEOR out; then nothing needs Java"
     )
+    parser.add_argument(
+        "--no-language-check",
+        dest="check_language",
+        action="store_false",
+        help="score predictions even if they share almost no words with the references",
+    )
 
 
 def scoring_options(arguments: argparse.Namespace) -> tuple["Options", "Options"]:

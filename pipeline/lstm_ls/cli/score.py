@@ -34,7 +34,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise UserError(f"--per-clip {table}: name a file that ends in .csv.")
     if table and any(table.resolve().is_relative_to(file.resolve()) for file in files):
         raise UserError(f"--per-clip {table} would replace what is scored, or join it. Name another file.")
-    paired = pair_files(*files, arguments.mapping, *scoring_options(arguments))
+    paired = pair_files(
+        *files, arguments.mapping, *scoring_options(arguments), check_language=arguments.check_language
+    )
     scored = score([paired.predictions], paired.references, meteor=arguments.meteor)
     if table:
         write_clip_table(table, paired.predictions, scored.parts[0], paired.references)

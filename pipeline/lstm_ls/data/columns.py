@@ -129,6 +129,16 @@ def find_roles(header: Sequence[str], columns: Columns) -> Roles:
     return Roles(optional.pop("clip"), captions, **optional)
 
 
+def caption_columns(header: Sequence[str], columns: Columns) -> list[int]:
+    """The columns that hold captions by their headers alone. Empty where that is ambiguous."""
+    try:
+        return (
+            list(_caption_columns(header, found)) if (found := candidates(header, "caption", columns)) else []
+        )
+    except ValueError:
+        return []
+
+
 def _caption_columns(header: Sequence[str], matches: list[int]) -> tuple[int, ...]:
     """`caption 1` and `caption 2` are both captions; of `text` and `description`, either could be."""
     kinds = {at: _NUMBERED.sub("", key(header[at]), count=1) for at in matches}

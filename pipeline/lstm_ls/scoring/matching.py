@@ -1,7 +1,7 @@
 """Pairing a file of predictions with a file of references, however each of them names the clips."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,8 +13,9 @@ from lstm_ls.data.read import read_captions
 from lstm_ls.data.sources import is_generic
 from lstm_ls.data.splits import split_named
 from lstm_ls.runtime.errors import UserError, listing
+from lstm_ls.scoring.trust import language_mismatch
 
-_FROM_THE_START = re.compile(r"(.+)_0_[\d.]+")
+_PART = re.compile(r"(.+)_([\d.]+)_[\d.]+")  # a video, a start and an end
 
 Rows = list[tuple[str, str, str]]  # clip, alias and caption
 
@@ -34,19 +35,43 @@ def pair_files(
     mapping: Path | None = None,
     of_predictions: Options | None = None,
     of_references: Options | None = None,
+    *,
+    check_language: bool = True,
 ) -> Paired:
+    """Unless `check_language` is false, the references must be in the predictions' language."""
     predicted, header = _rows(predictions, mapping, of_predictions or Options(side="predictions"))
-    options = replace(of_references or Options(side="references"), predicted_by=header)
+    captions = tuple(caption for _, _, caption in predicted) if check_language else ()
+    options = replace(of_references or Options(side="references"), predicted_by=header, predictions=captions)
     written, _ = _rows(references, mapping, options)
-    return _pair(predictions, predicted, references, written, mapping)
+    paired = _pair(predictions, predicted, references, written, mapping)
+    if check_language:
+        remedy = "If that file has a column in their language, name it: --reference-column caption=HEADER."
+        _require_one_language(paired, predictions, str(references), remedy)
+    return paired
 
 
 def pair_with(
-    predictions: Path, references: Mapping[str, Sequence[str]], mapping: Path | None, options: Options
+    predictions: Path,
+    references: Mapping[str, Sequence[str]],
+    mapping: Path | None,
+    options: Options,
+    *,
+    check_language: bool = True,
 ) -> Paired:
     """With the references of a run, which may have scored only some of the file's clips."""
     written = [(clip, "", caption) for clip, captions in references.items() for caption in captions]
-    return _pair(predictions, _rows(predictions, mapping, options)[0], None, written, mapping)
+    paired = _pair(predictions, _rows(predictions, mapping, options)[0], None, written, mapping)
+    if check_language:
+        _require_one_language(paired, predictions, "the run", "Give others with --references CAPTIONS.")
+    return paired
+
+
+def _require_one_language(paired: Paired, predictions: Path, references: str, remedy: str) -> None:
+    if mismatch := language_mismatch(paired.predictions, paired.references):
+        raise UserError(
+            f"{predictions}: the predictions seem to be in another language than the references of "
+            f"{references}: {mismatch}.\n{remedy} To score them as they are, add --no-language-check."
+        )
 
 
 def _pair(
@@ -75,6 +100,7 @@ def _pair(
     known_folders = set(folders.values())
     has_folders = max(len(known_folders), len(set(own_folders.values()))) > 1
     said: defaultdict[str, list[str]] = defaultdict(list)
+    parts = Counter(match[1] for name, alias, _ in predicted if (match := _PART.fullmatch(alias or name)))
     unknown, ambiguous, wholes = [], [], 0
     for name, alias, caption in predicted:
         clips = candidates(name)
@@ -85,8 +111,9 @@ def _pair(
         # Never alias against alias: two COCO files can give the same id to different clips.
         if len(clips) != 1 and alias:
             clips = candidates(alias) or clips
-        if not clips and (match := _FROM_THE_START.fullmatch(alias or name)):
-            clips = candidates(match[1])  # subtitles give a whole file its times
+        part = _PART.fullmatch(alias or name)
+        if not clips and part and part[2] == "0" and parts[part[1]] == 1:
+            clips = candidates(part[1])  # subtitles give a whole file its times
             wholes += len(clips) == 1
         ours, theirs = own_folders.get(name), folders.get(clips[0]) if len(clips) == 1 else None
         if ours and theirs and ours != theirs:  # test/1 is not train/1, nor cats/rex dogs/rex

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from lstm_ls.data.tokens import join, tokenize
+from lstm_ls.data.language import WordCounts
+from lstm_ls.data.tokens import has_words, join, tokenize
 
 FEW_CLIPS = 50
 STOCK_CAPTIONS, STOCK_REPEATS = 5, 3  # a collapsed model has so few captions, and gives each so often
@@ -12,8 +13,8 @@ UNFINISHED_SHARE = 0.2
 # A word cannot end a sentence, if the references use it so often and so few of those uses are last.
 OPEN_USES, OPEN_ENDINGS = 20, 0.01
 ONE_SEED = (
-    "One seed was trained. An interval covers only the choice of clips, and another seed may score outside "
-    "it. Set seeds to [0, 1, 2] before you claim a difference."
+    "One seed was trained, so it is not known how much another training would differ. "
+    "Set seeds to [0, 1, 2] before you claim a difference."
 )
 UNCHECKED = (
     "An earlier release made these scores, and did not check the captions. "
@@ -26,11 +27,23 @@ Words = tuple[str, ...]
 def caption_warnings(
     predictions: Mapping[str, str], references: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
-    """Of collapsed and unfinished captions. The references say what is usual, in any language."""
+    """Of collapsed, unfinished and foreign captions. The references say what is usual, in any language."""
     said = {clip: tuple(tokenize(caption)) for clip, caption in predictions.items()}
     wanted = {clip: [tuple(tokenize(caption)) for caption in references[clip]] for clip in said}
     yield from _collapsed(said, wanted)
     yield from _unfinished(list(said.values()), [words for group in wanted.values() for words in group])
+    if mismatch := language_mismatch(predictions, references):
+        yield f"The captions seem to be in another language than the references: {mismatch}."
+
+
+def language_mismatch(predictions: Mapping[str, str], references: Mapping[str, Sequence[str]]) -> str | None:
+    """The evidence, if the predictions share almost no script or words with their clips' references."""
+    wanted = WordCounts.of(caption for clip in predictions for caption in references[clip])
+    if not WordCounts.of(predictions.values()).is_foreign_to(wanted):
+        return None
+    clip = next(clip for clip, caption in predictions.items() if has_words(caption))
+    ours, theirs = (_quoted(tuple(tokenize(text))) for text in (predictions[clip], references[clip][0]))
+    return f"they share almost no words, and {clip} has {ours} against {theirs}"
 
 
 def seed_warnings(

@@ -28,6 +28,7 @@ class Options:
     text_files: str | None = None
     side: str | None = None  # in scoring: "predictions" or "references"
     predicted_by: str = ""  # for references: the header under which the predictions name their clips
+    predictions: tuple[str, ...] = ()  # for references: the captions whose language they must be in
     has_video: Callable[[str], bool] = lambda _: False
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from lstm_ls.config.datasets import Columns
 from lstm_ls.data.columns import SPAN, UNNAMED, candidates, is_about_time, key
 from lstm_ls.data.entries import quoted
+from lstm_ls.data.formats.caption_ids import are_numbered, holds_captions
 from lstm_ls.data.formats.cells import as_list
 from lstm_ls.data.formats.document import Document, JsonObject
 from lstm_ls.data.formats.timing import unit_in
@@ -17,6 +18,7 @@ _ANSWERING = ("gpt", "assistant", "model")
 def unnested(fields: Fields, where: str, document: Document) -> list[Fields]:
     """A record for each event, with the fields of its video. Raises ValueError for rival captions."""
     columns = document.options.columns
+    fields = [(name, _without_ids(name, found, columns)) for name, found in fields]
     inner = {name: rows for name, found in fields if (rows := _inner(found, where, document))}
     if not inner:
         return [fields]
@@ -45,6 +47,13 @@ def unnested(fields: Fields, where: str, document: Document) -> list[Fields]:
     for name in [name for name in inner if name not in texts and name not in dict(plain)]:
         plain += _lifted(name, inner[name], plain, columns)
     return [_joined(plain, row, columns) for rows in texts.values() for row in rows] or [plain]
+
+
+def _without_ids(name: str, found: Any, columns: Columns) -> Any:
+    """Under a caption's header, {"0": "one", "1": "two"} is the list of its values."""
+    if isinstance(found, JsonObject) and candidates([name], "caption", columns):
+        return [one for _, one in found.pairs] if holds_captions(found) and are_numbered(found) else found
+    return found
 
 
 def _inner(found: Any, where: str, document: Document) -> list[Fields]:

@@ -35,6 +35,9 @@ def as_usual(record: JsonObject, options: Options) -> list[list[tuple[str, Any]]
         first, last = map(int, mode(votes))
         kept = [field for field in record.pairs if field[0] != "times"]
         return [[*kept, ("start", str(5 * first)), ("end", str(5 * last + 5))]]
+    if "caption" in record and _objects(record, "candidates") and not options.columns.caption:
+        # `lstm-ls caption --format json`: `caption` is the one that was chosen.
+        return [[field for field in record.pairs if field[0] != "candidates"]]
     parts = _objects(record, "annotations")
     if parts and all(
         part.keys() == {"timestamp", "tag"} and str(part["timestamp"]).isdecimal() for part in parts

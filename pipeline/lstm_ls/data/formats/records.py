@@ -6,6 +6,7 @@ from typing import Any
 
 from lstm_ls.data.columns import UNNAMED, USUAL, candidates, is_about_time, is_header, key
 from lstm_ls.data.entries import Entry, quoted
+from lstm_ls.data.formats import caption_ids
 from lstm_ls.data.formats.cells import Listed, Row, as_list
 from lstm_ls.data.formats.document import Document, JsonObject
 from lstm_ls.data.formats.nested import Fields, unnested
@@ -14,6 +15,7 @@ from lstm_ls.data.formats.table import read_headed
 from lstm_ls.data.formats.timing import refuse_other_unit
 from lstm_ls.data.names import stem, without_suffix
 from lstm_ls.data.splits import split_named
+from lstm_ls.runtime.errors import UserError
 
 _ABOUT_THE_FILE = {"info", "version", "licenses", "license", "meta", "metadata", "schema", "externaldata"}
 _LABELS = {"id", "name", "key"}  # of anything, and not only of a clip
@@ -80,7 +82,7 @@ def _value(value: Any, where: str, document: Document, depth: int) -> Iterator[E
         yield from read_records(numbered(records, where), document)
     elif _is_record(value, document):
         yield from read_records([(where, value)], document)
-    elif depth < 2 and (parts := _parts(value, document)):
+    elif depth < 2 and (parts := _parts(value, where, document)):
         for name, part in value.pairs:
             if name not in parts:
                 document.findings.tally("Keys that hold no captions passed over", f"{where}, {quoted(name)}")
@@ -140,7 +142,7 @@ def _has_events(value: JsonObject) -> bool:
     )
 
 
-def _parts(value: JsonObject, document: Document) -> set[str]:
+def _parts(value: JsonObject, where: str, document: Document) -> set[str]:
     """The keys of a wrapper, such as `data`, or `train` and `test`. Empty if the keys are clips."""
     if len(value) > 10:
         return set()
@@ -158,13 +160,36 @@ def _parts(value: JsonObject, document: Document) -> set[str]:
         return not candidates(list(part)[:100], "caption", document.options.columns)
 
     parts = {name for name, part in value.items() if holds_clips(name, part)}
+    if len(parts) == 1 and _is_a_video(name := next(iter(parts)), value[name], where, document):
+        return set()
     # COCO's tools keep {clip: [{"image_id": clip, "caption": ...}]}, which is as well read as parts.
     return parts if all(split_named(name) for name in parts) or len(parts) == 1 else set()
 
 
-def _by_name(pairs: Iterable[Any], where: str, document: Document) -> Iterator[Entry]:
+def _is_a_video(name: str, part: Any, where: str, document: Document) -> bool:
+    """Whether a lone key is a video over its captions' ids, and not a wrapper around clips.
+
+    Raises UserError where it could be either.
+    """
+    options = document.options
+    if not caption_ids.holds_captions(part) or any(caption_ids.is_video(own, options) for own in part):
+        return False
+    if caption_ids.is_video(name, options) or caption_ids.are_ids_of(name, part):
+        return True
+    is_wrapper = split_named(name) or _WRAPPER.search(key(name)) or candidates([name], "caption", UNNAMED)
+    if is_wrapper and not re.search(r"\d", name):
+        return False
+    if caption_ids.holds_texts(part) and caption_ids.are_numbered(part):
+        raise UserError(
+            f"{where}: {quoted(next(iter(part)))} could be a clip, or the id of a caption of the video "
+            f"{quoted(name)}. For clips, remove the key {quoted(name)}. For ids, {caption_ids.AS_LISTS}."
+        )
+    return False
+
+
+def _by_name(pairs: list[Any], where: str, document: Document) -> Iterator[Entry]:
     records = []
-    for name, value in pairs:
+    for name, value in caption_ids.without_ids(pairs, where, document):
         place = f"{where}, {quoted(str(name))}"
         several = isinstance(value, list) and any(isinstance(item, JsonObject) for item in value)
         for item in value if several else [value]:

@@ -1,14 +1,15 @@
 """Which column of a sheet of results is meant, as the predictions or as the references."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from lstm_ls.config.datasets import Columns
-from lstm_ls.data.columns import Roles, find_roles, key
+from lstm_ls.data.columns import USUAL, Roles, candidates, caption_columns, find_roles, key
 from lstm_ls.data.entries import quoted
 from lstm_ls.data.formats.cells import Row, as_list, cell, sample
 from lstm_ls.data.formats.document import Options
+from lstm_ls.data.formats.reference_language import choose_columns
 from lstm_ls.data.names import stem, without_suffix
 from lstm_ls.data.tokens import tokenize
 
@@ -20,6 +21,8 @@ _NEITHER = re.compile(
     "speech|error|warning|^by$|prompt|question|query|note|comment|title|name|source|url|path"
 )
 _ANSWER = re.compile("caption|output|answer|response|result|candidate|system")
+_OF_A_MODEL = re.compile("output|answer|response|result|candidate|system|model|baseline")
+_OF_PEOPLE = re.compile("ref|gt|gold|target")
 
 
 def roles_of_side(header: Sequence[str], rows: Sequence[Row], columns: Columns, options: Options) -> Roles:
@@ -29,6 +32,8 @@ def roles_of_side(header: Sequence[str], rows: Sequence[Row], columns: Columns, 
         for side, fits in _SIDES.items()
     }
     own = [] if columns.caption else named[str(options.side)]
+    if options.predictions and not columns.caption:
+        own = _references(header, rows, columns, named, options.predictions)
     chosen = columns.model_copy(update={"caption": header[own[0]].strip()}) if own else columns
     roles = find_roles(header, chosen)
     if options.side == "references" and not columns.clip:
@@ -46,6 +51,30 @@ def roles_of_side(header: Sequence[str], rows: Sequence[Row], columns: Columns, 
         first, second = (quoted(header[at]) for at in (roles.captions[0], rivals[0]))
         raise ValueError(f"the {options.side} could be in {first} or {second}. Set `columns.caption`.")
     return roles
+
+
+def _references(
+    header: Sequence[str],
+    rows: Sequence[Row],
+    columns: Columns,
+    named: Mapping[str, list[int]],
+    predictions: Sequence[str],
+) -> list[int]:
+    """The columns of references in the predictions' language. `named` are those whose headers say a side."""
+    usual = named["references"] or caption_columns(header, columns)
+    if usual and usual[0] in named["predictions"]:
+        return named["references"]
+    taken = {at for role in USUAL if role != "caption" for at in candidates(header, role, columns)}
+    taken |= {*usual, *named["predictions"]}
+    others = [
+        at
+        for at, name in enumerate(map(key, header))
+        if at not in taken
+        and not (_NEITHER.search(name) or _OF_A_MODEL.search(name))
+        and (_OF_PEOPLE.match(name) or not named["references"])
+        and _has_text(rows, at, 2)
+    ]
+    return choose_columns(header, rows, usual, others, predictions)
 
 
 def _refuse_other_numbers(header: Sequence[str], rows: Sequence[Row], roles: Roles, theirs: str) -> None:

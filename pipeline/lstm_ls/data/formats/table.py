@@ -11,6 +11,7 @@ from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.headers import has_id, header_position, implied_header, is_bare
 from lstm_ls.data.formats.lists import regrouped
 from lstm_ls.data.formats.oddities import microsoft_rows
+from lstm_ls.data.formats.reference_language import choose_rows
 from lstm_ls.data.formats.roles import roles_of
 from lstm_ls.data.formats.rows import entries_of
 from lstm_ls.data.times import decimal_marks, parse_time
@@ -54,6 +55,7 @@ def read_headed(
             yield from entries_of(rows, ("clip", "caption", "split"), Roles(0, (1,), 2), findings)
             return
         roles = roles_of(names, rows, document)
+        rows = choose_rows(names, rows, roles, document)
         rate = timing.rate_of(names, rows, roles, document.options.times)
     except ValueError as error:
         raise UserError(f"{header.where}: {error}") from None
