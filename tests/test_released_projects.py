@@ -1,0 +1,104 @@
+"""Two projects as commit bc22167 left them, with tiny random models. Never write those archives again.
+
+collection.tar.xz was made in /srv/collection: scenes, a review, the model learnt from it, and exports in each
+format, to the default folders and with --to to handed/. Of .snakemake/ it keeps only each log's line with that
+path, and of work/ it lacks the checkpoints. history.tar.xz has a run of `best` and one of `tuned`, whose
+ranker, unlike that of 3.tar.xz, stores its n-grams. It has no work/ or cache/.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from films import rows_of
+from lstm_ls import Captioner
+from lstm_ls.cli import main
+from lstm_ls.collection import decisions
+from lstm_ls.collection.table import open_table
+from lstm_ls.storage.documents import read_document
+from projects import Project
+
+RESULTS = "results/custom"
+
+
+def unpacked(name, folder):
+    shutil.unpack_archive(Path(__file__).parent / f"released/{name}.tar.xz", folder, filter="data")
+    return Project(folder)
+
+
+@pytest.fixture
+def collection(tmp_path):
+    return unpacked("collection", tmp_path / "collection")
+
+
+@pytest.fixture
+def history(tmp_path):
+    return unpacked("history", tmp_path / "history")
+
+
+def exported(folder):
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def test_every_decision_stands_and_finds_its_scene(collection):
+    standing = decisions.standing(collection / "reviews/custom.sqlite")
+    with open_table(collection / RESULTS / "scenes.sqlite") as table:
+        scenes = table.all()
+    assert len(scenes) == 12
+    found = [(one.video, one.start, standing[one.place]) for one in scenes if one.place in standing]
+    assert [(video, start, one.kind, one.caption) for video, start, one in found] == [
+        ("day 1/walk.mp4", 1.0, "rejected", None),  # the scene before it was decided, and that was undone
+        ("day 1/walk.mp4", 2.2, "written", "=A green <b>door</b>"),
+        ("day 2/boat.avi", 0.0, "written", "A yellow boat"),  # then rejected, and that was undone
+        ("day 2/café.mp4", 0.0, "written", "Un café turquoise"),
+        ("film.mp4", 0.0, "chosen", "Z?ZZ*,."),
+        ("film.mp4", 1.5, "corrected", "A blue wall"),
+        ("film.mp4", 3.5, "written", "A green lawn, “mown”"),
+    ]
+    assert all(one.before and len(one.offered) > 1 for one in standing.values())
+
+
+def test_its_index_is_searched(collection):
+    found = json.loads(collection.command("search", "boat", "--top", "99", "--format", "json").stdout)
+    assert len(found) == 9 and "A yellow boat" in [one["caption"] for one in found]
+
+
+def test_the_model_learnt_from_the_review_gives_the_same_captions(collection):
+    reviewed = collection / RESULTS / "reviewed"
+    shutil.copytree(collection / "vlm", reviewed / "model/backbones/smolvlm")
+    *_, scene = Captioner.load(reviewed / "model").describe(collection / "videos/day 2/café.mp4", scenes=True)
+    assert (scene.start, scene.caption) == (1.0, rows_of(collection)[5]["caption"])
+    verdict = read_document(reviewed / "verdict.json", "verdict")
+    assert (verdict["trained"], verdict["held_out"]) == (5, 1)
+
+
+@pytest.mark.parametrize("form", ["vtt", "srt", "txt", "jsonl", "csv"])
+def test_its_exports_are_still_its_own(collection, form, monkeypatch):
+    monkeypatch.chdir(collection.folder)
+    before = exported(folder := collection / RESULTS / "export" / form)
+    assert main(["export", "--format", form]) == 0
+    assert before and exported(folder) == before
+
+
+def test_its_runs_are_listed_and_compared(history):
+    done = history.command("runs", "--format", "json")
+    best, tuned = json.loads(done.stdout)
+    assert "left out" not in done.stderr
+    assert [(one["run"].partition("@")[0], one["seeds"], one["current"]) for one in (best, tuned)] == [
+        ("best", 2, False),
+        ("tuned", 1, True),
+    ]
+    compared = json.loads(history.command("compare", "best", "tuned", "--format", "json").stdout)
+    for system, run in zip(compared["systems"], (best, tuned), strict=True):
+        assert system["scores"]["cider"] == pytest.approx(run["scores"]["cider"], abs=0.1)
+
+
+def test_the_tuned_model_folder_gives_the_same_captions(history, monkeypatch):
+    monkeypatch.chdir(history.folder)
+    for weights, backbone in {"vlm": "smolvlm", "siglip": "siglip2"}.items():
+        shutil.copytree(weights, f"{RESULTS}/model/backbones/{backbone}")
+    then = history.read("captions.json")
+    found = Captioner.load(f"{RESULTS}/model").describe([one["path"] for one in then])
+    assert [one.caption for one in found] == [one["caption"] for one in then] != []
