@@ -1,8 +1,8 @@
 """Two projects as commit bc22167 left them, with tiny random models. Never write those archives again.
 
 collection.tar.xz was made in /srv/collection: scenes, a review, the model learnt from it, and exports in each
-format, to the default folders and with --to to handed/. Of .snakemake/ it keeps only each log's line with that
-path, and of work/ it lacks the checkpoints. history.tar.xz has a run of `best` and one of `tuned`, whose
+format, to the default folders and with --to to handed/. Of .snakemake/ it keeps only each log's line with
+that path, and of work/ it lacks the checkpoints. history.tar.xz has a run of `best` and one of `tuned`, whose
 ranker, unlike that of 3.tar.xz, stores its n-grams. It has no work/ or cache/.
 """
 
@@ -16,11 +16,12 @@ from films import rows_of
 from lstm_ls import Captioner
 from lstm_ls.cli import main
 from lstm_ls.collection import decisions
-from lstm_ls.collection.table import open_table
+from lstm_ls.collection.table import Scene, open_table, write_scenes
 from lstm_ls.storage.documents import read_document
 from projects import Project
 
 RESULTS = "results/custom"
+FORMS = ["vtt", "srt", "txt", "jsonl", "csv"]
 
 
 def unpacked(name, folder):
@@ -74,12 +75,46 @@ def test_the_model_learnt_from_the_review_gives_the_same_captions(collection):
     assert (verdict["trained"], verdict["held_out"]) == (5, 1)
 
 
-@pytest.mark.parametrize("form", ["vtt", "srt", "txt", "jsonl", "csv"])
-def test_its_exports_are_still_its_own(collection, form, monkeypatch):
+@pytest.mark.parametrize("form", FORMS)
+def test_its_exports_are_still_its_own_although_it_has_moved(collection, form, monkeypatch):
+    monkeypatch.chdir(collection.folder)
+    handed = (collection / "handed" / form).rename(collection.folder.with_name("handed"))
+    for folder, words in ((collection / RESULTS / "export" / form, []), (handed, ["--to", str(handed)])):
+        before = exported(folder)
+        assert main(["export", "--format", form, *words]) == 0
+        assert before and exported(folder) == before
+
+
+def without_day_2(collection, change):
+    """Leave its table as a run would, with that folder unplugged and each other scene changed."""
+    shutil.rmtree(collection / "videos/day 2")
+    with open_table(file := collection / RESULTS / "scenes.sqlite") as table:
+        scenes, facts = [change(one) for one in table.all() if "day 2" not in one.video], table.facts
+    write_scenes(file, scenes, {}, facts)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_its_exports_of_absent_videos_stay_until_they_are_pruned(collection, form, monkeypatch, capsys):
     monkeypatch.chdir(collection.folder)
     before = exported(folder := collection / RESULTS / "export" / form)
+    unread = Scene("film.mp4", 1.5, 2.5, error="it took too long")
+    without_day_2(collection, lambda scene: unread if scene[:3] == unread[:3] else scene)
+    for _ in range(2):
+        assert main(["export", "--format", form]) == 0 and exported(folder) == before
+        said = capsys.readouterr().err
+        assert "Kept 4 of them" in said and "boat" in said and "--prune" in said
+    assert main(["export", "--format", form, "--prune"]) == 0
+    assert "Exported 5 scenes" in capsys.readouterr().err and "boat" not in str(exported(folder))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_its_exports_follow_a_renamed_video(collection, form, monkeypatch):
+    monkeypatch.chdir(collection.folder)
+    (collection / "videos/film.mp4").rename(collection / "videos/reel.mp4")
+    without_day_2(collection, lambda scene: scene._replace(video=scene.video.replace("film", "reel")))
     assert main(["export", "--format", form]) == 0
-    assert before and exported(folder) == before
+    found = str({path.name: text for path, text in exported(collection / RESULTS / "export" / form).items()})
+    assert "film" not in found and "reel" in found and "boat" in found
 
 
 def test_its_runs_are_listed_and_compared(history):

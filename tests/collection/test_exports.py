@@ -1,15 +1,19 @@
 import csv
+import shutil
 
 import pytest
 
 from films import write_film
+from lstm_ls.cli import main
+from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.exports import Export
 from lstm_ls.collection.ledger import Ledger
-from lstm_ls.collection.table import REJECTED, Scene
+from lstm_ls.collection.table import REJECTED, Scene, write_scenes
 from lstm_ls.config.load import dataset_settings
 from lstm_ls.data.read import read_catalog
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import NAMED
+from projects import Project
 from videofiles import sample
 
 SCENES = [
@@ -27,8 +31,8 @@ def export(tmp_path):
     write_film(tmp_path / "videos/day 1/b.avi", [("red", 10), ("blue", 10)])
     write_film(tmp_path / "videos/day 1/b.mp4", [("green", 5)])
 
-    def write(form, scenes=SCENES, project="ours"):
-        made = Export(tmp_path / "videos", scenes, [], Ledger(tmp_path / "out", project, form), 1, 60)
+    def write(form, scenes=SCENES, project="ours", **more):
+        made = Export(tmp_path / "videos", scenes, [], Ledger(tmp_path / "out", project, form), 1, 60, **more)
         made.write(form)
         return made.problems
 
@@ -134,3 +138,171 @@ def test_the_longest_of_names_and_a_killed_exports_draft(export, tmp_path):
 def test_a_caption_with_an_arrow_is_read_back(export, tmp_path, form, caption):
     export(form, [Scene("b.avi", 0, 1, "k", caption=caption)])
     assert list(read_catalog(dataset_settings(captions=tmp_path / "out")).captions["caption"]) == [caption]
+
+
+FORMS = ["vtt", "srt", "txt", "jsonl", "csv"]
+PLACED = [scene._replace(place=f"{scene.video[-5:]}@{scene.start}") for scene in SCENES[:4]]
+
+
+def contents(folder):
+    return {name: (folder / name).read_bytes() for name in files(folder)}
+
+
+def all_text(folder):
+    return "".join(text.decode() for name, text in contents(folder).items() if not name.endswith(".mp4"))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_video_that_is_absent_unreadable_or_changed_keeps_its_exports(export, tmp_path, form):
+    export(form, PLACED)
+    before = contents(tmp_path / "out")
+    (tmp_path / "videos/day 1").rename(tmp_path / "unplugged")
+    for table in (
+        PLACED,
+        PLACED[:1],  # after a run
+        [PLACED[0], Scene("day 1/b.avi", None, None, error="it cannot be read"), PLACED[3]],
+        [*PLACED[:2], Scene("day 1/b.avi", 1, 2, error="it took too long"), PLACED[3]],
+        [PLACED[0]._replace(size=1), *PLACED[1:]],
+        [],
+    ):
+        export(form, table)
+        assert contents(tmp_path / "out") == before, table
+
+
+@pytest.mark.parametrize("form", ["txt", "jsonl"])
+def test_a_clip_that_cannot_be_made_again_stays_with_its_own_caption(export, tmp_path, form):
+    export(form, PLACED[1:3])
+    before = contents(tmp_path / "out")
+    (tmp_path / "videos/day 1/b.avi").unlink()
+    assert export(form, [Scene("day 1/b.avi", 0, 2, "other", "b.avi", "Red, then blue")])
+    assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_decisions_reach_the_exports_of_an_absent_video_and_pruning_removes_them(export, tmp_path, form):
+    export(form, PLACED)
+    decisions = {
+        PLACED[1].place: Decision(1, PLACED[1].place, "", "rejected"),
+        PLACED[2].place: Decision(2, PLACED[2].place, "", "written", "Sky"),
+    }
+    export(form, PLACED[:1], decisions=decisions)
+    text = all_text(tmp_path / "out")
+    assert "Sky" in text and "Green" in text and "red" not in text and "Blue" not in text
+    assert not list((tmp_path / "out").glob("*avi-Scene-001*"))
+    assert "red" not in (tmp_path / "out/.lstm-ls-export.jsonl").read_text()
+    export(form, PLACED[:1], prune=True)
+    assert "Sky" not in all_text(tmp_path / "out") and all("day" not in n for n in files(tmp_path / "out"))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_exports_of_a_renamed_or_newly_divided_video_go(export, tmp_path, form):
+    export(form, PLACED[1:3])
+    (tmp_path / "videos/day 1/b.avi").rename(tmp_path / "videos/c.avi")
+    export(form, [scene._replace(video="c.avi") for scene in PLACED[1:3]])
+    assert "day" not in str(files(tmp_path / "out")) + all_text(tmp_path / "out")
+    export(form, [Scene("c.avi", 0, 2, "whole", "b.avi", "One take")])
+    assert "Blue" not in all_text(tmp_path / "out") and not list((tmp_path / "out").glob("*-002*"))
+
+
+@pytest.mark.parametrize("form", ["srt", "txt"])
+def test_a_format_without_speech_has_none_in_its_hidden_list(export, tmp_path, form):
+    export(form, [PLACED[3]._replace(speech="In confidence")])
+    assert "confidence" not in (tmp_path / "out/.lstm-ls-export.jsonl").read_text()
+
+
+def test_an_absent_copy_of_another_video_was_not_renamed(export, tmp_path):
+    export("srt", [PLACED[1]._replace(video="copy.avi"), PLACED[1]])
+    export("srt", [PLACED[1]])
+    assert files(tmp_path / "out") == ["copy.srt", "day 1/b.srt"]
+
+
+def test_a_new_video_does_not_take_the_name_of_an_absent_ones_files(export, tmp_path):
+    export("srt", PLACED[1:3])
+    for _ in range(2):
+        export("srt", PLACED[3:])
+        assert files(tmp_path / "out") == ["day 1/b.mp4.srt", "day 1/b.srt"]
+        assert "Blue" in (tmp_path / "out/day 1/b.srt").read_text()
+
+
+def test_subtitles_beside_their_videos_are_ours_again_when_their_disk_is_back(export, tmp_path):
+    (tmp_path / "out").symlink_to("videos")
+    export("srt", PLACED)
+    (tmp_path / "videos/day 1").rename(tmp_path / "unplugged")
+    assert export("srt", PLACED) and not (tmp_path / "videos/day 1").exists()
+    export("srt", PLACED[:1])
+    (tmp_path / "unplugged").rename(tmp_path / "videos/day 1")
+    assert not export("srt", [*PLACED[:3], PLACED[3]._replace(caption="Lawn")])
+    assert "Lawn" in (tmp_path / "videos/day 1/b.mp4.srt").read_text()
+
+
+def test_an_edited_table_is_left_for_import_and_moving_it_loses_no_row(export, tmp_path):
+    export("csv", PLACED)
+    before = (table := tmp_path / "out/scenes.csv").read_bytes()
+    table.write_bytes(edited := before.replace(b"Blue", b"Sky"))
+    with pytest.raises(UserError, match=f"lstm-ls import {table}\n"):
+        export("csv", PLACED[:1])
+    assert table.rename(tmp_path / "edited.csv").read_bytes() == edited
+    export("csv", PLACED[:1])
+    assert table.read_bytes() == before
+
+
+def test_what_an_earlier_releases_killed_export_left_is_removed(export, tmp_path):
+    for name in (".k3_x9q2a/b-Scene-001.mp4", ".obsidian/notes.md", ".b-Scene-009.mp4.0123abcd.part"):
+        (tmp_path / "out" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "out" / name).write_text("torn")
+    export("txt", SCENES[3:])
+    assert sorted(path.name for path in (tmp_path / "out").glob(".*")) == [
+        ".lstm-ls-export.jsonl",
+        ".obsidian",
+    ]
+
+
+def project_of(folder, scenes):
+    project = Project(folder).configure(datasets={"custom": {"videos": "videos", "scenes": True}})
+    facts = {"model": None, "has_speech": False, "videos": "", "scenes": ""}
+    write_scenes(project / "results/custom/scenes.sqlite", scenes, {}, facts)
+    return project
+
+
+def test_a_killed_export_leaves_no_torn_clip_and_the_next_cleans_up(tmp_path):
+    write_film(tmp_path / "videos/a.mp4", [("red", 20)])
+    project = project_of(tmp_path, [Scene("a.mp4", n, n + 1, f"{n}", caption="Red") for n in range(2)])
+    project.customise("""
+        if "lstm_ls.video.child" in sys.orig_argv and not os.path.exists("go"):
+            from lstm_ls.video import excerpts
+            def torn(span, target, side, whole=excerpts.excerpt):
+                if not span.start:
+                    return whole(span, target, side)
+                target.write_bytes(b"torn")
+                open("here", "w")
+                time.sleep(999)
+            excerpts.excerpt = torn
+    """)
+    out = project / "out"
+    with project.start("--format", "txt", "--to", out, command="export") as run:
+        project.wait_until(lambda: (project / "here").exists() and any(out.glob("*.mp4")), run)
+    assert [path.name for path in out.rglob("*.mp4")] == ["a-Scene-001.mp4"]
+    assert (out / "a-Scene-001.txt").read_text() == "Red\n"
+    (project / "go").touch()
+    project.command("export", "--format", "txt", "--to", out)
+    assert len(files(out)) == 4 and not any(path.is_dir() for path in out.iterdir())
+
+
+def test_a_moved_project_owns_its_exports_and_no_copy_or_successor_does(tmp_path, monkeypatch):
+    def exports(name):
+        monkeypatch.chdir(tmp_path / name)
+        return main(["export", "--format", "srt", "--to", str(tmp_path / "out")]) == 0
+
+    scenes = [Scene("a.mp4", 0, 1, "1", caption="Red")]
+    project_of(tmp_path / "first", scenes)
+    assert exports("first")
+    shutil.copytree(tmp_path / "first", tmp_path / "copy")
+    assert not exports("copy")
+    (tmp_path / "first").rename(tmp_path / "moved")
+    project_of(tmp_path / "first", scenes)
+    assert not exports("first")
+    assert exports("moved")
+    assert not exports("copy") and not exports("first")
+    (tmp_path / "moved").rename(tmp_path / "again")
+    (tmp_path / "moved").symlink_to("again")
+    assert exports("again")

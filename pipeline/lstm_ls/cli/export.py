@@ -20,20 +20,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--to", type=Path, metavar="FOLDER", help="default: results/<dataset>/export/<format>"
     )
+    parser.add_argument(
+        "--prune", action="store_true", help="also remove the exports of videos that are absent or unreadable"
+    )
     add_collection_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.collection.decisions import standing
     from lstm_ls.collection.exports import Export
-    from lstm_ls.collection.ledger import Ledger
+    from lstm_ls.collection.ledger import Ledger, exclusive
+    from lstm_ls.collection.ownership import project_marks
     from lstm_ls.collection.table import extra_fields, open_table
     from lstm_ls.config.settings import expand_home
-    from lstm_ls.storage.digests import digest
 
     chosen = arguments.to and expand_home(arguments.to).absolute()  # before the folder changes
     collection, form = Collection.enter(arguments), arguments.format
-    folder = chosen or collection.table.with_name("export") / form
+    default = collection.table.with_name("export") / form
+    folder = chosen or default
     collection.require_table()
     if folder.exists() and not folder.is_dir():
         raise UserError(f"--to: {folder} is a file. Name a folder.")
@@ -48,13 +52,22 @@ def run(arguments: argparse.Namespace) -> int:
         scenes = [scene.decided(decisions) for scene in table.all()]
         extras = extra_fields(table.facts["has_speech"], bool(decisions))
     # Several projects may export to one folder, and none replaces or removes another's files.
-    ledger = Ledger(folder, digest([str(Path.cwd()) if chosen else "", collection.name]), form)
-    export = Export(
-        collection.videos, scenes, extras, ledger, usable_cores(), collection.plan.config.decode_timeout
-    )
-    names = export.write(form)
-    print(f"Exported {len(export.kept):,} scenes, as {len(names):,} files.", file=sys.stderr)
+    mark, *former = project_marks(collection.name, folder, is_default=folder.resolve() == default.resolve())
+    cores, timeout = usable_cores(), collection.plan.config.decode_timeout
+    with exclusive(folder):
+        ledger = Ledger(folder, mark, form, former)
+        export = Export(collection.videos, scenes, extras, ledger, cores, timeout, decisions, arguments.prune)
+        names = export.write(form)
+    count = len(export.written) + len(export.retained)
+    print(f"Exported {count:,} scenes, as {len(names):,} files.", file=sys.stderr)
+    if export.retained:
+        videos = sorted({scene.video for scene in export.retained})
+        print(
+            f"Kept {len(export.retained):,} of them from an earlier export, since these videos are absent or "
+            f"cannot be read:\n{listing(videos)}\nTo remove those scenes, repeat the command with --prune.",
+            file=sys.stderr,
+        )
     print(folder)
     if export.problems:
-        raise UserError(f"These were left out:\n{listing(export.problems)}")
+        raise UserError(f"These could not be exported now:\n{listing(export.problems)}")
     return 0

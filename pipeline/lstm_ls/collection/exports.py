@@ -1,15 +1,15 @@
 """Scenes as subtitles, as a table, or as clips for a video trainer."""
 
 import json
-import tempfile
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 
-from lstm_ls.collection.ledger import Ledger
+from lstm_ls.collection.decisions import Decision
+from lstm_ls.collection.export_names import distinct_stems
+from lstm_ls.collection.exported import METADATA, Contents, by_video, exported_scenes, irreplaceable
+from lstm_ls.collection.ledger import CSV, Ledger
 from lstm_ls.collection.subtitles import VTT_HEADER, srt_cue, vtt_cue
 from lstm_ls.collection.table import REJECTED, Scene, as_rows, printable
 from lstm_ls.data.names import without_suffix
@@ -20,131 +20,199 @@ from lstm_ls.video.clips import Failure, probe_clips
 from lstm_ls.video.requests import Span
 from lstm_ls.video.workers import answers
 
-STEM_BYTES = 200  # leaves room for the rest, in a file name of 255
-
 
 @dataclass
 class Export:
+    """One export to the ledger's folder.
+
+    A scene that was exported before, and whose video is now absent or unreadable, stays unless it has been
+    rejected or `prune` is set.
+    """
+
     videos: Path
     scenes: Sequence[Scene]  # by video and time, the rejected ones too, so that the others keep their numbers
     extras: Sequence[str]  # fields beside the caption
     ledger: Ledger
     workers: int
     timeout: float
-    problems: list[str] = field(default_factory=list)
-    _spared: set[str] = field(default_factory=set)  # so that a disk that is not mounted empties no export
+    decisions: Mapping[str, Decision] = field(default_factory=dict)  # for the scenes that are retained
+    prune: bool = False
+    problems: list[str] = field(default_factory=list, init=False)
+    retained: list[Scene] = field(default_factory=list, init=False)  # from earlier exports
+    _failed: set[Scene] = field(default_factory=set, init=False)
+    _before: Contents = field(default_factory=dict, init=False)
 
     def write(self, form: str) -> list[str]:
-        """Returns the files' names."""
+        """Write the files, remove those of ours that are no longer wanted, and return the files' names."""
+        self._before = exported_scenes(self.ledger, self.scenes)
+        for name, scenes in self._before.items():
+            self.ledger.describe(name, scenes)
+        self.ledger.save()
         if form == "csv":
-            self.ledger.claim(names := ["scenes.csv"])
-            with self.ledger.writing(names[0]) as draft:
-                write_csv(draft, as_rows(self.kept, ["video", "start", "end", "caption", *self.extras]))
+            names = self._table()
         else:
             names = self._subtitles(form) if form in ("vtt", "srt") else self._clips(form)
-        self.ledger.remove_others(set(names) | self._spared)
+        # The other format of clips may have captions here too. In this order, a clip goes before its caption.
+        wanted = {*names, *map(_text_name, names), METADATA}
+        for name in sorted(set(self.ledger.names) - wanted):
+            self.ledger.remove(name)
+        self.ledger.save()
         return names
 
     @property
-    def kept(self) -> list[Scene]:
-        return list(filter(_is_kept, self.scenes))
+    def written(self) -> list[Scene]:
+        """The table's scenes that are exported."""
+        return [scene for scene in self.scenes if _is_wanted(scene) and scene not in self._failed]
+
+    def _staying(self) -> Contents:
+        """Return the scenes of earlier exports that stay, with the captions that decisions now give them."""
+        found = {} if self.prune else irreplaceable(self._before, self.scenes, self._failed)
+        decided = {name: [one.decided(self.decisions) for one in scenes] for name, scenes in found.items()}
+        return {
+            name: own
+            for name, scenes in decided.items()
+            if (own := [scene for scene in scenes if scene.by != REJECTED])
+        }
+
+    def _stems(self, form: str) -> dict[str, str]:
+        """An absent video still counts, so that no other takes its files' names or changes its own."""
+        staying = (scene for scenes in self._staying().values() for scene in scenes)
+        return distinct_stems((scene.video for scene in (*self.scenes, *staying)), form)
+
+    def _table(self) -> list[str]:
+        self.ledger.claim([CSV])
+        self.retained = self._staying().get(CSV, [])
+        scenes = _in_order([*self.written, *self.retained])
+        with self.ledger.writing(CSV, "", scenes) as draft:
+            write_csv(draft, as_rows(scenes, ["video", "start", "end", "caption", *self.extras]))
+        return [CSV]
 
     def _subtitles(self, form: str) -> list[str]:
-        stems = _distinct({scene.video: without_suffix(scene.video) for scene in self.scenes})
-        self._spared = {f"{stems[scene.video]}.{form}" for scene in self.kept}
-        self.ledger.claim(self._spared)
-        texts = {}
-        for video, own in groupby(self._timed(), lambda scene: scene.video):
-            cues = [(scene.start or 0, scene.end or 0, str(scene.caption)) for scene in own]
-            texts[f"{stems[video]}.{form}"] = (
+        stems = self._stems(form)
+        self.ledger.claim({f"{stems[scene.video]}.{form}" for scene in self.written})
+        timed = by_video(self._timed())
+        files = {f"{stems[video]}.{form}": scenes for video, scenes in timed.items()}
+        for name, scenes in self._staying().items():
+            self.retained += scenes
+            target = f"{stems[scenes[0].video]}.{form}" if scenes[0].video in timed else name
+            files[target] = _in_order({*files.get(target, ()), *scenes})
+        for name, scenes in files.items():
+            cues = [(scene.start or 0, scene.end or 0, str(scene.caption)) for scene in scenes]
+            text = (
                 VTT_HEADER + "".join(vtt_cue(*cue) for cue in cues)
                 if form == "vtt"
                 else "".join(srt_cue(number, *cue) for number, cue in enumerate(cues, 1))
             )
-        return self._write_texts(texts)
+            self._write_text(name, text, scenes)
+        return list(files)
 
-    def _timed(self) -> Iterable[Scene]:
-        """A clip that lasts to the end of its file is given that time."""
-        spans = [Span(self.videos / scene.video) for scene in self.kept if scene.end is None]
-        with closing(probe_clips(spans, workers=self.workers, timeout=self.timeout)) as probes:
-            for scene in self.kept:
-                if scene.end is not None:
-                    yield scene
-                elif isinstance(probe := next(probes), Failure):
-                    self.problems.append(f"{scene.video}: {probe.reason}")
+    def _timed(self) -> Iterator[Scene]:
+        """Yield the scenes for subtitles. One that lasts to the end of its file is given that time."""
+        scenes = self.written
+        is_beside = self.ledger.folder.resolve() == self.videos.resolve()
+        spans = {scene: scene.span(self.videos) for scene in scenes if scene.end is None}
+        whole = [Span(span.path) for span in spans.values() if isinstance(span, Span)]
+        with closing(probe_clips(whole, workers=self.workers, timeout=self.timeout)) as probes:
+            for scene in scenes:
+                if span := spans.get(scene):
+                    if isinstance(probe := next(probes) if isinstance(span, Span) else span, Failure):
+                        self._fail(scene, f"{scene.video}: {probe.reason}")
+                    else:
+                        yield scene._replace(end=probe.duration)
+                elif is_beside and not (self.videos / scene.video).exists():
+                    # Its subtitles have gone with it, and must not be written where its disk is mounted.
+                    self._fail(scene, f"{scene.video}: it does not exist")
                 else:
-                    yield scene._replace(end=probe.duration)
+                    yield scene
 
     def _clips(self, form: str) -> list[str]:
-        """In one folder, since trainers look no deeper, and named as PySceneDetect names its own."""
-        stems = _distinct({scene.video: _flat(scene.video) for scene in self.scenes})
+        """Write a clip for each scene, named as PySceneDetect names its own."""
+        stems = self._stems(form)
         clips = {
             f"{stems[video]}-Scene-{number:03}.mp4": scene
-            for video, own in groupby(self.scenes, lambda scene: scene.video)
+            for video, own in by_video(self.scenes).items()
             for number, scene in enumerate(own, 1)
-            if _is_kept(scene)
+            if _is_wanted(scene)
         }
-        self.ledger.claim([*clips, *self._captions(form, clips)])
-        for name in self._encode(
-            {n: one for n, one in clips.items() if not self.ledger.has(n, str(one.key))}
-        ):
-            del clips[name]
-        return [*clips, *self._write_texts(self._captions(form, clips))]
+        self.ledger.claim([*clips, *(map(_text_name, clips) if form == "txt" else [METADATA])])
+        lacking = {name: scene for name, scene in clips.items() if self.ledger.recipe(name) != str(scene.key)}
+        if form == "jsonl" and lacking.keys() & self._before.keys():
+            # Or a kill would leave a new clip under the caption of the one that it replaced.
+            self._write_metadata({n: one for n, (one,) in self._before.items() if n not in lacking})
+        self._encode(lacking, form)
 
-    def _captions(self, form: str, clips: Mapping[str, Scene]) -> dict[str, str]:
-        if form == "txt":
-            return {f"{without_suffix(name)}.txt": f"{scene.caption}\n" for name, scene in clips.items()}
-        records = (
-            {"file_name": name, "caption": scene.caption, "source": printable(scene.video)}
-            | {extra: getattr(scene, extra) or "" for extra in self.extras}
-            for name, scene in clips.items()
-        )
-        return {"metadata.jsonl": "".join(f"{json.dumps(one, ensure_ascii=False)}\n" for one in records)}
+        clips = {name: scene for name, scene in clips.items() if scene not in self._failed}
+        staying = {name: scene for name, (scene,) in self._staying().items() if name not in clips}
+        self.retained = list(staying.values())
+        clips |= staying
+        for name, scene in clips.items():
+            self.ledger.describe(name, [scene])
+        return [*clips, *self._write_captions(clips, form)]
 
-    def _encode(self, clips: Mapping[str, Scene]) -> list[str]:
-        """Returns those that failed."""
-        self.ledger.folder.mkdir(parents=True, exist_ok=True)
-        spans, failed = {name: scene.span(self.videos) for name, scene in clips.items()}, []
-        with (
-            tempfile.TemporaryDirectory(prefix=".", dir=self.ledger.folder.absolute()) as scratch,
-            progress_bar("export", len(clips), "clip") as progress,
-        ):
+    def _encode(self, clips: Mapping[str, Scene], form: str) -> None:
+        spans = {name: scene.span(self.videos) for name, scene in clips.items()}
+        with self.ledger.scratch() as scratch, progress_bar("export", len(clips), "clip") as progress:
+            # Until a clip is whole, it has no suffix that a trainer would look for.
+            drafts = {name: scratch / f"{number}.part" for number, name in enumerate(clips)}
             requests = (
-                ("excerpt", span, Path(scratch, n), None)
-                for n, span in spans.items()
-                if isinstance(span, Span)
+                ("excerpt", one, drafts[n], None) for n, one in spans.items() if isinstance(one, Span)
             )
             with closing(answers(requests, self.workers, self.timeout)) as outcomes:
                 for name, span in spans.items():
+                    scene = clips[name]
                     if isinstance(outcome := next(outcomes) if isinstance(span, Span) else span, Failure):
-                        failed.append(name)
-                        self.problems.append(f"{name}, of {clips[name].video}: {outcome.reason}")
+                        self._fail(scene, f"{name}, of {scene.video}: {outcome.reason}")
                     else:
-                        with self.ledger.writing(name, str(clips[name].key)) as draft:
-                            Path(scratch, name).replace(draft)
+                        # In this order, no clip is ever without its caption, or beside another's.
+                        self.ledger.remove(name)
+                        if form == "txt":
+                            self._write_text(_text_name(name), f"{scene.caption}\n")
+                        with self.ledger.writing(name, str(scene.key), [scene]) as draft:
+                            drafts[name].replace(draft)
                     progress.update()
-        return failed
 
-    def _write_texts(self, texts: Mapping[str, str]) -> list[str]:
+    def _write_captions(self, clips: Mapping[str, Scene], form: str) -> list[str]:
+        if form == "jsonl":
+            self._write_metadata(clips)
+            return [METADATA]
+        # The user may have edited a retained clip's caption, whose name was not claimed.
+        texts = {
+            name: f"{scene.caption}\n"
+            for clip, scene in clips.items()
+            if scene.caption and not self.ledger.is_taken(name := _text_name(clip))
+        }
         for name, text in texts.items():
-            if not self.ledger.has(name, digest(text)):
-                with self.ledger.writing(name, digest(text)) as draft:
-                    draft.write_text(text, encoding="utf-8", newline="")
+            self._write_text(name, text)
         return list(texts)
 
+    def _write_metadata(self, clips: Mapping[str, Scene]) -> None:
+        records = (
+            {"file_name": name, "caption": scene.caption or "", "source": printable(scene.video)}
+            | {extra: getattr(scene, extra) or "" for extra in self.extras}
+            for name, scene in sorted(clips.items(), key=lambda item: (item[1].video, item[1].start or 0))
+        )
+        self._write_text(METADATA, "".join(f"{json.dumps(one, ensure_ascii=False)}\n" for one in records))
 
-def _is_kept(scene: Scene) -> bool:
+    def _write_text(self, name: str, text: str, scenes: Sequence[Scene] = ()) -> None:
+        if self.ledger.recipe(name) == digest(text):
+            self.ledger.describe(name, scenes)
+        else:
+            with self.ledger.writing(name, digest(text), scenes) as draft:
+                draft.write_text(text, encoding="utf-8", newline="")
+
+    def _fail(self, scene: Scene, problem: str) -> None:
+        self._failed.add(scene)
+        if self.problems[-1:] != [problem]:
+            self.problems.append(problem)
+
+
+def _is_wanted(scene: Scene) -> bool:
     return bool(scene.caption) and scene.by != REJECTED and not scene.error
 
 
-def _flat(video: str) -> str:
-    text = "_".join(printable(without_suffix(video)).replace("/", " ").split())
-    return text.encode()[-STEM_BYTES:].decode(errors="ignore").lstrip(".")
+def _in_order(scenes: Iterable[Scene]) -> list[Scene]:
+    return sorted(scenes, key=lambda scene: (scene.video, scene.start or 0))
 
 
-def _distinct(stems: Mapping[str, str]) -> dict[str, str]:
-    """Where videos would share a name, each keeps its suffix or, if that is not enough, gets a hash."""
-    for more in (lambda video: Path(video).suffix, lambda video: f"-{digest(video, 8)}"):
-        counts = Counter(stem.casefold() for stem in stems.values())
-        stems = {one: stem + more(one) * (counts[stem.casefold()] > 1) for one, stem in stems.items()}
-    return dict(stems)
+def _text_name(clip: str) -> str:
+    return f"{without_suffix(clip)}.txt"

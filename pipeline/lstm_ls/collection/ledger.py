@@ -2,68 +2,187 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+import re
+import shutil
+import stat
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from shlex import quote
+from typing import Any
 
+from filelock import FileLock, Timeout
+
+from lstm_ls.collection.table import Scene
 from lstm_ls.runtime.errors import UserError, listing
-from lstm_ls.storage.atomic import atomic, remove_drafts
+from lstm_ls.storage.atomic import atomic, remove, remove_drafts
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import check_header, header
 
-LEDGER = ".lstm-ls-export.jsonl"
+LEDGER, LOCK, SCRATCH = ".lstm-ls-export.jsonl", ".lstm-ls-export.lock", ".lstm-ls-export.tmp"
+CSV = "scenes.csv"
+CLIP_FORMS = ("txt", "jsonl")  # in one folder, these share their clips
+CLIP_NAME = re.compile(r"(?P<stem>.*)-Scene-\d{3,}\.mp4")
+RECORDED = ("video", "start", "end", "key", "place", "caption", "by")  # of each scene in a file
+
+Entry = dict[str, Any]
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Wait until no other export is writing to `folder`, and keep others out meanwhile."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        with suppress(OSError):  # a file system without locks
+            try:
+                stack.enter_context(FileLock(folder / LOCK, blocking=False))
+            except Timeout:
+                print(f"Waiting for another export to {folder}.", file=sys.stderr, flush=True)
+                stack.enter_context(FileLock(folder / LOCK))
+        yield
 
 
 class Ledger:
-    """A line is added before its file is put in place, so a kill leaves no file of ours unlisted.
+    """The files that a project has exported to a folder, and the scenes that each holds.
 
-    A file that has been edited since is the user's, and one of another `project` is not ours either.
+    A line is added before its file is put in place, so a kill leaves no file of ours unlisted. A file that
+    has been edited since is the user's. One is another project's unless it has the mark `project`, or one of
+    the `former` marks.
     """
 
-    def __init__(self, folder: Path, project: str, form: str) -> None:
+    def __init__(self, folder: Path, project: str, form: str, former: Collection[str] = ()) -> None:
         self.folder, self.project, self.form = folder, project, form
-        listed: dict[str, dict[str, dict[str, str]]] = {}
+        listed: dict[tuple[str, str], Entry] = {}  # of two lines about the same file, the later stands
         for line in (folder / LEDGER).read_bytes().splitlines() if (folder / LEDGER).exists() else ():
             with suppress(ValueError):  # a kill cut it short
                 check_header(entry := json.loads(line), "export", folder / LEDGER)
-                listed.setdefault(entry["name"], {})[entry["sha256"]] = entry
+                listed.pop((entry["name"], entry["sha256"]), None)
+                listed[entry["name"], entry["sha256"]] = entry
+        self._others: list[Entry] = []
+        self._versions: dict[str, dict[str, Entry]] = {}  # by name and hash, the newest last
+        for entry in listed.values():
+            if entry["project"] == project or entry["project"] in former:
+                self._add(entry | {"project": project})
+            else:
+                self._others.append(entry)
         self._ours = {
             name: entry
-            for name, versions in listed.items()
-            if self._is_inside(name)
-            and (entry := versions.get(file_digest(folder / name)))
-            and entry["project"] == project
+            for name, versions in self._versions.items()
+            if self._is_inside(name) and (entry := versions.get(file_digest(folder / name)))
         }
 
+    @property
+    def names(self) -> list[str]:
+        """Our files that are in place and unedited, of this format or of the one that shares its clips."""
+        forms = CLIP_FORMS if self.form in CLIP_FORMS else (self.form,)
+        return sorted(name for name, entry in self._ours.items() if entry["form"] in forms)
+
+    def recipe(self, name: str) -> str | None:
+        """What our file of that name was made from, as `writing` was told."""
+        return self._ours[name]["recipe"] if name in self._ours else None
+
+    def scenes(self, name: str) -> list[Scene] | None:
+        """The scenes that we last wrote under that name. None if an earlier release wrote it, or none did."""
+        entry = self._entry(name)
+        return [Scene(**fields) for fields in entry["scenes"]] if "scenes" in entry else None
+
+    def describe(self, name: str, scenes: Iterable[Scene]) -> None:
+        """Say which scenes a file that stays holds now. `save` stores that."""
+        self._entry(name)["scenes"] = self._records(scenes)
+
+    def is_taken(self, name: str) -> bool:
+        """Whether a file that is not ours has that name."""
+        return name not in self._ours and os.path.lexists(self.folder / name)
+
     def claim(self, names: Collection[str]) -> None:
-        if taken := [
-            name for name in names if name not in self._ours and os.path.lexists(self.folder / name)
-        ]:
+        """Refuse if any of `names` is taken by a file that is not ours."""
+        taken = sorted(filter(self.is_taken, names))
+        if taken == [CSV] and CSV in self._versions:
+            raise UserError(
+                f"Nothing was written, since {self.folder / CSV} was edited after it was exported. "
+                f"To keep those edits as your decisions: lstm-ls import {quote(str(self.folder / CSV))}\n"
+                "Then move that file, or name another folder with --to."
+            )
+        if taken:
             raise UserError(
                 f"Nothing was written, since {self.folder} has files of these names that this project did "
                 f"not export, or that were edited since:\n{listing(taken, 5)}\n"
                 "Move them, or name another folder with --to."
             )
-        remove_drafts(*(self.folder / name for name in names))
-
-    def has(self, name: str, recipe: str) -> bool:
-        return name in self._ours and self._ours[name]["recipe"] == recipe
+        self._remove_leftovers(names)
 
     @contextmanager
-    def writing(self, name: str, recipe: str = "") -> Iterator[Path]:
+    def writing(self, name: str, recipe: str, scenes: Iterable[Scene]) -> Iterator[Path]:
+        """Yield the path at which to make the file `name`, which is then listed and put in place."""
         with atomic(self.folder / name) as draft:
             yield draft
-            entry = {"name": name, "sha256": file_digest(draft), "recipe": recipe}
-            entry |= {"project": self.project, "form": self.form}
+            entry: Entry = {"name": name, "sha256": file_digest(draft), "recipe": recipe}
+            entry |= {"project": self.project, "form": self.form, "scenes": self._records(scenes)}
+            entry |= header("export")
             with (self.folder / LEDGER).open("a", encoding="ascii") as file:
-                file.write("\n" + json.dumps(entry | header("export")))
+                file.write("\n" + json.dumps(entry))
+        self._add(entry)
+        self._ours[name] = entry
 
-    def remove_others(self, names: Collection[str]) -> None:
-        """Such as the clip of a scene that has since been rejected, which a trainer would go on reading."""
-        for name, entry in self._ours.items():
-            if name not in names and entry["form"] == self.form:
-                (self.folder / name).unlink()
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """Yield a hidden folder for unfinished files. After a kill, the next export removes it."""
+        (folder := self.folder.absolute() / SCRATCH).mkdir(parents=True, exist_ok=True)
+        try:
+            yield folder
+        finally:
+            remove(folder)
+
+    def remove(self, name: str) -> None:
+        """Delete our file of that name, if there is one."""
+        if self._ours.pop(name, None):
+            (self.folder / name).unlink(missing_ok=True)
+            del self._versions[name]
+
+    def save(self) -> None:
+        """Write the list afresh. A replaced file keeps only its hash, by which a restored copy is known."""
+        own = [
+            entry if entry is self._entry(name) else {key: entry[key] for key in entry if key != "scenes"}
+            for name, versions in self._versions.items()
+            for entry in versions.values()
+        ]
+        if (file := self.folder / LEDGER).exists():
+            with atomic(file) as draft:
+                draft.write_text("\n".join(map(json.dumps, [*self._others, *own])), encoding="ascii")
+                with suppress(OSError):  # not every file system has permissions
+                    shutil.copymode(file, draft)
+
+    def _records(self, scenes: Iterable[Scene]) -> list[dict[str, object]]:
+        """The list is handed on with the folder, so it holds speech only where the export itself does."""
+        fields = (*RECORDED, "speech") if self.form in ("csv", "jsonl") else RECORDED
+        return [{field: getattr(scene, field) for field in fields} for scene in scenes]
+
+    def _add(self, entry: Entry) -> None:
+        versions = self._versions.setdefault(entry["name"], {})
+        versions.pop(entry["sha256"], None)
+        versions[entry["sha256"]] = entry
+
+    def _entry(self, name: str) -> Entry:
+        return self._ours.get(name) or next(reversed(self._versions.get(name, {}).values()), {})
+
+    def _remove_leftovers(self, names: Collection[str]) -> None:
+        """Remove what a killed export left."""
+        remove_drafts(*(self.folder / name for name in (*names, *self._versions, LEDGER)))
+        old_scratch = filter(_is_old_scratch, self.folder.glob("." + "[a-z0-9_]" * 8))
+        for path in [self.folder / SCRATCH, *self.folder.glob(".*-Scene-*.mp4.*.part"), *old_scratch]:
+            remove(path)
 
     def _is_inside(self, name: str) -> bool:
         file = self.folder / name
         return file.is_file() and not (file.is_symlink() or ".." in Path(name).parts or Path(name).anchor)
+
+
+def _is_old_scratch(path: Path) -> bool:
+    """Whether it is a temporary folder in which an earlier release encoded its clips."""
+    with suppress(OSError):
+        if path.is_dir() and not path.is_symlink():
+            if files := list(path.iterdir()):
+                return all(CLIP_NAME.fullmatch(file.name) and file.is_file() for file in files)
+            return stat.S_IMODE(path.stat().st_mode) == stat.S_IRWXU
+    return False

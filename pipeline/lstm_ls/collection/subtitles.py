@@ -6,6 +6,7 @@ import re
 VTT_HEADER = "WEBVTT\n\n"
 # SRT has no escapes. An invisible joiner keeps text from being taken for a tag or for a cue's times.
 _MARKUP = re.compile(r"<(?=/?[A-Za-z])|\{(?=\\)|-(?=>)")
+_CUE = re.compile(r"^(\d+):(\d+):(\d+)[.,](\d+) --> (\d+):(\d+):(\d+)[.,](\d+)\n(.*?)\n\n", re.M | re.S)
 
 
 def vtt_cue(start: float, end: float, text: str) -> str:
@@ -15,6 +16,23 @@ def vtt_cue(start: float, end: float, text: str) -> str:
 def srt_cue(number: int, start: float, end: float, text: str) -> str:
     text = _MARKUP.sub("\\g<0>\N{WORD JOINER}", text)
     return f"{number}\n{_time(start, ',')} --> {_time(end, ',')}\n{text}\n\n"
+
+
+def read_cues(text: str) -> list[tuple[float, float, str]]:
+    """Return the start, end and text of each cue that `vtt_cue` or `srt_cue` wrote."""
+    is_vtt = text.startswith(VTT_HEADER)
+    return [
+        (
+            _seconds(*times[:4]),
+            _seconds(*times[4:]),
+            html.unescape(words) if is_vtt else words.replace("\N{WORD JOINER}", ""),
+        )
+        for *times, words in _CUE.findall(text)
+    ]
+
+
+def _seconds(hours: str, minutes: str, seconds: str, milliseconds: str) -> float:
+    return round(3600 * int(hours) + 60 * int(minutes) + int(seconds) + int(milliseconds) / 1000, 3)
 
 
 def _time(seconds: float, decimal_sign: str) -> str:
