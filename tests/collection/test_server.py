@@ -1,14 +1,20 @@
 """The review page's server, on loopback. tests/workflow/test_collection.py drives the page itself."""
 
+import os
 import re
+import shutil
+import stat
+from contextlib import contextmanager
 
 import psutil
 import pytest
 import requests
+from playwright.sync_api import expect, sync_playwright
 
 from films import write_film
 from lstm_ls.collection.decisions import standing
 from lstm_ls.collection.review.media import Media
+from lstm_ls.collection.review.server import application
 from lstm_ls.collection.table import Scene, write_scenes
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import digest
@@ -18,23 +24,115 @@ KEYS = [digest(number, 32) for number in range(100)]
 CHOICE = {"last": 0, "caption": "A wall", "offered": ["A door"]}
 
 
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("served"))
+def project_of_scenes(folder):
+    project = Project(folder)
     project.configure(datasets={"custom": {"videos": "videos", "scenes": True}})
     write_film(project / "videos/a.avi", [("red", 20)])
     scenes = [Scene("a.avi", 0, 1, key, key, "A door", "model", -n) for n, key in enumerate(KEYS)]
     facts = {"model": None, "has_speech": False, "videos": "", "scenes": ""}
     write_scenes(project / "results/custom/scenes.sqlite", scenes, {}, facts)
-    with project.start("--port", 0, command="review") as server, requests.Session() as session:
-        address = project.wait_until(lambda: re.search(r"http://\S+", project.said()), server)[0]
-        session.trust_env = False
+    return project
+
+
+@contextmanager
+def reviewing(project, port=0):
+    """Yields the server, and its address in three parts: up to the path, the port, and the token."""
+    with project.start("--port", port, command="review") as server:
+        pattern = r"(http://127\.0\.0\.1:(\d+)/)#?(?:token=)?(\w*)(?=\n)"
+        yield server, project.wait_until(lambda: re.search(pattern, project.said()), server)
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    project = project_of_scenes(tmp_path_factory.mktemp("served"))
+    with reviewing(project) as (server, printed), requests.Session() as session:
+        address, session.params, session.trust_env = printed[1], {"token": printed[3]}, False
         yield project, server, lambda method, path, **more: session.request(method, address + path, **more)
 
 
 def test_it_listens_on_loopback_alone(served):
     sockets = psutil.Process(served[1].pid).net_connections()
     assert [one.laddr.ip for one in sockets if one.status == "LISTEN"] == ["127.0.0.1"]
+
+
+@pytest.mark.parametrize("token", [None, "", "0" * 48, "é"])
+def test_without_the_token_nothing_of_the_project_is_read_or_written(served, token):
+    project, _, ask = served
+    scene = f"api/scenes/{KEYS[3]}"
+    reads = ["api/state", "api/videos", "api/scenes", scene]
+    reads += [f"{scene}/{part}" for part in ("picture", "preview", "video")]
+    answers = [ask("GET", path, params={"token": token}) for path in reads]
+    for action, body in {"decision": CHOICE, "undo": {"last": 1}}.items():
+        answers.append(ask("POST", f"{scene}/{action}", json=body, params={"token": token}))
+    assert {(one.status_code, "token" in one.text) for one in answers} == {(403, True)}
+    assert KEYS[3] not in standing(project / "reviews/custom.sqlite")
+    paths = application(None, None, "").openapi()["paths"].keys() - {"/look.css"}
+    assert len(paths) == len(answers), "a new route must be tried here"
+
+
+def test_the_token_is_only_in_the_printed_address(served):
+    project, server, ask = served
+    (token,) = re.findall(r"token=(\w{48})", project.said())
+    answers = [ask("GET", path) for path in ("", "page.js", f"api/scenes/{KEYS[0]}/picture")]
+    assert all(one.ok and not one.cookies and token not in one.text + str(one.headers) for one in answers)
+    parent = psutil.Process(server.pid)
+    assert all(token not in str([one.cmdline(), one.environ()]) for one in (parent, *parent.children(True)))
+    assert project.said().count(token) == 1
+
+
+def test_a_tab_that_is_open_across_a_restart_says_what_to_do_and_keeps_what_was_typed(tmp_path):
+    if not (browser := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    project, sent, errors = project_of_scenes(tmp_path), [], []
+    with sync_playwright() as playwright:
+        tabs = playwright.chromium.launch(executable_path=browser).new_context()
+        tabs.on("request", lambda request: sent.append(request.headers.get("referer", "")))
+        tabs.on("weberror", errors.append)
+        expect.set_options(timeout=120_000)
+        page = tabs.new_page()
+        with reviewing(project) as (_, first):
+            page.goto(first[1])
+            expect(page.get_by_role("alert")).to_contain_text("needs the token")
+            page.goto(first[0])  # as when it is pasted into the same tab
+            expect(page.locator("#video option")).to_have_count(2)
+            assert page.url == first[1]
+            page.reload()
+            expect(page.locator("#scenes img").first).to_have_js_property("naturalWidth", 64)
+            page.get_by_role("button", name="Start reviewing").click()
+            page.locator("#text").fill("A red wall")
+        with reviewing(project, first[2]) as (_, second):
+            page.keyboard.press("Enter")
+            expect(page.get_by_role("alert")).to_contain_text("Not saved. This page needs the token")
+            tabs.new_page().goto(second[0])
+            expect(page.locator("#alert")).to_be_empty()
+            page.bring_to_front()
+            expect(page.locator("#player")).to_have_js_property("videoWidth", 64)
+            page.keyboard.press("Enter")
+            expect(page.locator("#saved")).to_have_text("Saved: A red wall")
+        assert not tabs.cookies() and not errors
+    assert first[3] != second[3] and first[3] not in str(sent) and second[3] not in str(sent)
+
+
+def test_previews_are_private_also_those_of_an_earlier_release(tmp_path):
+    write_film(tmp_path / "a.mp4", [("red", 20)])
+    (folder := tmp_path / ".previews").mkdir(0o755)
+    media = Media(tmp_path, tmp_path, 60)
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    folder.rmdir()
+    assert media.picture(Scene("a.mp4", 0, 1, KEYS[0])).parent == folder
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can make another user's folder")
+def test_previews_stay_out_of_another_users_folder_in_a_shared_cache(tmp_path):
+    write_film(tmp_path / "a.mp4", [("red", 20)])
+    (theirs := tmp_path / ".previews").mkdir()
+    os.chown(theirs, 12345, 12345)
+    media = Media(tmp_path, tmp_path, 60)
+    folder = media.picture(Scene("a.mp4", 0, 1, KEYS[0])).parent
+    assert not list(theirs.iterdir()) and stat.S_IMODE(folder.stat().st_mode) == 0o700
+    media.close()
+    assert not folder.exists()
 
 
 def test_pages_of_scenes_the_least_certain_first(served):

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import secrets
 import socket
 import sys
 from contextlib import suppress
@@ -55,13 +56,22 @@ def run(arguments: argparse.Namespace) -> int:
         collection.warn_if_stale(of_index=False)
     else:
         print(f"There are no captions yet. Make them with: {command}", file=sys.stderr)
-    app = application(desk, Media(collection.videos, config.cache_dir, config.decode_timeout))
+    media = Media(collection.videos, config.cache_dir, config.decode_timeout)
+    app = application(desk, media, secret := secrets.token_hex(24))
     listener = _listen(arguments.port)
-    print(f"http://{LOOPBACK}:{listener.getsockname()[1]}/", flush=True)
-    print(f"Open that address. Decisions are saved in {collection.reviews}. Ctrl-C stops.", file=sys.stderr)
-    settings = uvicorn.Config(app, log_level="warning", proxy_headers=False, timeout_graceful_shutdown=2)
+    # After a "#", a browser sends it nowhere, and can give it to an open page without loading that again.
+    print(f"http://{LOOPBACK}:{listener.getsockname()[1]}/#token={secret}", flush=True)
+    print(
+        "Paste that address into your browser, and keep it to yourself: its token is the password.\n"
+        f"Decisions are saved in {collection.reviews}. Ctrl-C stops.",
+        file=sys.stderr,
+    )
+    settings = uvicorn.Config(
+        app, log_level="warning", access_log=False, proxy_headers=False, timeout_graceful_shutdown=2
+    )
     with suppress(KeyboardInterrupt):
         uvicorn.Server(settings).run([listener])
+    media.close()
     print(f"Stopped. To learn from your decisions: {learning}", file=sys.stderr, flush=True)
     os._exit(0)  # Python would abort where it ends a thread that is inside torch
 

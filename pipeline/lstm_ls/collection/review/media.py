@@ -1,5 +1,9 @@
 """A scene's picture and its preview: made when they are first asked for, by children, and kept."""
 
+import os
+import shutil
+import stat
+import tempfile
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any
@@ -19,9 +23,16 @@ class Media:
     def __init__(self, videos: Path, cache_dir: Path, timeout: float) -> None:
         # Hidden, or previews within a project's video folder would be taken for its videos.
         self.videos, self.folder = videos.absolute(), cache_dir.absolute() / ".previews"
+        self._is_temporary = not _made_private(self.folder)
+        if self._is_temporary:
+            self.folder = Path(tempfile.mkdtemp(prefix="lstm-ls-previews-"))
         self._idle = {action: LifoQueue[Decoder]() for action in ("picture", "excerpt", "origin")}
         for queue in [*self._idle.values()] * DECODERS:
             queue.put(Decoder(timeout))
+
+    def close(self) -> None:
+        if self._is_temporary:
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def original(self, scene: Scene) -> Path:
         """Where this is refused, the page plays the preview."""
@@ -37,6 +48,8 @@ class Media:
 
     def _made(self, scene: Scene, action: str, suffix: str, side: int) -> Path:
         if not (file := self.folder / f"{scene.key}{suffix}").exists():
+            if not _made_private(self.folder):  # it may have been deleted meanwhile
+                raise UserError(f"{self.folder} cannot be kept private now. Start `lstm-ls review` again.")
             with atomic(file) as draft:
                 self._ask(scene, action, draft, side)
         return file
@@ -50,3 +63,18 @@ class Media:
         if isinstance(outcome, Failure):
             raise UserError(f"{scene.video}: {outcome.reason}.")
         return outcome
+
+
+def _made_private(folder: Path) -> bool:
+    """Make a folder that only this user can open, since others may not be allowed to see the videos.
+
+    Return False where that fails, as it does with another user's folder in a shared cache.
+    """
+    try:
+        folder.mkdir(stat.S_IRWXU, parents=True, exist_ok=True)
+        if folder.is_symlink() or folder.stat().st_uid != os.getuid():
+            return False
+        folder.chmod(stat.S_IRWXU)
+        return stat.S_IMODE(folder.stat().st_mode) == stat.S_IRWXU  # some file systems ignore it
+    except OSError:
+        return False

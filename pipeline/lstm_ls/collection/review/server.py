@@ -1,10 +1,11 @@
-"""The page's routes, and what keeps other sites out of them."""
+"""The page's routes, and what keeps other users and other sites out of them."""
 
+import secrets
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import FileResponse, JSONResponse
@@ -26,6 +27,7 @@ REQUEST_BYTES = 256_000
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "strict-origin",
     "X-Content-Type-Options": "nosniff",
 }
 KEPT = {"Cache-Control": "private, max-age=31536000, immutable"}  # an id is a hash of the content
@@ -51,8 +53,17 @@ class Choice(BaseModel):
     offered: Annotated[list[Text], Field(max_length=16)] = []
 
 
-def application(desk: Desk, media: Media) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+def application(desk: Desk, media: Media, secret: str) -> FastAPI:
+    """Return the server. Everything under /api needs `secret`, as the query parameter `token`.
+
+    A cookie would not do: browsers send it to every port of a host, and so to other users' servers.
+    """
+
+    async def require_secret(token: str = "") -> None:
+        if not secrets.compare_digest(token.encode(), secret.encode()):
+            raise HTTPException(403, "This needs the token in the address that `lstm-ls review` printed.")
+
+    app, api = FastAPI(openapi_url=None), APIRouter(prefix="/api", dependencies=[Depends(require_secret)])
     app.middleware("http")(_guard)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"], www_redirect=False)
     for kind in (UserError, OSError, Outdated, RequestValidationError):
@@ -64,15 +75,15 @@ def application(desk: Desk, media: Media) -> FastAPI:
         except KeyError:
             raise HTTPException(404, "This scene is not in the project now. Reload the page.") from None
 
-    @app.get("/api/state")
+    @api.get("/state")
     def state() -> dict[str, Any]:
         return desk.state()
 
-    @app.get("/api/videos")
+    @api.get("/videos")
     def videos() -> list[str]:
         return desk.videos()
 
-    @app.get("/api/scenes")
+    @api.get("/scenes")
     def scenes(
         query: str = "",
         video: str = "",
@@ -81,27 +92,27 @@ def application(desk: Desk, media: Media) -> FastAPI:
     ) -> dict[str, Any]:
         return desk.listing(query, video, reviewed, offset)
 
-    @app.get("/api/scenes/{key}")
+    @api.get("/scenes/{key}")
     def opened(key: str) -> dict[str, Any]:
         return desk.opened(scene(key))
 
-    @app.post("/api/scenes/{key}/decision")
+    @api.post("/scenes/{key}/decision")
     def decide(key: str, choice: Choice) -> dict[str, Any]:
         return desk.decide(scene(key), choice.last, choice.caption, choice.chosen, choice.offered)
 
-    @app.post("/api/scenes/{key}/undo")
+    @api.post("/scenes/{key}/undo")
     def undo(key: str, undoing: Undoing) -> dict[str, Any]:
         return desk.undo(scene(key), undoing.last)
 
-    @app.get("/api/scenes/{key}/picture")
+    @api.get("/scenes/{key}/picture")
     def picture(key: str) -> FileResponse:
         return FileResponse(media.picture(scene(key)), headers=KEPT)
 
-    @app.get("/api/scenes/{key}/preview")
+    @api.get("/scenes/{key}/preview")
     def preview(key: str) -> FileResponse:
         return FileResponse(media.preview(scene(key)), headers=KEPT)
 
-    @app.get("/api/scenes/{key}/video")
+    @api.get("/scenes/{key}/video")
     def original(key: str) -> FileResponse:
         return FileResponse(media.original(scene(key)))
 
@@ -109,6 +120,7 @@ def application(desk: Desk, media: Media) -> FastAPI:
     def look() -> FileResponse:
         return FileResponse(STYLESHEET)
 
+    app.include_router(api)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app
 
@@ -120,7 +132,7 @@ async def _guard(request: Request, answer: Callable[[Request], Awaitable[Respons
         "none",
         "same-origin",
     )
-    if is_foreign and (is_write or request.url.path.startswith("/api")):
+    if is_foreign and (is_write or request.scope["path"].startswith("/api")):
         response: Response = JSONResponse({"detail": "Only the review page itself may ask this."}, 403)
     elif "transfer-encoding" in headers or int(headers.get("content-length", 0)) > REQUEST_BYTES:
         response = JSONResponse(

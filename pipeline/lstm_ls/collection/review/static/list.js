@@ -1,6 +1,6 @@
 // The scenes as pictures, a page at a time, and the order in which they are reviewed.
 
-import { $, api, fromTemplate, nameOf, reporting, showProgress, warn } from "./page.js";
+import { $, api, fromTemplate, nameOf, reporting, showProgress, urlOf, warn } from "./page.js";
 import { open, useList } from "./scene.js";
 
 const PAGE = 48;
@@ -10,6 +10,7 @@ let filters = {};
 let offset = 0;
 let queue = []; // the scenes that were shown, and those that were fetched after them
 let asked = 0;
+let hasStarted = false;
 
 const fetchPage = (from) => api(`scenes?${new URLSearchParams({ ...filters, offset: from })}`);
 
@@ -40,7 +41,7 @@ function card(scene) {
   const item = fromTemplate("card");
   const button = item.firstChild;
   const [picture, caption, name, badge] = button.children;
-  picture.src = `api/scenes/${scene.id}/picture`;
+  picture.src = urlOf(`scenes/${scene.id}/picture`);
   caption.textContent = scene.caption ?? "No caption";
   name.textContent = nameOf(scene, "\n");
   badge.textContent = BADGES[scene.kind] ?? "";
@@ -85,6 +86,7 @@ const start = reporting(async () => {
   const options = document.createDocumentFragment();
   for (const name of await api("videos")) options.append(new Option(name, name));
   $("video").replaceChildren($("video").firstChild, options);
+  hasStarted = true;
   await filter();
 });
 
@@ -95,5 +97,5 @@ $("query").oninput = () => $("query").value || reporting(filter)();
 $("begin").onclick = reporting(() => open((queue.find((one) => one.kind === "open") ?? queue[0]).id));
 $("earlier").onclick = reporting(() => turnTo(offset - PAGE));
 $("later").onclick = reporting(() => turnTo(offset + PAGE));
-addEventListener("reconnected", () => $("list").hidden || reporting(show)());
+addEventListener("reconnected", () => $("list").hidden || (hasStarted ? reporting(show) : start)());
 start();

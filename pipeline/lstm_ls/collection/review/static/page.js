@@ -3,10 +3,46 @@
 export const $ = (id) => document.getElementById(id);
 export const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
 
-const GONE = "The server has gone. What was saved is kept. Start it again with “lstm-ls review”, and this page goes on.";
+const GONE =
+  "The server has gone. What was saved is kept. Start it again with “lstm-ls review”, and open the address that it prints. This page then goes on, with what you typed.";
+const LOCKED =
+  "This page needs the token that “lstm-ls review” makes at each start. Open the whole address that it printed last, in this tab or another. This page then goes on, with what you typed.";
 const RETRY_MS = 2000;
 let retry = null;
 let asked = 0;
+
+// The token comes from the address, and is kept for other tabs. Unlike a cookie, localStorage is this port's alone.
+let token = "";
+
+function readToken() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  token = given ?? token;
+  try {
+    if (given) localStorage.setItem("token", given);
+    token = localStorage.getItem("token") ?? token;
+    if (given) history.replaceState(null, "", location.pathname);
+  } catch {
+    // The browser stores nothing, so it stays in the address.
+  }
+}
+
+export const urlOf = (path) => `api/${path}${path.includes("?") ? "&" : "?"}${new URLSearchParams({ token })}`;
+
+// Says so, and asks again until the server answers.
+function interrupted(text) {
+  retry ??= setInterval(reconnect, RETRY_MS);
+  warn($("alert").textContent.replace(GONE, text).replace(LOCKED, text) || text);
+  return new Error(text);
+}
+
+function reconnect() {
+  readToken();
+  showProgress().catch(() => {});
+}
+
+readToken();
+addEventListener("hashchange", reconnect);
+addEventListener("storage", () => retry && reconnect());
 
 export function warn(text) {
   $("alert").textContent = text;
@@ -16,16 +52,16 @@ export function announce(text) {
   $("saved").textContent = text;
 }
 
-// Throws an Error, with the `status` of a refusal.
+// Throws an Error, with the `status` of a refusal that trying again would not change.
 export async function api(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   let response;
   try {
-    response = await fetch(`api/${path}`, body ? post : {});
+    response = await fetch(urlOf(path), body ? post : {});
   } catch {
-    retry ??= setInterval(() => showProgress().catch(() => {}), RETRY_MS);
-    throw new Error(GONE);
+    throw interrupted(GONE);
   }
+  if (response.status === 403) throw interrupted(LOCKED);
   if (retry) {
     clearInterval(retry);
     retry = null;

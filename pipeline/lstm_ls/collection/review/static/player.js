@@ -1,6 +1,6 @@
 // Plays one scene, round and round: from its own file if the browser can, and else from a preview.
 
-import { $, warn } from "./page.js";
+import { $, urlOf, warn } from "./page.js";
 
 const video = $("player");
 const PLAYABLE = /\.(mp4|m4v|mov|webm)$/i;
@@ -13,13 +13,13 @@ const end = () => Math.min(isPreview ? Infinity : (scene.end ?? Infinity), video
 
 function load(preview) {
   isPreview = preview;
-  video.src = `api/scenes/${scene.id}/${preview ? "preview" : "video"}#t=${start()}`;
+  video.src = `${urlOf(`scenes/${scene.id}/${preview ? "preview" : "video"}`)}#t=${start()}`;
   if (!isCalm) video.play().catch(() => {}); // another scene came first
 }
 
 export function play(next) {
   scene = next;
-  video.poster = `api/scenes/${scene.id}/picture`;
+  video.poster = urlOf(`scenes/${scene.id}/picture`);
   load(!PLAYABLE.test(scene.video));
 }
 
@@ -31,7 +31,7 @@ export function stop() {
 
 // So that it is ready when its turn comes.
 export function prepare(next) {
-  if (isPreview || !PLAYABLE.test(next.video)) fetch(`api/scenes/${next.id}/preview`).then((one) => one.blob()).catch(() => {});
+  if (isPreview || !PLAYABLE.test(next.video)) fetch(urlOf(`scenes/${next.id}/preview`)).then((one) => one.blob()).catch(() => {});
 }
 
 function fallBack() {
@@ -48,6 +48,7 @@ function follow() {
   requestAnimationFrame(follow);
 }
 
+addEventListener("reconnected", () => scene && play(scene)); // with the new token
 video.addEventListener("error", fallBack);
 // With a codec that it lacks, a browser plays the sound alone.
 video.addEventListener("loadedmetadata", () => video.videoWidth || fallBack());
