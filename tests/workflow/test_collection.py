@@ -199,7 +199,9 @@ def test_a_project_with_captions_is_searched_and_its_own_model_learns(project):
 def reviewing(project, port=0):
     """It ends with a kill."""
     with project.start("--port", port, command="review") as server:
-        yield project.wait_until(lambda: re.search(r"http://127\.0\.0\.1:(\d+)/", project.said()), server)
+        yield project.wait_until(
+            lambda: re.search(r"http://127\.0\.0\.1:(\d+)/#token=\w+", project.said()), server
+        )
 
 
 @pytest.fixture
@@ -237,12 +239,12 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
         page.get_by_role("button", name="Start reviewing").click()
         expect(page.locator(".pick").nth(1)).to_be_visible()
         first, second = page.locator("#title").inner_text(), page.locator(".pick span").nth(1).text_content()
-        page.route("**/api/state", lambda _: None)  # no key is lost while the count is slow to come
+        page.route("**/api/state?*", lambda _: None)  # no key is lost while the count is slow to come
         page.keyboard.press("1")
         expect(page.locator("#title")).not_to_have_text(first)
         page.keyboard.press("u")
         expect(page.locator("#title")).to_have_text(first)
-        page.unroute("**/api/state")
+        page.unroute("**/api/state?*")
         page.keyboard.press("2")
         expect(page.locator("#title")).not_to_have_text(first)
         expect(page.locator("#done")).to_have_text("2 of 4 done")
@@ -252,7 +254,8 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
 
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Not saved. The server has gone")
-    with reviewing(archive, address[1]):
+    with reviewing(archive, address[1]) as address:
+        page.goto(address[0])  # only the token differs, so the page is not loaded again
         expect(page.locator("#alert")).to_be_empty()
         page.keyboard.press("Enter")
         expect(page.locator("#saved")).to_have_text("Saved: =A <img src=x> wall --> here")
