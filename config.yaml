@@ -108,7 +108,8 @@ backbone_defaults:
   weights: null               # a local weight file (siglip, dinov2, vlm: a folder), used in place of both
   frames: 6                   # uniformly sampled frames; for c3d, the most 16-frame clips
   precision: mixed            # mixed (float16 on a GPU, float32 on a CPU) or float32. For a CPU: int8, or fast, which is
-                              # int8 where the network has layers for it, and merges tokens in smolvlm
+                              # int8 where the network has layers for it, and merges tokens in smolvlm.
+                              # With any but float32, a tuned language model uses bfloat16 on a CPU that has it
   channel_order: null         # rgb or bgr; null takes what belongs to the weights
   mean: null                  # three numbers on the 0-255 scale, in that order; null likewise
 
@@ -190,7 +191,7 @@ experiment_defaults:
     init_from: null           # a model folder to fine-tune
   generate:
     beam_size: 5              # 1 is greedy
-    max_words: 30
+    max_words: null           # null is 30, or the longest training caption; 16 for `pretrained`, and 120 with a prompt
     length_penalty: 0.0       # captions are ranked by log probability / length ** this
   rank:                       # choosing the caption from the beam and from similar clips' captions
     folds: null               # a number: learn a ranker, from models that are trained on so many folds
@@ -217,7 +218,7 @@ experiments:
     <<: &vlm {features: [smolvlm], flow: null, unpaired: null, pool: {normalise: false}}
     model: {decoder: pretrained}
     train: {init_from: null}
-    generate: {beam_size: 1, max_words: 16}
+    generate: {beam_size: 1}
     rank: {folds: null}
   tuned:                      # that model, adapted to the data set by likelihood and by ranked lists
     <<: *vlm

@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. Never write the files in released/ again."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from lstm_ls.model.writer import Writer
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.workflow.jobs.files import store_name
 from lstm_ls.workflow.plan import Plan
+
+SHORT = "Write a very short caption for this video: who is doing what?"
 
 
 @pytest.fixture
@@ -45,14 +48,36 @@ def test_a_model_folder_with_an_adapter_and_a_partner_gives_the_same_candidates(
 def test_a_backbone_finds_its_feature_store(version_1):
     (description,) = read_card(version_1 / "model").features
     store = version_1 / "features" / store_name(description)
-    assert pool_store(store, ["b", "a"], Pool(normalise=False), 1).tolist() == [[5, 6], [2, 3]]
+    assert pool_store([store], ["b", "a"], Pool(normalise=False), 1).tolist() == [[5, 6], [2, 3]]
+    assert store_name(description, "cuda") != store.name
 
 
-def test_a_card_is_written_as_it_was_released(tmp_path):
+@pytest.mark.parametrize(
+    ("prompt", "max_words", "expected"),
+    [
+        (None, 16, (SHORT, None, 16)),
+        ("Why?", 16, ("Why?", None, 120)),  # the default limit had cut its answers
+        (None, 9, (SHORT, 9, 16)),
+    ],
+)
+def test_an_untuned_card_of_version_3_gains_its_prompt(tmp_path, prompt, max_words, expected):
+    shutil.unpack_archive(Path(__file__).parent / "released/3.tar.xz", tmp_path)
+    old = json.loads((file := tmp_path / "model/model.json").read_text())
+    del old["model"]["prompt"], old["model"]["adapter_rank"]
+    old["model"] |= {"prompt": prompt} if prompt else {}
+    old["generate"]["max_words"] = max_words
+    file.write_text(json.dumps(old))
+    card = read_card(file.parent)
+    assert (card.model.prompt, card.generate.max_words, card.word_limit) == expected
+    assert card.model.is_short == (prompt is None)
+
+
+def test_a_migrated_card_keeps_all_that_was_released(tmp_path):
     """Its backbones' descriptions are in the keys of the steps that caption with it."""
     folder = Path(__file__).parent / "released/2/model"
     write_card(tmp_path, read_card(folder))
-    assert (tmp_path / "model.json").read_text() == (folder / "model.json").read_text()
+    new, old = (json.loads((one / "model.json").read_text()) for one in (tmp_path, folder))
+    assert new == old | {"format_version": 4, "word_limit": old["generate"]["max_words"]}
 
 
 def test_a_checkpoint_opens(version_1):
@@ -67,4 +92,4 @@ def test_finished_work_keeps_its_folders():
     rows = dict(
         zip(plan.study("listwise").rows, plan.result("tabulate", "msvd", study="listwise").needs, strict=True)
     )
-    assert (rows["Control"].key, rows["Linear"].key) == ("ecdfb58bdf86", "a9f2dcb29cd2")
+    assert (rows["Control"].key, rows["Linear"].key) == ("d0f4ec4e928c", "cf88305669a0")

@@ -25,10 +25,10 @@ from PIL import Image
 
 from benchmarks.harness import Contender, Inputs, Run, apart, race, require, summary
 from benchmarks.quality.clips import clips_of
+from lstm_ls.config.settings import SHORT_PROMPT
 from lstm_ls.features.description import Description
-from lstm_ls.model.pretrained.text import SHORT
+from lstm_ls.runtime.arithmetic import has_bfloat16
 from lstm_ls.runtime.cores import keep_freed_memory
-from lstm_ls.runtime.layers import has_bfloat16
 from lstm_ls.video.decoding import decode
 from lstm_ls.video.requests import Span
 
@@ -91,7 +91,7 @@ def generate(dtype: str, model: Description, files: Sequence[Path], inputs: Inpu
     processor = AutoProcessor.from_pretrained(model.hub, revision=model.revision)
     network = AutoModelForImageTextToText.from_pretrained(model.hub, revision=model.revision, dtype=dtype)
     network.to(inputs.device)
-    chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": SHORT}]}]
+    chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": SHORT_PROMPT}]}]
     text = processor.apply_chat_template(chat, add_generation_prompt=True)
     ends = [processor.tokenizer.convert_tokens_to_ids(token) for token in (".", "<end_of_utterance>")]
 
@@ -123,7 +123,7 @@ def serve(model: Description, files: Sequence[Path], inputs: Inputs, run: Run) -
     def written(file: Path) -> str:
         _frame(file, model).save(picture := io.BytesIO(), "BMP")
         url = f"data:image/bmp;base64,{base64.b64encode(picture.getvalue()).decode()}"
-        content = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": SHORT}]
+        content = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": SHORT_PROMPT}]
         asked = {"messages": [{"role": "user", "content": content}], "max_tokens": TOKENS, "stop": ["."]}
         answer = requests.post(f"http://{host}:{port}/v1/chat/completions", json=asked | {"temperature": 0})
         answer.raise_for_status()

@@ -46,7 +46,7 @@ def test_saved_settings_give_the_same_run_whatever_the_project_has_become(name, 
         ({"features": ["vgg19", {"backbone": "c3d", "frames": 2}]}, {"features.1.frames": 2}),
         ({"features": ["dinov2", {"file": "f.npz"}]}, {"features": ["dinov2", "f.npz"]}),
         ({"flow": "resnet18"}, {"flow": "resnet18"}),
-        ({"partners": ["best"]}, {"partners": ["lstm model"]}),
+        ({"partners": ["best"], "rank": {"folds": 2}}, {"partners": ["lstm model"], "rank.folds": 2}),
     ],
 )
 def test_changes_are_named_briefly(changed, expected):

@@ -28,7 +28,7 @@ def test_pooling_is_the_mean_of_each_clips_frames(tmp_path, entries, normalise):
     wanted = [entries[number] for number in (11, 0, 5, 5, 8)]
     lengths = [np.linalg.norm(entry.rows, axis=1, keepdims=True) if normalise else 1 for entry in wanted]
     expected = [(entry.rows / length).mean(0) for entry, length in zip(wanted, lengths, strict=True)]
-    found = pool_store(tmp_path, [entry.key for entry in wanted], Pool(normalise=normalise), threads=2)
+    found = pool_store([tmp_path], [entry.key for entry in wanted], Pool(normalise=normalise), threads=2)
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
@@ -70,13 +70,13 @@ def test_a_damaged_segment_is_moved_aside_and_made_again(tmp_path, entries, dama
     damage(segment / part)
     damaged = contents(segment)
     with pytest.raises(LostFeatures, match=r"1 clips .* missing or damaged"):
-        pool_store(tmp_path, ["clip0", "clip4"], PLAIN, threads=1)
+        pool_store([tmp_path], ["clip0", "clip4"], PLAIN, threads=1)
     assert len(store.index(tmp_path)) == 9
     (aside,) = tmp_path.glob("*.damaged")
     assert contents(aside) == damaged
     assert str(aside) in caplog.text
     with pytest.raises(LostFeatures):
-        pool_store(tmp_path, ["clip4"], PLAIN, threads=1)
+        pool_store([tmp_path], ["clip4"], PLAIN, threads=1)
     store.append(tmp_path, entries[4:5])
     (again,) = store.read_keys(tmp_path, ["clip4"])
     np.testing.assert_array_equal(again.rows, entries[4].rows)
@@ -119,7 +119,7 @@ def test_a_failure_to_read_sound_files_leaves_the_store_alone(
     before = contents(tmp_path)
     monkeypatch.setattr(zarr, "open_array", open_array)
     with pytest.raises(UserError, match=message) as raised:
-        pool_store(tmp_path, ["clip0", "clip4"], PLAIN, threads=1)
+        pool_store([tmp_path], ["clip0", "clip4"], PLAIN, threads=1)
     assert not isinstance(raised.value, LostFeatures)
     with pytest.raises(UserError, match=message):
         list(store.read_keys(tmp_path, ["clip4"]))
@@ -135,3 +135,10 @@ def test_a_later_releases_segment_is_refused_and_kept(tmp_path, entries):
     with pytest.raises(UserError, match="Upgrade lstm-ls"):
         store.index(tmp_path)
     assert record.exists()
+
+
+def test_clips_are_pooled_from_the_stores_of_several_devices(tmp_path):
+    stores = [tmp_path / "cpu", tmp_path / "gpu"]
+    for number, folder in enumerate(stores):
+        store.append(folder, [store.Entry(f"clip{number}", np.full((1, 1), number, np.float32))])
+    assert pool_store(stores, ["clip1", "clip0"], PLAIN, threads=1).tolist() == [[1], [0]]

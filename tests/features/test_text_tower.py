@@ -34,6 +34,13 @@ def test_cached_texts_need_no_weights(tiny, tmp_path):
         TextTower(tiny, CPU, cache_dir=tmp_path)(["a new text"])
 
 
+def test_a_gpu_does_not_read_the_vectors_of_a_cpu(tiny, tmp_path):
+    TextTower(tiny, CPU, cache_dir=tmp_path)(TEXTS)
+    shutil.rmtree(tiny.weights)
+    with pytest.raises(UserError, match="must be a folder"):
+        TextTower(tiny, torch.device("cuda"), cache_dir=tmp_path)(TEXTS)
+
+
 def test_a_damaged_cache_is_mended(tiny, tmp_path):
     first = TextTower(tiny, CPU, cache_dir=tmp_path)(TEXTS)
     (chunk,) = tmp_path.glob("texts/*/*.zarr/rows/c/0/0")

@@ -9,7 +9,7 @@ from torch.nn import functional
 from gputests import DEVICE, REASON
 from lstm_ls.model.lstm.recurrence import Recurrence, unrolled
 from lstm_ls.model.lstm.softmax import softmax_costs
-from lstm_ls.runtime.devices import choose_device, exact_convolutions
+from lstm_ls.runtime.devices import choose_device, without_tf32
 from lstm_ls.runtime.layers import round_frozen_layers
 
 
@@ -29,7 +29,7 @@ class TestTorchAlone(unittest.TestCase):
     def test_convolutions_are_float32(self):
         for convolve, sides in ((functional.conv2d, 2), (functional.conv3d, 3)):
             inputs, weight = torch.randn(2, 64, *[12] * sides), torch.randn(64, 64, *[3] * sides)
-            with exact_convolutions():
+            with without_tf32():
                 ours = convolve(inputs.to(DEVICE), weight.to(DEVICE))
             assert_close(ours, convolve(inputs.double(), weight.double()))
 

@@ -71,7 +71,11 @@ def test_batching_changes_no_caption(seed, monkeypatch):
 def test_no_caption_is_empty_or_has_a_sign_in_it():
     network, videos = random_network(0, 6)
     network.softmax.bias[[START, END, UNKNOWN]] += 50
-    captions = [one.words for found in beam_search(network, videos, experiment().generate) for one in found]
+    captions = [
+        one.words
+        for found in beam_search(network, videos, experiment(generate={"max_words": 30}).generate)
+        for one in found
+    ]
     assert len(captions) == 25
     assert all(words and min(words) > UNKNOWN for words in captions)
 

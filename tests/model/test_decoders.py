@@ -46,7 +46,7 @@ def settings_of(name, flow_size=0, **changes):
     features = Features(
         (None, tower, tower.model_copy(update={"flow": bool(flow_size)})), [1, 3, 2], RELEASED.pool
     )
-    return experiment(model=model | {"frames": 3} | changes).model, features
+    return experiment(features=["siglip2"], model=model | {"frames": 3} | changes).model, features
 
 
 def build(name, flow_size=0, **changes):
@@ -143,6 +143,7 @@ def test_concept_scores_name_a_thing_that_no_training_clip_shows(tmp_path):
     things, seen = torch.eye(12), np.arange(11)
     torch.manual_seed(0)
     settings = experiment(
+        features=["siglip2"],
         model={"hidden_size": 16, "concepts": True, "noise": 5},
         train={"epochs": 30, "min_batches": 1, "learning_rate": 0.02},
     )

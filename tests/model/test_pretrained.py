@@ -1,5 +1,6 @@
 """The pretrained family: tiny random models of each architecture, and the real default."""
 
+import json
 from itertools import accumulate
 from unittest.mock import patch
 
@@ -14,21 +15,21 @@ from safetensors.torch import load_file
 from defaults import experiment
 from lstm_ls import Captioner, UserError
 from lstm_ls.cli import main
-from lstm_ls.config.files import read_yaml
-from lstm_ls.config.later_names import give_way
 from lstm_ls.config.load import load_config
 from lstm_ls.features.backbones.vlm import ARCHITECTURES, open_model
 from lstm_ls.features.extraction import Extractor, describe, described_weights
 from lstm_ls.model.families import load_model, new_model
 from lstm_ls.model.folder import WEIGHTS, Card, Features, read_card, write_card
 from lstm_ls.model.pretrained.bans import Bans
-from lstm_ls.model.pretrained.beam import beam_search
+from lstm_ls.model.pretrained.beam import Hypothesis, beam_search
+from lstm_ls.model.pretrained.choice import asked
 from lstm_ls.model.pretrained.prompts import Prompts
 from lstm_ls.model.pretrained.text import endings, finish, holds_a_sentence
 from lstm_ls.runtime import layers
 from lstm_ls.training.batches import Examples
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.loop import fit
+from lstm_ls.workflow.plan import Plan
 from projects import CHECKOUT
 from weightfiles import write_tiny_vlm
 
@@ -123,10 +124,10 @@ LISTS_OF_TOKENS = st.lists(st.lists(st.integers(3, 5), min_size=1, max_size=4), 
 
 @given(st.lists(LISTS_OF_TOKENS, min_size=3, max_size=3), st.sampled_from([1, 8, 512]))
 def test_sentences_read_after_a_batch_of_prompts_score_as_they_do_alone(tiny, sentences, at_once):
-    model, videos, asked = tiny[0], tiny[3][[0, 1, 0]], dict(enumerate(sentences))
+    model, videos, wanted = tiny[0], tiny[3][[0, 1, 0]], dict(enumerate(sentences))
     with torch.no_grad(), patch("lstm_ls.model.pretrained.prompts.TOKENS_AT_ONCE", at_once):
-        found = dict(Prompts.read(model.network, model._questions(videos)).log_probs(model.network, asked))
-        for clip, some in asked.items():
+        found = dict(Prompts.read(model.network, model._questions(videos)).log_probs(model.network, wanted))
+        for clip, some in wanted.items():
             alone = [model._log_prob(videos[clip], [one]).item() for one in some]
             assert found.get(clip, []) == pytest.approx(alone, abs=1e-3)
 
@@ -306,34 +307,55 @@ def test_settings_that_cannot_apply_are_refused(changes, message):
         experiment(**changes)
 
 
-@pytest.mark.parametrize("name", ["pretrained", "tuned"])
 @pytest.mark.parametrize(
-    "own",
-    [
-        {"extends": "siglip2"},
-        {"train": {"init_from": "parent"}},
-        {"features": ["siglip2"]},
-        {"features": [{"file": "features.npz"}]},
-        {"model": {"hidden_size": 64}},
-        {"model": {"decoder": "s2vt"}},
-    ],
+    ("prompt", "generate", "limit"),
+    [(None, {}, 16), (PROMPT, {}, 120), (PROMPT, {"max_words": 16}, 16), (None, {"max_words": 40}, 40)],
 )
-def test_a_users_own_experiment_of_that_name_stays_theirs(name, own):
-    experiments = load_config({"experiments": {name: own, "other": own}}).experiments
-    assert experiments[name] == experiments["other"]
+def test_a_prompt_has_one_word_limit_in_the_workflow_and_the_command(tiny, tmp_path, prompt, generate, limit):
+    def published(prompt):
+        settings = experiment(extends="pretrained", model={"prompt": prompt}, generate=generate)
+        card = Card.untrained(settings.usable_model, Features((tiny[1],), [1], settings.pool))
+        write_card(tmp_path, card.model_copy(update={"generate": settings.generate}))
+        return read_card(tmp_path)
+
+    workflow, command = published(prompt), asked(published("Why?"), None if prompt else "short", prompt)
+    model = load_model(None, workflow, CPU)
+    answer = model.tokenizer(" cat" * 200, add_special_tokens=False)["input_ids"]
+    with patch("lstm_ls.model.pretrained.model.beam_search", return_value=[[Hypothesis(answer, 0.0)]]):
+        (found,) = model.generate(tiny[3][:1], 200, workflow.generate.max_words)
+    assert max(len(one.caption.split()) for one in found) == limit
+    assert workflow == command
 
 
-def test_a_users_own_study_of_a_name_that_is_ours_stays_theirs():
-    own = {"rows": {"small": {"model": {"hidden_size": 8}}}}
-    studies = load_config({"studies": {"ranking": own, "other": own}}).studies
-    assert studies["ranking"] == studies["other"]
+@pytest.mark.parametrize(("name", "stage"), [("pretrained", "adopt"), ("tuned", "train")])
+def test_the_default_prompt_is_in_the_card_and_in_the_keys(tiny, tmp_path, name, stage):
+    config = load_config({})
+    step = Plan(config).result("publish", "msvd", experiment=name).one(f"score/{stage}")
+    features = Features((tiny[1],), [1], config.experiments[name].pool)
+    write_card(tmp_path, Card.untrained(step.settings["model"], features))
+    prompt = json.loads((tmp_path / "model.json").read_text())["model"]["prompt"]
+    assert prompt == step.record["settings"]["model"]["prompt"]
+    assert "very short caption" in prompt
+    sent = load_model(None, read_card(tmp_path), CPU)
+    assert prompt in sent.tokenizer.decode(sent.question)
 
 
-def test_giving_way_is_explained():
-    user = {"experiments": {"tuned": {"model": {"dropout": 0.1}}}}
-    assert give_way(read_yaml(CHECKOUT / "config.yaml"), user) == [
-        "experiments.tuned sets model.dropout, so it replaces the built-in `tuned`."
-    ]
+@pytest.mark.parametrize("precision", ["float32", "mixed"])
+@torch.no_grad()
+def test_an_adapter_is_rounded_to_bfloat16_unless_float32_is_asked_for(
+    tiny, tmp_path, monkeypatch, precision
+):
+    settings, videos = experiment(extends="tuned"), tiny[3]
+    features = Features((tiny[1].model_copy(update={"precision": precision}),), [1], settings.pool)
+    monkeypatch.setattr(layers, "LEAST_ROUNDED_WIDTH", 1)
+
+    def scores(has_bfloat16):
+        monkeypatch.setattr(layers, "has_bfloat16", lambda: has_bfloat16)
+        new = new_model(settings.usable_model, features, {}, videos.numpy(), SENTENCES)
+        loaded = load_model(tmp_path, Card.of(settings.usable_model, features, new.save(tmp_path)), CPU)
+        return [model.log_prob(videos, SENTENCES[:2])[0] for model in (new, loaded)]
+
+    assert list(map(torch.equal, scores(True), scores(False))) == [precision == "float32"] * 2
 
 
 @pytest.mark.parametrize("rows", [{"Mine": {"extends": "tuned"}}, {"FAISS lists": {"lists": {"k": 2}}}])

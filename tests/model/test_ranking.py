@@ -64,7 +64,10 @@ def test_faiss_equals_the_matrix_product_without_the_clips_own_source():
 
 def propose(similar, **rank):
     settings = experiment(
-        model={"hidden_size": 8, "concepts": True}, generate={"beam_size": 2, "max_words": 4}, rank=rank
+        features=["siglip2"],
+        model={"hidden_size": 8, "concepts": True},
+        generate={"beam_size": 2, "max_words": 4},
+        rank={"folds": 2} | rank,
     )
     vocabulary = build_vocabulary(SENTENCES, 2)
     torch.manual_seed(0)

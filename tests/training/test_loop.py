@@ -9,6 +9,7 @@ from lstm_ls.lists.triplets import triplet_matrices
 from lstm_ls.model.lstm.concepts import ConceptDecoder
 from lstm_ls.model.lstm.fine_tuning import inherit
 from lstm_ls.model.lstm.lstm import LstmDecoder
+from lstm_ls.model.lstm.temporal import TemporalDecoder
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.training import loop
 from lstm_ls.training.batches import Examples
@@ -154,3 +155,16 @@ def test_a_grown_network_starts_with_its_parents_captions(tmp_path):
     inherit(child, parent)
     assert best_captions(as_model(child, 15), torch.from_numpy(EXAMPLES.videos)) == SENTENCES
     assert len(child.words.weight[12:].unique(dim=0)) == 3
+
+
+def test_cudnn_may_not_round_the_temporal_encoder_to_tf32():
+    network, seen = TemporalDecoder(MODEL, 6, 12), []
+
+    def note(*_):
+        seen.append(torch.backends.cudnn.rnn.fp32_precision)
+
+    network.encoder.register_forward_hook(note)
+    network.encoder.weight_ih_l0.register_hook(note)
+    loss = network.see(torch.ones(2, 3, 6)).sum()
+    loop.update(network, torch.optim.AdamW(network.parameters()), loss, 0.1, experiment().train)
+    assert seen == ["ieee", "ieee"]

@@ -58,8 +58,8 @@ def test_an_overwritten_run_is_listed_and_compared_after_cleaning(finished, ask)
     _, earlier, later = ask("runs")
     assert (earlier["run"], earlier["scores"], earlier["current"]) == (old["run"], old["scores"], False)
     assert (later["run"], later["like"], later["current"]) == (new["run"], old["run"], True)
-    assert later["differs"] == {"generate.max_words": 30}
-    assert f"as {old['run']}, but generate.max_words=30" in finished.command("runs").stdout
+    assert later["differs"] == {"generate.max_words": None}
+    assert f"as {old['run']}, but generate.max_words=null" in finished.command("runs").stdout
 
     result = ask("compare", old["run"], "custom/brief")
     first, second = result["systems"]

@@ -59,12 +59,12 @@ def test_fine_tuning_on_cuts_of_a_long_video_grows_the_vocabulary(project):
         "film;1;2,0;A red wall in Paris;train\n"
         "film;00:00:02;00:00:03;A yellow wall at IKEA;test\nfilm;3;;A red wall in Paris;test\n"
     )
-    tuned = {"extends": "siglip2", "train": {"init_from": "parent", "epochs": 20}}
+    adapted = {"extends": "siglip2", "train": {"init_from": "parent", "epochs": 20}}
     film = {"videos": "films", "shards": 1, "split": {"validation": 0}}
-    project.configure(experiment="tuned", datasets={"film": film}, experiments={"tuned": tuned})
+    project.configure(experiment="adapted", datasets={"film": film}, experiments={"adapted": adapted})
 
     target = "results/film/metrics.json"
-    said = project.run(target, "--set", "experiments.tuned.model.hidden_size=8", fails=True)
+    said = project.run(target, "--set", "experiments.adapted.model.hidden_size=8", fails=True)
     assert "model.hidden_size: the model has 32, and the experiment 8" in said
     project.run(target)
     assert project.read("results/film/predictions.json") == [

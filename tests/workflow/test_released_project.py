@@ -22,18 +22,14 @@ def released(tmp_path):
 
 
 def test_its_finished_work_is_found(released):
-    assert released.plan(*TARGETS) == {}
-    assert released.plan("results/archive/captions.csv") == {}
-    table = (released / TABLE).read_bytes()
-    assert released.jobs(TABLE) == {"tabulate": 1}
-    assert (released / TABLE).read_bytes() == table
+    """Up to training and captioning, whose versions have been raised since."""
+    again = {"train", "rank", "generate", "score", "publish", "publish_run", "report", "tabulate"}
+    assert released.plan(*TARGETS, TABLE).keys() == again
+    assert released.plan("results/archive/captions.csv") == {"caption": 1, "publish_captions": 1}
 
 
-def test_its_scores_are_reported_as_unchecked_until_they_are_made_again(released):
-    said = released.run(*TARGETS[:2], "--forcerun", "report")
-    assert released.finished() == {"report": 1}
-    assert "did not check" in said and "did not check" in (released / TARGETS[1]).read_text()
-    assert released.jobs(TARGETS[0], "--forcerun", "score") == {"score": 1, "publish": 1}
+def test_its_scores_are_checked_when_they_are_made_again(released):
+    released.run(TARGETS[0])
     assert "Too few clips were scored: 2." in " ".join(released.read(TARGETS[0])["score_warnings"])
 
 
@@ -50,7 +46,7 @@ def test_its_model_folder_gives_the_same_captions(released, monkeypatch):
 
 def test_new_work_builds_on_its_files(released):
     before, segments = released.read("results/custom/predictions.json"), stored_clips(released)
-    assert released.jobs(TARGETS[0], "--forcerun", "rank").keys() == {"rank", "generate", "score", "publish"}
+    assert released.jobs(TARGETS[0]).keys() == {"train", "rank", "generate", "score", "publish"}
     assert released.read("results/custom/predictions.json") == before
     changed = ("--set", "experiments.imported.train.epochs=2")
     assert released.jobs(TARGETS[2], *changed).keys() == {"train", "generate", "score", "publish_run"}
@@ -66,6 +62,8 @@ def test_an_edit_since_then_is_noticed(released):
 
 
 def test_a_damaged_ranker_is_learnt_again(released):
+    shutil.rmtree(released / "work/custom/rank")
+    released.run("all_rank")
     (ranker,) = released.find("work/custom/rank/*/ranker.safetensors")
 
     def damage(content):
@@ -79,14 +77,15 @@ def test_a_damaged_ranker_is_learnt_again(released):
     assert released.plan("all_rank") == {"rank": 1}
 
 
-def test_its_runs_are_listed_and_join_the_history_without_training(released):
+def test_its_runs_are_listed_and_join_the_history(released):
     def listed():
         return [run["run"] for run in json.loads(released.command("runs", "--format", "json").stdout)]
 
     (selected,) = set(listed()) - {"imported"}
     advice = released.command("compare", "imported", "imported", fails=True).stderr
-    assert released.jobs(*advice.partition("lstm-ls run ")[2].split()) == {"publish_run": 1}
+    jobs = released.jobs(*advice.partition("lstm-ls run ")[2].split())
+    assert jobs == {"train": 1, "generate": 1, "score": 1, "publish_run": 1}
     assert sorted(listed()) == sorted([selected, released.read(TARGETS[2])["run"]])
     assert "[+0.0, +0.0]" in released.command("compare", "imported", "imported").stdout
     table = (released / "results/custom/runs/imported/clips.csv").read_text(encoding="utf-8-sig")
-    assert table.startswith("clip,prediction,bleu1,bleu2,bleu3,bleu4,cider,reference_1")
+    assert table.startswith("clip,prediction,bleu1,bleu2,bleu3,bleu4,rouge_l,cider,reference_1")

@@ -36,7 +36,7 @@ def tuned(trained, tmp_path_factory):
 
 def test_the_model_folder_holds_an_adapter_and_its_partner_and_names_the_base(tuned):
     card = tuned.read(f"{MODEL}/model.json")
-    assert (card["format_version"], card["features"][0]["weights"]) == (3, str(tuned / "vlm"))
+    assert (card["format_version"], card["features"][0]["weights"]) == (4, str(tuned / "vlm"))
     assert all("lora_" in name for name in load_file(tuned / f"{MODEL}/weights.safetensors"))
     assert [(one["model"]["decoder"], one["weights_file"]) for one in card["partners"]] == [
         ("lstm", "partner-1.safetensors")

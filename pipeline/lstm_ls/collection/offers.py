@@ -31,7 +31,7 @@ class Offers:
     """They are kept in cache_dir. The model loads when one is first lacking."""
 
     def __init__(
-        self, model: Path, videos: Path, config: Config, store_name: Callable[[Description], str]
+        self, model: Path, videos: Path, config: Config, store_name: Callable[[Description, str], str]
     ) -> None:
         self.folder, self.videos, self.config, self.store_name = model, videos, config, store_name
         self.card = read_card(model)
@@ -76,7 +76,8 @@ class Offers:
 
     def _features(self, scene: Scene, number: int) -> np.ndarray | Failure:
         backbone = self.backbones[number]
-        for entry in read_keys(self.config.feature_stores / self.store_name(backbone), {str(scene.key)}):
+        name = self.store_name(backbone, self._loaded[1][number].device.type)
+        for entry in read_keys(self.config.feature_stores / name, {str(scene.key)}):
             return entry.rows
         frames = self._decoded(scene, backbone.sampling, backbone)
         return frames if isinstance(frames, Failure) else self._loaded[1][number](frames)

@@ -82,7 +82,7 @@ def too_few(count: int) -> dict[str, Any]:
     }
 
 
-def _search(settings: Generate) -> tuple[int, int, float]:
+def _search(settings: Generate) -> tuple[int, int | None, float]:
     return settings.beam_size, settings.max_words, settings.length_penalty
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
+from lstm_ls.config.applicable import require_applicable
 from lstm_ls.config.files import read_yaml, workflow_folder
-from lstm_ls.config.later_names import give_way
 from lstm_ls.config.outside import is_import_path
 from lstm_ls.config.sections import mapping, merge, unknown, validate
 from lstm_ls.config.settings import (
@@ -29,7 +29,6 @@ def load_config(user: Mapping[str, Any]) -> Config:
     defaults = read_yaml(workflow_folder() / "config.yaml")
     backbones = mapping(user.get("backbones"), "backbones")
     sourced = {name: _own_source(mapping(entry, f"backbones.{name}")) for name, entry in backbones.items()}
-    give_way(defaults, user)
     raw = merge(defaults, {**user, "backbones": sourced})
     tables = {
         key: mapping(raw.pop(key), key)
@@ -53,6 +52,11 @@ def load_config(user: Mapping[str, Any]) -> Config:
     raw["experiments"] = {
         name: _experiment(entry, f"experiments.{name}", tables, entries) for name, entry in entries.items()
     }
+    for name, experiment in raw["experiments"].items():
+        place = f"experiments.{name}"
+        require_applicable(
+            experiment, _at(user, "experiments", name), _at(defaults, "experiments", name), place
+        )
     if (selected := str(raw["experiment"])) not in entries:
         raise UserError(unknown("experiment", selected, entries))
     # The paper's studies vary the listwise term, which `best` does without. So they make the selected
@@ -73,6 +77,8 @@ def load_config(user: Mapping[str, Any]) -> Config:
         )
         for name, entry in _named(raw, "studies").items()
     }
+    for name, study in raw["studies"].items():
+        _require_applicable_rows(study, _at(user, "studies", name), _at(defaults, "studies", name), name)
     raw["search"] = mapping(raw["search"], "search")
     raw["search"]["features"] = _feature(raw["search"]["features"], "search.features", tables)
     raw["review"] = merge({"train": tables["experiment_defaults"]["train"]}, mapping(raw["review"], "review"))
@@ -171,6 +177,20 @@ def _study(
     return Study(
         rows=rows, control=control, **plan.model_dump(include={"folds", "published", "published_on"})
     )
+
+
+def _require_applicable_rows(study: Study, own: dict[str, Any], ours: dict[str, Any], name: str) -> None:
+    if own.get("base") not in (None, "null", ours.get("base")):
+        # The built-in rows may have no effect on another base, so they are checked as the user's.
+        own, ours = merge(ours, own), {}
+    for row, experiment in study.rows.items():
+        place = f"studies.{name}.rows.{row}"
+        require_applicable(experiment, _at(own, "rows", row), _at(ours, "rows", row), place, is_row=True)
+
+
+def _at(settings: Mapping[str, Any], table: str, name: str) -> dict[str, Any]:
+    """The entry of that name in a table, such as `experiments`. It is empty where there is none."""
+    return mapping(mapping(settings.get(table), table).get(name), f"{table}.{name}")
 
 
 def _features(items: object, place: str, tables: dict[str, Any]) -> list[Backbone | ImportedFeatures]:

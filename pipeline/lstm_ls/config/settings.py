@@ -40,6 +40,7 @@ Family = Annotated[str, _ours_or_outside("timm", "vgg19", "c3d", "siglip", "dino
 TOWER_FAMILY = "siglip"  # it has a text tower
 PRETRAINED, VLM = "pretrained", "vlm"  # the decoder that is the language half of a backbone of this family
 PROMPT_CHARACTERS = 2000
+SHORT_PROMPT = "Write a very short caption for this video: who is doing what?"  # where none is set
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
 Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text", "partners"]
 Precision = Literal["mixed", "float32", "int8", "fast"]
@@ -98,6 +99,11 @@ class Model(Section):
         """How many steps of a clip the decoder is given, unless it is given their mean."""
         return None if self.decoder in ("lstm", "mean_lstm", "lstm_e") else self.frames
 
+    @property
+    def is_short(self) -> bool:
+        """Whether it is an untuned model that is asked for one short sentence."""
+        return self.prompt == SHORT_PROMPT and not self.adapter_rank
+
 
 class Train(Section):
     likelihood_weight: NonNegativeFloat
@@ -151,7 +157,7 @@ class Subset(Section):
 
 class Generate(Section):
     beam_size: PositiveInt
-    max_words: PositiveInt
+    max_words: PositiveInt | None  # None is the model's own `word_limit`
     length_penalty: NonNegativeFloat
 
 
@@ -233,9 +239,14 @@ class Experiment(Section):
 
     @property
     def usable_model(self) -> Model:
-        """Without a text tower there are no concept scores. A pretrained decoder reads every frame."""
+        """The model as it is built, and as its card and the steps' keys record it.
+
+        Without a text tower there are no concept scores. A pretrained decoder reads every frame, and always
+        has a prompt.
+        """
         if self.is_pretrained and isinstance(base := self.features[0], Backbone):
-            return self.model.model_copy(update={"frames": base.frames, "concepts": False})
+            prompt = self.model.prompt or SHORT_PROMPT
+            return self.model.model_copy(update={"frames": base.frames, "concepts": False, "prompt": prompt})
         return self.model.model_copy(update={"concepts": self.model.concepts and self.tower is not None})
 
     @property

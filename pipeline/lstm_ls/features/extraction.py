@@ -21,7 +21,7 @@ from lstm_ls.features.weights import (
     local_weights,
     weights_digest,
 )
-from lstm_ls.runtime.devices import exact_convolutions
+from lstm_ls.runtime.devices import without_tf32
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.layers import lay_out_by_token
 
@@ -149,7 +149,7 @@ class Extractor:
                 features: torch.Tensor = self.network(inputs)
             if features.isfinite().all():  # otherwise float16 overflowed, and float32 takes over
                 return features.float().cpu()
-        with exact_convolutions():
+        with without_tf32():
             features = self.network(inputs)
         if not features.isfinite().all():
             raise UserError(f"'{self.description.backbone}' gives NaN or infinity. Check its weight file.")

@@ -37,7 +37,7 @@ def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np
 
 
 def pool_store(
-    store: Path,
+    stores: Sequence[Path],
     keys: Sequence[str],
     settings: Pool,
     threads: int,
@@ -45,7 +45,7 @@ def pool_store(
     scheduler: str | None = None,
 ) -> np.ndarray:
     """`mean_pool` of each key, stacked, with one segment a thread in memory, here or on a Dask cluster."""
-    places = index(store)
+    places = index(*stores)
     wanted: dict[Path, set[str]] = {}
     for key in (key for key in keys if key in places):
         wanted.setdefault(places[key].segment.absolute(), set()).add(key)
@@ -61,7 +61,8 @@ def pool_store(
         )
     pooled = {key: vector for part in parts for key, vector in part.items()}
     if lost := len(set(keys) - pooled.keys()):
-        raise LostFeatures(f"The features of {lost} clips in {store} are missing or damaged.")
+        where = " and ".join(map(str, stores))
+        raise LostFeatures(f"The features of {lost} clips in {where} are missing or damaged.")
     return np.stack([pooled[key] for key in keys])
 
 

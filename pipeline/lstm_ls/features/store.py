@@ -57,10 +57,10 @@ def batches(entries: Iterable[Entry], most_bytes: float = math.inf) -> Iterator[
         yield batch
 
 
-def index(store: Path) -> dict[str, Place]:
+def index(*stores: Path) -> dict[str, Place]:
     """Where each key is. A segment whose record cannot be read is passed over, so its clips are redone."""
     places: dict[str, Place] = {}
-    for segment in sorted(store.glob("*.zarr")):
+    for segment in sorted(segment for store in stores for segment in store.glob("*.zarr")):
         try:
             record = read_attributes(segment, "segment")
         except Damaged:

@@ -18,7 +18,7 @@ TEXTS_AT_ONCE = 16
 
 
 class TextTower:
-    """It loads when it is first needed. With a `cache_dir`, no text is embedded twice."""
+    """It loads when it is first needed. With a `cache_dir`, no text is embedded twice on a type of device."""
 
     def __init__(
         self,
@@ -28,7 +28,9 @@ class TextTower:
         cache_dir: Path | None = None,
     ) -> None:
         self.description, self.device, self.model = description, device, model
-        self.store = cache_dir and cache_dir / "texts" / f"{description.label}-{description.sha256[:12]}"
+        suffix = "" if device.type == "cpu" else f"-{device.type}"
+        name = f"{description.label}-{description.sha256[:12]}{suffix}"
+        self.store = cache_dir and cache_dir / "texts" / name
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, features)"""

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from lstm_ls.config.settings import PRETRAINED, Model
-from lstm_ls.model.folder import Card, Features, require_named
+from lstm_ls.model.folder import Card, Features, read_card, require_named
 from lstm_ls.model.interface import CaptionModel
 from lstm_ls.model.lstm.model import LstmModel
+from lstm_ls.model.word_limit import word_limit
 
 
 def new_model(
@@ -24,10 +25,15 @@ def new_model(
     allow_import: Collection[str] = (),
 ) -> CaptionModel:
     if settings.decoder != PRETRAINED:
-        return LstmModel.new(settings, features, text, videos, sentences, meanings, parent, allow_import)
-    from lstm_ls.model.pretrained.model import PretrainedModel
+        model: CaptionModel = LstmModel.new(
+            settings, features, text, videos, sentences, meanings, parent, allow_import
+        )
+    else:
+        from lstm_ls.model.pretrained.model import PretrainedModel
 
-    return PretrainedModel.new(settings, features.sources, parent)
+        model = PretrainedModel.new(settings, features.sources, parent)
+    model.word_limit = max(word_limit(settings, sentences), read_card(parent).word_limit if parent else 0)
+    return model
 
 
 def load_model(
@@ -40,5 +46,6 @@ def load_model(
         from lstm_ls.model.pretrained.model import PretrainedModel  # transformers takes seconds to load
 
         model = PretrainedModel.load(folder, card, allow_import)
+    model.word_limit = card.word_limit
     model.network.to(device).eval()
     return model

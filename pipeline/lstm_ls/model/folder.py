@@ -10,14 +10,17 @@ from pydantic import NonNegativeInt, PositiveInt, ValidationError
 from lstm_ls.config.outside import code_key, require_allowed
 from lstm_ls.config.settings import PRETRAINED, Generate, Model, Pool, Section, added
 from lstm_ls.features.description import Description, tower_place
+from lstm_ls.model.word_limit import PARAGRAPH_WORDS, SENTENCE_WORDS, SHORT_WORDS, word_limit
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import file_digest
-from lstm_ls.storage.documents import header, read_document, write_json
+from lstm_ls.storage.documents import read_document, write_document
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 RANKER = "ranker.safetensors"
 NO_FILES = {"weights_sha256": "", "capitalise": False, "casing": {}, "words": ()}
+# What a pretrained model was asked where its card, of version 3, names no prompt. It must never change.
+VERSION_3_PROMPT = "Write a very short caption for this video: who is doing what?"
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,9 @@ class Card(Section):
     tower_offset: NonNegativeInt | None  # where those of the backbone with a text tower start
     pool: Pool
     generate: Generate | None  # None until the model is published
+    word_limit: PositiveInt  # where `generate` sets no max_words
     weights_sha256: str
-    ranker_sha256: str | None  # likewise, and None without a ranker
+    ranker_sha256: str | None  # None until the model is published, and without a ranker
     capitalise: bool  # a caption's first word
     casing: dict[str, str]
     words: tuple[str, ...]
@@ -77,7 +81,7 @@ class Card(Section):
     @classmethod
     def untrained(cls, model: Model, features: Features) -> Self:
         """Of a pretrained model as it comes. It has no files: its backbone's weights are its own."""
-        return cls.of(model, features, NO_FILES)
+        return cls.of(model, features, NO_FILES | {"word_limit": word_limit(model)})
 
     @property
     def tower(self) -> Description | None:
@@ -100,9 +104,7 @@ def guide_of(members: Sequence[Member]) -> int:
 
 
 def write_card(folder: Path, card: Card) -> None:
-    """In the oldest version that can hold it, which more releases open."""
-    older = {} if card.partners or card.model.decoder == PRETRAINED else {"format_version": 2}
-    write_json(folder / CARD, card.model_dump(mode="json") | header("model") | older)
+    write_document(folder / CARD, "model", card.model_dump(mode="json"))
 
 
 def read_card(folder: Path) -> Card:
@@ -120,12 +122,33 @@ def read_card(folder: Path) -> Card:
         ) from None
 
 
-def _migrated(card: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had no concept scores, noise or ranker. Version 3 only adds to version 2."""
-    if "ranker_sha256" in card or not isinstance(card.get("model"), dict):
+def _migrated(card: Any) -> Any:
+    """A card of any version as one of the present version. A damaged one is left for validation to report."""
+    if not isinstance(card, dict) or not isinstance(card.get("model"), dict):
         return card
-    model = {"noise": 0.0, "concepts": False, **card["model"]}
-    return {"tower_offset": None, "ranker_sha256": None, **card, "model": model}
+    if "ranker_sha256" not in card:  # version 1 had no concept scores, noise or ranker
+        model = {"noise": 0.0, "concepts": False, **card["model"]}
+        card = {"tower_offset": None, "ranker_sha256": None, **card, "model": model}
+    if isinstance(card.get("partners"), list):  # version 3 only added to version 2
+        card = card | {"partners": list(map(_migrated, card["partners"]))}
+    return card if "word_limit" in card else _with_prompt_and_word_limit(card)
+
+
+def _with_prompt_and_word_limit(card: dict[str, Any]) -> dict[str, Any]:
+    """Before version 4, the default prompt was left out, and `generate.max_words` was always a number."""
+    model, generate = card["model"], card.get("generate")
+    max_words = generate.get("max_words") if isinstance(generate, dict) else None
+    limit, is_pretrained = max_words or SENTENCE_WORDS, model.get("decoder") == PRETRAINED
+    is_untuned = is_pretrained and not model.get("adapter_rank")
+    if is_untuned:
+        limit = PARAGRAPH_WORDS if model.get("prompt") else SHORT_WORDS
+    # An untuned model's 16 was the default, whatever its prompt. A trained one's number becomes its own
+    # limit, which further training may raise.
+    if max_words and (not is_untuned or max_words == SHORT_WORDS):
+        generate = card["generate"] | {"max_words": None}
+    if is_pretrained:
+        model = model | {"prompt": model.get("prompt") or VERSION_3_PROMPT}
+    return card | {"model": model, "generate": generate, "word_limit": limit}
 
 
 def checked(path: Path, sha256: str) -> Path:

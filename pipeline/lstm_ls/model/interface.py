@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from lstm_ls.model.folder import Card
+from lstm_ls.model.word_limit import SENTENCE_WORDS
 
 
 class Candidate(NamedTuple):
@@ -24,6 +25,7 @@ class CaptionModel(ABC):
     """
 
     network: nn.Module
+    word_limit = SENTENCE_WORDS  # wherever `max_words` is None; `new_model` and `load_model` set it
 
     @abstractmethod
     def log_prob(
@@ -37,7 +39,7 @@ class CaptionModel(ABC):
 
     @abstractmethod
     def generate(
-        self, videos: Tensor, n: int, max_words: int = 40, length_penalty: float = 0.0
+        self, videos: Tensor, n: int, max_words: int | None = None, length_penalty: float = 0.0
     ) -> list[list[Candidate]]:
         """Up to n sentences for each video, best first by log probability / length ** length_penalty."""
 
@@ -49,7 +51,7 @@ class CaptionModel(ABC):
     @abstractmethod
     def load(cls, folder: Path, card: Card, allow_import: Collection[str]) -> Self: ...
 
-    def variety(self, videos: Tensor, max_words: int) -> list[list[Candidate]]:
+    def variety(self, videos: Tensor, max_words: int | None = None) -> list[list[Candidate]]:
         """Many sentences for each video, as unlike one another as it can make them, for a reviewer."""
         return self.generate(videos, 32, max_words)
 

@@ -25,7 +25,7 @@ def described(system: System, settings: Experiment) -> dict[str, str]:
     ]
     writing = [
         f"beam {generate.beam_size}",
-        f"up to {generate.max_words} words",
+        generate.max_words and f"up to {generate.max_words} words",
         settings.rank.is_used and "ranked",
     ]
     parts: dict[str, Sequence[object]] = {

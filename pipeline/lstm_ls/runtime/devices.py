@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import torch
 
@@ -52,14 +53,15 @@ def gpu_fault() -> str | None:
 
 
 @contextmanager
-def exact_convolutions() -> Iterator[None]:
-    """From Ampere on, cuDNN would round float32 to the 10 bits of TF32."""
-    settings = torch.backends.cudnn.conv  # type: ignore[attr-defined]
-    before, settings.fp32_precision = settings.fp32_precision, "ieee"
+def without_tf32() -> Iterator[None]:
+    """Keeps cuDNN's convolutions and LSTMs in float32. From Ampere on, it would round that to TF32."""
+    cudnn: Any = torch.backends.cudnn
+    before = cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
+    cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "ieee"
     try:
         yield
     finally:
-        settings.fp32_precision = before
+        cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = before
 
 
 def _remedy(found: list[gpus.Gpu]) -> str:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lstm_ls.runtime.arithmetic import has_bfloat16
+
 LEAST_ROUNDED_WIDTH = 128  # a thinner product is not worth its casts
-CPU_INFO = Path("/proc/cpuinfo")
 
 
 def replace_layers(network: nn.Module, replacement: Callable[[nn.Module], nn.Module]) -> None:
@@ -47,10 +47,6 @@ def round_all_but_logits(network: Any) -> None:
 def _to_onednn(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
     """On an AMD processor, it takes half the time of torch's usual library."""
     return inputs[0].to_mkldnn() if inputs[0].is_cpu else inputs[0]
-
-
-def has_bfloat16() -> bool:
-    return CPU_INFO.exists() and "avx512_bf16" in CPU_INFO.read_text()
 
 
 class _Rounded(nn.Linear):

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from lstm_ls.config.settings import Train
 from lstm_ls.model.interface import CaptionModel
 from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.runtime.devices import without_tf32
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.training.batches import Examples, batch_count, batch_energies, epoch_batches
@@ -130,7 +131,8 @@ def update(
 ) -> float:
     """One step. Returns the loss, or NaN where the gradient is not finite."""
     optimiser.zero_grad()
-    loss.backward()
+    with without_tf32():
+        loss.backward()
     if not torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_gradient_norm).isfinite():
         return math.nan
     optimiser.param_groups[0]["lr"] = rate

@@ -12,7 +12,6 @@ from lstm_ls.model.interface import CaptionModel
 from lstm_ls.scoring.validation import References
 
 CLIPS_AT_ONCE = 16
-MAX_WORDS = 40  # fixed, like the greedy search, so that a change to `generate` does not train again
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,8 @@ class Validation:
     def __call__(self, model: CaptionModel) -> dict[str, float]:
         """CIDEr and BLEU@4 of greedy captions, and the mean energy of a reference."""
         videos = model.tensor(self.videos)
-        found = model.generate(videos, 1, MAX_WORDS)
+        # Not by the settings under `generate`, so that a change to those does not train again.
+        found = model.generate(videos, 1)
         if not all(found):
             return {"validation_loss": math.nan}  # no caption has a finite probability
         scores = self.counted.score([tokenize(best[0].caption) for best in found])

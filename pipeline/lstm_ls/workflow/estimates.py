@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lstm_ls.collection.verdict import FOLDS
 from lstm_ls.config.settings import PRETRAINED, VLM, Config
 from lstm_ls.features.description import Description
 from lstm_ls.runtime.errors import UserError
@@ -18,6 +19,7 @@ from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow.steps import Step
 
 MB = 1e6
+TRAINING = ("train", "learn")
 CORE_FLOPS, GPU_FLOPS = 2e10, 1e12  # a second, well below what either can do
 IMAGE_FLOPS = 4e10  # SigLIP 2's and VGG19's, and half of C3D's for a run
 TEXT_FLOPS = 1.2e10
@@ -70,14 +72,15 @@ def estimate(config: Config, step: Step, inputs: Mapping[str, Any], threads: int
     features = inputs.get("features") or []
     pooled = sum(size_of(Path(file)) for file in ([features] if isinstance(features, str) else features))
     memory = LEAST.mem_mb + captions * 0.02 + 4 * pooled / MB
+    rounds = FOLDS + 2 if step.stage == "learn" else 1  # a training for each fold, judging, and the last
     if (rows := _language_rows(step, clips)) > 0:
-        return Need(memory + 3000, LEAST.seconds + rows * ROW_FLOPS / flops)
-    if step.stage == "train":
+        return Need(memory + 3000, LEAST.seconds + rounds * rows * ROW_FLOPS / flops)
+    if step.stage in TRAINING:
         size = step.settings["model"].hidden_size
         words = len(_document(inputs["words"], "vocabulary").get("words", ()))
         parameters = 2 * size * words + 8 * size**2
         # Six operations a parameter for each word, and about 15 words that a caption's list does not share.
-        work = 6 * parameters * 15 * captions * step.settings["settings"].epochs
+        work = rounds * 6 * parameters * 15 * captions * step.settings["settings"].epochs
         return Need(memory + 60 * parameters / MB, LEAST.seconds + work / flops)
     if step.stage in ("embed", "propose", "rank", "generate", "caption"):
         texts = captions / 4 if step.stage == "embed" else 4 * clips
@@ -91,10 +94,10 @@ def _language_rows(step: Step, clips: int) -> int:
     if step.stage == "caption":
         families = (one.settings["backbone"].family for one in step.all("extract/weights"))
         return 2 * clips * (VLM in families)
-    trainings = [step] if step.stage == "train" else [] if step.stage == "score" else step.all("train")
+    trainings = [step] if step.stage in TRAINING else [] if step.stage == "score" else step.all("train")
     if not any(one.settings["model"].decoder == PRETRAINED for one in trainings):
         return 0
-    if step.stage != "train":
+    if step.stage not in TRAINING:
         return 2 * clips
     train = step.settings["settings"]
     return int(train.epochs * max(clips, train.min_batches * (train.clips_per_batch or train.batch_size)))

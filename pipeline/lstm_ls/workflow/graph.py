@@ -156,7 +156,9 @@ def training_step(experiment: Experiment, catalog: Step, usable: Step, sources: 
         order, lists = "binary", Step(name, "rankings", {}, (usable, vocabulary))
     elif experiment.lists.source == "own":
         order, needs = "binary", (usable, pool, vocabulary, *first)  # its distances are kept
-        lists = Step(name, "propose", {"k": experiment.lists.k}, needs)
+        lists = Step(
+            name, "propose", {"k": experiment.lists.k, "max_words": experiment.generate.max_words}, needs
+        )
     else:
         order, search = experiment.lists.order, experiment.lists.model_copy(update={"order": "binary"})
         lists = Step(name, "neighbours", {"settings": search}, (vocabulary,))

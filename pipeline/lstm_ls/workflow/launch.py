@@ -7,8 +7,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
-from lstm_ls.config.files import read_yaml, workflow_folder
-from lstm_ls.config.later_names import give_way
+from lstm_ls.config.files import workflow_folder
 from lstm_ls.config.load import load_config
 from lstm_ls.model.folder import RANKER
 from lstm_ls.runtime.errors import UserError, listing, plain_errors
@@ -84,10 +83,6 @@ class Launch:
     def name_of(self, result: Step) -> str:
         own = "captions" if result.stage in COLLECTION_RESULTS else self.plan.config.experiment
         return f"{result.dataset}/{next(iter(result.settings.values()), own)}"
-
-    def notes_on_names(self) -> list[str]:
-        defaults = read_yaml(workflow_folder() / "config.yaml")
-        return [f"Note: {note}" for note in give_way(defaults, self.user_config)]
 
     def notes_on_edits(self) -> Iterator[str]:
         """Keys hold a stage's version, not its source, so that an upgrade keeps what is done."""

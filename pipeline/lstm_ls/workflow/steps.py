@@ -54,6 +54,7 @@ STAGES = {
     "propose": Stage(gpu=True, stands_for=("neighbours",)),
     "triplets": Stage(neutral={"order": "binary", "graded": False}),
     "train": Stage(
+        version=2,
         neutral={"graded": False, "per_word": False, "listwise_from": 1, "noise": 0.0, "concepts": False},
         code=("model/lstm/*.py", "model/pretrained/*.py", "training/*.py"),
         gpu=True,

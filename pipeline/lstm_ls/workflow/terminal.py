@@ -91,7 +91,6 @@ class Terminal(logging.Handler):
             self.planned, self._is_done = record.stats, self.is_dry
             files = (one for one in self._snakemake.handlers if isinstance(one, logging.FileHandler))
             self._log_files = [os.path.relpath(one.baseFilename) for one in files if self.is_brief]
-            self._say(*self.launch.notes_on_names())
             threading.Thread(target=self._follow, daemon=True).start()
         elif str(record.msg).startswith("Nothing to be done"):
             self._is_done = True

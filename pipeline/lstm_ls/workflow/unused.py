@@ -7,7 +7,7 @@ from pathlib import Path
 from lstm_ls.collection.decisions import reviews_file
 from lstm_ls.collection.table import TABLE, open_table
 from lstm_ls.features.description import label_of
-from lstm_ls.workflow.jobs.files import read_description, store_name
+from lstm_ls.workflow.jobs.files import read_description, store_names
 from lstm_ls.workflow.plan import Plan
 from lstm_ls.workflow.steps import STAGES, WORK, Step
 
@@ -36,7 +36,7 @@ def unused_work(plan: Plan) -> Iterator[Path]:
 def unused_features(plan: Plan) -> Iterator[Path]:
     """A store is named by a hash of the weights, so a backbone that has not been loaded here may have any."""
     files = {step: step.folder / "backbone.json" for step in _steps(plan) if step.stage == "weights"}
-    names = {store_name(read_description(file)) for file in files.values() if file.exists()}
+    names = {name for file in files.values() if file.exists() for name in store_names(read_description(file))}
     loaded = {step.key for step, file in files.items() if file.exists()}
     unknown = {label_of(step.settings["backbone"].backbone) for step in files if step.key not in loaded}
     for store in sorted(plan.config.feature_stores.glob("*")):

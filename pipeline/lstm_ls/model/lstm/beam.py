@@ -27,6 +27,7 @@ def beam_search(network: Decoder, videos: Tensor, settings: Generate) -> list[li
 
 def _search(network: Decoder, videos: Tensor, settings: Generate) -> list[list[Hypothesis]]:
     """A finished caption keeps its place in the beam, and its score, until better ones push it out."""
+    assert settings.max_words  # the model has put its own limit in place of None
     count, beam, device = len(videos), settings.beam_size, videos.device
     state = tuple(part.repeat_interleave(beam, 0) for part in network.start(videos))  # (count * beam, ...)
     totals = videos.new_full((count, beam), -math.inf)  # log probabilities

@@ -84,9 +84,11 @@ class LstmModel(CaptionModel):
         return -energies(self.network, self._seen(videos), tree), self.tensor((padded >= 0).sum(1))
 
     def generate(
-        self, videos: Tensor, n: int, max_words: int = 40, length_penalty: float = 0.0
+        self, videos: Tensor, n: int, max_words: int | None = None, length_penalty: float = 0.0
     ) -> list[list[Candidate]]:
-        settings = Generate(beam_size=n, max_words=max_words, length_penalty=length_penalty)
+        settings = Generate(
+            beam_size=n, max_words=max_words or self.word_limit, length_penalty=length_penalty
+        )
         return [
             [Candidate(" ".join(self.vocabulary.decode(words)), score) for words, score in beam]
             for beam in beam_search(self.network, self._seen(videos), settings)
@@ -101,6 +103,7 @@ class LstmModel(CaptionModel):
             "capitalise": self.capitalise,
             "casing": self.casing,
             "words": self.vocabulary.words,
+            "word_limit": self.word_limit,
         }
 
     @classmethod

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from lstm_ls.config.settings import Model
 from lstm_ls.model.lstm.lstm import LstmDecoder
+from lstm_ls.runtime.devices import without_tf32
 
 
 class TemporalDecoder(LstmDecoder):
@@ -19,6 +20,7 @@ class TemporalDecoder(LstmDecoder):
 
     def see(self, videos: Tensor) -> Tensor:
         frames = super().see(videos)  # (n, frames, size)
-        forwards, backwards = self.encoder(frames)[0].chunk(2, dim=2)
+        with without_tf32():
+            forwards, backwards = self.encoder(frames)[0].chunk(2, dim=2)
         x: Tensor = (frames + forwards + backwards).mean(1)
         return x

@@ -1,16 +1,15 @@
 """The model that captions where none is named, and what a user may ask of a pretrained one."""
 
 from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import PRETRAINED, PROMPT_CHARACTERS, Backbone
+from lstm_ls.config.settings import PRETRAINED, PROMPT_CHARACTERS, SHORT_PROMPT, Backbone
 from lstm_ls.features.extraction import describe
 from lstm_ls.features.weights import MissingWeights
 from lstm_ls.model.folder import Card, Features
-from lstm_ls.model.pretrained.text import DETAILED
+from lstm_ls.model.word_limit import word_limit
 from lstm_ls.runtime.errors import UserError
 
-STYLES = {"short": None, "detailed": DETAILED}
+STYLES = {"short": SHORT_PROMPT, "detailed": "Describe this video in one paragraph."}
 PRECISIONS = ("int8", "fast", "float32")
-PARAGRAPH_WORDS = 120
 
 
 def default_card(precision: str) -> Card:
@@ -40,13 +39,10 @@ def check_request(style: str | None, prompt: str | None) -> None:
 
 
 def asked(card: Card, style: str | None, prompt: str | None) -> Card:
+    """The card with that style's prompt, or that prompt, and the word limit that goes with it."""
     if style is None and prompt is None:
         return card
     if card.weights_sha256:
         raise UserError("This model writes as its training captions do, and takes no style or prompt.")
-    prompt = STYLES[style] if style else prompt
-    longer = {"max_words": PARAGRAPH_WORDS} if prompt else {}
-    model, generate = card.model.model_copy(update={"prompt": prompt}), card.generate
-    return card.model_copy(
-        update={"model": model, "generate": generate and generate.model_copy(update=longer)}
-    )
+    model = card.model.model_copy(update={"prompt": STYLES[style] if style else prompt})
+    return card.model_copy(update={"model": model, "word_limit": word_limit(model)})

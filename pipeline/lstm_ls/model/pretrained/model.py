@@ -19,7 +19,7 @@ from lstm_ls.model.interface import Candidate, CaptionModel
 from lstm_ls.model.pretrained.bans import Bans
 from lstm_ls.model.pretrained.beam import Hypothesis, beam_search
 from lstm_ls.model.pretrained.prompts import Prompts
-from lstm_ls.model.pretrained.text import SHORT, as_sentence, endings, finish, holds_a_sentence
+from lstm_ls.model.pretrained.text import as_sentence, endings, finish, holds_a_sentence
 from lstm_ls.model.pretrained.tree import build_tree, groups
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.layers import round_all_but_logits, round_frozen_layers
@@ -40,13 +40,14 @@ class PretrainedModel(CaptionModel):
     network: Any
 
     def __init__(self, settings: Model, sources: Sequence[Description | None], folder: Path | None) -> None:
-        """Untuned and with no prompt, it writes one short sentence."""
+        """`settings` are an experiment's `usable_model` or a card's, and so hold the prompt."""
+        assert settings.prompt
         if len(sources) != 1 or not (base := sources[0]):
             raise UserError(f"The model in {folder} names no base model. Copy the folder again.")
         network, processor = open_model(base.backbone, described_weights(base, folder))
         self.network, self.tokenizer = network, processor.tokenizer
-        self.is_short = not (settings.prompt or settings.adapter_rank)
-        self.question = ask(network, processor, settings.prompt or SHORT, base.frames)["input_ids"][0]
+        self.is_short = settings.is_short
+        self.question = ask(network, processor, settings.prompt, base.frames)["input_ids"][0]
         ends = network.generation_config.eos_token_id or self.tokenizer.eos_token_id
         self.ends: list[int] = ends if isinstance(ends, list) else [ends]
         network.set_encoder(nn.Identity(), modality="image")
@@ -55,7 +56,8 @@ class PretrainedModel(CaptionModel):
             from lstm_ls.model.pretrained import adapter  # peft takes seconds to load
 
             self.adapter = adapter.Adapter(network, settings)
-            round_frozen_layers(network)
+            if base.precision != "float32":
+                round_frozen_layers(network)
 
     @classmethod
     def new(cls, settings: Model, sources: Sequence[Description | None], parent: Path | None) -> Self:
@@ -86,14 +88,14 @@ class PretrainedModel(CaptionModel):
 
     @torch.no_grad()
     def generate(
-        self, videos: Tensor, n: int, max_words: int = 40, length_penalty: float = 0.0
+        self, videos: Tensor, n: int, max_words: int | None = None, length_penalty: float = 0.0
     ) -> list[list[Candidate]]:
         """The penalty orders what the search has found, and does not steer it."""
-        # Tuning may teach it a script in which a word takes many tokens.
-        found, most_tokens = [], (8 if self.adapter else 2) * max_words + 8
+        limit = max_words or self.word_limit
+        found, most_tokens = [], self._most_tokens(limit)
 
         def suffices(tokens: list[int]) -> bool:
-            return n == 1 and self.is_short and holds_a_sentence(self._decode(tokens), max_words)
+            return n == 1 and self.is_short and holds_a_sentence(self._decode(tokens), limit)
 
         with progress_bar("generate", len(videos), "clip", leave=False) as progress:
             for batch in videos.split(max(1, min(CLIPS_AT_ONCE, HYPOTHESES_AT_ONCE // n))):
@@ -101,7 +103,7 @@ class PretrainedModel(CaptionModel):
                 beams = beam_search(
                     self.network, prompts, n, most_tokens, self.ends, self._bans, suffices=suffices
                 )
-                for captions in self._captions(prompts, beams, max_words):
+                for captions in self._captions(prompts, beams, limit):
                     candidates = (
                         Candidate(text, total / len(self._encode(text)) ** length_penalty)
                         for text, total in captions.items()
@@ -111,20 +113,22 @@ class PretrainedModel(CaptionModel):
         return found
 
     @torch.no_grad()
-    def variety(self, videos: Tensor, max_words: int) -> list[list[Candidate]]:
+    def variety(self, videos: Tensor, max_words: int | None = None) -> list[list[Candidate]]:
         """Its likeliest beginnings, which name the subject, each finished greedily and ended at each word."""
         prompts = Prompts.read(self.network, self._questions(videos))
-        most_tokens = (8 if self.adapter else 1) * max_words + 8
+        limit = max_words or self.word_limit
+        most_tokens = limit + 8 if self.is_short else self._most_tokens(limit)  # one plain sentence takes few
         beams = beam_search(self.network, prompts, BEGINNINGS, most_tokens, self.ends, self._bans, BEGINNING)
-        found = self._captions(prompts, beams, max_words, every_ending=True)
+        found = self._captions(prompts, beams, limit, every_ending=True)
         return [[Candidate(*one) for one in captions.items()] for captions in found]
 
     def save(self, folder: Path) -> dict[str, Any]:
+        saved = NO_FILES | {"word_limit": self.word_limit}
         if not self.adapter:
-            return NO_FILES
+            return saved
         folder.mkdir(parents=True, exist_ok=True)
         self.adapter.write(folder / WEIGHTS)
-        return NO_FILES | {"weights_sha256": file_digest(folder / WEIGHTS)}
+        return saved | {"weights_sha256": file_digest(folder / WEIGHTS)}
 
     @classmethod
     def load(cls, folder: Path | None, card: Card, allow_import: Collection[str]) -> Self:
@@ -142,6 +146,10 @@ class PretrainedModel(CaptionModel):
     @cached_property
     def _bans(self) -> Bans:
         return Bans(self.tokenizer, self.ends, starts_freely=bool(self.adapter))
+
+    def _most_tokens(self, words: int) -> int:
+        """Tuning may teach it a script in which a word takes many tokens."""
+        return (8 if self.adapter else 2) * words + 8
 
     def _encode(self, sentence: str) -> list[int]:
         text = f" {self.for_people(sentence)}"

@@ -1,9 +1,7 @@
-"""What the model is asked, and how its answer becomes a caption."""
+"""How the model's answer becomes a caption."""
 
 import re
 
-SHORT = "Write a very short caption for this video: who is doing what?"
-DETAILED = "Describe this video in one paragraph."
 FEWEST_WORDS = 3
 # A full stop after an initial or a title ends no sentence.
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)[.!?]+[\"')”’]*(?= |$)")

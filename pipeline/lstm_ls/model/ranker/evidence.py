@@ -54,7 +54,8 @@ class Proposer:
 
     def _retrieved(self, similar: Similar) -> Iterator[str]:
         """Only what the model could have written, each once."""
-        short = (words for words in self.memory.captions(similar) if len(words) <= self.generate.max_words)
+        limit = self.generate.max_words or self.models[0].word_limit
+        short = (words for words in self.memory.captions(similar) if len(words) <= limit)
         yield from filter(self.models[0].can_write, dict.fromkeys(map(" ".join, short)))
 
     def _weigh(self, video: Sequence[torch.Tensor], candidates: list[str], similar: Similar) -> Listing:

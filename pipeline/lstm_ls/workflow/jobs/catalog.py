@@ -113,7 +113,7 @@ def usable(
         manifest = read_manifest(job, sources.all_of(source))
         is_imported = source.stage == "import_features"
         keys = (
-            _imported_keys(table, set(store.index(manifest.store))) if is_imported else list(matched["key"])
+            _imported_keys(table, set(store.index(*manifest.stores))) if is_imported else list(matched["key"])
         )
         table[f"key_{number}"] = keys
         for clip, key in zip(table["clip"], keys, strict=True):

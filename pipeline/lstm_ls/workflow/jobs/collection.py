@@ -33,6 +33,7 @@ from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.features import store
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.model.folder import read_card
+from lstm_ls.runtime.arithmetic import device_type, model_arithmetic
 from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.atomic import atomic
@@ -67,11 +68,12 @@ def caption(
     manifests = [read_manifest(job, files) for files in stored]
     problems = {key: text for manifest in manifests for key, text in manifest.problems.items()}
     warnings = {key: text for manifest in manifests for key, text in manifest.warnings.items()}
-    card, stores = read_card(folder).model_dump(mode="json"), [one.store.name for one in manifests]
-    name = digest([card, stores, job.step.settings.get("code"), STAGES["caption"].version])
+    card, device = read_card(folder).model_dump(mode="json"), device_type(job.config.device)
+    stores, code = [path.name for one in manifests for path in one.stores], job.step.settings.get("code")
+    name = digest([card, stores, model_arithmetic(device), code, STAGES["caption"].version])
     keys = (item.key for item in items if item.key and item.key not in problems)
     written = remembered(
-        job.config.cache_dir / "captions" / name, keys, lambda new: _written(job, folder, stored, new)
+        job.config.cache_dir / "captions" / name, keys, lambda new: _written(job, folder, device, stored, new)
     )
     found = [
         {"video": item.video, "start": item.start, "end": item.end}
@@ -121,7 +123,7 @@ def index(job: Job, backbone: Path, probed: Files, sources: Files, folder: Path)
     lacking = {item.key for item in read_probed(*probed) if item.key} - manifest.problems.keys()
 
     def vectors() -> Iterator[tuple[int, np.ndarray]]:
-        for entry in store.read_keys(manifest.store, frozenset(lacking)):
+        for entry in (one for path in manifest.stores for one in store.read_keys(path, frozenset(lacking))):
             lacking.discard(entry.key)
             vector = mean_pool(entry.rows, Pool(normalise=True))
             yield id_of(entry.key), vector / max(np.linalg.norm(vector), 1e-12)
@@ -133,7 +135,7 @@ def index(job: Job, backbone: Path, probed: Files, sources: Files, folder: Path)
             for file in sources:
                 redo(file)
             raise UserError(
-                f"Features in {manifest.store} were lost. Run the same command again to mend that."
+                f"Features in {job.config.feature_stores} were lost. Run the same command again to mend that."
             )
         write_document(
             draft / RECORD, "index", {"backbone": read_document(backbone, "backbone"), **_made_of(job)}
@@ -190,14 +192,14 @@ def _made_of(job: Job) -> dict[str, str]:
 
 
 def _written(
-    job: Job, folder: Path, stored: list[list[Path]], keys: list[str]
+    job: Job, folder: Path, device: str, stored: list[list[Path]], keys: list[str]
 ) -> Iterator[Mapping[str, object]]:
     from lstm_ls.model.writer import Writer
     from lstm_ls.runtime.devices import choose_device
 
     config = job.config
     writer = Writer.load(
-        folder, choose_device(config.device), cache_dir=config.cache_dir, allow_import=config.allow_import
+        folder, choose_device(device), cache_dir=config.cache_dir, allow_import=config.allow_import
     )
     with progress_bar("caption", len(keys), "clip") as progress:
         for first in range(0, len(keys), POOLED_AT_ONCE):

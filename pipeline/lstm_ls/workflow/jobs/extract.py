@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lstm_ls.features import store
 from lstm_ls.features.description import Description
+from lstm_ls.runtime.arithmetic import device_type
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.atomic import remove
@@ -18,6 +19,7 @@ from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.files import (
     read_description,
     store_name,
+    store_names,
 )
 from lstm_ls.workflow.jobs.scratch import CLAIM, claim_room
 
@@ -36,9 +38,8 @@ def decode(job: Job, backbone: Path, probed: Path, frames: Path) -> None:
     for draft in partial.glob(".*.part"):
         remove(draft)
     partial.mkdir(exist_ok=True)
-    done = (
-        store.index(job.config.feature_stores / store_name(description)).keys() | store.index(partial).keys()
-    )
+    # This job cannot tell which device extraction will get. That job decodes what its own store lacks.
+    done = store.index(partial, *(job.config.feature_stores / name for name in store_names(description)))
     spans = {key: span for key, span in _spans(job, probed).items() if key not in done}
     problems: dict[str, str] = {}
     limit = 1e9 * job.config.scratch_gb
@@ -59,13 +60,13 @@ def decode(job: Job, backbone: Path, probed: Path, frames: Path) -> None:
 
 
 def extract(job: Job, backbone: Path, probed: Path, frames: Path, stored: Path) -> None:
-    description = read_description(backbone)
-    features = job.config.feature_stores / store_name(description)
+    description, device = read_description(backbone), device_type(job.config.device)
+    features = job.config.feature_stores / store_name(description, device)
     problems = read_document(frames / "problems.json", "problems")["problems"]
     spans, places = _spans(job, probed), store.index(features)
     if new := {key: span for key, span in spans.items() if key not in places and key not in problems}:
         entries = _frames(job, description, frames, new, problems)
-        store.append(features, _features(job, description, entries, len(new)))
+        store.append(features, _features(job, description, device, entries, len(new)))
         places = store.index(features)
     # Snakemake deletes the folder only if it lives to see this job end.
     for path in (*frames.glob("*.zarr"), frames / CLAIM):
@@ -116,7 +117,7 @@ def _frames(
 
 
 def _features(
-    job: Job, description: Description, frames: Iterator[store.Entry], count: int
+    job: Job, description: Description, device: str, frames: Iterator[store.Entry], count: int
 ) -> Iterator[store.Entry]:
     # Imported here, so that a shard with nothing new does not wait for torch.
     from lstm_ls.features.extraction import Extractor, described_weights
@@ -125,7 +126,7 @@ def _features(
 
     keep_freed_memory(store.SEGMENT_BYTES // 2)  # that of activations, but not of segments
     file = described_weights(description, job.step.one("weights").settings.get("model"))
-    extractor = Extractor(description, file, choose_device(job.config.device), job.config.allow_import)
+    extractor = Extractor(description, file, choose_device(device), job.config.allow_import)
     with progress_bar("extract", count, "clip") as progress:
         for entry in to_store(extractor, frames):
             yield entry

@@ -13,8 +13,7 @@ from lstm_ls.collection.decisions import Decision, reviews_file
 from lstm_ls.collection.memo import remembered
 from lstm_ls.collection.versions import Version, add_version, keep_unnumbered, lesson, read_versions
 from lstm_ls.config.settings import Generate, GenerateChanges
-from lstm_ls.data.tokens import tokenize
-from lstm_ls.model.folder import CARD, WEIGHTS, read_card, write_card
+from lstm_ls.model.folder import CARD, WEIGHTS, Card, read_card, write_card
 from lstm_ls.storage.atomic import atomic, remove
 from lstm_ls.storage.digests import digest, file_digest
 from lstm_ls.storage.documents import write_document
@@ -53,7 +52,7 @@ def learn(
             current.verdict if current and current == versions[-1] and not new else verdicts.too_few(len(new))
         )
     else:
-        trainer = partial(_trained, job, start, _generate(start, generate, training["captions"]), training)
+        trainer = partial(_trained, job, start, _changed(read_card(start), generate), training)
         found = verdicts.judge(_cross_validated(job, trainer, _folder(current, start), new, training))
         if found["is_better"]:
             found["trained"] = len(clips)
@@ -62,10 +61,8 @@ def learn(
     with atomic(model_folder) as draft:
         shutil.copytree(_folder(current, start), draft, copy_function=shutil.copyfile)
         if current:  # so that new settings count without a new model
-            settings = (card := read_card(draft)).generate
-            assert settings
-            changed = settings.model_copy(update=generate.model_dump(exclude_none=True))
-            write_card(draft, card.model_copy(update={"generate": changed}))
+            card = read_card(draft)
+            write_card(draft, card.model_copy(update={"generate": _changed(card, generate)}))
     write_document(verdict, "verdict", found | {"model": current.number if current else 0})
 
 
@@ -79,13 +76,10 @@ def _identity(model: Path) -> str:
     return digest([card.weights_sha256, card.ranker_sha256, [one and one.identity for one in card.features]])
 
 
-def _generate(start: Path, changes: GenerateChanges, captions: Path) -> Generate:
-    """A new model searches as the one that it starts from does, with room for the longest of its captions."""
-    settings = read_card(start).generate
-    assert settings
-    longest = max(len(tokenize(text)) for text in read_table(captions, "captions")["caption"])
-    room = {"max_words": max(settings.max_words, longest)}
-    return settings.model_copy(update=room | changes.model_dump(exclude_none=True))
+def _changed(card: Card, changes: GenerateChanges) -> Generate:
+    """A model's own search settings, with those that `review.generate` gives."""
+    assert card.generate
+    return card.generate.model_copy(update=changes.model_dump(exclude_none=True))
 
 
 def _trained(

@@ -73,6 +73,7 @@ def neighbours(job: Job, settings: Lists, sentences: Path, lists: Path) -> None:
 def propose(
     job: Job,
     k: int,
+    max_words: int | None,
     *,
     clips: Path,
     features: Path,
@@ -87,9 +88,8 @@ def propose(
     names, (paired, unpaired) = clips_of(clips, "train"), sentences_of(sentences)
     device = choose_device(job.config.device)
     model = load_model(model_folder, read_card(model_folder), device, job.config.allow_import)
-    beams = [
-        [one.caption for one in beam] for beam in model.generate(model.tensor(videos_of(features, names)), k)
-    ]
+    found = model.generate(model.tensor(videos_of(features, names)), k, max_words)
+    beams = [[one.caption for one in beam] for beam in found]
     rows = pd.Index(names).get_indexer(pd.Index(paired["clip"]))
     members, distances = own_lists(beams, list(paired["words"]), rows, k, len(unpaired))
     write_arrays(lists, "lists", {"members": members, "squared_distances": distances})

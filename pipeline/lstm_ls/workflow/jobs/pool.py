@@ -41,9 +41,9 @@ def pool(job: Job, settings: Pool, frames: int | None, clips: Path, sources: Fil
 def pooled_features(
     job: Job, source: Sequence[Path], keys: Sequence[str], settings: Pool, frames: int | None
 ) -> np.ndarray:
-    folder = read_manifest(job, source).store
+    stores = read_manifest(job, source).stores
     try:
-        return pool_store(folder, keys, settings, job.threads, frames, job.config.dask_scheduler)
+        return pool_store(stores, keys, settings, job.threads, frames, job.config.dask_scheduler)
     except LostFeatures as error:
         for file in source:
             redo(file)

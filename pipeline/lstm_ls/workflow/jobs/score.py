@@ -14,6 +14,7 @@ import numpy as np
 
 from lstm_ls.config.settings import PRETRAINED, Score
 from lstm_ls.data.tokens import tokenize
+from lstm_ls.model.word_limit import word_limit
 from lstm_ls.scoring.reference import score_with_reference
 from lstm_ls.scoring.trust import score_warnings, seed_warnings
 from lstm_ls.storage.arrays import write_arrays
@@ -96,8 +97,9 @@ def score(
 
 def _cut_short(generate: Step, predictions: list[str], learnt: Iterable[str]) -> tuple[int, str]:
     """How many predictions reach a limit on words that is below the training captions' length, and a note."""
-    limit = generate.settings["settings"].max_words
-    words = str.split if generate.one("train").settings["model"].decoder == PRETRAINED else tokenize
+    model, learnt = generate.one("train").settings["model"], list(learnt)
+    limit = generate.settings["settings"].max_words or word_limit(model, learnt)
+    words = str.split if model.decoder == PRETRAINED else tokenize
     cut = sum(len(words(text)) >= limit for text in predictions)
     if not cut or (longest := max((len(words(text)) for text in learnt), default=0)) <= limit:
         return 0, ""
