@@ -77,7 +77,8 @@ def test_a_migrated_card_keeps_all_that_was_released(tmp_path):
     folder = Path(__file__).parent / "released/2/model"
     write_card(tmp_path, read_card(folder))
     new, old = (json.loads((one / "model.json").read_text()) for one in (tmp_path, folder))
-    assert new == old | {"format_version": 4, "word_limit": old["generate"]["max_words"]}
+    limit, generate = old["generate"]["max_words"], old["generate"] | {"max_words": None}
+    assert new == old | {"format_version": 4, "word_limit": limit, "generate": generate}
 
 
 def test_a_checkpoint_opens(version_1):
