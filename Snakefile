@@ -57,3 +57,11 @@ include: "workflow/rules/targets.smk"
 
 onstart:
     execution.on_start()
+
+
+onsuccess:
+    execution.on_end()
+
+
+onerror:
+    execution.on_end()

@@ -36,8 +36,6 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     contenders: dict[str, Any] = {}
     for command, words in commands.items():
         racing = {name: partial(wait, *place, words) for name, place in places.items()}
-        if command == "run":  # with a target, it is Snakemake that answers
-            racing["snakemake"] = partial(wait, *places["ours"], ["run", "all"])
         runs = race(inputs, racing)
         if command == "search":  # the captions, and so their share of the scores, may differ between releases
             require(len({run.result.split("\t")[0] for run in runs.values()}) == 1, "another video is first")

@@ -2,12 +2,14 @@
 
 import os
 import socket
+from contextlib import suppress
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
 
+from lstm_ls.video import streams
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import probe
 from lstm_ls.video.requests import Span
@@ -99,6 +101,26 @@ def test_truncated_file_is_used_as_far_as_it_decodes(tmp_path, name):
     assert probe(Span(path)).duration == pytest.approx(n / 10, abs=0.11)
     assert sample(path, start=0, end=0.5).warning is None
     assert_refused(path, "past the end", start=5.5)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_a_read_error_midway_is_not_taken_for_a_truncated_file(tmp_path, monkeypatch, name):
+    path = write_video(tmp_path / name, np.random.default_rng(0).integers(0, 256, (300, 64, 64, 3), np.uint8))
+
+    def failing(*arguments, demux=streams.demux):
+        """After the first packet, the file's descriptors are those of a folder, so reading them fails."""
+        for packet in demux(*arguments):
+            yield packet
+            for number in range(3, 256):
+                with suppress(OSError):
+                    if os.path.samestat(os.fstat(number), path.stat()):
+                        os.dup2(folder, number)
+
+    folder = os.open(tmp_path, os.O_RDONLY)
+    monkeypatch.setattr(streams, "demux", failing)
+    with pytest.raises(Undecodable, match="it cannot be read"):
+        sample(path)
+    os.close(folder)
 
 
 def test_mp4_that_has_lost_its_index(tmp_path):

@@ -31,6 +31,8 @@ def probe(span, real=decoding.probe):
         threading.Event().wait()
     if span.path.stem == "die":
         os.kill(os.getpid(), signal.SIGKILL)
+    if span.path.stem == "crash":
+        os.kill(os.getpid(), signal.SIGSEGV)
     if span.path.stem == "raise":
         raise IndexError("no such stream")
     os.write(1, b"a codec's chatter\\n")
@@ -107,14 +109,21 @@ def test_a_clip_that_hangs_or_kills_its_child_costs_only_itself(clip, faulty, ch
     spans = [clip, faulty("hang"), clip, faulty("die"), faulty("raise"), clip]
     assert list(probe_clips(spans, workers=1, timeout=2)) == [
         Probe(3),
-        Failure("it took more than 2 s to decode (see decode_timeout)"),
+        Failure("it took more than 2 s to decode (see decode_timeout)", is_transient=True),
         Probe(3),
-        Failure("the decoder died on it (SIGKILL)"),
+        Failure("the decoder died on it (SIGKILL)", is_transient=True),
         Failure("it cannot be decoded (IndexError: no such stream)"),
         Probe(3),
     ]
     assert len(children) == 3
     assert all(child.returncode is not None for child in children)
+
+
+def test_an_absent_file_is_a_transient_failure_and_a_crash_is_not(faulty):
+    assert list(probe_clips([faulty("absent"), faulty("crash")], workers=1, timeout=60)) == [
+        Failure("it does not exist", is_transient=True),
+        Failure("the decoder died on it (SIGSEGV)", is_transient=False),
+    ]
 
 
 def test_a_child_that_dies_between_clips_is_replaced(clip, children):

@@ -95,8 +95,19 @@ def test_a_model_that_is_damaged_during_a_run_is_not_published(project):
         if stage == "publish":
             os.truncate(next(pathlib.Path().glob("work/custom/train/*/{WEIGHTS}")), 100)
     """)
+    whole = (project / "results/custom" / WEIGHTS).read_bytes()
     assert "model is damaged" in project.run(METRICS, "--forcerun", "publish", fails=True)
-    assert not (project / "results/custom/model").exists()
+    assert (project / "results/custom" / WEIGHTS).read_bytes() == whole
+
+
+def test_a_change_during_a_run_is_not_lost(project):
+    project.customise("""
+        if stage == "publish":
+            file = pathlib.Path("captions.csv")
+            file.write_text(file.read_text().replace("There is", "We do see"))
+    """)
+    project.run(METRICS, "--forcerun", "publish")
+    assert "catalog" in project.plan()
 
 
 def test_what_the_user_adds_to_the_results_is_no_damage(project):

@@ -169,7 +169,7 @@ def test_tensorboard_reads_the_curves(finished):
 def test_any_experiment_has_a_report(finished):
     assert "<title>brief on custom" in (finished / WORDS[1]).read_text()
     assert finished.plan(*WORDS, f"{RESULTS}/report.html") == {}
-    assert finished.plan(WORDS[1], *SHORT).keys() == {"generate", "score", "run_report"}
+    assert finished.plan(WORDS[1], *SHORT).keys() == {"generate", "score", "publish_run", "run_report"}
 
 
 def test_a_wheel_knows_its_commit(installed):

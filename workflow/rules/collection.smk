@@ -47,7 +47,7 @@ rule index:
         probed=indexed.steps("probe").probed,
         sources=indexed.steps("extract").stored,
     output:
-        folder=directory("results/{dataset}/index"),
+        folder=update(directory("results/{dataset}/index")),
     log: "work/{dataset}/selected/index.log"
     resources: **resources
     params: files=named_files

@@ -18,7 +18,7 @@ rule decode:
 rule extract:
     """Run a backbone, add its features to the store in cache_dir, and write a manifest."""
     input:
-        changes,  # stored features were lost
+        changes,  # stored features were lost, or a video that failed is to be tried again
         backbone=step("weights").description,
         probed=step("probe").probed,
         frames=step("decode").frames,

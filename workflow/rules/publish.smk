@@ -4,7 +4,7 @@ selected = Inputs(launch, "publish")
 rule publish:
     """Put the selected experiment's scores, config and best seed under results/, and add to its history/."""
     input:
-        selected.changes,  # to the selection, or damage to these copies
+        selected.changes,  # to the selection, or damage to these outputs
         scores=selected.step("score").scores,
         clip_scores=selected.step("score").clip_scores,
         usable=selected.step("score/usable").clips,
@@ -15,11 +15,11 @@ rule publish:
         ranker=selected.step("score/generate/rank").ranker,
         ranker_folds=selected.steps("score/generate/rank/train/fold").left_out,
     output:
-        metrics="results/{dataset}/metrics.json",
-        predictions="results/{dataset}/predictions.json",
-        clip_table="results/{dataset}/clips.csv",
-        saved_config="results/{dataset}/config.yaml",
-        model_folder=directory("results/{dataset}/model"),
+        metrics=update("results/{dataset}/metrics.json"),
+        predictions=update("results/{dataset}/predictions.json"),
+        clip_table=update("results/{dataset}/clips.csv"),
+        saved_config=update("results/{dataset}/config.yaml"),
+        model_folder=update(directory("results/{dataset}/model")),
     log: "work/{dataset}/selected/experiment.log"
     localrule: True
     params: files=named_files
@@ -29,9 +29,9 @@ rule publish:
 
 use rule publish as publish_run with:
     output:
-        metrics="results/{dataset}/runs/{experiment}/metrics.json",
-        predictions="results/{dataset}/runs/{experiment}/predictions.json",
-        clip_table="results/{dataset}/runs/{experiment}/clips.csv",
-        saved_config="results/{dataset}/runs/{experiment}/config.yaml",
-        model_folder=directory("results/{dataset}/runs/{experiment}/model"),
+        metrics=update("results/{dataset}/runs/{experiment}/metrics.json"),
+        predictions=update("results/{dataset}/runs/{experiment}/predictions.json"),
+        clip_table=update("results/{dataset}/runs/{experiment}/clips.csv"),
+        saved_config=update("results/{dataset}/runs/{experiment}/config.yaml"),
+        model_folder=update(directory("results/{dataset}/runs/{experiment}/model")),
     log: "work/{dataset}/selected/runs/{experiment}.log"

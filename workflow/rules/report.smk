@@ -4,7 +4,8 @@ shown = Inputs(launch, "report")
 rule report:
     """One page on the selected experiment. It also reads the videos, for its pictures."""
     input:
-        shown.changes,  # to the selection
+        shown.changes,  # to the selection, or damage to the page
+        shown.reported,
         clips=shown.step("score/catalog").clips,
         captions=shown.step("score/catalog").captions,
         lists=shown.steps("score/train/neighbours").lists,

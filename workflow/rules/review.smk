@@ -71,8 +71,8 @@ rule publish_review:
         learnt=learnt.step("learn").model_folder,
         judged=learnt.step("learn").verdict,
     output:
-        verdict="results/{dataset}/reviewed/verdict.json",
-        model_folder=directory("results/{dataset}/reviewed/model"),
+        verdict=update("results/{dataset}/reviewed/verdict.json"),
+        model_folder=update(directory("results/{dataset}/reviewed/model")),
     log: "work/{dataset}/selected/review.log"
     localrule: True
     params: files=named_files

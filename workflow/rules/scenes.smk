@@ -29,6 +29,7 @@ rule whisper:
 rule listen:
     """Write down the words that are said in each video, with their times."""
     input:
+        changes,  # a video that failed is to be tried again
         converted=step("whisper").converted,
         probed=step("probe").probed,
     output:

@@ -4,7 +4,7 @@ rows = Inputs(launch, "tabulate")
 rule tabulate:
     """A study's table, and the predictions and table of clips of each row and seed."""
     input:
-        rows.changes,  # to the study
+        rows.changes,  # to the study, or damage to these outputs
         captions=rows.step("score/catalog").captions,
         scores=rows.steps("score").scores,
         clip_scores=rows.steps("score").clip_scores,
@@ -12,10 +12,10 @@ rule tabulate:
         histories=rows.steps("score/train").history,
         sentences=rows.steps("score/train/vocabulary").sentences,
     output:
-        markdown="results/{dataset}/studies/{study}/table.md",
-        csv="results/{dataset}/studies/{study}/table.csv",
-        latex="results/{dataset}/studies/{study}/table.tex",
-        row_folders=directory("results/{dataset}/studies/{study}/rows"),
+        markdown=update("results/{dataset}/studies/{study}/table.md"),
+        csv=update("results/{dataset}/studies/{study}/table.csv"),
+        latex=update("results/{dataset}/studies/{study}/table.tex"),
+        row_folders=update(directory("results/{dataset}/studies/{study}/rows")),
     log: "work/{dataset}/selected/studies/{study}/table.log"
     localrule: True
     params: files=named_files

@@ -6,17 +6,13 @@ import os
 import re
 import shlex
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lstm_ls.cli.init import PROJECT_CONFIG
 from lstm_ls.cli.project import add_project_arguments, enter_project
 from lstm_ls.runtime.errors import UserError
-
-if TYPE_CHECKING:
-    from lstm_ls.workflow.idle import Verdict
 
 SLURM_PLUGIN = "snakemake_executor_plugin_slurm"
 PROFILE = re.compile(r"(--profile=)?(workflow/profiles/(?:slurm|generic))/?")
@@ -38,7 +34,6 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.config.files import workflow_folder
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.storage.digests import digest
-    from lstm_ls.workflow.idle import Verdict, is_plain
     from lstm_ls.workflow.remedies import COMMAND
     from lstm_ls.workflow.steps import LAUNCHES
 
@@ -68,8 +63,6 @@ def run(arguments: argparse.Namespace) -> int:
     cores = [] if any(PROFILE.fullmatch(word) for word in arguments.snakemake) else ["--cores", "all"]
     # The user's words come last, so that they win. Before them stands an option that takes a single value.
     ours = ["--configfile", str(merged), *cores, "--snakefile", str(workflow_folder() / "Snakefile")]
-    if not arguments.verbose and is_plain(words):
-        return _unless_idle(Verdict(settings), [*ours, *words])
     return _snakemake([*ours, *words, *["--verbose"] * (arguments.verbose > 1)], arguments.verbose > 0)
 
 
@@ -82,24 +75,6 @@ def as_typed(arguments: argparse.Namespace) -> list[str]:
     }
     given = (word for flag, values in options.items() for one in values if one for word in (flag, str(one)))
     return ["lstm-ls", "run", *arguments.snakemake, *given]
-
-
-def _unless_idle(verdict: "Verdict", words: list[str]) -> int:
-    if verdict.repeat():
-        return 0
-    from lstm_ls.workflow.terminal import idle
-
-    idle.clear()
-    if status := _snakemake(words, is_verbose=False):
-        return status
-    if not idle:
-        # Jobs ran, and files may have changed meanwhile. Snakemake is loaded now, and so plans quickly.
-        verdict.look()
-        with redirect_stdout(unseen := io.StringIO()), redirect_stderr(unseen):
-            _snakemake([*words, "--dry-run"], is_verbose=False)
-    if idle:
-        verdict.keep(idle[0])
-    return 0
 
 
 def _snakemake(words: list[str], is_verbose: bool) -> int:

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.databases import connect, create
+from lstm_ls.storage.digests import file_state
 
 REVIEWS = Path("reviews")
 SCHEMA = """
@@ -104,13 +105,10 @@ def last_id(file: Path) -> int:
     return int((rows and rows[0][0]) or 0)
 
 
-def state_of(file: Path) -> tuple[int, ...]:
+def state_of(file: Path) -> tuple[str, int] | None:
     """Changes when a decision is added, and when the file is replaced."""
     require_decisions(file)
-    if not file.exists():
-        return ()
-    status = file.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, last_id(file)
+    return (file_state(file), last_id(file)) if file.exists() else None
 
 
 def history(file: Path, until: int = 1 << 62) -> list[Decision]:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,11 +47,12 @@ def reverted_numbers(reviews: Path) -> list[str]:
 
 
 def read_versions(reviews: Path) -> list[Version]:
-    """The oldest first."""
+    """The oldest first. One whose record is damaged is passed over, so its decisions are judged again."""
     found = []
     for folder in _numbered(reviews):
-        record = read_document(folder / RECORD, "version")
-        found.append(Version(folder, record["base"], frozenset(record["learnt"]), record["verdict"]))
+        with suppress(UserError):
+            record = read_document(folder / RECORD, "version")
+            found.append(Version(folder, record["base"], frozenset(record["learnt"]), record["verdict"]))
     return found
 
 

@@ -9,8 +9,10 @@ import threading
 from queue import SimpleQueue
 from typing import Any
 
+import av
+
 from lstm_ls.runtime.cores import keep_freed_memory
-from lstm_ls.video.container import Undecodable
+from lstm_ls.video.container import Undecodable, Unreadable
 from lstm_ls.video.requests import Failure
 
 # Each function's module, which is loaded when it is first asked for.
@@ -52,11 +54,12 @@ def _answer(action: str, *arguments: object) -> object:
     try:
         return getattr(importlib.import_module(f"lstm_ls.video.{ACTIONS[action]}"), action)(*arguments)
     except Undecodable as error:
-        return Failure(str(error))
+        return Failure(str(error), is_transient=isinstance(error, Unreadable))
     except Exception as error:
         # PyAV meets odd files with errors of many kinds, and one clip must not cost the others.
         cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-        return Failure(f"it cannot be decoded ({cause})")
+        is_systems = isinstance(error, OSError | MemoryError) and not isinstance(error, av.FFmpegError)
+        return Failure(f"it cannot be decoded ({cause})", is_transient=is_systems)
 
 
 if __name__ == "__main__":

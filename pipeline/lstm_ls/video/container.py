@@ -1,5 +1,7 @@
 """Opening a file as a local video, and as nothing else."""
 
+import errno
+import io
 import os
 import stat
 from collections.abc import Iterator
@@ -10,6 +12,8 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
+
+from lstm_ls.video.requests import unreadable
 
 # The limit is on a frame's area, so a panorama may be wider than this.
 MAX_SIDE = 8192
@@ -29,6 +33,31 @@ PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition
 
 class Undecodable(Exception):
     """The message is a `Failure`'s reason."""
+
+
+class Unreadable(Undecodable):
+    """The system did not deliver the file's bytes, so the video itself may be sound."""
+
+
+class _Source(io.FileIO):
+    """A file that FFmpeg reads. It keeps a read error, which FFmpeg would take for damage or for the end."""
+
+    error: OSError | None = None
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        try:
+            return super().read(size)
+        except OSError as error:
+            self.error = error
+            return b""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        try:
+            return super().seek(offset, whence)
+        except OSError as error:
+            if error.errno != errno.EINVAL:  # a damaged index may point anywhere
+                self.error = error
+            return -errno.EINVAL
 
 
 @contextmanager
@@ -81,21 +110,34 @@ def _decoder_options() -> dict[str, str]:
     return {"max_pixels": str((MAX_SIDE + 128) * MAX_SIDE)}
 
 
-def _open(path: Path, options: dict[str, str]) -> InputContainer:
+@contextmanager
+def _open(path: Path, options: dict[str, str]) -> Iterator[InputContainer]:
+    """On leaving, a read error is raised in place of whatever came of the bytes before it."""
+    with _source(path) as source:
+        try:
+            with _demuxer(source, options) as container:
+                yield container
+        finally:
+            if source.error:
+                raise Unreadable(unreadable(source.error)) from None
+
+
+def _source(path: Path) -> _Source:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise Undecodable("it is a folder" if path.is_dir() else "it is not a regular file")
         if not status.st_size:
             raise Undecodable("it is empty")
-        path.open("rb").close()
-    except FileNotFoundError:
-        raise Undecodable("it does not exist") from None
-    except OSError as error:
-        raise Undecodable(f"it cannot be read ({error.strerror})") from None
-    try:
         # A leading slash keeps a name such as "data:1.mp4" from being taken for a URL.
-        return av.open(str(path.absolute()), options=OPTIONS | options, metadata_errors="ignore")
+        return _Source(str(path.absolute()))
+    except OSError as error:
+        raise Unreadable(unreadable(error)) from None
+
+
+def _demuxer(source: _Source, options: dict[str, str]) -> InputContainer:
+    try:
+        return av.open(source, "r", options=OPTIONS | options, metadata_errors="ignore")
     except av.FFmpegError:
         raise Undecodable(
             "it is not a video in a supported format, or it was cut short, or its header is damaged"

@@ -12,7 +12,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from lstm_ls.video import reader, streams
-from lstm_ls.video.container import Undecodable
+from lstm_ls.video.container import Undecodable, Unreadable
 from lstm_ls.video.pixels import to_pixels
 from lstm_ls.video.reader import Video
 from lstm_ls.video.requests import PAST_THE_END, Frames, Geometry, Probe, Sampling, Span
@@ -72,7 +72,7 @@ def _sampled(video: Video, start: float, end: float, sampling: Sampling, geometr
     if not np.array_equal(correct, chosen):
         pixels, again = _in_one_pass(video, start, end, correct, geometry, Damage())
         if len(again) != len(durations):
-            raise Undecodable("it changed while it was being read")
+            raise Unreadable("it changed while it was being read")
     return Frames(pixels, _warning(damage))
 
 

@@ -81,7 +81,7 @@ def described(path: Path, most_held: int = 0) -> Iterator[Video]:
             area=first.content.frame.width * first.content.frame.height,
             format=container.format.name,
             decoding_times=streams.has_decoding_times(container, stream),
-            version=(status.st_size, status.st_mtime_ns),
+            version=(status.st_size, status.st_mtime_ns, status.st_ctime_ns),
             held=(container, stream, held) if is_whole else None,
         )
 

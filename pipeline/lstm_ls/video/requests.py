@@ -41,9 +41,13 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a clip cannot be used: a short clause, to which the caller adds the clip's name."""
+    """Why a clip cannot be used: a short clause, to which the caller adds the clip's name.
+
+    It is transient if another try may succeed with the same file: the cause was the drive or the machine.
+    """
 
     reason: str
+    is_transient: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,17 @@ class Frames:
 
     pixels: "np.ndarray"
     warning: str | None = None
+
+
+def timed_out(seconds: float) -> str:
+    """The reason of a clip that reached this time limit."""
+    return f"it took more than {seconds:g} s to decode (see decode_timeout)"
+
+
+def unreadable(error: OSError) -> str:
+    """The reason of a clip whose file the system could not read."""
+    is_absent = isinstance(error, FileNotFoundError)
+    return "it does not exist" if is_absent else f"it cannot be read ({error.strerror})"
 
 
 def lies_beyond(span: Span, outcome: Probe | Failure) -> bool:

@@ -20,7 +20,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.video.requests import Failure
+from lstm_ls.video.requests import Failure, timed_out
 
 # -P keeps a file such as random.py in the user's folder from replacing a library.
 COMMAND = (sys.executable, "-P", "-m", "lstm_ls.video.child")
@@ -28,13 +28,18 @@ COMMAND = (sys.executable, "-P", "-m", "lstm_ls.video.child")
 START_SECONDS = 600
 # For each child, so that they stay busy while one has a slow clip, and while the caller uses the results.
 CLIPS_AHEAD = 4
+# How a child ends when a file crashes FFmpeg. Any other end, such as for lack of memory, is not its fault.
+CRASHES = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
 
 Request = tuple[object, ...]  # the name of one of the child's actions, and its arguments
 Tasks = SimpleQueue[tuple[Future[Any], Request] | None]
 
 
 class Lost(Exception):
-    """A child that will not answer. The message is a `Failure`'s reason."""
+    """A child that will not answer."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
 
 
 class Decoder:
@@ -52,7 +57,7 @@ class Decoder:
         try:
             return _exchange(child, request, self._timeout)
         except Lost as error:
-            return Failure(str(error))
+            return error.failure
         except BaseException:
             self.close()  # the rest of its answer would be taken for the next
             raise
@@ -150,13 +155,14 @@ def _exchange(child: subprocess.Popen[bytes], request: Request, timeout: float) 
         # The timer still runs, so this wait ends even if the child has only closed its pipes.
         status = child.wait()
         if not late.is_set():
-            raise Lost(f"the decoder died on it ({_describe(status)})") from None
+            end = _describe(status)
+            raise Lost(Failure(f"the decoder died on it ({end})", is_transient=end not in CRASHES)) from None
     finally:
         timer.cancel()
         timer.join()
     if late.is_set():
         child.wait()
-        raise Lost(f"it took more than {timeout:g} s to decode (see decode_timeout)")
+        raise Lost(Failure(timed_out(timeout), is_transient=True))
     return answer
 
 

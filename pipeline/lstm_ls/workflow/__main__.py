@@ -11,6 +11,7 @@ import time
 import traceback
 import uuid
 from collections import defaultdict
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,11 @@ import psutil
 
 from lstm_ls.runtime import gpus
 from lstm_ls.runtime.cores import peak_megabytes, usable_cores, wait_briefly
-from lstm_ls.runtime.errors import UserError, explain
+from lstm_ls.runtime.errors import UserError, explain, listing
 from lstm_ls.runtime.progress import Bar
 from lstm_ls.storage.atomic import remove_drafts, write_text
 from lstm_ls.storage.documents import write_document
-from lstm_ls.workflow import changes, locks, logs
+from lstm_ls.workflow import changes, locks, logs, published, retries
 from lstm_ls.workflow.jobs import Files, Job
 from lstm_ls.workflow.plan import Plan
 from lstm_ls.workflow.steps import STAGES
@@ -89,10 +90,15 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
         remove_drafts(output)
     # The digest of a user's own code serves only the key.
     settings = {name: value for name, value in step.settings.items() if name != "code"}
-    started = time.monotonic()
-    run(Job(plan, step, shard, threads), **settings | inputs | outputs)
+    job, started = Job(plan, step, shard, threads), time.monotonic()
+    with nullcontext() if stage in STAGES else published.replacing(step, outputs.values()):
+        run(job, **settings | inputs | outputs)
     seconds, megabytes = time.monotonic() - started, peak_megabytes()
     logger.debug("Done in %.2f s on %d threads. The largest process took %d MB.", seconds, threads, megabytes)
+    if shard:
+        retries.record(step, shard, job.transient_failures)
+    if failed := [f"{path}: {reason}" for path, reason in job.transient_failures.items()]:
+        logger.warning("%d videos could not be read this time:\n%s", len(failed), listing(failed, 5))
     if stage in STAGES:
         write_text(changes.mark(step, shard, "seconds"), f"{seconds:.2f}")
         changes.mark(step, shard, "redo").unlink(missing_ok=True)

@@ -6,7 +6,9 @@ so a dry run or a refused one changes nothing.
 """
 
 import json
+import logging
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -18,24 +20,24 @@ from safetensors import SafetensorError, safe_open
 from lstm_ls.model.folder import RANKER, read_card
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import write_text
-from lstm_ls.storage.digests import digest, file_digest
+from lstm_ls.storage.digests import digest, file_digest, file_state
 from lstm_ls.workflow.steps import LAUNCHES, STAGES, WORK, Step
 
+logger = logging.getLogger(__name__)
+
 PACKAGE = Path(__file__).resolve().parents[1]
-# Below these limits files are compared by content, so that saving one unchanged reruns nothing.
-HASHED_FILES = 200
-HASHED_BYTES = 32 << 20
+CLOCK_TICK = 0.05  # seconds within which a second write may leave a file's times as they are
+LONG_READ = 2 << 30  # bytes, after which the wait is explained
 SEAL = ".ranker.sha256"
 LONG_AGO = 400_000_000  # 1982: every file system can store it
 
 
 def files_signature(paths: Iterable[Path]) -> str:
-    """Of files, and of those in folders whose own names have no leading dot. Absence is a state too."""
+    """A hash of the names and bytes of files, and of those in folders whose own names have no leading dot."""
     files = [file for path in paths for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])]
-    states = {file: file.stat() for file in files if file.is_file()}
-    if len(states) <= HASHED_FILES and sum(state.st_size for state in states.values()) <= HASHED_BYTES:
-        return digest([(str(file), file_digest(file)) for file in states if os.access(file, os.R_OK)])
-    return digest([(str(file), state.st_size, state.st_mtime_ns) for file, state in states.items()])
+    files = [file for file in files if file.is_file() and os.access(file, os.R_OK)]
+    with remembered_digests(files[0].parent if files else Path()) as sha256:
+        return digest([(str(file), sha256(file)) for file in files])
 
 
 def mark(step: Step, shard: str | None, kind: str) -> Path:
@@ -105,14 +107,6 @@ def is_damaged_ranker(ranker: Path) -> bool:
         return True
 
 
-def is_cut_short(file: Path) -> bool:
-    """Of a JSON file that is there."""
-    try:
-        return file.exists() and json.loads(file.read_bytes()) is None
-    except ValueError:
-        return True
-
-
 @contextmanager
 def remembered_digests(folder: Path) -> Iterator[Callable[[Path], str]]:
     """`file_digest`, which reads a file of this folder only once for each state of it."""
@@ -120,20 +114,28 @@ def remembered_digests(folder: Path) -> Iterator[Callable[[Path], str]]:
     known: dict[str, Any] = {}
     with suppress(OSError, ValueError):
         known = json.loads(memo.read_bytes())
-    before = dict(known)
+    before, read = dict(known), 0
 
     def sha256(file: Path) -> str:
-        status = file.stat()
-        state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        if known.get(str(file), [])[1:] != state:
-            known[str(file)] = [file_digest(file), *state]
-        return str(known[str(file)][0])
+        nonlocal read
+        state, status = file_state(file), file.stat()
+        if known.get(str(file), [])[1:] == [state]:
+            return str(known[str(file)][0])
+        if read < LONG_READ <= read + status.st_size:
+            logger.warning("Reading the files in %s once, to see whether they have changed.", folder)
+        read += status.st_size
+        is_settled = abs(time.time() - status.st_ctime) > CLOCK_TICK
+        found = file_digest(file)
+        if is_settled:
+            known[str(file)] = [found, state]
+        return found
 
     try:
         yield sha256
     finally:
         if known != before:
-            write_text(memo, json.dumps(known))
+            with suppress(OSError):  # the project may be read-only
+                write_text(memo, json.dumps(known))
 
 
 @cache

@@ -21,20 +21,22 @@ from snakemake.settings.types import DeploymentMethod
 from lstm_ls.config.files import workflow_folder
 from lstm_ls.runtime.errors import UserError, plain_errors
 from lstm_ls.runtime.gpus import visible_gpus
-from lstm_ls.storage.atomic import write_text
-from lstm_ls.workflow.changes import PACKAGE
+from lstm_ls.storage.atomic import remove, write_text
+from lstm_ls.workflow.changes import PACKAGE, mark, recorded
 from lstm_ls.workflow.estimates import LEAST, estimate, frames_mb
 from lstm_ls.workflow.launch import Launch, Wildcards
 from lstm_ls.workflow.locks import ON_NODE, PARENT, join_run, note_cluster
 from lstm_ls.workflow.misnamed import no_such_targets
 from lstm_ls.workflow.plan import FROZEN_CONFIG
 from lstm_ls.workflow.preflight import is_a_result
+from lstm_ls.workflow.published import remove_outdated_index
 from lstm_ls.workflow.steps import LAUNCHES, STAGES
 from lstm_ls.workflow.terminal import Terminal
 
 PYTHON = "LSTM_LS_PYTHON"  # the environment variable with the generic profile's interpreter
 IMAGE = "LSTM_LS_IMAGE"  # the one with the container for Snakemake's Apptainer mode
 CODE = LAUNCHES / "code"
+BACKUPS = Path(".snakemake/backups")  # of outputs that are marked `update`, while their jobs run
 PLAIN_GPU_TYPE = re.compile(r"[A-Za-z0-9_.]+")  # all that Slurm's plugin takes as a `gpu_model`
 RESOURCES = (
     *("scratch_mb", "gpu", "mem_mb", "runtime"),
@@ -112,6 +114,7 @@ class Execution:
             self.launch.accept_changes()
         else:
             self._require_readiness()
+            self._prepare_jobs()
             if self.is_deployed:
                 _link_code()
             if self.image:
@@ -122,6 +125,22 @@ class Execution:
             # Snakemake has no option for this.
             write_text(empty := LAUNCHES / "empty.yaml", "{}\n")
             self.workflow.config_settings.configfiles = [empty.absolute()]
+
+    @plain_errors()
+    def on_end(self) -> None:
+        """Remove each index that an up-to-date table has outdated. No job can be writing one now."""
+        for result in self.launch.wanted:
+            is_current = recorded(result, None) == self.launch.plan.signature(result, None)
+            if result.stage == "publish_captions" and is_current:
+                remove_outdated_index(result.dataset)
+
+    def _prepare_jobs(self) -> None:
+        for job in self.workflow.dag.needrun_jobs():
+            if job.rule.name == "probe" and self.workflow.dag.reason(job).forced:
+                step = self.launch.plan.step(job.wildcards.dataset, job.wildcards.key)
+                write_text(mark(step, job.wildcards.shard, "forced"), "")  # it then hashes every file anew
+            for output in job.output:
+                remove(BACKUPS / output)  # Snakemake fails on a folder that a killed run left there
 
     def _name_nearest_targets(self, record: logging.LogRecord) -> bool:
         """Snakemake tells a Snakefile its targets only after reading it, so its own error is reworded."""

@@ -13,12 +13,12 @@ from lstm_ls.data.locate import caption_files
 from lstm_ls.data.times import Cut, cut_of
 from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.storage.digests import digest
+from lstm_ls.storage.digests import digest, file_state
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.video.files import find_videos
-from lstm_ls.workflow.changes import files_signature, recorded, remembered_digests
+from lstm_ls.workflow.changes import files_signature, remembered_digests
 from lstm_ls.workflow.graph import CUT_SETTINGS, probe_step
-from lstm_ls.workflow.mended import READERS, without_edition
+from lstm_ls.workflow.mended import READERS
 from lstm_ls.workflow.steps import LAUNCHES, Step, shard_names
 
 
@@ -27,7 +27,7 @@ class Item(NamedTuple):
     start: float | None
     end: float | None
     size: int
-    modified: int
+    modified: int  # with `size`, it tells versions of the file apart: see `_by_content`
 
 
 class Probed(NamedTuple):
@@ -43,6 +43,7 @@ class Probed(NamedTuple):
     failed_key: str | None = None  # what its key would be, were it decodable
     place: str | None = None  # by which reviews know it, where that is not its key
     is_beyond: bool = False  # a cut that lies far past the end of its video
+    state: str | None = None  # the `file_state` in which its file was hashed
 
     @property
     def item(self) -> Item:
@@ -68,29 +69,30 @@ def take_inventory(name: str, dataset: Dataset) -> dict[str, list[Item]]:
         shards[shard] += [Item(video, *cut, size, modified) for cut in cuts.get(video, [(None, None)])]
     if not files or not dataset.video_folder:
         return shards
-    probe = probe_step(name, dataset)
-    records = {shard: without_edition(recorded(probe.one("inventory"), shard)) for shard in shards}
-    if all(records[shard] == digest(items) for shard, items in shards.items()):
-        return shards
-    return _untouched(shards, dataset.video_folder, probe)
+    return _by_content(shards, dataset.video_folder, probe_step(name, dataset))
 
 
-def _untouched(shards: dict[str, list[Item]], folder: Path, probe: Step) -> dict[str, list[Item]]:
-    """A file that has the bytes that were probed keeps the time that it had then, so nothing runs again."""
-    known: dict[Item, Probed] = {}
+def _by_content(shards: dict[str, list[Item]], folder: Path, probe: Step) -> dict[str, list[Item]]:
+    """The items, with times that follow their files' bytes.
+
+    A file that has the bytes that were probed keeps the time that it had then, so nothing runs again. One
+    that has other bytes gets a later time, even if its own was put back.
+    """
+    known: dict[tuple[object, ...], Probed] = {}
     for memo in sorted(probe.folder.glob(".*.memo"), key=os.path.getmtime):
         with suppress(UserError):
-            known |= {one.item._replace(modified=0): one for one in read_probed(memo)}
+            known |= {(one.video, one.start, one.end, one.size): one for one in read_probed(memo)}
 
     def settled(item: Item) -> Item:
-        if (then := known.get(item._replace(modified=0))) and then.item != item:
-            with suppress(OSError):
-                if clip_key(sha256(folder / item.video), item.start, item.end) in (
-                    then.place or then.key,
-                    then.failed_key,
-                ):
-                    return then.item
-        return item
+        then, file = known.get((item.video, item.start, item.end, item.size)), folder / item.video
+        if then is None or (key := then.place or then.key or then.failed_key) is None:
+            return item
+        try:
+            if file_state(file) == then.state or clip_key(sha256(file), item.start, item.end) == key:
+                return then.item
+            return item._replace(modified=max(file.stat().st_ctime_ns, then.modified + 1))
+        except OSError:
+            return item
 
     with remembered_digests(folder) as sha256:
         return {shard: list(map(settled, items)) for shard, items in shards.items()}

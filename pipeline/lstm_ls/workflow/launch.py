@@ -13,7 +13,7 @@ from lstm_ls.model.folder import RANKER
 from lstm_ls.runtime.errors import UserError, listing, plain_errors
 from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.digests import digest
-from lstm_ls.workflow import changes
+from lstm_ls.workflow import changes, published, retries
 from lstm_ls.workflow.graph import extract_step
 from lstm_ls.workflow.plan import COLLECTION_RESULTS, FROZEN_CONFIG, Plan
 from lstm_ls.workflow.preflight import check_result
@@ -108,31 +108,30 @@ class Launch:
         if not self.is_main:
             return False
         if step.stage not in STAGES:
-            return changes.recorded(step, None) != self.plan.signature(step, None) or self._is_damaged(step)
+            is_selected = changes.recorded(step, None) == self.plan.signature(step, None)
+            return not (is_selected and published.is_intact(step))
         shard = shard if STAGES[step.stage].sharded else None
         return (
             step.stage == "fetch"  # it is asked for only while the data is absent
             or changes.mark(step, shard, "redo").exists()
             or changes.recorded(step, shard) not in (None, self.plan.signature(step, shard))
+            or (shard is not None and retries.is_due(step, shard, self.plan.config.decode_timeout))
             or self._is_damaged(step)
         )
 
     def _is_damaged(self, step: Step) -> bool:
         if step.stage == "rank":
             return changes.is_damaged_ranker(step.folder / RANKER)
-        copies = (step.folder / name for name in ("metrics.json", "predictions.json"))
-        if step.stage == "publish" and any(map(changes.is_cut_short, copies)):
-            return True
-        has_model = step.stage in ("train", "adopt", "assemble", "learn", "publish")
+        has_model = step.stage in ("train", "adopt", "assemble", "learn")
         return has_model and changes.is_damaged(step.folder / "model")
 
 
 class Survey(Launch):
-    """A launch with no rules, which only finds the results that targets lead to. It writes nothing."""
+    """A launch with no rules, by which `lstm-ls doctor` finds the results that targets lead to."""
 
     def __init__(self, user_config: Mapping[str, Any]) -> None:
         self.user_config, self.is_main, self.plan = user_config, True, Plan(load_config(user_config))
-        self.asked, self.result, self.staleness = [], cache(self._result), {}
+        self.asked, self.result = [], cache(self._result)
 
     def files(self, step: Step, shard: str | None = None, name: str | None = None) -> list[str]:
         return [str(step.folder)]
@@ -168,6 +167,10 @@ class Inputs:
         if launch.is_stale(step, wildcards.get("shard")):
             return [os.path.relpath(launch.novelty.name)]
         return [str(changes.record_path(step, None))] if self._stage and launch.is_main else []
+
+    def reported(self, wildcards: Wildcards) -> str:
+        """The result that a report lies beside. It is published first, so that both are of one run."""
+        return str(self._own(wildcards).folder / ("table.md" if wildcards.get("study") else "metrics.json"))
 
     def download(self, wildcards: Wildcards) -> list[str]:
         fetch = self._launch.plan.pending_fetch(self._own(wildcards))

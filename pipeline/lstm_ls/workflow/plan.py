@@ -149,9 +149,10 @@ class Plan:
             case "publish_captions":
                 keys = [one.key for one in step.needs[1:]]
                 decided = [digest(list(found.values()))] if (found := self.decisions(step.dataset)) else []
-                return " ".join([*keys, str(dataset.shards), *decided])
+                return " ".join([*keys, str(dataset.shards), self.videos_signature(step.dataset), *decided])
             case "index" | "publish_review":
-                return " ".join([*(one.key for one in step.needs), str(dataset.shards)])
+                videos = self.videos_signature(step.dataset)
+                return " ".join([*(one.key for one in step.needs), str(dataset.shards), videos])
             case "match":
                 return digest(sorted(set(map(content_of, self.decisions(step.dataset)))))
             case "learn":

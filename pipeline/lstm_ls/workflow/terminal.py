@@ -19,17 +19,16 @@ from typing import Any
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from lstm_ls.workflow import logs
-from lstm_ls.workflow.idle import NOTHING
 from lstm_ls.workflow.launch import Launch
 from lstm_ls.workflow.summary import summary
 
 BRIEF = "LSTM_LS_BRIEF"  # the environment variable that keeps Snakemake's own log from the screen
 TICK_SECONDS = 0.5
 LINE_SECONDS = 30.0  # the least between two lines of one stage's progress, where they cannot be redrawn
+NOTHING = "Nothing to be done."
 INTERRUPTED = "Interrupted. What was finished is kept, and the same command will resume."
 
 interrupted = threading.Event()
-idle: list[Launch] = []  # the launches for which Snakemake has found nothing to do
 
 
 @dataclass
@@ -94,7 +93,6 @@ class Terminal(logging.Handler):
             threading.Thread(target=self._follow, daemon=True).start()
         elif str(record.msg).startswith("Nothing to be done"):
             self._is_done = True
-            idle.append(self.launch)
             if self.is_brief:
                 self._say(NOTHING)
         elif self.is_dry:

@@ -4,11 +4,15 @@ It takes the `Job`, its step's settings, and the inputs and outputs that its rul
 absent for a job takes the parameter's default.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from lstm_ls.config.settings import Config, Dataset
-from lstm_ls.video.requests import Span
+from lstm_ls.video.clips import ask_of_clips
+from lstm_ls.video.requests import Failure, Span
+from lstm_ls.workflow.changes import mark
 from lstm_ls.workflow.inventory import Probed
 from lstm_ls.workflow.plan import Plan
 from lstm_ls.workflow.steps import Step
@@ -22,6 +26,7 @@ class Job:
     step: Step
     shard: str | None
     threads: int
+    transient_failures: dict[str, str] = field(default_factory=dict)  # reasons by path, for `retries.py`
 
     @property
     def config(self) -> Config:
@@ -33,6 +38,21 @@ class Job:
 
     def span(self, item: Probed) -> Span:
         return Span(Path(self.dataset.video_folder or "", item.video), item.start, item.end)
+
+    def ask(self, action: str, spans: Sequence[Span], *arguments: object, workers: int = 0) -> Iterator[Any]:
+        """`ask_of_clips`, by default on all the job's threads. Each failure goes to `note_failure`."""
+        workers, timeout = workers or self.threads, self.config.decode_timeout
+        answers = ask_of_clips(action, spans, *arguments, workers=workers, timeout=timeout)
+        for span, answer in zip(spans, answers, strict=True):
+            if isinstance(answer, Failure):
+                self.note_failure(span, answer)
+            yield answer
+
+    def note_failure(self, span: Span, failure: Failure) -> None:
+        """Have a later run repeat this job, if the failure is transient."""
+        if failure.is_transient:
+            self.transient_failures[str(span.path)] = failure.reason
+            mark(self.step, self.shard, "redo").touch()  # in case a kill comes before they are recorded
 
 
 class Files(tuple[Path, ...]):

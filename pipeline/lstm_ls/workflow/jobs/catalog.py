@@ -137,8 +137,6 @@ def usable(
         if found:
             lines = [f"{clip}: {text}" for clip, text in found.items()]
             logger.warning("%d clips %s (metrics.json lists all):\n%s", len(found), what, listing(lines, 5))
-    if any("cannot be decoded" in text for text in problems.values()):
-        logger.warning("To try those videos again, as after raising decode_timeout, add --forcerun probe.")
     write_table(clips, "usable", kept)
     write_document(left_out, "left_out", {"left_out": dict(sorted(problems.items())), "warnings": warnings})
 

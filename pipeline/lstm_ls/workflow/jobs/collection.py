@@ -96,6 +96,7 @@ def publish_captions(
     scenes: Path,
 ) -> None:
     found, decisions = read_scenes(probed, shards), job.plan.decisions(job.step.dataset)
+    _require_a_video([(scene.video, scene.error) for scene in found])
     given = given_captions(found, clips, captions) if clips and captions else {}
     found = [one._replace(caption=given[one[:3]][0], by=FILE) if one[:3] in given else one for one in found]
     found = list(_with_speech(found, heard))
@@ -120,7 +121,9 @@ def index(job: Job, backbone: Path, probed: Files, sources: Files, folder: Path)
     from lstm_ls.collection.nearest import write_index
 
     manifest = read_manifest(job, sources)
-    lacking = {item.key for item in read_probed(*probed) if item.key} - manifest.problems.keys()
+    items = read_probed(*probed)
+    lacking = {item.key for item in items if item.key} - manifest.problems.keys()
+    _require_a_video([(one.video, manifest.problems.get(one.key or "", one.problem)) for one in items])
 
     def vectors() -> Iterator[tuple[int, np.ndarray]]:
         for entry in (one for path in manifest.stores for one in store.read_keys(path, frozenset(lacking))):
@@ -184,6 +187,16 @@ def _count_changes(before: Sequence[Scene], after: Sequence[Scene]) -> None:
     kept = [scene for scene in after if scene.by == MODEL and scene.place in old]
     if changed := sum(scene.caption != old[scene.place] for scene in kept):
         logger.info("%d of the model's %d captions have changed.", changed, len(kept))
+
+
+def _require_a_video(errors: Sequence[tuple[str, str | None]]) -> None:
+    """Fail a job that would publish only errors. It takes each scene's video, and its error or None."""
+    if all(error for _, error in errors):
+        lines = [f"{video}: {error}" for video, error in dict(errors).items()]
+        raise UserError(
+            f"Every video failed, so the results are left as they were:\n{listing(lines, 5)}\n"
+            "Check the videos and their drive, and run the same command again."
+        )
 
 
 def _made_of(job: Job) -> dict[str, str]:

@@ -13,7 +13,7 @@ from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.video.clips import Failure, decode_clips
-from lstm_ls.video.requests import Span
+from lstm_ls.video.requests import Span, timed_out
 from lstm_ls.workflow.inventory import read_probed
 from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.files import (
@@ -41,11 +41,11 @@ def decode(job: Job, backbone: Path, probed: Path, frames: Path) -> None:
     # This job cannot tell which device extraction will get. That job decodes what its own store lacks.
     done = store.index(partial, *(job.config.feature_stores / name for name in store_names(description)))
     spans = {key: span for key, span in _spans(job, probed).items() if key not in done}
-    problems: dict[str, str] = {}
+    failures: dict[str, Failure] = {}
     limit = 1e9 * job.config.scratch_gb
 
     with (
-        closing(_decoded(job, description, spans, problems)) as entries,
+        closing(_decoded(job, description, spans, failures)) as entries,
         progress_bar("decode", len(spans), "clip") as progress,
     ):
         for batch in store.batches(entries, limit / LEAST_SEGMENTS):
@@ -54,7 +54,10 @@ def decode(job: Job, backbone: Path, probed: Path, frames: Path) -> None:
                 break
             store.write_segment(partial, batch)
             progress.update(len(batch))
-    write_document(partial / "problems.json", "problems", {"problems": problems})
+    # Extraction tries the other transient failures again, but does not keep a GPU waiting for a timeout.
+    late = [key for key, one in failures.items() if one.reason == timed_out(job.config.decode_timeout)]
+    problems = {key: one.reason for key, one in failures.items() if key in late or not one.is_transient}
+    write_document(partial / "problems.json", "problems", {"problems": problems, "timed_out": late})
     remove(frames)
     partial.replace(frames)
 
@@ -62,12 +65,17 @@ def decode(job: Job, backbone: Path, probed: Path, frames: Path) -> None:
 def extract(job: Job, backbone: Path, probed: Path, frames: Path, stored: Path) -> None:
     description, device = read_description(backbone), device_type(job.config.device)
     features = job.config.feature_stores / store_name(description, device)
-    problems = read_document(frames / "problems.json", "problems")["problems"]
+    decoded = read_document(frames / "problems.json", "problems")
+    late = decoded.get("timed_out", ())
+    failures = {key: Failure(text, is_transient=key in late) for key, text in decoded["problems"].items()}
     spans, places = _spans(job, probed), store.index(features)
-    if new := {key: span for key, span in spans.items() if key not in places and key not in problems}:
-        entries = _frames(job, description, frames, new, problems)
+    if new := {key: span for key, span in spans.items() if key not in places and key not in failures}:
+        entries = _frames(job, description, frames, new, failures)
         store.append(features, _features(job, description, device, entries, len(new)))
         places = store.index(features)
+    for key in failures.keys() & spans.keys():
+        job.note_failure(spans[key], failures[key])
+    problems = {key: failure.reason for key, failure in failures.items()}
     # Snakemake deletes the folder only if it lives to see this job end.
     for path in (*frames.glob("*.zarr"), frames / CLAIM):
         remove(path)
@@ -81,9 +89,9 @@ def _spans(job: Job, probed: Path) -> dict[str, Span]:
 
 
 def _decoded(
-    job: Job, description: Description, spans: Mapping[str, Span], problems: dict[str, str]
+    job: Job, description: Description, spans: Mapping[str, Span], failures: dict[str, Failure]
 ) -> Generator[store.Entry, None, None]:
-    """A clip that fails is added to `problems`."""
+    """A clip that fails is added to `failures`."""
     found = decode_clips(
         list(spans.values()),
         description.sampling,
@@ -95,15 +103,15 @@ def _decoded(
     with closing(found):
         for key, frames in zip(spans, found, strict=True):
             if isinstance(frames, Failure):
-                problems[key] = frames.reason
+                failures[key] = frames
             else:
                 yield store.Entry(key, frames.pixels, frames.warning)
 
 
 def _frames(
-    job: Job, description: Description, frames: Path, spans: Mapping[str, Span], problems: dict[str, str]
+    job: Job, description: Description, frames: Path, spans: Mapping[str, Span], failures: dict[str, Failure]
 ) -> Iterator[store.Entry]:
-    """Those that found no room in the scratch space, or were damaged there, are decoded here."""
+    """The frames of these clips. Any that the scratch space lacks, or holds damaged, are decoded here."""
     lacking = dict(spans)
     for entry in store.read_keys(frames, spans):
         del lacking[entry.key]
@@ -112,7 +120,7 @@ def _frames(
     for first in range(0, len(keys), count):
         # All at once, so that the decoders and the backbone take turns on the job's cores.
         yield from list(
-            _decoded(job, description, {key: spans[key] for key in keys[first : first + count]}, problems)
+            _decoded(job, description, {key: spans[key] for key in keys[first : first + count]}, failures)
         )
 
 

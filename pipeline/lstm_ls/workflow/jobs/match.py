@@ -75,7 +75,10 @@ def _fingerprints(job: Job, items: Sequence[Probed]) -> dict[Probed, Fingerprint
 
     def take(keys: list[str]) -> Iterator[tuple[float, str] | Failure]:
         some = [spans[key] for key in keys]
-        for one in take_fingerprints(some, workers=job.threads, timeout=job.config.decode_timeout):
+        taken = take_fingerprints(some, workers=job.threads, timeout=job.config.decode_timeout)
+        for span, one in zip(some, taken, strict=True):
+            if isinstance(one, Failure):
+                job.note_failure(span, one)
             yield one if isinstance(one, Failure) else (one.duration, one.pixels.hex())
 
     found = remembered(job.config.cache_dir / "fingerprints" / str(STAGES["match"].version), spans, take)

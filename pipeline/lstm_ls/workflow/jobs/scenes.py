@@ -13,7 +13,7 @@ from lstm_ls.config.settings import Scenes, Speech
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document
-from lstm_ls.video.clips import Failure, ask_of_clips
+from lstm_ls.video.clips import Failure
 from lstm_ls.video.requests import Span
 from lstm_ls.video.scenes import ALL_BLACK, WINDOW, Times, around, duration_of, scenes_of, windows
 from lstm_ls.workflow.inventory import Probed, read_probed
@@ -31,7 +31,7 @@ def scenes(job: Job, settings: Scenes, videos: Path, probed: Path) -> None:
     if settings.detector:
         store = job.config.cache_dir / "cuts" / digest([detector, STAGES["scenes"].version])
         marks = _by_windows(
-            job, store, items, durations, WINDOW, lambda some: _ask(job, "marks", some, *detector)
+            job, store, items, durations, WINDOW, lambda some: job.ask("marks", some, *detector)
         )
 
     def divided(item: Probed) -> Iterator[Probed]:
@@ -73,7 +73,7 @@ def listen(job: Job, converted: Path, probed: Path, words: Path) -> None:
             Span(one.path, max(0, (one.start or 0) - speech.MARGIN), (one.end or 0) + speech.MARGIN)
             for one in spans
         ]
-        sounds = ask_of_clips("sound", wider, speech.RATE, workers=1, timeout=job.config.decode_timeout)
+        sounds = job.ask("sound", wider, speech.RATE, workers=1)
         for span, wide, samples in zip(spans, wider, sounds, strict=True):
             if isinstance(samples, Failure):
                 yield samples
@@ -110,7 +110,7 @@ def durations_of(job: Job, items: Sequence[Probed]) -> dict[str, Any]:
     spans = {item.key: job.span(item) for item in items if item.key}
     store = duration_store(job)
     return remembered(
-        store, spans, lambda new: map(duration_of, _ask(job, "probe", [spans[key] for key in new]))
+        store, spans, lambda new: map(duration_of, job.ask("probe", [spans[key] for key in new]))
     )
 
 
@@ -141,7 +141,3 @@ def _by_windows(
         if not isinstance(before := joined.setdefault(key := name.partition(" ")[0], []), Failure):
             joined[key] = found[name] if isinstance(found[name], Failure) else before + found[name]
     return joined
-
-
-def _ask(job: Job, action: str, spans: Sequence[Span], *arguments: object) -> Iterator[Any]:
-    return ask_of_clips(action, spans, *arguments, workers=job.threads, timeout=job.config.decode_timeout)
