@@ -193,12 +193,13 @@ experiment_defaults:
     beam_size: 5              # 1 is greedy
     max_words: null           # null is 30, or the longest training caption; 16 for `pretrained`, and 120 with a prompt
     length_penalty: 0.0       # captions are ranked by log probability / length ** this
-  rank:                       # choosing the caption from the beam and from similar clips' captions
+  rank:                       # choosing the caption among the beam's candidates
     folds: null               # a number: learn a ranker, from models that are trained on so many folds
     weights: null             # without folds: a ranker with these weights, by evidence
-    retrieved: 8              # candidates that are captions of similar training clips
     shortlist: 8              # candidates that are kept for the text tower, whose time grows with them
-    evidence: [energy, length, candidates, similar, concepts, text]
+    evidence: [energy, length, candidates, concepts, text, partners]
+    # The evidence `similar`, and a number here, each put the training captions into the model folder.
+    retrieved: 0              # candidates that are captions of similar training clips
   seeds: [0]                  # one model each; scores are their mean
 
 experiments:
@@ -213,7 +214,7 @@ experiments:
     model: {concepts: true}
     train: {epochs: 10, likelihood_weight: 1, listwise_weight: 0}
     generate: {beam_size: 32}
-    rank: {folds: 2, retrieved: 0, shortlist: 4, evidence: [energy, similar, concepts, text]}
+    rank: {folds: 2, shortlist: 4, evidence: [energy, candidates, concepts, text]}
   pretrained:                 # a video-language model as it comes, with no training
     <<: &vlm {features: [smolvlm], flow: null, unpaired: null, pool: {normalise: false}}
     model: {decoder: pretrained}
@@ -232,8 +233,8 @@ experiments:
        init_from: null}
     generate: {beam_size: 8}
     rank:
-      {folds: null, retrieved: 0, shortlist: 4,
-       weights: {energy: -0.4, partners: -0.6, length: 0.3, candidates: 17, similar: 65, concepts: 0.4, text: 165}}
+      {folds: null, shortlist: 4,
+       weights: {energy: -0.4, partners: -0.6, length: 0.3, candidates: 17, concepts: 0.4, text: 165}}
   demo:
     features: [{backbone: resnet18, frames: 4}]
     model: {hidden_size: 128, dropout: 0.2, frames: 4}
@@ -323,9 +324,10 @@ studies:
     rows:
       Control: {extends: siglip2, train: *unranked}
       Concept scores: {generate: {beam_size: 5}, rank: {folds: null}}
-      A ranker, on similar clips' captions: {rank: {evidence: [energy, similar]}}
-      Concept scores as evidence: {rank: {evidence: [energy, similar, concepts]}}
+      A ranker, on the candidates' agreement: {rank: {evidence: [energy, candidates]}}
+      Concept scores as evidence: {rank: {evidence: [energy, candidates, concepts]}}
       The text tower (best): {}
+      Similar clips' captions: {rank: {evidence: [energy, candidates, similar, concepts, text]}}
       Retrieved candidates and all evidence:
         rank: {retrieved: 8, evidence: [energy, length, candidates, similar, concepts, text]}
       Concept scores and noise: {model: {noise: 1}, generate: {beam_size: 5}, rank: {folds: null}}

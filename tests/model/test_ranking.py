@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from defaults import experiment
+from lstm_ls.config.load import load_config
+from lstm_ls.model.lstm.casing import usual_casing
 from lstm_ls.model.lstm.decoders import build_decoder
 from lstm_ls.model.lstm.model import LstmModel
 from lstm_ls.model.lstm.vocabulary import build_vocabulary
@@ -62,7 +64,7 @@ def test_faiss_equals_the_matrix_product_without_the_clips_own_source():
         np.testing.assert_allclose(cosines, expected, atol=1e-5)
 
 
-def propose(similar, **rank):
+def propose(similar, memory=MEMORY, **rank):
     settings = experiment(
         features=["siglip2"],
         model={"hidden_size": 8, "concepts": True},
@@ -74,13 +76,15 @@ def propose(similar, **rank):
     network = build_decoder(settings.model, 3, 0, len(vocabulary.words)).eval()
     network.meanings[vocabulary.numbers["cat"], 0] = 1
     model = LstmModel(network, vocabulary, {}, False)
-    proposer = Proposer([model], MEMORY, settings.generate, settings.rank)
+    proposer = Proposer([model], memory, settings.generate, settings.rank)
     (beam,) = model.generate(torch.eye(3)[:1], 2, 4)
     return next(proposer([MEMORY.videos[:1]], similar)), dict(beam)
 
 
 def test_candidates_are_the_beam_and_the_nearest_clips_captions_that_it_could_write():
-    listing, beam = propose(MEMORY.similar(MEMORY.videos[:1]), retrieved=2)
+    listing, beam = propose(
+        MEMORY.similar(MEMORY.videos[:1]), retrieved=2, evidence=["energy", "similar", "concepts"]
+    )
     sentences = list(map(str.split, listing.sentences))
     assert listing.sentences == list(dict.fromkeys([*beam, "a cat eats", "a cat"]))
     assert -listing.evidence["energy"][:2] == pytest.approx(list(beam.values()), abs=1e-5)
@@ -91,8 +95,50 @@ def test_candidates_are_the_beam_and_the_nearest_clips_captions_that_it_could_wr
 
 
 def test_a_clip_with_no_similar_ones_keeps_its_beam():
-    listing, beam = propose([(np.zeros(0, int), np.zeros(0))])
+    listing, beam = propose([(np.zeros(0, int), np.zeros(0))], retrieved=8, evidence=["similar"])
     assert (listing.sentences, listing.evidence["similar"].tolist()) == (list(beam), [0, 0])
+
+
+def test_without_a_memory_the_candidates_agree_by_their_plain_ngrams():
+    listing, beam = propose([], None, evidence=["energy", "candidates"])
+    assert listing.sentences == list(beam)
+    vectors = agreement.ngram_vectors(list(map(str.split, beam))).toarray()
+    assert listing.evidence["candidates"] == pytest.approx(
+        vectors @ vectors.T @ softmax([*beam.values()]), abs=1e-5
+    )
+
+
+def test_plain_agreement_is_the_mean_cosine_over_the_four_lengths():
+    first, second = agreement.ngram_vectors([["a", "cat", "eats"], ["a", "cat"]]).toarray()
+    assert first @ second == pytest.approx((2 / np.sqrt(3 * 2) + 1 / np.sqrt(2 * 1)) / 4)
+
+
+def test_no_built_in_experiment_stores_the_training_captions():
+    for name, settings in load_config({}).experiments.items():
+        assert (name, settings.usable_rank.retrieved) == (name, 0)
+        assert "similar" not in settings.usable_rank.evidence
+
+
+@given(st.permutations(["cat", "meets", "the", "Zoe", "in", "Paris", "by", "boat"]))
+def test_the_vocabulary_and_the_casing_table_keep_no_word_order(words):
+    def stored(words):
+        vocabulary = build_vocabulary([["the", *map(str.lower, words)]], 1)
+        return vocabulary.words, list(usual_casing([" ".join(["The", *words])]).items())
+
+    assert stored(words) == stored(sorted(words))
+
+
+def test_a_ranker_that_needs_no_captions_is_read_without_them(tmp_path):
+    ranker = Ranker(experiment().rank, None, {"energy": -1.0}, {"energy": -1.0, "text": 9.0})
+    write_ranker(file := tmp_path / "ranker.safetensors", ranker)
+    assert read_ranker(file) == ranker
+
+
+def test_a_ranker_that_needs_captions_and_has_none_is_damaged(tmp_path):
+    settings = experiment(rank={"evidence": ["similar"]}).rank
+    write_ranker(file := tmp_path / "ranker.safetensors", Ranker(settings, None, {"similar": 1.0}, None))
+    with pytest.raises(Damaged, match=r"ranker\.safetensors is damaged"):
+        read_ranker(file)
 
 
 def test_the_tower_is_matched_with_its_own_features():

@@ -6,7 +6,9 @@ import shutil
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
+from leaks import quoted_captions
 from lstm_ls import Captioner, UserError
 from lstm_ls.storage.tables import read_table
 from projects import COLOURS
@@ -46,6 +48,18 @@ def test_the_model_folder_captions_as_the_pipeline_did(best, tmp_path):
         scores = [candidate.score for candidate in result.candidates]
         assert scores == sorted(scores, reverse=True)
         assert np.exp(scores).sum() == pytest.approx(1)
+
+
+def test_the_model_folder_holds_the_captions_only_if_the_settings_ask(best, tmp_path):
+    captions = [f"A {colour} wall" for colour in COLOURS]
+    assert quoted_captions(best / MODEL, captions).keys() == {"ranker.safetensors"}
+    project = best.copy(tmp_path / "copy").configure(experiments={"best": {"rank": {"retrieved": 0}}})
+    project.run("results/custom/metrics.json")
+    assert quoted_captions(project / MODEL, [*captions, "A grey fence"]) == {}
+    assert load_file(project / MODEL / "ranker.safetensors").keys() == {"record"}
+    assert sorted(one["caption"] for one in project.read("results/custom/predictions.json")) == sorted(
+        captions
+    )
 
 
 def test_captions_without_videos_add_words(best):
@@ -108,7 +122,8 @@ def test_it_works_without_a_text_tower_on_cuts_of_one_film(project):
     ]
     (project / "films/captions.csv").write_text("video,start,end,caption,split\n" + "".join(rows))
     film = {"videos": "films", "shards": 1, "split": {"validation": 0}}
-    project.configure(experiment="best", datasets={"film": film}, experiments={"best": BRIEFLY})
+    changes = {"rank": {"evidence": ["energy", "similar", "concepts", "text"]}, **BRIEFLY}
+    project.configure(experiment="best", datasets={"film": film}, experiments={"best": changes})
     project.run("results/film/metrics.json")
     assert [one["caption"] for one in project.read("results/film/predictions.json")] == [
         "A red wall",

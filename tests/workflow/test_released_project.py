@@ -7,6 +7,7 @@ import tarfile
 
 import pytest
 
+from leaks import quoted_captions
 from lstm_ls import Captioner
 from projects import CHECKOUT, Project, stored_clips
 
@@ -28,8 +29,11 @@ def test_its_finished_work_is_found(released):
     assert released.plan("results/archive/captions.csv") == {"caption": 1, "publish_captions": 1}
 
 
-def test_its_scores_are_checked_when_they_are_made_again(released):
+def test_its_run_is_made_again_with_checked_scores_and_without_the_training_captions(released):
+    folder, captions = released / "results/custom/model", [(released / "captions.csv").read_text()]
+    assert quoted_captions(folder, captions)
     released.run(TARGETS[0])
+    assert quoted_captions(folder, captions) == {}
     assert "Too few clips were scored: 2." in " ".join(released.read(TARGETS[0])["score_warnings"])
 
 
@@ -73,7 +77,7 @@ def test_a_damaged_ranker_is_learnt_again(released):
 
     damage(ranker.read_bytes()[:100])
     assert released.jobs("all_rank") == {"rank": 1}
-    damage(ranker.read_bytes()[:-1] + b"?")  # which only the checksum of a new one shows
+    damage(ranker.read_bytes()[:-1] + b"?")  # which only the checksum shows
     assert released.plan("all_rank") == {"rank": 1}
 
 

@@ -54,7 +54,7 @@ def test_a_job_reads_from_every_step_in_its_key(project, monkeypatch):
     tower = write_tiny_siglip(project / "siglip")
     best = {"features": [tower], "train": {"listwise_weight": 0.1}}
     tuned = {"features": [write_tiny_vlm(project / "vlm", "llava")], "subset": {"clips": 9}}
-    experiments = {"best": best, "tuned": tuned | {"rank": {"folds": 2}}}
+    experiments = {"best": best, "tuned": tuned | {"rank": {"folds": 2, "retrieved": 1}}}
     project.configure(experiment="tuned", experiments=experiments, datasets={"custom": {"shards": 1}})
     project.configure(
         datasets={"archive": {"videos": "clips", "model": "parent", "scenes": True, "speech": True}}

@@ -1,11 +1,13 @@
 """The experiment `tuned` through the DAG, with a tiny random model and a tiny partner."""
 
 import csv
+import json
 import shutil
 
 import pytest
 from safetensors.numpy import load_file
 
+from leaks import quoted_captions
 from lstm_ls import Captioner, UserError
 from lstm_ls.storage.arrays import read_arrays
 from lstm_ls.storage.tables import read_table
@@ -41,6 +43,15 @@ def test_the_model_folder_holds_an_adapter_and_its_partner_and_names_the_base(tu
     assert [(one["model"]["decoder"], one["weights_file"]) for one in card["partners"]] == [
         ("lstm", "partner-1.safetensors")
     ]
+
+
+def test_the_model_folder_holds_nothing_of_the_captions_but_single_words(tuned):
+    (catalogued,) = tuned.find("work/custom/catalog/*/captions.parquet")
+    assert quoted_captions(tuned / MODEL, read_table(catalogued, "captions")["caption"]) == {}
+    (record,) = load_file(tuned / MODEL / "ranker.safetensors").values()
+    assert json.loads(record.tobytes()).keys() == {
+        "format", "format_version", "settings", "weights", "final_weights"
+    }  # fmt: skip
 
 
 def test_it_captions_as_the_pipeline_did_from_both_models_candidates(tuned, tmp_path):

@@ -1,5 +1,5 @@
 rule retrieve:
-    """Find the training clips that are like each of the ranker's clips."""
+    """Find the training clips that are like each of the ranker's clips, for `similar` and `retrieved`."""
     input:
         clips=step("usable").clips,
         features=step("pool").pooled,
@@ -17,7 +17,7 @@ rule rank:
     """Learn to choose among candidate captions, from models that each left a fold out, or as given."""
     input:
         changes,  # damage to the ranker
-        clips=step("retrieve/usable").clips,
+        clips=step("usable").clips,
         features=step("retrieve/pool").pooled,
         similar=step("retrieve").similar,
         captions=step("catalog").captions,

@@ -61,7 +61,7 @@ def by_video(scenes: Iterable[Scene]) -> dict[str, list[Scene]]:
 def _identities(scene: Scene) -> list[tuple[object, ...]]:
     """Two scenes are the same if they share any of these."""
     by_times = [(scene.video, *_times(scene))] if scene.end is not None or not scene.key else []
-    return [*by_times, (scene.video, scene.key)] if scene.key else by_times
+    return [*by_times, *([(scene.video, scene.key)] if scene.key else [])]
 
 
 def _times(scene: Scene) -> tuple[float, float]:
@@ -135,8 +135,9 @@ def _read_back(ledger: Ledger, names: Sequence[str]) -> Iterator[tuple[str, list
     for name in names:
         if clip := CLIP_NAME.fullmatch(name):
             record = records.get(name) or {"caption": text(f"{without_suffix(name)}.txt").removesuffix("\n")}
-            fields = {field: record.get(field) or None for field in ("caption", "by", "speech")}
-            yield name, [Scene(record.get("source", clip["stem"]), None, None, ledger.recipe(name), **fields)]
+            caption, by, speech = (record.get(field) or None for field in ("caption", "by", "speech"))
+            video, key = record.get("source") or clip["stem"], ledger.recipe(name)
+            yield name, [Scene(video, None, None, key, caption=caption, by=by, speech=speech)]
         elif name == CSV:
             with (ledger.folder / name).open(encoding="utf-8-sig", newline="") as file:
                 yield name, list(map(_scene_of_row, csv.DictReader(file)))

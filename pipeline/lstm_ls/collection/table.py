@@ -69,9 +69,9 @@ class Scene(NamedTuple):
             chosen = caption if caption in offered else chosen
             kind = "chosen" if chosen == caption else "corrected" if chosen else "written"
         times = "" if self.start is None and self.end is None else f" {self.start or 0}-{self.end or ''}"
-        about, before = (last, str(self.place), printable(self.video) + times), self.by == MODEL
-        texts = (caption, chosen) if caption else (None, None)
-        return Decision(*about, kind, *texts, tuple(offered), self.caption if before else None)
+        name, before = printable(self.video) + times, self.caption if self.by == MODEL else None
+        caption, chosen = (caption, chosen) if caption else (None, None)
+        return Decision(last, str(self.place), name, kind, caption, chosen, tuple(offered), before)
 
     def span(self, videos: Path) -> Span | Failure:
         """Its video's name may hold other footage by now."""

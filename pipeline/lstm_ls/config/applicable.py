@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from lstm_ls.config.settings import DECODERS, Experiment
 from lstm_ls.runtime.errors import UserError, listing
 
-UNSET = (None, "null", [], "[]")  # values that ask for nothing, also as Snakemake's `--config` gives them
+# Values that ask for nothing, also as Snakemake's `--config` gives them.
+UNSET: tuple[object, ...] = (None, "null", [], "[]")
 
 
 class Unused(NamedTuple):

@@ -172,6 +172,11 @@ class Rank(Section):
     def is_used(self) -> bool:
         return bool(self.folds or self.weights)
 
+    @property
+    def needs_captions(self) -> bool:
+        """Whether the ranker reads the training captions while it captions, and so must store them."""
+        return bool(self.retrieved) or "similar" in self.evidence
+
 
 class Score(Section):
     meteor: bool

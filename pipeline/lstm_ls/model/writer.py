@@ -72,7 +72,7 @@ class Writer:
     def _ranked(self, videos: Sequence[np.ndarray], ranker: Ranker) -> list[list[Candidate]]:
         guide = guide_of(self.members)
         proposer = Proposer(self.models, ranker.memory, self.settings, ranker.settings, guide)
-        listings = proposer(videos, ranker.memory.similar(means(videos[guide])))
+        listings = proposer(videos, ranker.memory.similar(means(videos[guide])) if ranker.memory else [])
         found = [ranked(listing, ranker.weights, ranker.settings.shortlist) for listing in listings]
         if self.tower and ranker.final_weights:
             offset = self.members[guide].card.tower_offset or 0

@@ -1,8 +1,8 @@
-"""How far two sentences agree: the cosine of their TF-IDF n-gram vectors, as in CIDEr."""
+"""How far two sentences agree: the cosine of their n-gram vectors, plain or TF-IDF as in CIDEr."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -33,33 +33,39 @@ class NgramWeights:
         self._total = len(np.unique(clips)) + 1  # so that what every clip has still weighs a little
 
     def vectors(self, sentences: Sequence[Words]) -> csr_array:
-        """A row for each. The product of two is their mean cosine over n-grams of 1 to 4 words.
+        """Their `ngram_vectors`, with these weights. A known n-gram has the same column in every call."""
+        return _vectors(
+            sentences, self._columns, lambda gram: math.log(self._total / self.counts.get(gram, 1))
+        )
 
-        N-grams that are new get columns at the end, which mean something only within one call.
-        """
-        cells = [
-            (row * LONGEST + length - 1, gram, count)
-            for row, words in enumerate(sentences)
-            for (length, gram), count in Counter(_ngrams(words)).items()
-        ]
-        known, new = self._columns, dict[str, int]()
-        columns = [
-            known[gram] if gram in known else new.setdefault(gram, len(known) + len(new))
-            for _, gram, _ in cells
-        ]
-        weights = np.array(
-            [count * math.log(self._total / self.counts.get(gram, 1)) for _, gram, count in cells]
-        )
-        blocks = np.array([block for block, _, _ in cells], int)
-        weights /= np.sqrt(LONGEST * np.bincount(blocks, weights**2))[blocks]
-        return csr_array(
-            (weights, (blocks // LONGEST, columns)), shape=(len(sentences), len(known) + len(new))
-        )
+
+def ngram_vectors(sentences: Sequence[Words]) -> csr_array:
+    """A row for each sentence. The product of two is their mean cosine over n-grams of 1 to 4 words."""
+    return _vectors(sentences, {}, lambda _: 1.0)
 
 
 def clip_means(vectors: csr_array, clips: np.ndarray) -> csr_array:
     """A row for each clip, whose product with a sentence is its mean agreement with the clip's captions."""
     return csr_array((1 / np.bincount(clips)[clips], (clips, np.arange(len(clips))))) @ vectors
+
+
+def _vectors(
+    sentences: Sequence[Words], known: Mapping[str, int], weight: Callable[[str], float]
+) -> csr_array:
+    """N-grams that are not `known` get columns at the end, which mean something only within one call."""
+    cells = [
+        (row * LONGEST + length - 1, gram, count)
+        for row, words in enumerate(sentences)
+        for (length, gram), count in Counter(_ngrams(words)).items()
+    ]
+    new: dict[str, int] = {}
+    columns = [
+        known[gram] if gram in known else new.setdefault(gram, len(known) + len(new)) for _, gram, _ in cells
+    ]
+    weights = np.array([count * weight(gram) for _, gram, count in cells])
+    blocks = np.array([block for block, _, _ in cells], int)
+    weights /= np.sqrt(LONGEST * np.bincount(blocks, weights**2))[blocks]
+    return csr_array((weights, (blocks // LONGEST, columns)), shape=(len(sentences), len(known) + len(new)))
 
 
 def _ngrams(words: Words) -> list[tuple[int, str]]:

@@ -10,7 +10,7 @@ from lstm_ls.storage.atomic import write_text
 
 # Every format is at version 1 unless it is listed here. Raising one takes a migration in its reader:
 # what a release has stored must open in every later release.
-FORMAT_VERSIONS: dict[str, int] = {"model": 4}
+FORMAT_VERSIONS: dict[str, int] = {"model": 4, "ranker": 2}
 
 
 def header(kind: str) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from lstm_ls.model.ranker.evidence import Listing, Proposer, with_text
 from lstm_ls.model.ranker.memory import Memory
 from lstm_ls.model.ranker.ranker import Ranker, ranked
 from lstm_ls.model.ranker.similarity import Similar
+from lstm_ls.scoring.agreement import NgramWeights
 
 logger = logging.getLogger(__name__)
 
@@ -32,11 +33,11 @@ class HeldOut(NamedTuple):
 
     members: Sequence[Member]
     videos: Sequence[np.ndarray]  # as each model reads them
-    similar: Sequence[Similar]
+    similar: Sequence[Similar]  # empty if the ranker has no memory
     references: Sequence[Sequence[str]]  # each clip's captions
 
 
-def given_ranker(memory: Memory, settings: Rank) -> Ranker:
+def given_ranker(memory: Memory | None, settings: Rank) -> Ranker:
     """With the weights that the settings give."""
     given = settings.weights or {}
     weights: dict[str, float] = {name: given.get(name, -1.0) for name in settings.evidence}
@@ -46,13 +47,15 @@ def given_ranker(memory: Memory, settings: Rank) -> Ranker:
 
 def fit_ranker(
     folds: Iterable[HeldOut],
-    memory: Memory,
+    ngrams: NgramWeights,
+    memory: Memory | None,
     settings: Rank,
     generate: Generate,
     tower: TextTower | None,
     device: torch.device,
     allow_import: Collection[str] = (),
 ) -> Ranker:
+    """With weights that are learnt on the folds. `ngrams` order the lists, and are not kept in the ranker."""
     folds = [fold for fold in folds if fold.references]
     guide = guide_of(folds[0].members)
     listings: list[Listing] = []
@@ -61,21 +64,23 @@ def fit_ranker(
         listings += Proposer(models, memory, generate, settings, guide)(fold.videos, fold.similar)
     references = [list(map(tokenize, captions)) for fold in folds for captions in fold.references]
 
-    weights, final_weights = _learn(listings, references, memory), None
+    weights, final_weights = _learn(listings, references, ngrams), None
     if tower:
         shortlists = [ranked(listing, weights, settings.shortlist)[0] for listing in listings]
         videos = np.concatenate([fold.videos[guide] for fold in folds])
         offset = folds[0].members[guide].card.tower_offset or 0
-        final_weights = _learn(with_text(shortlists, videos, offset, tower), references, memory)
+        final_weights = _learn(with_text(shortlists, videos, offset, tower), references, ngrams)
     logger.debug("From %d lists: the weights %s, and then %s.", len(listings), weights, final_weights)
     return Ranker(settings, memory, weights, final_weights)
 
 
-def _learn(listings: list[Listing], references: list[list[list[str]]], memory: Memory) -> dict[str, float]:
+def _learn(
+    listings: list[Listing], references: list[list[list[str]]], ngrams: NgramWeights
+) -> dict[str, float]:
     agreements = []
     for listing, captions in zip(listings, references, strict=True):
         count = len(listing.sentences)
-        vectors = memory.ngrams.vectors([*map(tokenize, listing.sentences), *captions])
+        vectors = ngrams.vectors([*map(tokenize, listing.sentences), *captions])
         agreements.append((vectors[:count] @ vectors[count:].T).mean(1))
     return learn_weights([listing.evidence for listing in listings], agreements)
 

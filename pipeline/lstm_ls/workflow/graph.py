@@ -116,12 +116,13 @@ def _generations(
     by_seed = [trainings(usable, seed) for seed in seeds]
     if rank.is_used:
         guide = experiment.guide
-        retrieve = Step(name, "retrieve", {}, (usable, by_seed[0][guide].one("pool")))
+        pool = by_seed[0][guide].one("pool")
+        retrieve = [Step(name, "retrieve", {}, (usable, pool))] if rank.needs_captions else []
         held_out = [step for fold in _folds(usable, rank.folds) for step in trainings(fold, 0)]
         tower = tower_steps(
             sources[guide], experiment.members[guide].tower if "text" in rank.evidence else None
         )
-        needs = (catalog, by_seed[0][0].one("vocabulary"), retrieve, *held_out, *tower)
+        needs = (catalog, usable, by_seed[0][0].one("vocabulary"), *retrieve, *held_out, *tower)
         ranker = [Step(name, "rank", {"settings": rank, "generate": experiment.generate}, needs)]
     settings = {"settings": experiment.generate, "split": split}
     return [Step(name, "generate", settings, (usable, own[0].one("pool"), *own, *ranker)) for own in by_seed]

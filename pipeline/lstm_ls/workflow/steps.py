@@ -61,7 +61,7 @@ STAGES = {
     ),
     "adopt": Stage(stands_for=("train",)),
     "retrieve": Stage(),
-    "rank": Stage(code=("model/ranker/*.py",), gpu=True),
+    "rank": Stage(version=2, code=("model/ranker/*.py",), gpu=True),
     "generate": Stage(neutral={"split": "test"}, code=("model/writer.py", "model/pretrained/*.py"), gpu=True),
     "score": Stage(code=("scoring/*.py",)),
     "match": Stage(sharded=True, stands_for=("probe",)),

@@ -13,8 +13,9 @@ from lstm_ls.data.tokens import join, tokenize
 from lstm_ls.features.text_tower import TextTower
 from lstm_ls.model.interface import CaptionModel
 from lstm_ls.model.ranker.memory import Memory
-from lstm_ls.model.ranker.similarity import Similar, directions, means
+from lstm_ls.model.ranker.similarity import NO_CLIPS, Similar, directions, means
 from lstm_ls.runtime.progress import progress_bar
+from lstm_ls.scoring.agreement import ngram_vectors
 
 NOTABLE = 1.0  # a word counts by as much as its concept score exceeds this
 
@@ -32,18 +33,23 @@ class Listing:
 @dataclass(frozen=True)
 class Proposer:
     models: Sequence[CaptionModel]  # the experiment's own, and then its partners'
-    memory: Memory
+    memory: Memory | None
     generate: Generate
     rank: Rank
     guide: int = 0  # the model that has concept scores
 
     @torch.no_grad()
     def __call__(self, videos: Sequence[np.ndarray], similar: Sequence[Similar]) -> Iterator[Listing]:
-        """From each model's features: all beams and the retrieved captions, with all evidence but `text`."""
+        """From each model's features: all beams and the retrieved captions, with all evidence but `text`.
+
+        `similar` holds each video's similar clips in the memory, and is empty if there is no memory.
+        """
         tensors = [model.tensor(some) for model, some in zip(self.models, videos, strict=True)]
         search = self.generate.beam_size, self.generate.max_words, self.generate.length_penalty
         beams = [model.generate(some, *search) for model, some in zip(self.models, tensors, strict=True)]
-        for row, clips in enumerate(progress_bar("weigh", len(similar), "clip", iterable=similar)):
+        rows = range(len(videos[0]))
+        for row in progress_bar("weigh", len(rows), "clip", iterable=rows):
+            clips = similar[row] if self.memory else NO_CLIPS
             found = [one.caption for one in beams[0][row]]
             for model, beam in zip(self.models[1:], beams[1:], strict=True):
                 found += [model.for_people(one.caption) for one in beam[row]]
@@ -54,6 +60,8 @@ class Proposer:
 
     def _retrieved(self, similar: Similar) -> Iterator[str]:
         """Only what the model could have written, each once."""
+        if not self.memory:
+            return
         limit = self.generate.max_words or self.models[0].word_limit
         short = (words for words in self.memory.captions(similar) if len(words) <= limit)
         yield from filter(self.models[0].can_write, dict.fromkeys(map(" ".join, short)))
@@ -64,14 +72,15 @@ class Proposer:
             for model, features in zip(self.models, video, strict=True)
         )
         sentences = list(map(tokenize, candidates))
-        vectors = self.memory.ngrams.vectors(sentences)
+        vectors = self.memory.ngrams.vectors(sentences) if self.memory else ngram_vectors(sentences)
         evidence = {
             "energy": energy,
             "partners": np.sum(theirs, 0),
             "length": np.array([len(sentence) for sentence in sentences], float),
             "candidates": (vectors @ vectors.T) @ softmax(-energy),
-            "similar": self.memory.agreement(vectors, similar),
         }
+        if self.memory:
+            evidence["similar"] = self.memory.agreement(vectors, similar)
         if "concepts" in self.rank.evidence:
             scores = self.models[self.guide].concept_scores(video[self.guide], candidates)
             evidence["concepts"] = np.array([np.maximum(some - NOTABLE, 0).sum() for some in scores])

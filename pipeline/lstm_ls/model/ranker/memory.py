@@ -1,4 +1,4 @@
-"""The training clips and their captions, as a ranker consults them."""
+"""The training clips and their captions, for a ranker whose settings ask for `similar` or `retrieved`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache

@@ -1,4 +1,4 @@
-"""A ranker: its weights and its memory, and the file that holds both."""
+"""A ranker: its weights, the training captions if its settings need them, and the file that holds both."""
 
 import json
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ from lstm_ls.storage.documents import check_header, header
 @dataclass(frozen=True)
 class Ranker:
     settings: Rank
-    memory: Memory
+    memory: Memory | None  # it goes into the model folder, so there is none unless the settings need it
     weights: dict[str, float]  # by evidence, for the whole list
     final_weights: dict[str, float] | None  # for the shortlist, where the text tower reads it
 
@@ -43,14 +43,12 @@ def write_ranker(path: Path, ranker: Ranker) -> None:
         "settings": ranker.settings.model_dump(mode="json"),
         "weights": ranker.weights,
         "final_weights": ranker.final_weights,
-        "sentences": ranker.memory.sentences,
-        "ngrams": ranker.memory.ngrams.counts,
     }
-    arrays = {
-        "record": np.frombuffer(json.dumps(record).encode(), np.uint8),
-        "videos": ranker.memory.videos,
-        "clips": ranker.memory.clips,
-    }
+    arrays: dict[str, np.ndarray] = {}
+    if memory := ranker.memory:
+        record |= {"sentences": memory.sentences, "ngrams": memory.ngrams.counts}
+        arrays |= {"videos": memory.videos, "clips": memory.clips}
+    arrays["record"] = np.frombuffer(json.dumps(record).encode(), np.uint8)
     with atomic(path) as draft:
         draft.write_bytes(save(arrays))
 
@@ -60,9 +58,12 @@ def read_ranker(path: Path) -> Ranker:
         arrays = load_file(path)
         record = json.loads(arrays["record"].tobytes())
         check_header(record, "ranker", path)
-        # The first releases did not store the n-grams, which are then counted.
-        memory = Memory(arrays["videos"], record["sentences"], arrays["clips"], record.get("ngrams"))
-        return Ranker(Rank(**record["settings"]), memory, record["weights"], record["final_weights"])
+        settings, memory = Rank(**record["settings"]), None
+        # Version 1 holds the captions whatever its settings, and its `candidates` weighs n-grams by them.
+        if settings.needs_captions or "sentences" in record:
+            # The first releases did not store the n-grams, which are then counted.
+            memory = Memory(arrays["videos"], record["sentences"], arrays["clips"], record.get("ngrams"))
+        return Ranker(settings, memory, record["weights"], record["final_weights"])
     except (SafetensorError, LookupError, ValueError) as error:
         raise Damaged(path, str(error).partition("\n")[0]) from error
 

@@ -6,6 +6,7 @@ SIMILAR_CLIPS = 16
 TEMPERATURE = 0.1
 
 Similar = tuple[np.ndarray, np.ndarray]  # a video's similar clips and their cosines, nearest first
+NO_CLIPS: Similar = np.zeros(0, int), np.zeros(0)
 
 
 def means(videos: np.ndarray) -> np.ndarray:
