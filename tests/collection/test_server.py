@@ -203,3 +203,18 @@ def test_a_file_whose_time_stamps_start_late_is_left_to_the_preview(tmp_path):
     write_film(tmp_path / "a.webm", [("red", 10)], times=[4 + n / 10 for n in range(10)])
     with pytest.raises(UserError, match="start late"):
         Media(tmp_path, tmp_path, 60).original(Scene("a.webm", 0, 1, KEYS[0]))
+
+
+def test_a_restored_backup_and_a_lost_review_file_are_noticed_at_once(served):
+    project, _, ask = served
+    file, path = project / "reviews/custom.sqlite", f"api/scenes/{KEYS[60]}"
+    assert ask("POST", f"api/scenes/{KEYS[61]}/decision", json=CHOICE).ok
+    backup = file.read_bytes()
+    assert ask("POST", f"{path}/decision", json=CHOICE).ok and ask("GET", path).json()["caption"] == "A wall"
+    file.write_bytes(backup)
+    assert ask("GET", path).json()["caption"] == "A door"
+    file.unlink()
+    for answer in (ask("GET", path), ask("POST", f"{path}/decision", json=CHOICE)):
+        assert "Restore that file" in answer.json()["detail"]
+    file.write_bytes(backup)
+    assert ask("POST", f"{path}/decision", json=CHOICE).ok

@@ -6,11 +6,18 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 from leaks import quoted_captions
 from lstm_ls import Captioner, UserError
+from lstm_ls.collection.table import open_table
+from lstm_ls.features.pooling import mean_pool
+from lstm_ls.features.store import read_keys
+from lstm_ls.model.families import load_model
+from lstm_ls.model.folder import read_card
 from lstm_ls.storage.tables import read_table
+from lstm_ls.workflow.jobs.files import store_name
 from projects import COLOURS
 from videofiles import plain_frames, write_video
 from weightfiles import write_tiny_siglip
@@ -60,6 +67,20 @@ def test_the_model_folder_holds_the_captions_only_if_the_settings_ask(best, tmp_
     assert sorted(one["caption"] for one in project.read("results/custom/predictions.json")) == sorted(
         captions
     )
+
+
+def test_the_review_is_ordered_by_the_models_own_probability_and_not_the_rankers(best, tmp_path):
+    project = best.copy(tmp_path / "copy")
+    project.configure(datasets={"new": {"videos": "new", "model": MODEL, "shards": 1}})
+    write_video(project / "new/a.mp4", plain_frames(COLOURS["red"]))
+    project.run("results/new/captions.csv")
+    with open_table(project / "results/new/scenes.sqlite") as table:
+        (scene,) = table.all()
+    card = read_card(project / MODEL)
+    (entry,) = read_keys(project / "cache/features" / store_name(card.features[0]), {scene.key})
+    model = load_model(project / MODEL, card, torch.device("cpu"))
+    total, length = model.log_prob(model.tensor(mean_pool(entry.rows, card.pool)[None]), [scene.caption])
+    assert scene.certainty == pytest.approx((total / length).item(), abs=1e-3)
 
 
 def test_captions_without_videos_add_words(best):

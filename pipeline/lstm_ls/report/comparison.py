@@ -29,7 +29,7 @@ class System:
     trainings: Sequence[Mapping[str, Any]]  # training.json of each seed and fold
     published: Mapping[str, float]
     training_clips: int = 0  # 0 for a model that is not trained
-    warnings: Sequence[str] | None = ()  # None where an earlier release scored it
+    warnings: Sequence[str] = ()
     settings: Experiment | None = None
 
     def by_seed(self, metric: str) -> list[float]:
@@ -76,16 +76,12 @@ class Comparison:
     def metrics(self) -> list[str]:
         return list(self.systems[0].seed_scores[0])
 
-    @property
-    def unchecked(self) -> bool:
-        return any(system.warnings is None for system in self.systems)
-
     @cached_property
     def warnings(self) -> list[str]:
         """Each once, after the names of its systems unless it is of all."""
         whose: dict[str, list[str]] = {}
         for system in self.systems:
-            for text in system.warnings or ():
+            for text in system.warnings:
                 whose.setdefault(text, []).append(system.name)
         return [
             text if len(names) == len(self.systems) else f"{'; '.join(names)}: {text}"

@@ -9,7 +9,6 @@ import jinja2
 
 from lstm_ls.report import STYLESHEET, plots, settings, tables
 from lstm_ls.report.comparison import METRIC_NAMES, Comparison, System
-from lstm_ls.scoring.trust import UNCHECKED
 
 GALLERY_CLIPS = 1000
 MAIN_METRICS = ("bleu4", "meteor", "cider")  # the others come further down, so that these fit a phone
@@ -59,7 +58,6 @@ def render(
         comparison=comparison,
         metric_names=METRIC_NAMES,
         main_metrics=[metric for metric in MAIN_METRICS if metric in comparison.metrics],
-        unchecked=UNCHECKED,
         look=STYLESHEET.read_text(encoding="utf-8"),
         plots=plots,
         settings=settings,

@@ -5,7 +5,6 @@ from statistics import fmean, stdev
 
 from lstm_ls.report.comparison import METRIC_NAMES, Comparison
 from lstm_ls.scoring.statistics import METRICS, Interval, covers_seeds
-from lstm_ls.scoring.trust import UNCHECKED
 
 LINES = {"constant": "Constant caption", "human": "One person"}
 
@@ -91,8 +90,7 @@ def footnotes(comparison: Comparison) -> list[str]:
     """All that goes below a table in a file."""
     caption, *rest = legend(comparison)
     warnings = [f"Warning: {text}" for text in comparison.warnings]
-    unchecked = [UNCHECKED] * comparison.unchecked
-    return [caption, *warnings, *comparison.caveats, *rest, *notes(comparison), *unchecked]
+    return [caption, *warnings, *comparison.caveats, *rest, *notes(comparison)]
 
 
 def interval_text(interval: Interval, style: str = ".1f") -> str:

@@ -16,10 +16,6 @@ ONE_SEED = (
     "One seed was trained, so it is not known how much another training would differ. "
     "Set seeds to [0, 1, 2] before you claim a difference."
 )
-UNCHECKED = (
-    "An earlier release made these scores, and did not check the captions. "
-    "Add --forcerun score for warnings and lines of reference; it trains nothing."
-)
 
 Words = tuple[str, ...]
 

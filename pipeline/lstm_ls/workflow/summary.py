@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from lstm_ls.collection.table import TABLE, open_table, printable, reviewed
-from lstm_ls.scoring.trust import UNCHECKED
 from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow.changes import recorded
 from lstm_ls.workflow.launch import Launch
@@ -54,8 +53,7 @@ def _shown(launch: Launch, result: Step, file: Path) -> Iterator[str]:
             found = json.loads(predictions.read_bytes())
             spread = found[:: max(1, len(found) // SAMPLES)]
             yield from _samples((one["image_id"], one["caption"]) for one in spread)
-        warnings = metrics.get("score_warnings")
-        for text in [f"Note: {UNCHECKED}"] if warnings is None else [f"Warning: {one}" for one in warnings]:
+        for text in (f"Warning: {one}" for one in metrics["score_warnings"]):
             yield "\n" + textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     elif result.stage == "publish_captions":
         decisions = launch.plan.decisions(result.dataset)

@@ -53,7 +53,7 @@ def read_comparison(
             trainings=[read_document(histories.of(train), "training") for train in step.all("train")],
             published=study.published.get(row, {}),
             training_clips=scored[row]["training_clips"] if trained else 0,
-            warnings=scored[row].get("score_warnings"),
+            warnings=scored[row]["score_warnings"],
             settings=study.rows[row],
         )
 
