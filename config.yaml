@@ -33,6 +33,7 @@ dataset_defaults:
   root: null                  # the folder of a data set with a known layout
   videos: null                # a folder, searched recursively; with a known layout, root by default
   captions: null              # custom: a caption file, or a folder of them
+  subtitles: false            # custom: true takes the .srt or .vtt files among the videos for captions
   mapping: null               # custom: a file of `name vidN` lines, for captions that are keyed by number
   encoding: null              # the caption files' text encoding, where it is not recognised
   columns:                    # custom: the caption table's headers, where they are not usual ones

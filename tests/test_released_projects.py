@@ -61,6 +61,19 @@ def test_every_decision_stands_and_finds_its_scene(collection):
     assert all(one.before and len(one.offered) > 1 for one in standing.values())
 
 
+def test_a_run_keeps_its_captions_and_its_model_also_for_a_converted_video(collection):
+    before = rows_of(collection)
+    (boat := collection / "videos/day 2/boat.avi").rename(boat.with_suffix(".mov"))
+    with boat.with_suffix(".mov").open("ab") as file:
+        file.write(bytes(8))
+    said = collection.run(f"{RESULTS}/captions.csv")
+    assert rows_of(collection) == [
+        row | {"video": row["video"].replace("boat.avi", "boat.mov")} for row in before
+    ]
+    assert "edited" not in said and collection.read(f"{RESULTS}/reviewed/verdict.json")["model"] == 1
+    assert len(decisions.fingerprinted(collection / "reviews/custom.sqlite")) >= 7
+
+
 def test_its_index_is_searched(collection):
     found = json.loads(collection.command("search", "boat", "--top", "99", "--format", "json").stdout)
     assert len(found) == 9 and "A yellow boat" in [one["caption"] for one in found]

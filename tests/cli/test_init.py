@@ -75,6 +75,11 @@ def test_subtitles_are_captions_when_the_user_says_so(tmp_path, capsys):
     videos = str(tmp_path / "videos")
     assert main(["init", str(tmp_path / "said"), "--videos", videos, "--captions", videos]) == 0
     assert "Captions: 6." in capsys.readouterr().err
+    settings = read_yaml(tmp_path / "said/config.yaml")
+    assert len(read_catalog(load_config(settings).datasets["custom"]).captions) == 6
+    del settings["datasets"]["custom"]["subtitles"]  # `captions` alone may have been written unasked
+    with pytest.raises(UserError, match="set `subtitles: true`"):
+        read_catalog(load_config(settings).datasets["custom"])
 
 
 def test_subtitles_never_take_the_place_of_captions_that_were_found(tmp_path, monkeypatch):
@@ -83,7 +88,7 @@ def test_subtitles_never_take_the_place_of_captions_that_were_found(tmp_path, mo
     dataset = load_config(read_yaml(tmp_path / "config.yaml")).datasets["custom"]
     assert read_catalog(dataset).captions["caption"].tolist() == ["a ferry"]
     (tmp_path / "videos/captions.csv").unlink()
-    with pytest.raises(UserError, match=r"holds subtitles, such as videos/ferry\.srt.*set `captions`"):
+    with pytest.raises(UserError, match=r"holds subtitles, such as videos/ferry\.srt.*set `subtitles: true`"):
         read_catalog(dataset)
 
 

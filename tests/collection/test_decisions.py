@@ -12,7 +12,7 @@ import pytest
 
 from lstm_ls.collection.decisions import Decision, Outdated, last_id, record, standing, undo
 from lstm_ls.collection.variety import varied
-from lstm_ls.collection.verdict import folds_of, judge
+from lstm_ls.collection.verdict import count_tested, folds_of, judge
 from lstm_ls.lists.triplets import triplet_matrices
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.arrays import read_arrays
@@ -114,14 +114,32 @@ def test_candidates_differ_in_frame_subject_and_length():
     ids=["better", "too little evidence", "only different", "worse", "the same"],
 )
 def test_thirty_decisions_can_decide_and_only_a_clear_gain_does(gains, is_better):
-    found = judge([(0.5, 0.5 + gain) for gain in gains])
+    found = judge([(0.5, 0.5 + gain) for gain in gains], 30)
     assert found["is_better"] == is_better == ("lstm-ls revert" in found["verdict"])
 
 
 def test_a_model_that_only_differs_seldom_passes():
     random = np.random.default_rng(0)
-    passed = [judge(random.integers(0, 7, (30, 2)) / 6)["is_better"] for _ in range(200)]
-    assert np.mean(passed) <= 0.07
+    passed = [judge(random.integers(0, 7, (30, 2)) / 6, 30)["is_better"] for _ in range(200)]
+    assert np.mean(passed) <= 0.04
+
+
+def test_a_failed_test_is_not_repeated_after_each_decision():
+    assert [count_tested(new) for new in (19, 20, 29, 30, 59, 60, 119, 500)] == [
+        0,
+        20,
+        20,
+        30,
+        30,
+        60,
+        60,
+        480,
+    ]
+
+
+def test_a_videos_scenes_are_held_out_together():
+    made = [written(f"{video}@{n}.000-{n + 1}.000", "a cat") for n in range(7) for video in "abc"]
+    assert [{one.place[0] for one in fold} for fold in folds_of(made)] == [{"a"}, {"b"}, {"c"}]
 
 
 def test_each_decision_is_held_out_once_and_is_not_among_its_folds_examples():

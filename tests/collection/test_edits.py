@@ -108,7 +108,9 @@ def test_an_old_file_undoes_neither_new_captions_nor_later_decisions(rows, tmp_p
     record(tmp_path / REVIEWS, SCENES[0].decision(0, "A rabbit", None, []))
     assert main(["import", save(tmp_path / "mine.csv", rows)]) == 0
     assert {caption for *_, caption in decided(tmp_path)} == {"A rabbit", FIXED}
-    assert "line 2: -a.mp4" in capsys.readouterr().err.partition("older than")[2]
+    assert "line 2: -a.mp4" in capsys.readouterr().err.partition("add --all")[2]
+    assert main(["import", save(tmp_path / "mine.csv", [rows[0], rows[3]]), "--all"]) == 0
+    assert {caption for *_, caption in decided(tmp_path)} == {"A rabbit", FIXED, "=A road."}
 
 
 def test_a_row_of_no_scene_is_named_and_the_others_are_imported(rows, tmp_path, capsys):

@@ -204,6 +204,15 @@ def test_the_exports_of_a_renamed_or_newly_divided_video_go(export, tmp_path, fo
     assert "Blue" not in all_text(tmp_path / "out") and not list((tmp_path / "out").glob("*-002*"))
 
 
+def test_a_converted_video_takes_over_its_subtitles(export, tmp_path):
+    export("vtt", PLACED[1:3])
+    converted = [
+        one._replace(video="day 1/b.mkv", key=None, place=None, caption="Mine") for one in PLACED[1:3]
+    ]
+    export("vtt", converted)
+    assert files(tmp_path / "out") == ["day 1/b.vtt"] and "Blue" not in all_text(tmp_path / "out")
+
+
 @pytest.mark.parametrize("form", ["srt", "txt"])
 def test_a_format_without_speech_has_none_in_its_hidden_list(export, tmp_path, form):
     export(form, [PLACED[3]._replace(speech="In confidence")])

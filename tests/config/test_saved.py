@@ -17,7 +17,7 @@ EDITS = {
     "subset": {"captions": 2},
     "model": {"adapter_layers": 3},
     "train": {"clips_per_batch": 7},
-    "rank": {"shortlist": 2},
+    "rank": {"shortlist": 2, "weights": {"similar": 5}},
     "flow": "resnet18",
 }
 

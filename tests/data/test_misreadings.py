@@ -343,7 +343,7 @@ def test_subtitles_count_only_where_they_are_named_and_nothing_else_does(write, 
         write(name, cue)
     with pytest.raises(UserError, match=r"holds subtitles, such as .*a\.eng\.srt, and no captions"):
         read_catalog(dataset(videos=tmp_path))
-    named = dataset(videos=tmp_path, captions=tmp_path)
+    named = dataset(videos=tmp_path, subtitles=True)
     assert read_catalog(named).captions.to_numpy().tolist() == [["a_2_9", "x y"]]
     write("a.de.srt", cue.replace("x y", "z"))
     with pytest.raises(UserError, match="other captions for the same video"):

@@ -113,6 +113,15 @@ def test_the_interval_covers_the_true_difference(monkeypatch, clips, seeds, spre
     assert 0.9 <= np.mean(covered) < 1
 
 
+def test_cuts_of_one_video_count_as_one_observation():
+    by_video = np.random.default_rng(0).normal(70, 40, (1, 10))
+    cuts = [
+        f"film{'abcdefghij'[video]}_{start}_{start + 20}" for video in range(10) for start in (100, 200, 300)
+    ]
+    whole, cut = with_ciders(by_video), with_ciders(by_video.repeat(3, 1), cuts)
+    assert intervals(cut)["cider"] == pytest.approx(intervals(whole)["cider"])
+
+
 def test_scores_of_an_earlier_release_are_compared_in_the_metrics_that_they_have():
     parts = np.random.default_rng(0).uniform(1, 2, (1, 20, ROUGE + 1))
     clips = list(map(str, range(20)))

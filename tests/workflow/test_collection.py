@@ -273,7 +273,7 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
     assert [one.kind for one in made] == ["rejected", "chosen", "corrected"]
     assert made[1].caption == made[1].offered[1] == clean_caption(second)
     said = archive.command("run").stdout
-    assert "the model is unchanged" in " ".join(said.split()[-40:])
+    assert "no new model was trained" in " ".join(said.split()[-40:])
     rows = [row for row in rows_of(archive) if not row["error"]]
     (unreviewed,) = (row for row in rows if row["by"] == "model")
     assert len(rows) == 3 and unreviewed["caption"] == before[unreviewed["video"], unreviewed["start"]]

@@ -34,7 +34,7 @@ def test_a_collections_results_are_rebuilt_and_its_index_is_of_its_table(tmp_pat
     decisions.record(project / "reviews/custom.sqlite", decision)
     project.run()
     rounds = {
-        truncate: ("captions.csv", "index/index.json", "reviewed/model/weights.safetensors"),
+        truncate: ("captions.csv", "index/index.json", "reviewed/model/model.json"),
         os.unlink: ("scenes.sqlite", "index/pictures.faiss", "reviewed/verdict.json"),
     }
     for damage, names in rounds.items():
@@ -65,6 +65,20 @@ def test_edits_are_copied_and_backbones_stay_when_results_are_rebuilt(project):
     project.run()
     truncate(project / REPORT)
     assert project.jobs() == {"report": 1}
+
+
+def test_the_current_runs_history_is_rebuilt(project):
+    (file,) = project.find(f"{RESULTS}/history/*/seed-0/predictions.json")
+    whole = file.read_bytes()
+    truncate(file)
+    project.run(METRICS)
+    assert file.read_bytes() == whole
+
+
+def test_a_report_whose_pictures_timed_out_is_made_again(project):
+    project.run(REPORT, "--forcerun", "report", "--set", "decode_timeout=0.0001")
+    assert "image/jpeg" not in (project / REPORT).read_text()
+    assert project.jobs(REPORT) == {"report": 1} and "image/jpeg" in (project / REPORT).read_text()
 
 
 def test_results_without_checksums_are_published_once_more(project):

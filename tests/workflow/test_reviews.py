@@ -99,6 +99,21 @@ def test_a_review_file_without_fingerprints_gets_them_and_a_lost_one_stops_every
     assert [one.caption for one in decisions.history(archive / REVIEWS)] == ["A red door", "A white wall"]
 
 
+def test_only_the_scenes_that_are_unchanged_keep_their_decisions_and_absent_ones_stop_nothing(archive):
+    write_film(archive / "videos/film.mp4", shots := [*FILM, *FILM, ("white", 10), *FILM])
+    archive.configure(review={"learn": True}).run()
+    for scene in (scenes := scenes_of(archive))[0], scenes[6]:
+        decide(archive, scene, "Mine")
+    archive.run()
+    shots[6] = ((200, 200, 200), 10)
+    write_film(archive / "videos/film.mp4", shots)
+    assert "footage is back:\n  film.mp4: 1\n" in archive.run()
+    assert people(archive) == {("film.mp4", "0.0"): "Mine"}
+
+    (archive / "videos/film.mp4").unlink()
+    assert "film.mp4: 2\n" in archive.run() and [row["video"] for row in rows_of(archive)] == ["wall.mp4"]
+
+
 def test_the_model_stays_until_held_out_decisions_favour_a_new_one_and_can_be_reverted(archive):
     shutil.rmtree(archive / "videos")
     write_film(archive / "videos/long.mp4", [((10 * n + 30, 20, 200), 10) for n in range(22)])
@@ -111,7 +126,7 @@ def test_the_model_stays_until_held_out_decisions_favour_a_new_one_and_can_be_re
 
     for scene in scenes[:19]:
         decide(archive, scene, "A wall")
-    assert "there are 19" in " ".join(archive.run().split()) and unreviewed() == before[20:]
+    assert "you have given 19" in " ".join(archive.run().split()) and unreviewed() == before[20:]
     assert not archive.find("results/custom/reviewed/models/*")
 
     decide(archive, scenes[19], "A wall")
@@ -119,7 +134,10 @@ def test_the_model_stays_until_held_out_decisions_favour_a_new_one_and_can_be_re
     assert (verdict["model"], verdict["held_out"], verdict["trained"]) == (1, 20, 20)
     assert "2 of the model's 2 captions have changed" in said and unreviewed() != before[20:]
     assert read_card(archive / "results/custom/reviewed/model").generate.beam_size == 1
-    assert archive.plan() == {}
+    weights = archive / "results/custom/reviewed/model/weights.safetensors"
+    whole = weights.read_bytes()
+    weights.write_bytes(whole[:20])
+    assert archive.jobs().keys() == {"publish_review", "publish_captions"} and weights.read_bytes() == whole
 
     archive.command("revert")
     archive.run()

@@ -24,6 +24,7 @@ rule publish_captions:
     """Gather every scene's caption and speech, for spreadsheets and for search, review and export."""
     input:
         captioned.changes,  # to the choice of model or shards, or to the reviews
+        captioned.verdict,
         probed=captioned.steps("probe").probed,
         shards=captioned.steps("caption").rows,
         heard=captioned.steps("listen").words,

@@ -1,7 +1,7 @@
 rule match:
-    """Give reviews to videos that were retagged, remuxed or encoded again. It stands in for probe."""
+    """Find each video's decisions, also after it was encoded again. Its output stands in for probe's."""
     input:
-        changes,  # to the videos that are reviewed
+        changes,  # to the scenes that are reviewed
         videos=step("probe").probed,
         every_shard=inputs.shards("probe").probed,
     output:

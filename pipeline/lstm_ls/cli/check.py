@@ -88,6 +88,7 @@ def _dataset(arguments: argparse.Namespace) -> "Dataset":
     custom = dataset_settings(
         captions=arguments.captions,
         videos=arguments.videos,
+        subtitles=True,  # the user has named their folder
         mapping=arguments.mapping,
         encoding=arguments.encoding,
         columns=dict(arguments.column),

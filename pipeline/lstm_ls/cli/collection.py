@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +28,7 @@ class Collection:
 
     @classmethod
     def enter(cls, arguments: argparse.Namespace) -> "Collection":
+        from lstm_ls.collection.decisions import last_id, mark_reviewed
         from lstm_ls.config.load import load_config
         from lstm_ls.workflow.plan import Plan
 
@@ -41,7 +43,10 @@ class Collection:
         if len(names) > 1:
             raise UserError(f"This project has several data sets. Choose with --dataset: {', '.join(names)}.")
         plan.dataset(names[0])  # for its error
-        return cls(plan, names[0])
+        if last_id((found := cls(plan, names[0])).reviews):
+            with suppress(OSError):  # the project may be read-only
+                mark_reviewed(found.reviews)
+        return found
 
     @property
     def dataset(self) -> "Dataset":
@@ -72,7 +77,7 @@ class Collection:
         return reviews_file(self.name)
 
     def command(self, *needed: Path) -> str:
-        """That makes them."""
+        """The command that makes these files."""
         from lstm_ls.workflow.preflight import is_a_result
 
         dataset = self.dataset

@@ -14,6 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "file", type=Path, metavar="FILE", help="an edited captions.csv or scenes.csv, as CSV, TSV or xlsx"
     )
     parser.add_argument("--encoding", metavar="NAME", help="its text encoding, where that is not recognised")
+    parser.add_argument(
+        "--all", action="store_true", help="also import rows with a caption that their scene had earlier"
+    )
     add_collection_arguments(parser)
 
 
@@ -28,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     collection = Collection.enter(arguments)
     collection.require_table()
     before = history(collection.reviews)
-    edits = find_edits(file, collection.table, before, arguments.encoding)
+    edits = find_edits(file, collection.table, before, arguments.encoding, takes_earlier=arguments.all)
     lasts, decisions = {one.place: one.id for one in before}, []
     for scene, caption in edits.changed.items():
         offered = [scene.caption] if scene.caption else []
@@ -43,8 +46,9 @@ def run(arguments: argparse.Namespace) -> int:
     lines = [f"Captions corrected: {len(decisions) - rejected:,}. Scenes rejected: {rejected:,}."]
     if edits.outdated:
         lines.append(
-            "These rows are older than their scene's latest decision, which stands. To change it, use "
-            f"`lstm-ls review`:\n{listing(edits.outdated, 5)}"
+            f"Not imported: {len(edits.outdated):,} rows with a caption that their scene had earlier, as in "
+            f"a file from before a later run or decision. To import them, add --all.\n"
+            + listing(edits.outdated, 5)
         )
     if edits.absent:
         lines.append(f"Scenes with no row stay as they are: {edits.absent:,}. An empty caption rejects one.")
@@ -52,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         lines.append(f"Search and export use these now. Next: {collection.command(collection.table)}")
     print(*lines, sep="\n", file=sys.stderr)
     footage, timeout = footage_of(edits.changed, collection.videos), collection.plan.config.decode_timeout
-    keep_fingerprints(collection.reviews, footage, workers=usable_cores(), timeout=timeout)
+    keep_fingerprints(collection.reviews, footage, usable_cores(), timeout)
     if edits.unknown:
         raise UserError(
             "These rows were not imported, since no scene has their video, start and end. Change only the "

@@ -28,7 +28,7 @@ experiment: {experiment}
 datasets:
   custom:
     videos: {videos}
-    captions: {captions}
+    captions: {captions}{subtitles}
     missing_clips: error      # skip: leave out clips with bad times or no usable video, and list them
     search: true              # also make the index for `lstm-ls search`
     # columns: {{clip: File, caption: Description}}    # where the headers are not recognised
@@ -146,8 +146,13 @@ def run(arguments: argparse.Namespace) -> int:
         )
         return 0
     fields = _fields(config, videos=videos, captions=captions)
+    # Naming the videos' own folder says that its subtitles are captions.
+    subtitles = bool(
+        captions and captions.resolve() == videos.resolve() and select(None, videos, None).subtitles
+    )
+    fields["subtitles"] = "\n    subtitles: true" * subtitles
     try:
-        catalog = read_catalog(dataset_settings(videos=videos, captions=captions))
+        catalog = read_catalog(dataset_settings(videos=videos, captions=captions, subtitles=subtitles))
     except UserError as error:
         # The config is where the remedy may go.
         write_text(config, TEMPLATE.format(experiment=experiment_for({"train": len(files)}), **fields))

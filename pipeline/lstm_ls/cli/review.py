@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     def fingerprint(scene: Scene) -> None:
         footage = footage_of([scene], collection.videos)
-        keep_fingerprints(collection.reviews, footage, workers=1, timeout=config.decode_timeout)
+        keep_fingerprints(collection.reviews, footage, 1, config.decode_timeout)
 
     wait_briefly()
     Bar.report = Path(os.devnull)

@@ -32,9 +32,7 @@ CREATE TABLE decisions (
 CREATE INDEX by_place ON decisions (place, id);
 """
 # A file gets this table with its first fingerprint.
-FINGERPRINTS = (
-    "CREATE TABLE IF NOT EXISTS fingerprints (content TEXT PRIMARY KEY, duration REAL, pixels BLOB)"
-)
+FINGERPRINTS = "CREATE TABLE IF NOT EXISTS fingerprints (place TEXT PRIMARY KEY, duration REAL, pixels BLOB)"
 FIELDS = "id, place, scene, kind, caption, chosen, offered, before"
 NOTICE = "This data set has been reviewed. While this folder is here, lstm-ls refuses to go on without {}.\n"
 
@@ -65,7 +63,7 @@ class Decision(NamedTuple):
 
 
 class Fingerprint(NamedTuple):
-    """What a video looks like, by which it is recognised when its bytes have changed."""
+    """What a video or a scene looks like, by which it is recognised when its bytes have changed."""
 
     duration: float
     pixels: bytes  # of a few tiny frames
@@ -95,8 +93,9 @@ def require_decisions(file: Path) -> None:
         raise UserError(
             f"{file} is {'empty' if file.exists() else 'missing'}, but '{file.stem}' has been reviewed. "
             "Restore that file from a backup.\n"
-            f"To start again with no reviews, delete the folder {folder}. "
-            f"`lstm-ls import {folder.with_name('captions.csv')}` then brings back the captions that it has."
+            f"To start again with no reviews, delete the folder {folder}, which holds the models that they "
+            f"taught. `lstm-ls import {folder.with_name('captions.csv')}` then brings back the captions in "
+            "that file, but not the rejections."
         )
 
 
@@ -147,20 +146,20 @@ def undo(file: Path, place: str, last: int) -> Decision:
 
 
 def fingerprinted(file: Path) -> set[str]:
-    """The content hashes that have a fingerprint."""
-    return {content for (content,) in _select(file, "fingerprints", "SELECT content FROM fingerprints")}
+    """The places, and whole videos' content hashes, that have a fingerprint."""
+    return {place for (place,) in _select(file, "fingerprints", "SELECT place FROM fingerprints")}
 
 
-def read_fingerprints(file: Path, contents: Sequence[str]) -> dict[str, Fingerprint]:
-    query = "SELECT * FROM fingerprints WHERE content IN (SELECT value FROM json_each(?))"
-    rows = _select(file, "fingerprints", query, json.dumps(contents))
-    return {content: Fingerprint(*rest) for content, *rest in rows}
+def read_fingerprints(file: Path, places: Sequence[str]) -> dict[str, Fingerprint]:
+    query = "SELECT * FROM fingerprints WHERE place IN (SELECT value FROM json_each(?))"
+    rows = _select(file, "fingerprints", query, json.dumps(places))
+    return {place: Fingerprint(*rest) for place, *rest in rows}
 
 
-def add_fingerprint(file: Path, content: str, fingerprint: Fingerprint) -> None:
+def add_fingerprint(file: Path, place: str, fingerprint: Fingerprint) -> None:
     with _writing(file, {}) as database:
         database.execute(FINGERPRINTS)
-        database.execute("INSERT OR IGNORE INTO fingerprints VALUES (?, ?, ?)", (content, *fingerprint))
+        database.execute("INSERT OR IGNORE INTO fingerprints VALUES (?, ?, ?)", (place, *fingerprint))
 
 
 def _decision(row: tuple) -> Decision:

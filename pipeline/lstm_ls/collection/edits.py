@@ -27,24 +27,34 @@ class Edits:
     """A table's rows that differ from the project's captions. The lists hold lines for a message."""
 
     changed: dict[Scene, str] = field(default_factory=dict)  # an empty caption rejects its scene
-    outdated: list[str] = field(default_factory=list)  # what they say has since been decided otherwise
+    outdated: list[str] = field(default_factory=list)  # they have a caption that their scene had earlier
     unknown: list[str] = field(default_factory=list)  # they name no scene
     absent: int = 0  # scenes that have no row
 
 
-def find_edits(file: Path, table: Path, history: Sequence[Decision], encoding: str | None = None) -> Edits:
+def find_edits(
+    file: Path,
+    table: Path,
+    history: Sequence[Decision],
+    encoding: str | None = None,
+    *,
+    takes_earlier: bool = False,
+) -> Edits:
     """A row is changed if lstm-ls never gave its scene that caption.
 
-    So a file that was written before the last run, or before later decisions, undoes none of them.
+    So a file that was written before the last run, or before later decisions, undoes none of them. With
+    `takes_earlier`, a row is changed if it differs from its scene's present caption.
     """
     findings = Findings()
     entries = read_file(file, Options(encoding=encoding, times="seconds"), findings)
     findings.raise_problems()
     with open_table(table) as opened:
         current, earlier = opened.all(), opened.earlier()
-    scenes = {_key(scene): scene for scene in (*earlier, *current) if scene.place}
+    by_place = {scene.place: scene for scene in current}  # a video may have had another name
+    scenes = {_key(scene): by_place.get(scene.place, scene) for scene in earlier if scene.place}
+    scenes |= {_key(scene): scene for scene in current if scene.place}
     decisions, given = {one.place: one for one in history}, defaultdict[object, set[str]](set)
-    for scene in (*earlier, *current):
+    for scene in (one for one in (*earlier, *current) if not one.error):
         given[_key(scene)].add(clean_caption(scene.caption or ""))
     for decision in (one for one in history if one.kind != "open"):
         given[decision.place].add(decision.caption or "")
@@ -57,11 +67,10 @@ def find_edits(file: Path, table: Path, history: Sequence[Decision], encoding: s
             edits.unknown += [f"{entry.where}: {entry.name}"] if caption else []
             continue
         scene, readings = scenes[key], {caption, entry.caption}
-        if clean_caption((shown := scene.decided(decisions)).caption or "") in readings:
+        if clean_caption(scene.decided(decisions).caption or "") in readings:
             continue
-        if readings & (given[key] | given[scene.place]):
-            if shown != scene:
-                edits.outdated.append(f"{entry.where}: {entry.name}")
+        if readings & (given[key] | given[scene.place]) and not takes_earlier:
+            edits.outdated.append(f"{entry.where}: {entry.name}")
         elif caption and not has_words(caption):
             findings.problem(
                 entry.where, f"{quoted(caption)} has no word. To reject a scene, empty its cell."

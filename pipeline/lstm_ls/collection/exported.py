@@ -90,19 +90,28 @@ def _renamed(then: Mapping[str, list[Scene]], now: Mapping[str, list[Scene]]) ->
         if _footage(scenes).isdisjoint(_footage(then.get(video, []))):
             for one in _footage(scenes) | {_cues(scenes)}:
                 holders[one].append(video)
-    found = {}
+    found, added = {}, defaultdict[str, list[str]](list)
+    for video in now.keys() - then.keys():
+        added[without_suffix(video)].append(video)
     for video in then.keys() - now.keys():
         names = [name for one in _footage(then[video]) for name in holders[one]]
         if not _footage(then[video]) and (cues := _cues(then[video])):
             # Subtitles and tables of earlier releases have no hash of the footage, but times and captions.
             names = [name for name in holders[cues] if name not in then]
-        if names:
+        # A video that was converted in place has other bytes, and another suffix.
+        if names := names or [
+            name for name in added[without_suffix(video)] if _starts(then[video]) <= _starts(now[name])
+        ]:
             found[video] = min(names)
     return found
 
 
 def _footage(scenes: Iterable[Scene]) -> set[object]:
     return {one for scene in scenes for one in (scene.key, scene.place and content_of(scene.place)) if one}
+
+
+def _starts(scenes: Iterable[Scene]) -> set[float]:
+    return {round(scene.start or 0, 1) for scene in scenes}
 
 
 def _cues(scenes: Iterable[Scene]) -> tuple[object, ...]:

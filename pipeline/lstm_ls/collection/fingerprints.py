@@ -1,7 +1,7 @@
 """Recognising reviewed footage after it was retagged, remuxed or encoded again.
 
-A decision names its video by a hash of the file. So each reviewed video also leaves a fingerprint in the
-review file: its duration, and a few tiny frames.
+A decision names its video by a hash of the file. So each reviewed video, and each reviewed scene of it, also
+leaves a fingerprint in the review file: its duration, and a few tiny frames.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,12 +21,11 @@ DURATION_TOLERANCE = 0.25  # seconds; containers and frame rates differ in where
 PICTURE_TOLERANCE = 8.0  # between two videos' mean frames
 NOISE = 1.0  # what encoding adds to a frame
 MOTION_TOLERANCE = 0.5  # as a share of how far the frames are from their mean
+STEP_TOLERANCE = 1.5  # for any one frame, as a multiple of the step to the next or previous one
 KEPT_FRAMES = 13  # the others may fall on either side of a cut
 
 
-def take_fingerprints(
-    spans: Sequence[Span], *, workers: int, timeout: float
-) -> Iterator[Fingerprint | Failure]:
+def take_fingerprints(spans: Sequence[Span], workers: int, timeout: float) -> Iterator[Fingerprint | Failure]:
     sampling, geometry = Sampling(FRAMES, 1), Geometry((SIDE, SIDE), (SIDE, SIDE), "bilinear")
     probes = list(probe_clips(spans, workers=workers, timeout=timeout))
     with closing(decode_clips(spans, sampling, geometry, workers=workers, timeout=timeout)) as decoded:
@@ -39,35 +38,43 @@ def take_fingerprints(
                 yield Fingerprint(probe.duration, frames.pixels.tobytes())
 
 
-def keep_fingerprints(reviews: Path, spans: Mapping[str, Span], *, workers: int, timeout: float) -> None:
-    """Add those that the review file lacks. `spans` are by content hash. One that fails is left for later."""
-    contents = sorted(spans.keys() - fingerprinted(reviews))
-    found = take_fingerprints([spans[one] for one in contents], workers=workers, timeout=timeout)
-    for content, fingerprint in zip(contents, found, strict=True):
-        if not isinstance(fingerprint, Failure):
-            add_fingerprint(reviews, content, fingerprint)
+def keep_fingerprints(
+    reviews: Path, spans: Mapping[str, Span], workers: int, timeout: float
+) -> list[tuple[Span, Failure]]:
+    """Add those that the review file lacks, and return what failed. `spans` are by place or content hash."""
+    places, failed = sorted(spans.keys() - fingerprinted(reviews)), []
+    found = take_fingerprints([spans[place] for place in places], workers, timeout)
+    for place, fingerprint in zip(places, found, strict=True):
+        if isinstance(fingerprint, Failure):
+            failed.append((spans[place], fingerprint))
+        else:
+            add_fingerprint(reviews, place, fingerprint)
+    return failed
 
 
 def is_as_long(first: float, second: float) -> bool:
     return abs(first - second) <= DURATION_TOLERANCE
 
 
-def distance(reviewed: Fingerprint, other: Fingerprint, *, has_its_name: bool) -> float | None:
-    """How far apart two fingerprints of the same footage are; None, if they are of different footage.
+def is_same_footage(reviewed: Fingerprint, other: Fingerprint, *, has_its_name: bool) -> bool:
+    """Whether two fingerprints differ by no more than encoding, and a shift of a frame, would explain.
 
     Two takes from a fixed camera have the same mean frame, so what moves must agree too. Where nothing
     moves, the pictures cannot tell two takes apart, and the file must have kept its name.
     """
-    if not is_as_long(reviewed.duration, other.duration):
-        return None
     ours, theirs = (np.frombuffer(one.pixels, np.uint8).reshape(FRAMES, -1) for one in (reviewed, other))
-    picture = float(_rms(ours.mean(0) - theirs.mean(0)))
-    if picture > PICTURE_TOLERANCE:
-        return None
-    motion, mismatch = _variation(ours), _variation(ours.astype(float) - theirs)
-    if mismatch > NOISE * has_its_name + MOTION_TOLERANCE * motion or (motion < NOISE and not has_its_name):
-        return None
-    return picture + mismatch
+    if (
+        not is_as_long(reviewed.duration, other.duration)
+        or _rms(ours.mean(0) - theirs.mean(0)) > PICTURE_TOLERANCE
+    ):
+        return False
+    differences, motion = ours.astype(float) - theirs, _variation(ours)
+    if _variation(differences) > NOISE * has_its_name + MOTION_TOLERANCE * motion:
+        return False
+    steps = np.pad(_rms(np.diff(ours.astype(float), axis=0)), 1)
+    limits = 3 * NOISE + MOTION_TOLERANCE * motion + STEP_TOLERANCE * np.maximum(steps[:-1], steps[1:])
+    are_frames_near = (_rms(differences - np.median(differences, 0)) <= limits).all()
+    return bool(are_frames_near) and (has_its_name or motion >= NOISE)
 
 
 def _variation(frames: np.ndarray) -> float:

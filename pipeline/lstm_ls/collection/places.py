@@ -1,5 +1,7 @@
 """What a reviewer's decision is about: a file's content and a time in it, whatever the file is called."""
 
+from lstm_ls.video.requests import Span
+
 Times = tuple[float, float]
 
 
@@ -14,3 +16,8 @@ def content_of(place: str) -> str:
 def times_of(place: str, duration: float) -> Times:
     start, _, end = place.partition("@")[2].partition("-")
     return (float(start), float(end)) if end else (0.0, duration)
+
+
+def span_of(place: str, whole: Span) -> Span:
+    """The part of a video that a place names. `whole` is the video, or the clip that captions cut from it."""
+    return whole if place == content_of(place) else Span(whole.path, *times_of(place, 0))

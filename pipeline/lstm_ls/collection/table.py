@@ -91,12 +91,11 @@ def reviewed(scenes: Iterable[Scene], decisions: Mapping[str, Decision]) -> list
 
 
 def footage_of(scenes: Iterable[Scene], videos: Path) -> dict[str, Span]:
-    """By content hash, what the scenes are parts of: a whole file, or a clip that captions cut from one."""
+    """What to fingerprint for decisions on these scenes: each by its place, and its video by content hash."""
     found = {}
     for scene in scenes:
         if isinstance(span := scene.span(videos), Span):
-            content = content_of(str(scene.place))
-            found[content] = span if content == scene.place else Span(span.path)
+            found |= {content_of(str(scene.place)): Span(span.path), str(scene.place): span}
     return found
 
 

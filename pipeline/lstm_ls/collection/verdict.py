@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lstm_ls.collection.decisions import Decision
+from lstm_ls.collection.places import content_of, times_of
 from lstm_ls.config.settings import Generate
 from lstm_ls.data.tokens import tokenize
 from lstm_ls.model.pretrained.text import as_sentence
@@ -17,14 +18,25 @@ from lstm_ls.model.pretrained.text import as_sentence
 if TYPE_CHECKING:
     from lstm_ls.model.interface import CaptionModel
 
-FEWEST, MOST = 20, 300  # decisions that are held out
+FIRST_TEST, SECOND_TEST = 20, 30  # new decisions; each later test takes twice as many as the one before
+MOST_HELD_OUT = 300
 FOLDS = 3
-SIGNIFICANCE = 0.05
+SIGNIFICANCE = 0.02  # of each test; it is low, since a model that fails is tested again
+
+
+def count_tested(new: int) -> int:
+    """How many of so many new decisions are tested. Testing after each one would soon pass by luck."""
+    if new < SECOND_TEST:
+        return FIRST_TEST if new >= FIRST_TEST else 0
+    return SECOND_TEST << ((new // SECOND_TEST).bit_length() - 1)
 
 
 def folds_of(decisions: Sequence[Decision]) -> list[Sequence[Decision]]:
-    """The latest decisions, dealt into the parts that are held out in turn."""
-    return [decisions[-MOST:][fold::FOLDS] for fold in range(FOLDS)]
+    """The latest decisions, in the parts that are held out in turn. A video's scenes are kept together."""
+    ordered = sorted(
+        decisions[-MOST_HELD_OUT:], key=lambda one: (content_of(one.place), times_of(one.place, 0))
+    )
+    return [ordered[len(ordered) * n // FOLDS : len(ordered) * (n + 1) // FOLDS] for n in range(FOLDS)]
 
 
 def agreements(
@@ -48,7 +60,7 @@ def agreements(
     ]
 
 
-def judge(pairs: Sequence[Sequence[float]]) -> dict[str, Any]:
+def judge(pairs: Sequence[Sequence[float]], new_decisions: int) -> dict[str, Any]:
     """From the current and the new model's agreements, by a one-sided paired permutation test."""
     from scipy.stats import permutation_test
 
@@ -61,25 +73,26 @@ def judge(pairs: Sequence[Sequence[float]]) -> dict[str, Any]:
         "held_out": len(pairs),
         "agreement": {"current": float(current.mean()), "new": float(new.mean()), "p": p},
         "is_better": is_better,
-        "verdict": f"On {len(pairs):,} decisions that it had not seen, a new model put your caption above "
-        f"{new.mean():.0%} of the other sentences, and the model before it {current.mean():.0%} "
+        "verdict": f"On {len(pairs):,} scenes that it had not learnt, a new model ranked your caption above "
+        f"{new.mean():.0%} of the other candidates, and the model before it above {current.mean():.0%} "
         f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). "
         + (
             "So it was trained on all your decisions, and writes the captions now. To go back: lstm-ls revert"
             if is_better
-            else "That does not show it to be better, so the model is unchanged. Review more, and run again."
+            else f"That does not show it to be better, so it is not used. {_next_test(new_decisions)}"
         ),
     }
 
 
-def too_few(count: int) -> dict[str, Any]:
-    """The verdict while there are only so many new decisions."""
-    return {
-        "held_out": 0,
-        "is_better": False,
-        "verdict": f"Your captions are used, and the model is unchanged. A new one is tried after {FEWEST} "
-        f"new captions of yours, and there are {count}.",
-    }
+def untested(new_decisions: int) -> dict[str, Any]:
+    """The verdict while there are too few new decisions for a test."""
+    text = f"Your captions are used, but no new model was trained. {_next_test(new_decisions)}"
+    return {"held_out": 0, "is_better": False, "verdict": text}
+
+
+def _next_test(new: int) -> str:
+    wanted = {0: FIRST_TEST, FIRST_TEST: SECOND_TEST}.get(count_tested(new), 2 * count_tested(new))
+    return f"The next is tried when you have given {wanted:,} new captions; you have given {new:,}."
 
 
 def _search(settings: Generate) -> tuple[int, int | None, float]:

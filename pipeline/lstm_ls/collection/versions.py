@@ -59,25 +59,15 @@ def read_versions(reviews: Path) -> list[Version]:
 def add_version(
     reviews: Path, model: Path, base: str, learnt: Iterable[Decision], verdict: Mapping[str, Any]
 ) -> Version:
-    number = 1 + max((int(folder.name) for folder in _numbered(reviews)), default=0)
-    with atomic(versions_folder(reviews) / str(number)) as draft:
+    with atomic(versions_folder(reviews) / str(last_number(reviews) + 1)) as draft:
         shutil.copytree(model, draft)
         record = {"base": base, "learnt": sorted(map(lesson, learnt)), "verdict": verdict}
         write_document(draft / RECORD, "version", record)
     return read_versions(reviews)[-1]
 
 
-def keep_unnumbered(reviews: Path) -> None:
-    """Migration: keep the reviewed/model of a release that did not number them, before a run replaces it."""
-    published, kept = reviewed_folder(reviews), versions_folder(reviews) / "unnumbered"
-    try:
-        is_unnumbered = "model" not in read_document(published / "verdict.json", "verdict")
-    except UserError:
-        return
-    if is_unnumbered and (published / "model").exists() and not kept.exists():
-        with atomic(kept) as draft:
-            shutil.copytree(published / "model", draft)
-            shutil.copy(published / "verdict.json", draft)
+def last_number(reviews: Path) -> int:
+    return max((int(folder.name) for folder in _numbered(reviews)), default=0)
 
 
 def _numbered(reviews: Path) -> Sequence[Path]:

@@ -61,6 +61,7 @@ class Dataset(Section):
     scenes: bool = added(False)
     speech: bool = added(False)
     search: bool = added(False)
+    subtitles: bool = added(False)
     times: Times = added(None)
     text_files: Literal["lines", "whole"] | None = added(None)
     source_pattern: str | None = added(None)

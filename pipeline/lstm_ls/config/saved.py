@@ -1,11 +1,11 @@
 """Settings written back as a config file, and how two sets of them differ."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from pydantic_core import to_jsonable_python
 
-from lstm_ls.config.settings import Config, Experiment, Section
+from lstm_ls.config.settings import Config, Evidence, Experiment, Section
 
 UNSCORED = {"shards", "sources", "model", "speech", "search"}  # a data set's settings that change no score
 
@@ -21,7 +21,10 @@ def settings_to_repeat(config: Config, dataset: str, experiment: str) -> dict[st
     """Every one is named, so that neither other defaults nor an edited project shows through them."""
 
     def entry(one: Experiment, partners: list[str]) -> dict[str, Any]:
-        return {"extends": None, **in_full(one), "partners": partners}
+        settings = {"extends": None, **in_full(one), "partners": partners}
+        if one.rank.weights:  # mappings are merged, so the evidence that this one leaves out is named too
+            settings["rank"]["weights"] = dict.fromkeys(get_args(Evidence), 0.0) | one.rank.weights
+        return settings
 
     own = config.experiments[experiment]
     partners = {f"{experiment}-partner-{at}": entry(one, []) for at, one in enumerate(own.partners, 1)}

@@ -168,6 +168,11 @@ class Rank(Section):
     evidence: Annotated[tuple[Evidence, ...], Field(min_length=1)]
     weights: dict[Evidence, float] | None = added(None)
 
+    @field_validator("weights")
+    @classmethod
+    def _drop_zeros(cls, weights: dict[Evidence, float] | None) -> dict[Evidence, float] | None:
+        return weights and {name: weight for name, weight in weights.items() if weight}
+
     @property
     def is_used(self) -> bool:
         return bool(self.folds or self.weights)
@@ -264,7 +269,7 @@ class Experiment(Section):
             "partners": not self.partners,
         }
         weights = None if self.rank.folds else self.rank.weights
-        asked = [name for name, weight in weights.items() if weight] if weights else self.rank.evidence
+        asked = weights or self.rank.evidence
         evidence = tuple(name for name in get_args(Evidence) if name in asked and not lacking.get(name))
         return self.rank.model_copy(update={"evidence": evidence or ("energy",), "weights": weights})
 

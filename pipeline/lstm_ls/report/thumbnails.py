@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from PIL import Image, ImageDraw
 
-from lstm_ls.video.clips import Frames, decode_clips
+from lstm_ls.video.clips import Failure, decode_clips
 from lstm_ls.video.requests import Geometry, Sampling, Span
 
 SAMPLING = Sampling(count=3, length=1)
@@ -13,12 +13,14 @@ WIDTH, HEIGHT = 384, 216  # of a frame
 GEOMETRY = Geometry(resize=HEIGHT, crop=(HEIGHT, WIDTH), interpolation="bilinear")
 
 
-def filmstrips(spans: Mapping[str, Span], *, workers: int, timeout: float) -> dict[str, bytes]:
-    """By clip, of those that decode."""
-    strips = {}
+def filmstrips(spans: Mapping[str, Span], *, workers: int, timeout: float) -> dict[str, bytes | Failure]:
+    """By clip: its JPEG, or why there is none."""
+    strips: dict[str, bytes | Failure] = {}
     decoded = decode_clips(list(spans.values()), SAMPLING, GEOMETRY, workers=workers, timeout=timeout)
     for clip, frames in zip(spans, decoded, strict=True):
-        if isinstance(frames, Frames):
+        if isinstance(frames, Failure):
+            strips[clip] = frames
+        else:
             early, middle, late = map(Image.fromarray, frames.pixels[:, 0])
             sheet, file = Image.new("RGB", (WIDTH, HEIGHT * 3 // 2)), io.BytesIO()
             sheet.paste(middle)

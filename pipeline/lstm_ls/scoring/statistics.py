@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lstm_ls.data.sources import source_of
+
 RESAMPLES = 2000
+FEWEST_SOURCES = 3
 METRICS = ("bleu4", "cider")  # those whose intervals a study shows
 # A clip's part: its CIDEr, then BLEU's counts.
 CIDER, LENGTH, REFERENCE_LENGTH, GUESSED, CORRECT = 0, 1, 2, slice(3, 7), slice(7, 11)
@@ -28,15 +31,24 @@ class ClipScores:
     is_trained: bool = True  # or else every seed would write the same captions
 
     @cached_property
+    def sources(self) -> np.ndarray:
+        """For each clip, the number of the video that it was cut from, as its name shows.
+
+        With too few such videos to resample, each clip counts as one.
+        """
+        names = [source_of(clip) for clip in self.clips]
+        return np.unique(names if len(set(names)) >= FEWEST_SOURCES else self.clips, return_inverse=True)[1]
+
+    @cached_property
     def resampled(self) -> dict[str, np.ndarray]:
         """(seeds, samples) for each metric: the score of the set itself, then of each bootstrap resample.
 
-        Equal sets of clips get equal resamples, which pairs them.
+        Clips of one video are alike, so they are drawn together. Equal sets of clips get equal resamples,
+        which pairs them.
         """
-        count = len(self.clips)
+        count = int(self.sources.max()) + 1
         draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-        by_name = sorted(range(count), key=self.clips.__getitem__)
-        return corpus_scores(self.parts[:, by_name], np.vstack([np.ones(count), draws]))
+        return corpus_scores(self.parts, np.vstack([np.ones(count), draws])[:, self.sources])
 
 
 def own_scores(parts: np.ndarray) -> dict[str, np.ndarray]:
@@ -64,7 +76,7 @@ def intervals(ours: ClipScores, control: ClipScores | None = None) -> dict[str, 
         if control and metric not in control.resampled:
             continue  # earlier releases kept no ROUGE-L
         samples = scores.mean(0) - (control.resampled[metric].mean(0) if control else 0)
-        value, low, high = _interval(samples, len(ours.clips), _seed_variances(sides, metric))
+        value, low, high = _interval(samples, int(ours.sources.max()) + 1, _seed_variances(sides, metric))
         if not control:
             low, high = max(low, 0.0), min(high, 1000.0 if metric == "cider" else 100.0)
         found[metric] = Interval(value, low, high)
@@ -90,16 +102,16 @@ def _seed_variances(sides: Sequence[ClipScores], metric: str) -> list[tuple[floa
     ]
 
 
-def _interval(samples: np.ndarray, clips: int, of_seeds: Sequence[tuple[float, int]]) -> Interval:
+def _interval(samples: np.ndarray, sources: int, of_seeds: Sequence[tuple[float, int]]) -> Interval:
     """The bootstrap's percentile interval over clips, widened by the seeds' variance and Student's t.
 
     The degrees of freedom are Welch and Satterthwaite's. Resampling a few seeds would understate their
-    variance, as the bootstrap does that of the clips, by (clips - 1) / clips.
+    variance, as the bootstrap does that of the clips, by (sources - 1) / sources.
     """
     from scipy.special import ndtri, stdtrit
 
-    value, unbiased = float(samples[0]), clips / (clips - 1)
-    terms = [(float(samples[1:].var()) * unbiased, clips - 1), *of_seeds]
+    value, unbiased = float(samples[0]), sources / (sources - 1)
+    terms = [(float(samples[1:].var()) * unbiased, sources - 1), *of_seeds]
     if (variance := sum(term for term, _ in terms)) < 1e-12:
         return Interval(value, value, value)
     freedom = variance**2 / sum(term**2 / degrees for term, degrees in terms)

@@ -104,7 +104,8 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
         changes.mark(step, shard, "redo").unlink(missing_ok=True)
         if source:
             write_text(changes.mark(step, shard, "code"), json.dumps(source))
-    if signature:
+    # A report that lacks pictures is left unsigned, so that the next run makes it again.
+    if signature and (shard or not job.transient_failures):
         changes.record(step, shard, signature)
 
 

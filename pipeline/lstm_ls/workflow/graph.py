@@ -8,7 +8,7 @@ from lstm_ls.config.settings import Backbone, Config, Dataset, Experiment, Impor
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.steps import Step
 
-CUT_SETTINGS = {"captions", "mapping", "encoding", "columns", "times", "text_files"}
+CUT_SETTINGS = {"captions", "mapping", "encoding", "columns", "times", "text_files", "subtitles"}
 CATALOG_SETTINGS = {*CUT_SETTINGS, "layout", "root", "videos", "split", "source_pattern"}
 
 Steps = tuple[Step, ...]

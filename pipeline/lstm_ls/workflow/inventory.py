@@ -44,6 +44,7 @@ class Probed(NamedTuple):
     place: str | None = None  # by which reviews know it, where that is not its key
     is_beyond: bool = False  # a cut that lies far past the end of its video
     state: str | None = None  # the `file_state` in which its file was hashed
+    reviewed: tuple[str, ...] = ()  # the places of the decisions on its footage, the oldest first
 
     @property
     def item(self) -> Item:
@@ -55,7 +56,8 @@ def clip_key(sha256: str, start: float | None, end: float | None) -> str:
 
 
 def read_probed(*files: Path) -> list[Probed]:
-    return [Probed(**item) for file in files for item in read_document(file, "probe")["items"]]
+    records = (record for file in files for record in read_document(file, "probe")["items"])
+    return [Probed(**record | {"reviewed": tuple(record.get("reviewed", ()))}) for record in records]
 
 
 def take_inventory(name: str, dataset: Dataset) -> dict[str, list[Item]]:
@@ -102,7 +104,7 @@ def _cuts(name: str, dataset: Dataset, videos: list[str]) -> dict[str, list[Cut]
     """Reading captions is slow beside planning, so the answer is kept until they change."""
     if dataset.layout != "custom" or dataset.is_unlabelled:
         return {}
-    sidecars = select(dataset.captions, dataset.videos, dataset.mapping).sidecars
+    sidecars = select(dataset.captions, dataset.videos, dataset.mapping, dataset.subtitles).sidecars
     if not dataset.times and any(path.suffix.lower() == ".txt" for path in sidecars):
         return {}  # a .txt beside a video holds no times, unless the user says so
     memo = LAUNCHES / "cuts" / f"{name}.json"

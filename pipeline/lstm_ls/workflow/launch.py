@@ -3,16 +3,20 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
+from lstm_ls.collection.decisions import reviews_file
+from lstm_ls.collection.versions import last_number
 from lstm_ls.config.files import workflow_folder
 from lstm_ls.config.load import load_config
 from lstm_ls.model.folder import RANKER
 from lstm_ls.runtime.errors import UserError, listing, plain_errors
 from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.digests import digest
+from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow import changes, published, retries
 from lstm_ls.workflow.graph import extract_step
 from lstm_ls.workflow.plan import COLLECTION_RESULTS, FROZEN_CONFIG, Plan
@@ -122,6 +126,10 @@ class Launch:
     def _is_damaged(self, step: Step) -> bool:
         if step.stage == "rank":
             return changes.is_damaged_ranker(step.folder / RANKER)
+        if step.stage == "learn" and (verdict := step.folder / "verdict.json").exists():
+            with suppress(UserError):  # a run with other settings may have added a model since
+                if read_document(verdict, "verdict")["models"] < last_number(reviews_file(step.dataset)):
+                    return True
         has_model = step.stage in ("train", "adopt", "assemble", "learn")
         return has_model and changes.is_damaged(step.folder / "model")
 
@@ -171,6 +179,11 @@ class Inputs:
     def reported(self, wildcards: Wildcards) -> str:
         """The result that a report lies beside. It is published first, so that both are of one run."""
         return str(self._own(wildcards).folder / ("table.md" if wildcards.get("study") else "metrics.json"))
+
+    def verdict(self, wildcards: Wildcards) -> list[str]:
+        """The verdict on the reviews' model. It is published before the captions that this model wrote."""
+        step = self._own(wildcards)
+        return [str(step.folder / "reviewed/verdict.json")] if step.all("caption/learn") else []
 
     def download(self, wildcards: Wildcards) -> list[str]:
         fetch = self._launch.plan.pending_fetch(self._own(wildcards))

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from lstm_ls.collection.decisions import Decision, history, last_id, reviews_file, standing
-from lstm_ls.collection.places import content_of
 from lstm_ls.collection.versions import reverted_numbers
 from lstm_ls.config.saved import UNSCORED
 from lstm_ls.config.sections import unknown
@@ -153,12 +152,10 @@ class Plan:
             case "index" | "publish_review":
                 videos = self.videos_signature(step.dataset)
                 return " ".join([*(one.key for one in step.needs), str(dataset.shards), videos])
-            case "match":
-                return digest(sorted(set(map(content_of, self.decisions(step.dataset)))))
             case "learn":
                 start = files_signature([step.watch]) if step.watch else None
                 return digest([start, reverted_numbers(reviews_file(step.dataset))])
-            case "scenes":
+            case "match" | "scenes":
                 return digest(sorted(self.decisions(step.dataset)))
             case "choices":
                 return digest([one[1:] for one in self.decisions(step.dataset).values()])

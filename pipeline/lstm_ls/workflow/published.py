@@ -7,6 +7,7 @@ so the old files are still there when the job starts, and come back if it fails.
 
 import json
 import logging
+import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ from lstm_ls.storage.atomic import atomic, remove, write_text
 from lstm_ls.storage.digests import digest, file_digest
 from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow.changes import record_path, remembered_digests
+from lstm_ls.workflow.history import METRICS, history_folder
 from lstm_ls.workflow.steps import Step, results_folder
 
 logger = logging.getLogger(__name__)
@@ -63,13 +65,14 @@ def is_intact(step: Step) -> bool:
 def replacing(step: Step, outputs: Collection[Path]) -> Iterator[None]:
     """Surround the job that writes these outputs under results/, and record their checksums after it."""
     before = _recorded(step)
-    # That job itself keeps the edits to captions.csv.
-    edited = [] if step.stage == "publish_captions" else list(_edited(step, outputs, before))
+    # publish_captions itself keeps the edits to captions.csv. Nobody edits an index or a verdict.
+    is_edited = step.stage != "publish_captions" and (before or step.stage in REPORTED_STAGES)
+    edited = list(_edited(step, outputs, before)) if is_edited else []
     with _keeping_copies(step, edited), _keeping_backbones(outputs):
         for output in outputs if step.stage in REPORTED_STAGES else ():
             remove(output)  # so that a kill cannot leave the files of two runs
         yield
-    files = _files(step, outputs)
+    files = _files(step, [*outputs, *_history_entry(step)])
     with remembered_digests(step.folder) as sha256:
         after = Checksums(
             {name: sha256(file) for name, file in files.items()},
@@ -88,6 +91,14 @@ def remove_outdated_index(dataset: str) -> None:
         record = read_document(folder / INDEX / RECORD, "index")
         if any(record[name] != table.facts[name] for name in ("videos", "scenes")):
             remove(folder / INDEX)
+
+
+def _history_entry(step: Step) -> list[Path]:
+    """The scores and captions that a `publish` job has also put in the history."""
+    if step.stage != "publish":
+        return []
+    folder = history_folder(step.dataset) / read_document(step.folder / METRICS, "metrics")["run"]
+    return [*folder.rglob("[!.]*.json"), *folder.rglob("[!.]*.csv")]
 
 
 def _edited(step: Step, outputs: Collection[Path], before: Checksums | None) -> Iterator[Path]:
@@ -135,7 +146,7 @@ def _keeping_backbones(outputs: Collection[Path]) -> Iterator[None]:
 def _files(step: Step, outputs: Collection[Path]) -> dict[str, Path]:
     """The files of these outputs, by path below the step's folder, without backbones and hidden files."""
     return {
-        file.relative_to(step.folder).as_posix(): file
+        Path(os.path.relpath(file, step.folder)).as_posix(): file
         for output in outputs
         for file in (output, *sorted(output.rglob("[!.]*")))
         if file.is_file() and not file.is_relative_to(output / BACKBONES)

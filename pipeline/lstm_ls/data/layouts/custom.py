@@ -19,19 +19,19 @@ from lstm_ls.video.files import find_videos
 
 
 def files(dataset: Dataset) -> list[Path]:
-    chosen = select(dataset.captions, dataset.videos, dataset.mapping)
+    chosen = select(dataset.captions, dataset.videos, dataset.mapping, dataset.subtitles)
     return [*chosen.tables, *chosen.lists.values(), *chosen.sidecars, *filter(None, [chosen.mapping])]
 
 
 def read(dataset: Dataset, findings: Findings) -> list[Entry]:
-    chosen = select(dataset.captions, dataset.videos, dataset.mapping)
-    if dataset.captions is None and chosen.subtitles:
+    chosen = select(dataset.captions, dataset.videos, dataset.mapping, dataset.subtitles)
+    if chosen.subtitles and not dataset.subtitles:
         has_others = chosen.tables or chosen.sidecars
         if speech := find_transcript(chosen) if has_others else next(iter(chosen.subtitles)):
             raise UserError(
-                f"{dataset.videos} holds subtitles, such as {speech}, and no captions. "
-                "If they describe what is seen, set `captions` to that folder. "
-                "To caption the videos without them, set `scenes: true`."
+                f"{dataset.captions or dataset.videos} holds subtitles, such as {speech}, and no captions. "
+                "If they describe what is seen, set `subtitles: true`. "
+                "To caption the videos without them, set `scenes: true`, and no `captions`."
             )
     if not chosen.tables and not chosen.sidecars:
         raise UserError(

@@ -31,14 +31,17 @@ class Selection:
     subtitles: dict[Path, str] = field(default_factory=dict)  # those that are not read -> their video's name
 
 
-def select(captions: Path | None, videos: Path | None, mapping: Path | None) -> Selection:
-    """Choose the caption files. Subtitles usually hold speech, so they count only if `captions` is given."""
+def select(
+    captions: Path | None, videos: Path | None, mapping: Path | None, subtitles: bool = False
+) -> Selection:
+    """Choose the caption files. Subtitles among the videos usually hold speech, so they need `subtitles`."""
     path = captions or videos
     if path is None:
         return Selection()
     if path.is_dir():
         chosen = replace(_in_folder(path, videos, mapping), base=videos or path)
-        if captions and not chosen.tables and not chosen.sidecars:
+        is_named = subtitles or not videos or path.resolve() != videos.resolve()
+        if is_named and not chosen.tables and not chosen.sidecars:
             return replace(chosen, sidecars=chosen.subtitles, subtitles={})
         return chosen
     tables = {path: ""}

@@ -52,7 +52,8 @@ class Job:
         """Have a later run repeat this job, if the failure is transient."""
         if failure.is_transient:
             self.transient_failures[str(span.path)] = failure.reason
-            mark(self.step, self.shard, "redo").touch()  # in case a kill comes before they are recorded
+            if self.shard:  # in case a kill comes before they are recorded
+                mark(self.step, self.shard, "redo").touch()
 
 
 class Files(tuple[Path, ...]):

@@ -12,6 +12,7 @@ import numpy as np
 
 from lstm_ls.collection.edits import has_new_captions, keep_edited, written_state
 from lstm_ls.collection.memo import remembered
+from lstm_ls.collection.places import content_of
 from lstm_ls.collection.search import RECORD
 from lstm_ls.collection.speech import speech_of
 from lstm_ls.collection.table import (
@@ -153,7 +154,10 @@ def read_scenes(probed: Files, shards: Files = NO_FILES) -> list[Scene]:
     for item in sorted(read_probed(*probed), key=lambda item: (item.video, item.start or 0)):
         row = written.get(item[:3], {"error": item.problem})
         key, by = None if row["error"] else item.key, MODEL if row.get("caption") else None
-        scenes.append(Scene(*item[:3], key, key and (item.place or key), by=by, size=item.size, **row))
+        wholes = (place for place in reversed(item.reviewed) if place == content_of(place))
+        scenes.append(
+            Scene(*item[:3], key, key and next(wholes, item.place or key), by=by, size=item.size, **row)
+        )
     return scenes
 
 

@@ -47,7 +47,7 @@ def vocabulary(
     chosen = build_vocabulary(table["words"], settings.min_count).words
     if chosen == SIGNS and job.step.one("usable").stage != "usable":  # a tiny part must not stop the run
         chosen = build_vocabulary(table["words"], 1).words
-    if chosen == SIGNS:
+    if chosen == SIGNS and job.step.one("usable").stage != "choices":  # reviews may have nothing to teach
         raise UserError(
             f"No word occurs {settings.min_count} times in the {len(texts)} training captions. "
             "Add captions, or lower vocabulary.min_count."

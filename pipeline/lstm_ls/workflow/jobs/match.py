@@ -1,15 +1,16 @@
-"""Giving a video the decisions that were made on another file of the same footage."""
+"""Finding each video's decisions, also those that were made on another file of the same footage."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from lstm_ls.collection.decisions import Fingerprint, mark_reviewed, read_fingerprints, reviews_file
-from lstm_ls.collection.fingerprints import distance, is_as_long, keep_fingerprints, take_fingerprints
+from lstm_ls.collection.decisions import Decision, Fingerprint, mark_reviewed, read_fingerprints, reviews_file
+from lstm_ls.collection.fingerprints import is_as_long, is_same_footage, keep_fingerprints, take_fingerprints
 from lstm_ls.collection.memo import recall, remembered
-from lstm_ls.collection.places import content_of
+from lstm_ls.collection.places import content_of, span_of
 from lstm_ls.collection.table import printable
-from lstm_ls.data.names import stem
+from lstm_ls.data.names import without_suffix
 from lstm_ls.runtime.errors import listing
 from lstm_ls.storage.documents import write_document
 from lstm_ls.video.requests import Failure
@@ -20,70 +21,98 @@ from lstm_ls.workflow.steps import STAGES
 
 logger = logging.getLogger(__name__)
 
+Part = tuple[Probed, str]  # a video, and the place of a scene that it may have, or a whole video's hash
+
 
 def match(job: Job, videos: Path, every_shard: Files, probed: Path) -> None:
-    """Only decisions whose own file has left the project move, and only to a video that has none."""
+    """A decision goes to another file only when its own has left the project."""
     items, reviews = read_probed(videos), reviews_file(job.step.dataset)
-    names = {content_of(one.place): one.video for one in job.plan.decisions(job.step.dataset).values()}
     mark_reviewed(reviews)
-    reviewed = {_content(item): job.span(item) for item in items if item.key and _content(item) in names}
-    keep_fingerprints(reviews, reviewed, workers=job.threads, timeout=job.config.decode_timeout)
-
+    by_content = defaultdict[str, list[Decision]](list)
+    for decision in job.plan.decisions(job.step.dataset).values():
+        by_content[content_of(decision.place)].append(decision)
     present = {_content(item) for item in read_probed(*every_shard)}
-    absent = {content: name for content, name in names.items() if content not in present}
-    others = [item for item in items if item.key and _content(item) not in names]
-    found = dict(_matches(job, others, absent)) if absent else {}
-    if found:
-        lines = [f"{item.video}, reviewed as {absent[content]}" for item, content in found.items()]
-        logger.debug("These files keep their reviews:\n%s", listing(lines, len(lines)))
-    records = [item._replace(place=found.get(item, item.place))._asdict() for item in items]
-    write_document(probed, "probe", {"items": records})
+    absent = {content: own for content, own in by_content.items() if content not in present}
+
+    usable = [item for item in items if item.key]
+    found = {item: list(by_content.get(_content(item), ())) for item in usable}
+    if inherited := list(_inherited(job, usable, absent) if absent else ()):
+        lines = dict.fromkeys(f"{item.video}, reviewed as {one.video}" for item, one in inherited)
+        logger.info("These files have changed, and keep their reviews:\n%s", listing(list(lines), 5))
+    for item, decision in inherited:
+        found[item].append(decision)
+
+    spans = {
+        place: span_of(place, job.span(item))
+        for item, decisions in found.items()
+        for decision in decisions
+        for place in (content_of(decision.place), decision.place)
+    }
+    for span, failure in keep_fingerprints(reviews, spans, job.threads, job.config.decode_timeout):
+        job.note_failure(span, failure)
+    records = [
+        item._replace(reviewed=tuple(one.place for one in sorted(found.get(item, ())))) for item in items
+    ]
+    write_document(probed, "probe", {"items": [item._asdict() for item in records]})
 
 
 def _content(item: Probed) -> str:
     return item.place or item.key or item.failed_key or ""
 
 
-def _matches(job: Job, items: Sequence[Probed], absent: Mapping[str, str]) -> Iterator[tuple[Probed, str]]:
-    """Items, each with the absent video that it is most like. `absent` holds names by content hash."""
-    known = read_fingerprints(reviews_file(job.step.dataset), list(absent))
-    # A file that changed before it had a fingerprint is known by its name and its duration alone.
-    cached = recall(duration_store(job), absent.keys() - known.keys())
-    lengths = cached | {content: one.duration for content, one in known.items()}
-    durations, candidates = durations_of(job, items), {}
-    for item in items:
-        if not isinstance(duration := durations[str(item.key)], Failure):
-            candidates[item] = [one for one, length in lengths.items() if is_as_long(length, duration)]
-    fingerprints = _fingerprints(job, [item for item, some in candidates.items() if known.keys() & some])
+def _inherited(
+    job: Job, items: Sequence[Probed], absent: Mapping[str, Sequence[Decision]]
+) -> Iterator[tuple[Probed, Decision]]:
+    """The decisions of `absent` videos, by content hash, that apply to these items.
 
-    for item, contents in candidates.items():
-        ranked = []
-        for content in contents:
-            has_its_name, own = stem(absent[content]) == stem(printable(item.video)), fingerprints.get(item)
-            if content in cached:
-                apart = 0.0 if has_its_name else None
-            else:
-                apart = own and distance(known[content], own, has_its_name=has_its_name)
-            if apart is not None:
-                ranked.append((not has_its_name, apart, content))
-        if ranked:
-            yield item, min(ranked)[-1]
+    The whole video must be the same footage, and so must the decision's own scene.
+    """
+    places = [*absent, *(one.place for decisions in absent.values() for one in decisions)]
+    known = read_fingerprints(reviews_file(job.step.dataset), places)
+    # A file that changed before it had a fingerprint is known by its path and its duration alone.
+    lengths = recall(duration_store(job), absent.keys() - known.keys())
+    lengths |= {content: known[content].duration for content in absent.keys() & known.keys()}
+    paths = {content: {without_suffix(one.video) for one in absent[content]} for content in lengths}
+    durations = durations_of(job, items)
+    has_its_name = {
+        (item, content): without_suffix(printable(item.video)) in paths[content]
+        for item in items
+        if not isinstance(duration := durations[str(item.key)], Failure)
+        for content, length in lengths.items()
+        if is_as_long(length, duration)
+    }
+    wholes = _same(job, has_its_name, known)
+    scenes = {(item, one.place): one for item, content in wholes for one in absent[content]}
+    for item, place in _same(job, dict.fromkeys(scenes, True), known):
+        yield item, scenes[item, place]
 
 
-def _fingerprints(job: Job, items: Sequence[Probed]) -> dict[Probed, Fingerprint]:
-    spans = {str(item.key): job.span(item) for item in items}
+def _same(job: Job, has_its_name: Mapping[Part, bool], known: Mapping[str, Fingerprint]) -> list[Part]:
+    """The parts that look as their place's fingerprint does. Where it has none, the name decides."""
+    spans = {part: span_of(part[1], job.span(part[0])) for part in has_its_name if part[1] in known}
+    keys = {part: f"{part[0].key} {span.start} {span.end}" for part, span in spans.items()}
+    by_key = {keys[part]: span for part, span in spans.items()}
 
-    def take(keys: list[str]) -> Iterator[tuple[float, str] | Failure]:
-        some = [spans[key] for key in keys]
-        taken = take_fingerprints(some, workers=job.threads, timeout=job.config.decode_timeout)
-        for span, one in zip(some, taken, strict=True):
+    def take(new: list[str]) -> Iterator[tuple[float, str] | Failure]:
+        some = [by_key[key] for key in new]
+        for span, one in zip(
+            some, take_fingerprints(some, job.threads, job.config.decode_timeout), strict=True
+        ):
             if isinstance(one, Failure):
                 job.note_failure(span, one)
             yield one if isinstance(one, Failure) else (one.duration, one.pixels.hex())
 
-    found = remembered(job.config.cache_dir / "fingerprints" / str(STAGES["match"].version), spans, take)
-    return {
-        item: Fingerprint(one[0], bytes.fromhex(one[1]))
-        for item in items
-        if not isinstance(one := found[str(item.key)], Failure)
+    cached = remembered(job.config.cache_dir / "fingerprints" / str(STAGES["match"].version), by_key, take)
+    taken = {
+        key: Fingerprint(one[0], bytes.fromhex(one[1]))
+        for key, one in cached.items()
+        if not isinstance(one, Failure)
     }
+
+    def is_same(part: Part) -> bool:
+        if part not in keys:
+            return has_its_name[part]
+        own = taken.get(keys[part])
+        return own is not None and is_same_footage(known[part[1]], own, has_its_name=has_its_name[part])
+
+    return list(filter(is_same, has_its_name))

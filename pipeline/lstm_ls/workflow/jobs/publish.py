@@ -95,6 +95,8 @@ def _notes(settings: Experiment, ranker_folds: Files) -> Iterator[str]:
     wants_text = settings.rank.is_used and "text" in settings.rank.evidence
     if settings.members[settings.guide].tower is None and (settings.model.concepts or wants_text):
         yield "No backbone has a text tower, so there are no concept scores and no text evidence."
+    if settings.rank.is_used and settings.usable_rank.needs_captions:
+        yield "With `similar` or `retrieved` under `rank`, the model folder holds your training captions."
     if ranker_folds and settings.train.init_from:
         yield "If the model in train.init_from saw these clips, the ranker trusts the network too much."
     if any(read_document(file, "left_out").get("folds_share_sources") for file in ranker_folds):

@@ -17,7 +17,7 @@ from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.spreadsheets import write_csv
 from lstm_ls.storage.tables import read_table
 from lstm_ls.video.files import find_videos
-from lstm_ls.video.requests import Span
+from lstm_ls.video.requests import Failure, Span
 from lstm_ls.workflow.changes import mark
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.comparisons import read_comparison
@@ -52,9 +52,12 @@ def report(
 
     comparison, samples = read_comparison(job, study, experiment=experiment, **compared), []
     shown = gallery_clips(comparison)
-    pictures = filmstrips(
-        _spans(job.dataset, clips, shown), workers=job.threads, timeout=job.config.decode_timeout
-    )
+    spans, pictures = _spans(job.dataset, clips, shown), {}
+    for clip, strip in filmstrips(spans, workers=job.threads, timeout=job.config.decode_timeout).items():
+        if isinstance(strip, Failure):
+            job.note_failure(spans[clip], strip)
+        else:
+            pictures[clip] = strip
     for triplets in job.step.all("score/train/triplets")[:1]:
         source = triplets.one("neighbours")
         sentences = compared["sentences"].of(source.one("vocabulary"))

@@ -61,20 +61,22 @@ def choices(
         if place not in decisions and scene.key in trainable:
             rows.append((str(place), "train", scene.key, "{}"))
             texts += [(str(place), text) for text in trainable[scene.key]]
-    table = pd.DataFrame(rows, columns=["clip", "split", "key", "ranking"])
-    if not (table["split"] == "train").any():
+    if not usable:
         raise UserError(
-            "No reviewed scene is left to learn from. Put their videos back, or set review.learn to false."
+            "Every video failed. Check the videos and their drive, and run the same command again."
         )
+    # With every reviewed video absent, nothing is learnt, but the stages after this one still need a clip.
+    rows = rows or [(str(usable[0].place), "test", usable[0].key, "{}")]
+    table = pd.DataFrame(rows, columns=["clip", "split", "key", "ranking"])
     write_table(clips, "usable", table.assign(**{f"key_{n}": table["key"] for n in range(len(steps))}))
-    write_table(captions, "captions", pd.DataFrame(texts, columns=["clip", "caption"]))
+    write_table(captions, "captions", pd.DataFrame(texts, columns=["clip", "caption"], dtype="str"))
 
 
 def rankings(job: Job, clips: Path, sentences: Path, lists: Path, candidates: Path) -> None:
     """A list starts with its own caption. The others are numbered after all the captions."""
     ranking = read_table(clips, "usable").set_index("clip")["ranking"].map(json.loads)
     ranked = [ranking[clip] for clip in read_table(sentences, "sentences")["clip"]]
-    members, others = np.full((len(ranked), max(2, *map(len, ranked))), -1, np.int32), list[str]()
+    members, others = np.full((len(ranked), max([2, *map(len, ranked)])), -1, np.int32), list[str]()
     distances = members.astype(np.float32)
     for row, own in ((row, own) for row, own in enumerate(ranked) if own):
         members[row, : len(own)] = [row, *len(ranked) + len(others) + np.arange(len(own) - 1)]

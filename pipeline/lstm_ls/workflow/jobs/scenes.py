@@ -8,7 +8,7 @@ from typing import Any
 
 from lstm_ls.collection import speech
 from lstm_ls.collection.memo import remembered
-from lstm_ls.collection.places import content_of, place_of, times_of
+from lstm_ls.collection.places import place_of, times_of
 from lstm_ls.config.settings import Scenes, Speech
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import digest
@@ -22,9 +22,7 @@ from lstm_ls.workflow.steps import STAGES
 
 
 def scenes(job: Job, settings: Scenes, videos: Path, probed: Path) -> None:
-    items, reviewed = read_probed(videos), defaultdict(list)
-    for decision in sorted(job.plan.decisions(job.step.dataset).values()):
-        reviewed[content_of(decision.place)].append(decision.place)
+    items = read_probed(videos)
     durations = durations_of(job, items)
     detector = settings.detector, settings.threshold
     marks: Mapping[str, Any] = defaultdict(lambda: [(0.0, False)])
@@ -43,7 +41,7 @@ def scenes(job: Job, settings: Scenes, videos: Path, probed: Path) -> None:
             yield item._replace(key=None, problem=failure.reason)
         else:
             content, duration = item.place or item.key, durations[item.key]
-            fixed = {times_of(place, duration): place for place in reviewed[content]}
+            fixed = {times_of(place, duration): place for place in item.reviewed}
             found = around(scenes_of(marks[item.key], duration, settings), list(fixed), settings.shortest)
             for times in found:
                 yield _scene(item, fixed.get(times) or place_of(content, times, duration), times, duration)
@@ -98,7 +96,7 @@ def listen(job: Job, converted: Path, probed: Path, words: Path) -> None:
 def _scene(video: Probed, place: str, times: Times, duration: float) -> Probed:
     """A video that is one scene keeps its key, and so shares its features with other data sets."""
     key = video.key if times == (0, duration) else digest([video.key, *times], 32)
-    return video._replace(start=times[0], end=times[1], key=key, place=place)
+    return video._replace(start=times[0], end=times[1], key=key, place=place, reviewed=())
 
 
 def duration_store(job: Job) -> Path:
