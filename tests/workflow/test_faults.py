@@ -45,7 +45,8 @@ def test_a_full_disk_is_named_and_loses_nothing(project, stage):
     (project / folder).mkdir(exist_ok=True)
     project.environment |= {
         "FULL": folder,
-        "SIZE": {"decode": "size=64k", "publish": "size=12k"}.get(stage, "size=4k"),
+        # The check before a run would refuse a cache of too few bytes, so that one runs out of inodes.
+        "SIZE": {"decode": "size=64k", "extract": "nr_inodes=5", "publish": "size=12k"}.get(stage, "size=4k"),
     }
     project.customise(SMALL_DISK)
     words = (METRICS if stage == "publish" else "all_train", "--forcerun", stage)

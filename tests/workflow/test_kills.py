@@ -76,6 +76,7 @@ def test_a_kill_in_every_stage_changes_no_result(project):
 def test_nor_does_a_kill_in_the_stages_of_best(project, tmp_path):
     siglip = write_tiny_siglip(tmp_path / "siglip")
     best = {"features": [siglip], "train": {"epochs": 2}, "generate": {"beam_size": 4}}
+    best["rank"] = {"retrieved": 2}
     project.configure(experiment="best", experiments={"best": best}, datasets={"custom": {"shards": 1}})
     project.run("all_rank")
     (ranker,) = project.find("work/custom/rank/*/ranker.safetensors")
