@@ -102,26 +102,32 @@ def test_candidates_differ_in_frame_subject_and_length():
     ]
 
 
+def verdict_on(pairs, kept=False):
+    """`pairs` hold each model's log probabilities, a token, of the reviewer's caption and of the others."""
+    decision = written("x", "a cat", before="a cat" if kept else "a dog")
+    return judge([(decision, *([(one, 1) for one in model] for model in pair)) for pair in pairs], 30)
+
+
 @pytest.mark.parametrize(
-    ("gains", "is_better"),
+    ("new", "kept", "is_better"),
     [
-        ([0.4] * 9 + [0] * 19 + [-0.2] * 2, True),
-        ([0.4] * 3 + [0] * 27, False),
-        ([0.4, -0.4] * 15, False),
-        ([-0.2] * 30, False),
-        ([0] * 30, False),
+        ([(-2, -2)] * 22 + [(-3.5, -1)] * 8, False, True),
+        ([(-2, -2)] * 3 + [(-3, -1)] * 27, False, False),
+        ([(-9, -9)] * 30, False, False),
+        ([(-2.5, -0.1)] * 30, False, False),
+        ([(-2, -2)] * 30, True, False),
     ],
-    ids=["better", "too little evidence", "only different", "worse", "the same"],
+    ids=["better", "too little evidence", "ruined", "no closer to the choice", "nothing was corrected"],
 )
-def test_thirty_decisions_can_decide_and_only_a_clear_gain_does(gains, is_better):
-    found = judge([(0.5, 0.5 + gain) for gain in gains], 30)
+def test_thirty_decisions_can_decide_and_only_a_clear_gain_does(new, kept, is_better):
+    found = verdict_on([((-3, -1), one) for one in new], kept)
     assert found["is_better"] == is_better == ("lstm-ls revert" in found["verdict"])
 
 
-def test_a_model_that_only_differs_seldom_passes():
+def test_choices_made_at_random_seldom_pass_even_if_the_new_model_finds_them_all_likelier():
     random = np.random.default_rng(0)
-    passed = [judge(random.integers(0, 7, (30, 2)) / 6, 30)["is_better"] for _ in range(200)]
-    assert np.mean(passed) <= 0.04
+    draws = (random.normal([[-3], [-1]], [[1], [0.2]], (30, 2, 6)) for _ in range(100))
+    assert np.mean([verdict_on(pairs)["is_better"] for pairs in draws]) <= 0.05
 
 
 def test_a_failed_test_is_not_repeated_after_each_decision():

@@ -45,6 +45,7 @@ def test_a_rules_function_takes_the_files_that_it_names(name):
 
     handed_on = parameters("comparisons", "read_comparison") if module in ("report", "study") else set()
     handed_on |= parameters("report", name) if module == "study" else set()
+    handed_on |= parameters("train", "train") if module == "learn" else set()
     named = re.findall(r"^        (\w+)=", body, re.MULTILINE)
     assert named and set(named) <= parameters(module, name) | handed_on
 

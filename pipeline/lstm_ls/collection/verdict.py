@@ -1,7 +1,8 @@
 """Whether a model that learnt from reviews beats the current one, on decisions that neither has seen.
 
-The measure is agreement: the share of a scene's other sentences that a model finds less likely than the
-reviewer's caption. A score such as CIDEr varies too much between scenes to decide from a few dozen.
+It must pass two tests on their probabilities: it finds the reviewer's captions likelier, and it prefers them
+more to the candidates that were passed over. A score such as CIDEr varies too much between scenes to decide
+from a few dozen.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,6 @@ import numpy as np
 
 from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.places import content_of, times_of
-from lstm_ls.config.settings import Generate
 from lstm_ls.data.tokens import tokenize
 from lstm_ls.model.pretrained.text import as_sentence
 
@@ -22,6 +22,12 @@ FIRST_TEST, SECOND_TEST = 20, 30  # new decisions; each later test takes twice a
 MOST_HELD_OUT = 300
 FOLDS = 3
 SIGNIFICANCE = 0.02  # of each test; it is low, since a model that fails is tested again
+CLAIMS = {
+    "likelihood": "found your caption likelier",
+    "preference": "preferred it more clearly to the other candidates",
+}
+
+Reading = Sequence[Sequence[float]]  # what `read_decision` returns
 
 
 def count_tested(new: int) -> int:
@@ -39,49 +45,45 @@ def folds_of(decisions: Sequence[Decision]) -> list[Sequence[Decision]]:
     return [ordered[len(ordered) * n // FOLDS : len(ordered) * (n + 1) // FOLDS] for n in range(FOLDS)]
 
 
-def agreements(
-    models: Sequence[tuple["CaptionModel", Generate]], videos: np.ndarray, decisions: Sequence[Decision]
-) -> list[list[float]]:
-    """For each decision, each model's agreement with it.
+def read_decision(model: "CaptionModel", video: np.ndarray, decision: Decision) -> list[tuple[float, int]]:
+    """The log probability and the length of the reviewer's caption, and then of each that was passed over.
 
-    The other sentences are those that the reviewer passed over, and those that the models now write. So a
-    model gains nothing by ordering the old candidates well while it writes something else.
+    Capitals and full stops decide nothing.
     """
-    written = [
-        [
-            model.for_people(beam[0].caption)
-            for beam in model.generate(model.tensor(videos), *_search(settings))
-        ]
-        for model, settings in models
-    ]
-    return [
-        [_agreement(model, video, [*decision.ranking, *own]) for model, _ in models]
-        for decision, video, *own in zip(decisions, videos, *written, strict=True)
-    ]
+    import torch
+
+    distinct: dict[tuple[str, ...], str] = {}
+    for sentence in decision.ranking:
+        distinct.setdefault(tuple(tokenize(sentence)), as_sentence(sentence))
+    with torch.no_grad():
+        clips = np.zeros(len(distinct), int)
+        totals, lengths = model.log_prob(model.tensor(video[None]), list(distinct.values()), clips)
+    return list(zip(totals.tolist(), lengths.tolist(), strict=True))
 
 
-def judge(pairs: Sequence[Sequence[float]], new_decisions: int) -> dict[str, Any]:
-    """From the current and the new model's agreements, by a one-sided paired permutation test."""
-    from scipy.stats import permutation_test
-
-    current, new = np.array(pairs).T
-    test = permutation_test(
-        (new - current,), np.mean, permutation_type="samples", alternative="greater", rng=0
+def judge(held_out: Sequence[tuple[Decision, Reading, Reading]], new_decisions: int) -> dict[str, Any]:
+    """From each decision as the current and the new model read it, by one-sided paired permutation tests."""
+    likelihood, preference = [], []
+    for decision, *readings in held_out:
+        current, new = (np.divide(*np.array(one).T) for one in readings)  # for each token
+        likelihood.append(new[0] - current[0])
+        if len(new) > 1:
+            gain = _preference(new) - _preference(current)
+            # Where the reviewer kept the caption, a model can only lose: being surer of it changes nothing.
+            preference.append(min(gain, 0.0) if decision.caption == decision.before else gain)
+    tests = {"likelihood": _test(likelihood)} | ({"preference": _test(preference)} if preference else {})
+    is_better = all(one["p"] < SIGNIFICANCE for one in tests.values())
+    claims = [f"{CLAIMS[name]} in {one['wins']:,} ({_p_text(one['p'])})" for name, one in tests.items()]
+    outcome = (
+        "So it was trained on all your decisions, and writes the captions now. To go back: lstm-ls revert"
+        if is_better
+        else f"That does not show it to be better, so it is not used. {_next_test(new_decisions)}"
     )
-    is_better = (p := float(test.pvalue)) < SIGNIFICANCE
-    return {
-        "held_out": len(pairs),
-        "agreement": {"current": float(current.mean()), "new": float(new.mean()), "p": p},
-        "is_better": is_better,
-        "verdict": f"On {len(pairs):,} scenes that it had not learnt, a new model ranked your caption above "
-        f"{new.mean():.0%} of the other candidates, and the model before it above {current.mean():.0%} "
-        f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). "
-        + (
-            "So it was trained on all your decisions, and writes the captions now. To go back: lstm-ls revert"
-            if is_better
-            else f"That does not show it to be better, so it is not used. {_next_test(new_decisions)}"
-        ),
-    }
+    text = (
+        f"A new model was compared with the one before it, on {len(held_out):,} scenes that neither had "
+        f"learnt. It {', and '.join(claims)}. {outcome}"
+    )
+    return {"held_out": len(held_out), **tests, "is_better": is_better, "verdict": text}
 
 
 def untested(new_decisions: int) -> dict[str, Any]:
@@ -95,20 +97,25 @@ def _next_test(new: int) -> str:
     return f"The next is tried when you have given {wanted:,} new captions; you have given {new:,}."
 
 
-def _search(settings: Generate) -> tuple[int, int | None, float]:
-    return settings.beam_size, settings.max_words, settings.length_penalty
+def _p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def _agreement(model: "CaptionModel", video: np.ndarray, sentences: Sequence[str]) -> float:
-    """The reviewer's caption comes first. Capitals and full stops decide nothing."""
-    import torch
+def _preference(log_probs: np.ndarray) -> float:
+    """From 0 to 1: how far a model prefers the first sentence to the others, on average.
 
-    distinct: dict[tuple[str, ...], str] = {}
-    for sentence in sentences:
-        distinct.setdefault(tuple(tokenize(sentence)), as_sentence(sentence))
-    texts = list(distinct.values())
-    if len(texts) == 1:
-        return 1.0
-    with torch.no_grad():
-        own, *others = model.log_prob(model.tensor(video[None]), texts, np.zeros(len(texts), int))[0].tolist()
-    return float(np.mean(np.array(others) < own)) if model.can_write(" ".join(next(iter(distinct)))) else 0.0
+    If the reviewer picked at random, it is a half on average, whatever the model.
+    """
+    return float(np.mean((1 + np.tanh((log_probs[0] - log_probs[1:]) / 2)) / 2))
+
+
+def _test(gains: Sequence[float]) -> dict[str, float]:
+    from scipy.stats import permutation_test
+
+    padded = np.append(gains, 0)  # the test needs two values, and a zero changes nothing
+    test = permutation_test((padded,), np.sum, permutation_type="samples", alternative="greater", rng=0)
+    return {
+        "gain": float(np.mean(gains)),
+        "wins": sum(bool(one > 0) for one in gains),
+        "p": float(test.pvalue),
+    }

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -132,8 +133,8 @@ def _number_the_published_model(reviews: Path, start: Card, decisions: Sequence[
 
 def _cross_validated(
     learner: Learner, current: Path, tested: Sequence[Decision], later: Sequence[Decision]
-) -> list[list[float]]:
-    """For each tested decision, the agreement of the current model and of one that learnt the others.
+) -> list[Any]:
+    """Each tested decision, as the current model reads it, and as one does that learnt the others.
 
     No fold learns the `later` ones, and its result is cached, so the verdict stands until the next test.
     """
@@ -144,7 +145,7 @@ def _cross_validated(
     given = [job.step.key, read_card(current).weights_sha256, rows]
     folds = {digest([given, list(map(lesson, fold))], 32): fold for fold in verdicts.folds_of(tested)}
 
-    def compare(keys: list[str]) -> Iterator[list[list[float]]]:
+    def compare(keys: list[str]) -> Iterator[list[Any]]:
         from lstm_ls.model.families import load_model
         from lstm_ls.runtime.devices import choose_device
 
@@ -152,15 +153,12 @@ def _cross_validated(
         for key in keys:
             places = [one.place for one in folds[key]]
             held_out = pd.Series(places, index=pd.Index(clips["clip"]).get_indexer(pd.Index(places)))
-            cards = {
-                folder: read_card(folder) for folder in (current, learner.train(key, {*places, *unused}))
-            }
-            models = [
-                (load_model(folder, card, device, allowed), card.generate)
-                for folder, card in cards.items()
-                if card.generate
-            ]
-            yield verdicts.agreements(models, videos_of(learner.training["features"], held_out), folds[key])
+            videos = videos_of(learner.training["features"], held_out)
+            readings = []
+            for folder in (current, learner.train(key, {*places, *unused})):
+                model = load_model(folder, read_card(folder), device, allowed)
+                readings.append(list(map(partial(verdicts.read_decision, model), videos, folds[key])))
+            yield readings
 
-    found = remembered(job.config.cache_dir / "agreements", folds, compare)
-    return [pair for key in folds for pair in found[key]]
+    found = remembered(job.config.cache_dir / "held-out", folds, compare)
+    return [one for key, fold in folds.items() for one in zip(fold, *found[key], strict=True)]
