@@ -97,6 +97,7 @@ def test_the_doctor_reports_and_writes_nothing(project, monkeypatch, capsys):
     monkeypatch.chdir(project.folder)
     monkeypatch.setattr(readiness, "gpu_fault", lambda: "")  # the first test has waited for torch
     monkeypatch.setenv(remedies.COMMAND, "")
+    project.plan()  # any command reads a copied project's files once, and keeps their digests
     before = project.find("**/*")
     assert main(["doctor"]) == 0
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]

@@ -60,6 +60,8 @@ def test_a_job_reads_from_every_step_in_its_key(project, monkeypatch):
     project.configure(
         datasets={"archive": {"videos": "clips", "model": "parent", "scenes": True, "speech": True}}
     )
+    project.configure(datasets={"new": {"videos": "clips", "scenes": True, "shards": 1}})
+    record(project / "reviews/new.sqlite", Decision(0, "a place", "", "written", "A wall"))
     record(project / "reviews/archive.sqlite", Decision(0, "a place", "", "written", "A wall"))
     (project / "results/custom/model").rename(project / "parent")
     plan = project.run("-n", "--forceall")
