@@ -106,8 +106,7 @@ def catalog(tmp_path, write, dataset):
         for video in VIDEOS.get(name, ["ferry", "potter"] if (INPUTS / name).is_dir() else ["clips/ferry"]):
             write(f"{video}.mp4")
         captions = None if (INPUTS / name).is_dir() else INPUTS / name
-        if name == "subtitles":  # they count only where they are named
-            captions = tmp_path
+        changes["subtitles"] = name == "subtitles"
         return read_catalog(dataset(captions=captions, videos=tmp_path, **changes))
 
     return read
