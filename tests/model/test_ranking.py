@@ -135,7 +135,7 @@ def test_a_ranker_that_needs_no_captions_is_read_without_them(tmp_path):
 
 
 def test_a_ranker_that_needs_captions_and_has_none_is_damaged(tmp_path):
-    settings = experiment(rank={"evidence": ["similar"]}).rank
+    settings = experiment(rank={"folds": 2, "evidence": ["similar"]}).rank
     write_ranker(file := tmp_path / "ranker.safetensors", Ranker(settings, None, {"similar": 1.0}, None))
     with pytest.raises(Damaged, match=r"ranker\.safetensors is damaged"):
         read_ranker(file)

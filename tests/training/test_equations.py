@@ -132,7 +132,7 @@ def test_ranking_terms(ranking, cost, listed):
     expected = sum(cost(far[1] - near[1]) for near, far in pairs if near[0] < far[0]) / len(pairs)
     triplets = torch.tensor(triplet_matrices(np.array([[distance for distance, _ in listed]])))
     found = torch.tensor([[energy for _, energy in listed]], dtype=torch.double)
-    settings = experiment(train={"ranking": ranking, "margin": 1.5}).train
+    settings = experiment(train={"ranking": ranking}).train.model_copy(update={"margin": 1.5})
     assert ranking_term(found, triplets, settings).item() == pytest.approx(expected, abs=1e-9)
 
 
@@ -146,7 +146,7 @@ def test_ranking_terms(ranking, cost, listed):
 )
 def test_graded_ranking_terms(ranking, cost):
     triplets = torch.tensor(graded_matrices(np.array([[0, 1, 3, -1]])))  # gaps of 1, 3 and 2: their mean is 2
-    settings = experiment(train={"ranking": ranking, "margin": 1.5}).train
+    settings = experiment(train={"ranking": ranking}).train.model_copy(update={"margin": 1.5})
     found = ranking_term(torch.tensor([[4.0, 6, 5, 0]]), triplets, settings)
     assert found.item() == pytest.approx((cost(2, 0.5) + cost(1, 1.5) + cost(-1, 1)) / 6)
 
