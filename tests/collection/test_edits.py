@@ -126,6 +126,13 @@ def test_an_ambiguous_file_imports_nothing(rows, tmp_path, capsys, caption, said
     assert said in capsys.readouterr().err and not decided(tmp_path)
 
 
+def test_a_cleared_column_rejects_nothing(rows, tmp_path, capsys):
+    assert (
+        main(["import", save(tmp_path / "mine.csv", [rows[0], *([*row[:3], ""] for row in rows[1:4])])]) == 1
+    )
+    assert "no row has a caption" in capsys.readouterr().err and not decided(tmp_path)
+
+
 @given(st.lists(st.text("ab ,;'\"=-@[]#:0.é\t", min_size=1, max_size=12), min_size=1, max_size=3))
 def test_a_file_that_nobody_edited_has_no_edits(tmp_path_factory, texts):
     folder = tmp_path_factory.mktemp("project")

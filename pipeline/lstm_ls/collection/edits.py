@@ -79,6 +79,9 @@ def find_edits(
             edits.changed[scene] = caption
         elif first.caption != entry.caption:
             findings.problem(entry.where, f"{first.where} gives the same scene another caption. Keep one.")
+    if len(edits.changed) > 1 and not any(entry.caption for entry in entries):
+        cause = "no row has a caption, so all would be rejected. Put the captions in the column `caption`."
+        findings.problem(file, cause)
     findings.raise_problems()
     listed = {(entry.name, entry.start or 0, entry.end) for entry in entries}
     edits.absent = sum(bool(one.decided(decisions).caption) and _key(one) not in listed for one in current)

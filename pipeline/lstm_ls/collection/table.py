@@ -92,7 +92,7 @@ def reviewed(scenes: Iterable[Scene], decisions: Mapping[str, Decision]) -> list
 
 def footage_of(scenes: Iterable[Scene], videos: Path) -> dict[str, Span]:
     """What to fingerprint for decisions on these scenes: each by its place, and its video by content hash."""
-    found = {}
+    found: dict[str, Span] = {}
     for scene in scenes:
         if isinstance(span := scene.span(videos), Span):
             found |= {content_of(str(scene.place)): Span(span.path), str(scene.place): span}

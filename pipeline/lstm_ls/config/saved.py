@@ -21,7 +21,7 @@ def settings_to_repeat(config: Config, dataset: str, experiment: str) -> dict[st
     """Every one is named, so that neither other defaults nor an edited project shows through them."""
 
     def entry(one: Experiment, partners: list[str]) -> dict[str, Any]:
-        settings = {"extends": None, **in_full(one), "partners": partners}
+        settings: dict[str, Any] = {"extends": None, **in_full(one), "partners": partners}
         if one.rank.weights:  # mappings are merged, so the evidence that this one leaves out is named too
             settings["rank"]["weights"] = dict.fromkeys(get_args(Evidence), 0.0) | one.rank.weights
         return settings

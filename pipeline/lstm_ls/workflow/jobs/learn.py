@@ -58,9 +58,9 @@ class Learner:
         from lstm_ls.workflow.jobs.train import train
 
         folder = self.scratch / name
-        outputs = {"model_folder": folder / "trained", "history": folder / "training.json"}
-        train(self.job, **self.training | outputs, held_out=held_out)
-        return self.write(folder / "model", folder / "trained")
+        trained, history = folder / "trained", folder / "training.json"
+        train(self.job, **self.training, held_out=held_out, model_folder=trained, history=history)
+        return self.write(folder / "model", trained)
 
 
 def learn(
@@ -107,7 +107,7 @@ def _identity(card: Card) -> str:
 
 
 def _features(card: Card) -> list[str | None]:
-    return [one and one.identity for one in card.features]
+    return [one.identity if one else None for one in card.features]
 
 
 def _number_the_published_model(reviews: Path, start: Card, decisions: Sequence[Decision]) -> None:
