@@ -30,13 +30,12 @@ SCENES = UNCUT | {"datasets": {"custom": {"videos": "videos", "scenes": True, "s
 
 def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
     clips = clips_of(msvd, "train")
-    first, second, judged = clips[:DECISIONS], clips[DECISIONS : 2 * DECISIONS], clips[-JUDGED:]
+    reviewed, judged = clips[:DECISIONS], clips[-JUDGED:]
     scores, before = scored(scratch / "review-judged", judged, None)
     yield {"reviewer": None, **scores}
-    rows = [("types", first), ("picks the best", first), ("picks at random", first), ("types", second)]
-    for number, (reviewer, some) in enumerate(rows):
+    for number, reviewer in enumerate(("types", "picks the best", "picks at random")):
         project = scratch / f"review-{number}"
-        verdict = learn(project, decisions_of(reviewer, some, scratch))
+        verdict = learn(project, decisions_of(reviewer, reviewed, scratch))
         if verdict["is_better"]:
             scores, after = scored(
                 scratch / "review-judged", judged, project / "results/custom/reviewed/model"

@@ -65,8 +65,8 @@ def judge(held_out: Sequence[tuple[Decision, Reading, Reading]], new_decisions: 
     """From each decision as the current and the new model read it, by one-sided paired permutation tests."""
     likelihood, preference = [], []
     for decision, *readings in held_out:
-        current, new = (np.divide(*np.array(one).T) for one in readings)  # for each token
-        likelihood.append(new[0] - current[0])
+        (current, lengths), (new, new_lengths) = (np.array(one).T for one in readings)
+        likelihood.append(new[0] / new_lengths[0] - current[0] / lengths[0])
         if len(new) > 1:
             gain = _preference(new) - _preference(current)
             # Where the reviewer kept the caption, a model can only lose: being surer of it changes nothing.
