@@ -227,3 +227,10 @@ def test_an_id_is_not_taken_for_a_files_number(tmp_path, capsys):
 def test_a_name_in_another_of_the_references_folders_is_another_clip(run):
     with pytest.raises(UserError, match=r"(?s)no references.*cats/rex"):
         run("cats/rex.mp4\ta cat\n", "dogs/rex.mp4\ta dog\ncats/tom.mp4\ta cat\n")
+
+
+def test_two_files_that_differ_only_in_their_suffix_are_not_merged(tmp_path, capsys):
+    (references := tmp_path / "references.csv").write_text("clip,caption\na.mp4,a dog\na.mkv,a cat\n")
+    (predictions := tmp_path / "predictions.csv").write_text("clip,caption\na.mp4,a cat\n")
+    assert main(["score", str(predictions), "--references", str(references), "--no-meteor"]) == 1
+    assert "a.mkv and a.mp4 would be taken for one clip" in capsys.readouterr().err

@@ -61,8 +61,12 @@ def read_captions(
     kept = [entry for entry in entries if entry.caption or (keep_empty and entry.caption is not None)]
     if not kept and not findings.problems:
         findings.problem(path, _no_captions(entries))
-    rows = []
+    rows, files = [], dict[str, str]()
     for clip, video, entry in identify(kept, VideoIndex(()), findings):
+        suffix = entry.name.removeprefix(without_suffix(entry.name)).lower()
+        if suffix and not (first := files.setdefault(clip, entry.name)).lower().endswith(suffix):
+            cause = f"{entry.name} and {first} would be taken for one clip. Rename one of the files."
+            findings.problem(entry.where, cause)
         alias = entry.alias or cut_name(without_suffix(video), entry.start, entry.end)
         rows.append((clip, "" if alias == clip else alias, entry.caption))
     findings.raise_problems()
