@@ -8,7 +8,7 @@ TORCH :=
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: install demo test test-cluster test-sge test-conda test-gpu bench bench-scale lint $(if $(TORCH),.venv/installed)
+.PHONY: install demo test test-quick test-cluster test-sge test-conda test-gpu bench bench-scale lint $(if $(TORCH),.venv/installed)
 
 install: .venv/installed
 	@$(BIN)/python -m lstm_ls.scoring.java
@@ -32,6 +32,9 @@ demo: install
 
 test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+test-quick: install
+	$(BIN)/python -m pytest -m quick --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Starts a Slurm on loopback, so it needs root.
 test-cluster: install

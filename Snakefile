@@ -1,15 +1,18 @@
 """Clips and captions in, a trained and scored captioner out. The settings are in config.yaml.
 
-In a rule, `step("pool").pooled` is that output of the pool step that the job needs, and `steps` is a list of
-such. {key} is a hash of a step's settings and of the steps before it. `changes` reruns a job for what no
-other input shows. `call` names the job's function in lstm_ls.workflow.jobs, which takes the named files.
+In a rule, `step("split").clips` is that output of the `split` step that the job needs, and `steps` is a list
+of such. "a|b" is whichever of two stages the data set has, and "a/b" is the `b` that `a` needs. An input is
+absent if the job needs no such step: lstm_ls.workflow.planning.graph decides that. {key} is a hash of a step's
+settings and of the steps before it. `changes` reruns a job for what no other input shows. `call` names the
+job's function in lstm_ls.workflow.jobs, which takes the named files.
 """
 
 from lstm_ls.config.load import NAME
-from lstm_ls.workflow.execution import Execution, named_files
-from lstm_ls.workflow.launch import Inputs, Launch
-from lstm_ls.workflow.steps import STAGES
-from lstm_ls.workflow.targets import Targets
+from lstm_ls.workflow.execution.commands import Execution, named_files
+from lstm_ls.workflow.snakefile.inputs import Inputs
+from lstm_ls.workflow.snakefile.launch import Launch
+from lstm_ls.workflow.planning.steps import STAGES
+from lstm_ls.workflow.snakefile.targets import Targets
 
 launch = Launch(config, rules, workflow.is_main_process)
 execution, targets, inputs = Execution(workflow, launch), Targets(launch), Inputs(launch)
@@ -38,7 +41,6 @@ include: "workflow/rules/fetch.smk"
 include: "workflow/rules/inventory.smk"
 include: "workflow/rules/catalog.smk"
 include: "workflow/rules/extract.smk"
-include: "workflow/rules/pool.smk"
 include: "workflow/rules/lists.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/rank.smk"
@@ -49,9 +51,9 @@ include: "workflow/rules/report.smk"
 include: "workflow/rules/study.smk"
 include: "workflow/rules/match.smk"
 include: "workflow/rules/scenes.smk"
+include: "workflow/rules/caption.smk"
 include: "workflow/rules/collection.smk"
 include: "workflow/rules/review.smk"
-include: "workflow/rules/learn.smk"
 include: "workflow/rules/targets.smk"
 
 

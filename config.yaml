@@ -10,7 +10,7 @@ device: auto                  # auto (CUDA if there is a GPU), cpu or cuda
 decode_timeout: 600           # seconds for one clip, after which it counts as undecodable
 checkpoint_minutes: 3         # training saves this often, and after every epoch
 scratch_gb: 50                # the most that decoded frames take while they wait for extraction
-dask_scheduler: null          # the address of a Dask cluster for decoding and pooling, as tcp://HOST:8786
+dask_scheduler: null          # the address of a Dask cluster for decoding, as tcp://HOST:8786
 tensorboard: false            # true also writes the training curves in its format. It needs the extra `tensorboard`
 allow_import: []              # outside code that model folders may import, beside what these settings name: docs/extending.md
 cluster:                      # read by the profiles in workflow/profiles/; null is the scheduler's default
@@ -108,8 +108,7 @@ backbone_defaults:
   url: null                   # a weight file to download, where there is no repository
   weights: null               # a local weight file (siglip, dinov2, vlm: a folder), used in place of both
   frames: 6                   # uniformly sampled frames; for c3d, the most 16-frame clips
-  precision: mixed            # mixed (float16 on a GPU, float32 on a CPU) or float32. For a CPU: int8, or fast, which is
-                              # int8 where the network has layers for it, and merges tokens in smolvlm.
+  precision: mixed            # mixed (float16 on a GPU, float32 on a CPU), float32, or int8 (8 bits on a CPU).
                               # With any but float32, a tuned language model uses bfloat16 on a CPU that has it
   channel_order: null         # rgb or bgr; null takes what belongs to the weights
   mean: null                  # three numbers on the 0-255 scale, in that order; null likewise
@@ -133,6 +132,7 @@ backbones:
     hub: HuggingFaceTB/SmolVLM2-256M-Video-Instruct
     revision: 9cda5c165b28c68a52e9bb542d2b89f0f6963709
     frames: 1
+    precision: int8
 
 # ---- Experiments: each names only what differs from these defaults, or from the one it `extends` ----
 
@@ -140,7 +140,7 @@ experiment_defaults:
   # Concatenated. Each is a backbone's name, {backbone: NAME, frames: 12, ...} or {file: PATH}.
   features: [vgg19, c3d]
   flow: null                  # a 2-D backbone for optical flow, which then gets a second network
-  unpaired: null              # a caption file whose captions are learnt without videos, through the text tower
+  unpaired: null              # a caption file whose captions are learnt without videos, through the text encoder
   partners: []                # experiments whose networks also give the ranker candidates; they take this one's seeds and subset
   subset:                     # for learning curves: with either, training sees no validation clips
     clips: null               # the most training clips
@@ -164,7 +164,7 @@ experiment_defaults:
     hidden_size: 1024         # also the width of the word and video embeddings
     dropout: 0.5
     noise: 0.0                # added to the video in training, as a multiple of the features' spread
-    concepts: false           # raise the words that a backbone's text tower (siglip) sees in the video
+    concepts: false           # raise the words that a backbone's text encoder (siglip) sees in the video
     frames: 28                # attention, s2vt, temporal and your own get a clip in this many steps
     relevance_weight: 1.0     # of lstm_e's relevance loss
     flow_weight: 0.4          # the flow network's share of each word's probability
@@ -197,7 +197,7 @@ experiment_defaults:
   rank:                       # choosing the caption among the beam's candidates
     folds: null               # a number: learn a ranker, from models that are trained on so many folds
     weights: null             # without folds: a ranker with these weights, by evidence
-    shortlist: 8              # candidates that are kept for the text tower, whose time grows with them
+    shortlist: 8              # candidates that are kept for the text encoder, whose time grows with them
     evidence: [energy, length, candidates, concepts, text, partners]
     # The evidence `similar`, and a number here, each put the training captions into the model folder.
     retrieved: 0              # candidates that are captions of similar training clips
@@ -327,7 +327,7 @@ studies:
       Concept scores: {generate: {beam_size: 5}, rank: {folds: null}}
       A ranker, on the candidates' agreement: {rank: {evidence: [energy, candidates]}}
       Concept scores as evidence: {rank: {evidence: [energy, candidates, concepts]}}
-      The text tower (best): {}
+      The text encoder (best): {}
       Similar clips' captions: {rank: {evidence: [energy, candidates, similar, concepts, text]}}
       Retrieved candidates and all evidence:
         rank: {retrieved: 8, evidence: [energy, length, candidates, similar, concepts, text]}

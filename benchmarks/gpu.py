@@ -18,7 +18,7 @@ sys.path.insert(0, str(ROOT / "pipeline"))
 import torch  # noqa: E402
 from torch.nn import functional  # noqa: E402
 
-from lstm_ls.model.lstm.softmax import softmax_costs  # noqa: E402
+from lstm_ls.captioning.backends.lstm.softmax import softmax_costs  # noqa: E402
 from lstm_ls.runtime.devices import choose_device  # noqa: E402
 from lstm_ls.runtime.errors import plain_errors  # noqa: E402
 

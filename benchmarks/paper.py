@@ -17,7 +17,7 @@ from benchmarks.harness import apart
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Backbone
 from lstm_ls.data.layouts.msvd import CLIPS
-from lstm_ls.features.description import Description
+from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.cores import keep_freed_memory, peak_megabytes
 from lstm_ls.runtime.errors import plain_errors
 
@@ -50,7 +50,7 @@ def main() -> None:
         )
 
 
-def random_backbone(family: str, file: Path) -> Description:
+def random_backbone(family: str, file: Path) -> BackboneSpec:
     import torch
     from safetensors.torch import save_file
 
@@ -69,7 +69,7 @@ def random_backbone(family: str, file: Path) -> Description:
     return describe(next(Backbone(**one) for one in sources if one["family"] == family))
 
 
-def decode_all(description: Description, files: list[Path]) -> tuple[list[np.ndarray], float]:
+def decode_all(description: BackboneSpec, files: list[Path]) -> tuple[list[np.ndarray], float]:
     """The clips' frames, and the seconds for one."""
     from lstm_ls.video.decoding import decode
     from lstm_ls.video.requests import Span
@@ -82,17 +82,17 @@ def decode_all(description: Description, files: list[Path]) -> tuple[list[np.nda
     return clips, (time.process_time() - started) / len(files)
 
 
-def extract_all(description: Description, clips: list[np.ndarray], device: str) -> tuple[float, float]:
+def extract_all(description: BackboneSpec, clips: list[np.ndarray], device: str) -> tuple[float, float]:
     """The seconds, and the peak in megabytes."""
     import torch
 
-    from lstm_ls.features.extraction import Extractor, described_weights
+    from lstm_ls.features.extraction import Extractor, pinned_weights
     from lstm_ls.features.store import SEGMENT_BYTES
     from lstm_ls.runtime.devices import choose_device
 
     torch.set_num_threads(1)
     keep_freed_memory(SEGMENT_BYTES // 2)  # as the job does
-    extractor = Extractor(description, described_weights(description), choose_device(device))
+    extractor = Extractor(description, pinned_weights(description), choose_device(device))
     extractor(clips[0][:1] if device == "cpu" else clips[0])
     clock = time.process_time if device == "cpu" else time.perf_counter
     started = clock()

@@ -6,19 +6,19 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pack_padded_sequence
 
+from lstm_ls.captioning.backends.lstm.backend import LstmBackend
+from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
+from lstm_ls.captioning.backends.lstm.prefix_tree import PAD
+from lstm_ls.captioning.backends.lstm.vocabulary import START
 from lstm_ls.config.settings import Train
-from lstm_ls.model.lstm.lstm import LstmDecoder
-from lstm_ls.model.lstm.model import LstmModel
-from lstm_ls.model.lstm.prefixes import PAD
-from lstm_ls.model.lstm.vocabulary import START
-from lstm_ls.training.batches import Examples
+from lstm_ls.training.dataset import Examples
 from lstm_ls.training.objectives import objective
 
 
 class Peer(nn.Module):
     """It shares its parameters with one of our networks, so that both can be checked and scored alike."""
 
-    def __init__(self, model: LstmModel, examples: Examples, is_packed: bool) -> None:
+    def __init__(self, model: LstmBackend, examples: Examples, is_packed: bool) -> None:
         super().__init__()
         network = model.network
         assert isinstance(network, LstmDecoder)

@@ -14,7 +14,7 @@ import av
 import numpy as np
 import yaml
 
-from lstm_ls.workflow.steps import STAGES
+from lstm_ls.workflow.planning.steps import STAGES
 
 MOST_TIME, MOST_MEMORY = 1.3, 1.5  # a clip's time, and a job's peak memory, as multiples of the tenth's
 VIDEO_STAGES = ("decode", "extract")

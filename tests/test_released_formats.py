@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from lstm_ls.captioning.writer import Writer
 
 from lstm_ls import Captioner
+from lstm_ls.captioning.card import read_card, write_card
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Pool
 from lstm_ls.features.pooling import pool_store
-from lstm_ls.model.folder import read_card, write_card
-from lstm_ls.model.writer import Writer
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.workflow.jobs.files import store_name
-from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.planning.plan import Plan
 
 SHORT = "Write a very short caption for this video: who is doing what?"
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from lstm_ls.model.lstm.model import LstmModel
-from lstm_ls.model.lstm.vocabulary import SIGNS, Vocabulary
+from lstm_ls.captioning.backends.lstm.backend import LstmBackend
+from lstm_ls.captioning.backends.lstm.vocabulary import SIGNS, Vocabulary
 
 
 def words(count):
@@ -18,7 +18,7 @@ def texts(sentences):
 
 
 def as_model(network, count):
-    return LstmModel(network, Vocabulary(words(count)), {}, False)
+    return LstmBackend(network, Vocabulary(words(count)), {}, False)
 
 
 def best_captions(model, videos):

@@ -26,7 +26,12 @@ CONTEXT.set_forkserver_preload(
             "pyarrow.dataset",
         ),
         *(f"lstm_ls.workflow.jobs.{name}" for name in ("catalog", "extract", "generate", "score", "train")),
-        *("lstm_ls.cli", "lstm_ls.workflow.execution", "lstm_ls.report.page", "lstm_ls.model.captioner"),
+        *(
+            "lstm_ls.cli",
+            "lstm_ls.workflow.execution.commands",
+            "lstm_ls.report.page",
+            "lstm_ls.captioning.captioner",
+        ),
     ]
 )
 USE_FAISS = ("lists.neighbours", "rank.retrieve")  # which must not meet torch

@@ -15,16 +15,16 @@ import torch
 
 from benchmarks.harness import apart
 from benchmarks.quality.clips import Clip, clips_of
+from lstm_ls.captioning.backends.transformers.backend import TransformersBackend
 from lstm_ls.config.load import load_config
-from lstm_ls.features.description import Description
-from lstm_ls.features.extraction import Extractor, describe, described_weights
-from lstm_ls.model.pretrained.model import PretrainedModel
+from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.scoring.metrics import score
 from lstm_ls.scoring.statistics import ClipScores, intervals
 from lstm_ls.storage.documents import write_json
-from lstm_ls.training.batches import Examples
 from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.training.dataset import Examples
 from lstm_ls.training.loop import fit
 from lstm_ls.video.decoding import decode
 from lstm_ls.video.requests import Span
@@ -57,14 +57,14 @@ def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
 def tune(clips: list[Clip], pixels: int, precision: str, folder: Path) -> dict[str, Any]:
     keep_freed_memory()
     base = resized(pixels, folder / "base").model_copy(update={"precision": precision})
-    extractor = Extractor(base, described_weights(base), torch.device("cpu"))
+    extractor = Extractor(base, pinned_weights(base), torch.device("cpu"))
     frames = [decode(Span(clip.path), base.sampling, base.geometry).pixels for clip in clips]
     started = time.process_time()
     videos = np.stack(list(map(extractor, frames)))
     seconds = (time.process_time() - started) / len(clips)
 
     torch.manual_seed(0)
-    model = PretrainedModel.new(TUNED.usable_model, [base], None)
+    model = TransformersBackend.new(TUNED.usable_model, [base], None)
     taught = [(row, caption) for row, clip in enumerate(clips[:TAUGHT]) for caption in clip.captions]
     rows, captions = zip(*taught, strict=True)
     settings = TUNED.train.without_lists().model_copy(update=TUNED.warm_up.model_dump())
@@ -75,14 +75,14 @@ def tune(clips: list[Clip], pixels: int, precision: str, folder: Path) -> dict[s
     return {"tower's core-seconds": seconds, "captions": written}
 
 
-def resized(pixels: int, folder: Path) -> Description:
+def resized(pixels: int, folder: Path) -> BackboneSpec:
     """The published weights, with a processor that makes frames of that size."""
     changes = {
         "preprocessor_config.json": {"max_image_size": {"longest_edge": pixels}},
         "processor_config.json": {"image_seq_len": (pixels // TOKEN_PIXELS) ** 2},
     }
     folder.mkdir(parents=True, exist_ok=True)
-    for file in described_weights(describe(TUNED.features[0])).parent.iterdir():
+    for file in pinned_weights(describe(TUNED.features[0])).parent.iterdir():
         if file.name in changes:
             write_json(folder / file.name, json.loads(file.read_bytes()) | changes[file.name])
         elif not (folder / file.name).exists():

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from benchmarks.quality.clips import UNCUT, Clip, clips_of, link, run
+from lstm_ls.collection.candidates import Offers
 from lstm_ls.collection.decisions import Decision, record_all, reviews_file
-from lstm_ls.collection.offers import Offers
 from lstm_ls.collection.table import Scene, open_table
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
 from lstm_ls.config.sections import merge
 from lstm_ls.data.tokens import tokenize
+from lstm_ls.runtime.errors import Failure
 from lstm_ls.scoring import metrics
 from lstm_ls.scoring.statistics import ClipScores, intervals
 from lstm_ls.scoring.validation import References
 from lstm_ls.storage.documents import read_document
-from lstm_ls.video.requests import Failure
 from lstm_ls.workflow.jobs.files import store_name
-from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.planning.plan import Plan
 
 DECISIONS, JUDGED = 30, 100  # clips
 SCENES = UNCUT | {"datasets": {"custom": {"videos": "videos", "scenes": True, "shards": 1}}}

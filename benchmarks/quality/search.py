@@ -10,7 +10,7 @@ from benchmarks.harness import apart
 from benchmarks.quality.clips import UNCUT, Clip, clips_of, link, run
 from lstm_ls.collection.search import RECORD, Mix, word_scores
 from lstm_ls.collection.table import Scene, open_table
-from lstm_ls.features.description import Description
+from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.storage.documents import read_document
 
 QUERIES = 3  # of each clip: its first captions
@@ -56,9 +56,9 @@ def recalls(
 
 
 def _embedded(project: Path, texts: list[str]) -> np.ndarray:
-    from lstm_ls.features.text_tower import TextTower
+    from lstm_ls.features.text_encoder import TextEncoder
     from lstm_ls.runtime.devices import choose_device
 
     backbone = read_document(project / "results/custom/index" / RECORD, "index")["backbone"]
     cache = project.with_name("cache")
-    return TextTower(Description.model_validate(backbone), choose_device("auto"), cache_dir=cache)(texts)
+    return TextEncoder(BackboneSpec.model_validate(backbone), choose_device("auto"), cache_dir=cache)(texts)

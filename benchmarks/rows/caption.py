@@ -26,7 +26,7 @@ from PIL import Image
 from benchmarks.harness import Contender, Inputs, Run, apart, race, require, summary
 from benchmarks.quality.clips import clips_of
 from lstm_ls.config.settings import SHORT_PROMPT
-from lstm_ls.features.description import Description
+from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.arithmetic import has_bfloat16
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.video.decoding import decode
@@ -60,10 +60,10 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     return summary(runs, "transformers") | {"work": f"{len(files[1:])} clips, {footage:.0f} s of footage"}
 
 
-def survey(files: Sequence[Path]) -> tuple[Description, float, float]:
+def survey(files: Sequence[Path]) -> tuple[BackboneSpec, float, float]:
     """The model, its operations for one clip in float32, and the seconds of footage."""
     from lstm_ls import Captioner
-    from lstm_ls.model.pretrained.choice import default_card
+    from lstm_ls.captioning.default_model import default_card
     from lstm_ls.video.clips import probe_clips
 
     captioner, (model,) = Captioner.load(precision="float32"), default_card("float32").features
@@ -84,7 +84,7 @@ def ours(precision: str, files: Sequence[Path], inputs: Inputs, run: Run) -> lis
         return [result.caption for result in captioner.describe(files[1:])]
 
 
-def generate(dtype: str, model: Description, files: Sequence[Path], inputs: Inputs, run: Run) -> list[str]:
+def generate(dtype: str, model: BackboneSpec, files: Sequence[Path], inputs: Inputs, run: Run) -> list[str]:
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
     keep_freed_memory()
@@ -111,7 +111,7 @@ def generate(dtype: str, model: Description, files: Sequence[Path], inputs: Inpu
         return list(written(files[1:]))
 
 
-def serve(model: Description, files: Sequence[Path], inputs: Inputs, run: Run) -> list[str]:
+def serve(model: BackboneSpec, files: Sequence[Path], inputs: Inputs, run: Run) -> list[str]:
     """The server batches the requests that are open at once."""
     assert inputs.gguf
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -142,7 +142,7 @@ def serve(model: Description, files: Sequence[Path], inputs: Inputs, run: Run) -
             server.terminate()
 
 
-def _frame(file: Path, model: Description) -> Image.Image:
+def _frame(file: Path, model: BackboneSpec) -> Image.Image:
     return Image.fromarray(decode(Span(file), model.sampling, model.geometry).pixels[0, 0])
 
 

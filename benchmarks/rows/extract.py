@@ -24,6 +24,7 @@ from benchmarks.harness import (
 )
 from benchmarks.msvd import project, sentences, snakemake
 from lstm_ls.config.load import load_config
+from lstm_ls.data.inventory import clip_key
 from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.features import store
 from lstm_ls.features.pooling import mean_pool
@@ -31,7 +32,6 @@ from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.video.files import find_videos
-from lstm_ls.workflow.inventory import clip_key
 
 SIGLIP2: Any = load_config({}).experiments["siglip2"]
 CLIPS_A_SHARD = 1970 / load_config({}).datasets["msvd"].shards
@@ -104,14 +104,14 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     import torch
 
     from lstm_ls.features.backbones import load_backbone
-    from lstm_ls.features.extraction import Extractor, describe, described_weights
+    from lstm_ls.features.extraction import Extractor, describe, pinned_weights
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.video.decoding import decode
     from lstm_ls.video.requests import Span
 
     keep_freed_memory(store.SEGMENT_BYTES // 2)  # as the job does
     description = describe(SIGLIP2.features[0])
-    weights, device = described_weights(description), choose_device(inputs.device)
+    weights, device = pinned_weights(description), choose_device(inputs.device)
     extractor = Extractor(description, weights, device)
     frames = (
         decode(Span(file), description.sampling, description.geometry).pixels for file in files[:SAMPLE]
@@ -129,7 +129,8 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
 
 def cider(features: dict[Path, np.ndarray], inputs: Inputs) -> dict[str, float]:
     """Of each model, on the test clips that were extracted."""
-    from lstm_ls.model.writer import Writer
+    from lstm_ls.captioning.writer import Writer
+
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.scoring.metrics import score
 

@@ -27,8 +27,8 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 def search(clips: int, at_once: int, inputs: Inputs, run: Run) -> list[tuple[list[int], float]]:
     import torch
 
-    from lstm_ls.model.lstm.beam import beam_search
-    from lstm_ls.model.lstm.lstm import LstmDecoder
+    from lstm_ls.captioning.backends.lstm.beam import beam_search
+    from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
     from lstm_ls.runtime.devices import choose_device
 
     torch.manual_seed(0)

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.harness import Inputs, Run, race, require, summary
 from benchmarks.msvd import sentences
 from lstm_ls.config.load import load_config
-from lstm_ls.lists.pool import build_pool
+from lstm_ls.lists.word_sets import build_pool
 
 QUERIES = 2000  # timed, for a baseline
 LISTS = load_config({}).experiments["paper"].lists

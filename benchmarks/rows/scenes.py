@@ -22,10 +22,9 @@ from av.video.reformatter import VideoReformatter
 
 from benchmarks.harness import Inputs, Run, race, require, summary
 from lstm_ls.config.load import load_config
-from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.errors import Failure, UserError
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.video.files import find_videos
-from lstm_ls.video.requests import Failure
 from lstm_ls.video.scenes import find_scenes, scenes_of
 
 WIDTH, HEIGHT, RATE = 640, 360, 25

@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks.harness import Inputs, Run, apart, race, require, summary
 from benchmarks.msvd import sentences
+from lstm_ls.captioning.backends.lstm.vocabulary import build_vocabulary
 from lstm_ls.config.load import load_config
 from lstm_ls.lists.triplets import triplet_matrices
-from lstm_ls.model.lstm.vocabulary import build_vocabulary
 from lstm_ls.runtime.cores import keep_freed_memory
 
 PAPER = load_config({}).experiments["paper"]
@@ -49,10 +49,10 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     import torch
 
     from benchmarks.peer import Peer
-    from lstm_ls.model.folder import Features
-    from lstm_ls.model.lstm.model import LstmModel
+    from lstm_ls.captioning.backends.lstm.backend import LstmBackend
+    from lstm_ls.captioning.card import Features
     from lstm_ls.runtime.devices import choose_device
-    from lstm_ls.training.batches import Examples, epoch_batches
+    from lstm_ls.training.dataset import Examples, epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, update
 
     table, random, settings = sentences(inputs, "train"), np.random.default_rng(0), PAPER.train
@@ -61,7 +61,7 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
     examples = Examples(videos, clips, list(map(" ".join, table["words"])), **np.load(lists))
     torch.manual_seed(0)
     text = {"words": words.words, "casing": {}, "capitalise": False}
-    ours = LstmModel.new(
+    ours = LstmBackend.new(
         PAPER.model, Features((None,), [FEATURES], PAPER.pool), text, videos, examples.sentences
     )
     network, numbers = ours.network.to(choose_device(inputs.device)), ours.reading(examples.sentences)[0]
@@ -106,7 +106,7 @@ def steps(kind: str, lists: Path, inputs: Inputs, run: Run) -> list[float]:
 
 def _work(kind: str, examples: Any, numbers: np.ndarray, rows: np.ndarray, network: Any) -> float:
     """The operations in a batch's matrix products, forwards and backwards."""
-    from lstm_ls.model.lstm.prefixes import PAD, build_tree
+    from lstm_ls.captioning.backends.lstm.prefix_tree import PAD, build_tree
 
     gates, softmax, video = (
         layer.weight.numel() for layer in (network.input_gates, network.softmax, network.video)

@@ -46,15 +46,15 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
     import torch
 
     from benchmarks.peer import Peer
+    from lstm_ls.captioning.backends.lstm.backend import LstmBackend
+    from lstm_ls.captioning.card import Features
     from lstm_ls.config.files import read_yaml
-    from lstm_ls.model.folder import Features
-    from lstm_ls.model.lstm.model import LstmModel
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.storage.documents import read_document
-    from lstm_ls.training.batches import epoch_batches
+    from lstm_ls.training.dataset import epoch_batches
     from lstm_ls.training.loop import batch_loss, prepare, rate_at, update
     from lstm_ls.workflow.jobs.train import examples_of, validation_of
-    from lstm_ls.workflow.plan import Plan
+    from lstm_ls.workflow.planning.plan import Plan
 
     os.chdir(folder)
     torch.set_num_threads(1)
@@ -72,7 +72,7 @@ def training(kind: str, seed: int, folder: Path, inputs: Inputs) -> Run:
 
     torch.manual_seed(seed)
     layout = Features((None,), examples.videos.shape[-1:], step.one("pool").settings["settings"])
-    model = LstmModel.new(step.settings["model"], layout, text, examples.videos, examples.sentences)
+    model = LstmBackend.new(step.settings["model"], layout, text, examples.videos, examples.sentences)
     network = model.network
     optimiser = prepare(network.to(choose_device(inputs.device)), settings)
     loss_of = (

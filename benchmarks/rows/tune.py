@@ -31,14 +31,14 @@ def steps(kind: str, inputs: Inputs, run: Run) -> list[float]:
     """Returns each step's loss. The second shows that the first changed the same weights."""
     import torch
 
+    from lstm_ls.captioning.backends.transformers.backend import TransformersBackend
     from lstm_ls.features.extraction import describe
-    from lstm_ls.model.pretrained.model import PretrainedModel
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.training.loop import batch_loss, prepare, update
 
     keep_freed_memory()
     torch.manual_seed(0)
-    model: Any = PretrainedModel.new(TUNED.usable_model, [describe(TUNED.features[0])], None)
+    model: Any = TransformersBackend.new(TUNED.usable_model, [describe(TUNED.features[0])], None)
     model.network.to(choose_device(inputs.device))
     if kind == "padded":
         model.log_prob = partial(_padded, model, _with_peft(model))
@@ -58,7 +58,7 @@ def steps(kind: str, inputs: Inputs, run: Run) -> list[float]:
 
 
 def _examples(inputs: Inputs, model: Any) -> Any:
-    from lstm_ls.training.batches import Examples
+    from lstm_ls.training.dataset import Examples
 
     count, own, k = STEPS * TUNED.train.clips_per_batch, TUNED.train.captions_per_clip, TUNED.lists.k
     groups = sentences(inputs, "train").groupby("clip")["caption"].unique()
@@ -77,11 +77,11 @@ def _examples(inputs: Inputs, model: Any) -> Any:
 
 def _with_peft(model: Any) -> Any:
     """Gives the model a network with transformers' own layers, and the same adapter."""
+    from lstm_ls.captioning.backends.transformers.adapter import Adapter
     from lstm_ls.features.backbones.vlm import open_model
-    from lstm_ls.features.extraction import describe, described_weights
-    from lstm_ls.model.pretrained.adapter import Adapter
+    from lstm_ls.features.extraction import describe, pinned_weights
 
-    network = open_model("", described_weights(describe(TUNED.features[0])))[0].to(model.device)
+    network = open_model("", pinned_weights(describe(TUNED.features[0])))[0].to(model.device)
     for theirs, ours in zip(Adapter(network, TUNED.model).weights, model.trained, strict=True):
         theirs.data.copy_(ours)
     model.network = network

@@ -14,7 +14,7 @@ from typing import Any
 from benchmarks.harness import Inputs, Run, race, require, summary
 from lstm_ls.storage.documents import write_json
 from lstm_ls.video.files import find_videos
-from lstm_ls.workflow.changes import PACKAGE
+from lstm_ls.workflow.planning.changes import PACKAGE
 
 CLIPS = 3
 PROGRAM = [sys.executable, "-P", "-c", "import sys; from lstm_ls.cli import main; sys.exit(main())"]

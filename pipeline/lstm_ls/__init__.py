@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from lstm_ls.runtime.errors import UserError
 
 if TYPE_CHECKING:
-    from lstm_ls.model.captioner import Captioner
-    from lstm_ls.model.lstm.lstm import LstmDecoder
+    from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
+    from lstm_ls.captioning.captioner import Captioner
 
 __all__ = ["Captioner", "LstmDecoder", "UserError"]
 
@@ -22,11 +22,11 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 def __getattr__(name: str) -> object:
     # On demand, so that the Snakefile and the quick commands do not load torch.
     if name == "Captioner":
-        from lstm_ls.model.captioner import Captioner
+        from lstm_ls.captioning.captioner import Captioner
 
         return Captioner
     if name == "LstmDecoder":
-        from lstm_ls.model.lstm.lstm import LstmDecoder
+        from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
 
         return LstmDecoder
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

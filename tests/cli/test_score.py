@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
+from lstm_ls.captioning.backends.interface import Candidate
+from lstm_ls.captioning.captioner import Result
 from lstm_ls.cli import caption, main
 from lstm_ls.cli import score as command
-from lstm_ls.model.captioner import Result
-from lstm_ls.model.interface import Candidate
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.scoring.matching import pair_files
 
@@ -122,7 +122,7 @@ def test_meteor_without_java_names_the_way_out(run, monkeypatch, tmp_path):
 
 def test_imports_stay_light():
     code = (
-        "import sys, lstm_ls.cli.score, lstm_ls.scoring.java, lstm_ls.model.lstm.casing\n"
+        "import sys, lstm_ls.cli.score, lstm_ls.scoring.java, lstm_ls.captioning.backends.lstm.casing\n"
         "assert 'numpy' not in sys.modules\n"
         "import lstm_ls.scoring.metrics, lstm_ls.scoring.matching\n"
         "assert 'torch' not in sys.modules"

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lstm_ls.captioning.diversity import varied
 from lstm_ls.collection.decisions import Decision, Outdated, last_id, record, standing, undo
-from lstm_ls.collection.variety import varied
-from lstm_ls.collection.verdict import count_tested, folds_of, judge
+from lstm_ls.collection.evaluation import count_tested, folds_of, judge
 from lstm_ls.lists.triplets import triplet_matrices
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.arrays import read_arrays
 from lstm_ls.storage.tables import read_table, write_table
-from lstm_ls.training.batches import Examples
+from lstm_ls.training.dataset import Examples
 from lstm_ls.workflow.jobs.review import rankings
 
 

@@ -6,8 +6,8 @@ import pytest
 from films import write_film
 from lstm_ls.cli import main
 from lstm_ls.collection.decisions import Decision
+from lstm_ls.collection.export_manifest import Ledger
 from lstm_ls.collection.exports import Export
-from lstm_ls.collection.ledger import Ledger
 from lstm_ls.collection.table import REJECTED, Scene, write_scenes
 from lstm_ls.config.load import dataset_settings
 from lstm_ls.data.read import read_catalog

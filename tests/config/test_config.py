@@ -4,7 +4,7 @@ from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import Config
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.planning.plan import Plan
 
 
 def test_an_experiment_names_only_what_differs():

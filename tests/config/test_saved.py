@@ -7,7 +7,7 @@ from defaults import experiment
 from lstm_ls.config.load import load_config
 from lstm_ls.config.saved import changes, in_full, settings_to_repeat
 from lstm_ls.config.sections import merge
-from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.planning.plan import Plan
 
 MINE = {"extends": "best", "features": ["dinov2", {"file": "f.npz"}], "subset": {"clips": 9}, "flow": "vgg19"}
 USER = {"datasets": {"own": {"videos": "é #1", "times": 25}}, "experiments": {"mine": MINE}}

@@ -3,7 +3,7 @@ import pytest
 from lstm_ls.config.load import load_config
 from lstm_ls.config.sections import merge
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.planning.plan import Plan
 
 
 def test_the_built_in_studies_vary_what_the_paper_does():

@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lstm_ls.captioning.captioner import Result
 from lstm_ls.cli import caption, main
+from lstm_ls.collection.export_manifest import Ledger
 from lstm_ls.collection.exports import Export
-from lstm_ls.collection.ledger import Ledger
 from lstm_ls.collection.table import Scene, as_rows
 from lstm_ls.data.read import read_catalog
-from lstm_ls.model.captioner import Result
 from lstm_ls.scoring.matching import pair_files
 from lstm_ls.storage.spreadsheets import write_csv
 from videofiles import plain_frames, write_video

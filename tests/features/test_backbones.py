@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from torch.nn import functional
 
 from defaults import backbone, experiment
-from lstm_ls.features.extraction import Extractor, describe, described_weights
+from lstm_ls.features.extraction import Extractor, describe, pinned_weights
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.video.clips import decode_clips
@@ -22,7 +22,7 @@ from weightfiles import C3D_CHANNELS, c3d_state, vgg19_state, write_tiny_backbon
 
 def extractor_of(settings):
     description = describe(settings)
-    return Extractor(description, described_weights(description), torch.device("cpu"))
+    return Extractor(description, pinned_weights(description), torch.device("cpu"))
 
 
 def features_of(extractor, videos):
@@ -115,7 +115,7 @@ def test_dinov2_equals_the_transformers_pipeline(still):
     picture, video = still
     settings = backbone("dinov2", frames=1)
     extractor = extractor_of(settings)
-    folder = described_weights(extractor.description).parent
+    folder = pinned_weights(extractor.description).parent
     inputs = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")(
         picture, return_tensors="pt"
     )
@@ -215,4 +215,4 @@ def test_weights_that_changed_since_they_were_described_are_refused(tmp_path):
     description = describe(backbone("test_resnet", weights=tmp_path / "tiny"))
     write_tiny_backbone(tmp_path / "tiny", seed=1)
     with pytest.raises(UserError, match="is not the weight file"):
-        described_weights(description)
+        pinned_weights(description)

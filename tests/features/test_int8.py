@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from lstm_ls.config.load import load_config
-from lstm_ls.features.extraction import Extractor, describe, described_weights
+from lstm_ls.features.extraction import Extractor, describe, pinned_weights
 from lstm_ls.features.int8 import Int8Linear
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.runtime.errors import UserError
@@ -35,7 +35,7 @@ def test_a_real_transformer_keeps_its_features_in_a_store_of_their_own():
     pixels = (255 * np.mean(layers, 0)).astype(np.uint8)
     exact, quick = (
         mean_pool(
-            Extractor(one, described_weights(one), torch.device("cpu"))(pixels),
+            Extractor(one, pinned_weights(one), torch.device("cpu"))(pixels),
             config.experiments["two"].pool,
         )
         for one in descriptions
@@ -53,7 +53,7 @@ def described(name, weights):
 def test_siglip_gets_8_bit_layers_and_the_quicker_gelu(tmp_path):
     write_tiny_siglip(tmp_path, width=64)
     description = described("siglip2", tmp_path)
-    network = Extractor(description, described_weights(description), torch.device("cpu")).network
+    network = Extractor(description, pinned_weights(description), torch.device("cpu")).network
     kinds = {type(layer) for layer in network.modules()}
     assert Int8Linear in kinds
     assert {kind for kind in kinds if "gelu" in kind.__name__.lower()} == {nn.GELU}

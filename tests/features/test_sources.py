@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_url
 from defaults import backbone
 from fileserver import Behaviour, Drop, Handler, serve, unreachable
 from lstm_ls.features import availability, sources
-from lstm_ls.features.extraction import describe, described_weights
+from lstm_ls.features.extraction import describe, pinned_weights
 from lstm_ls.features.weights import weights_digest
 from lstm_ls.runtime.errors import UserError
 from weightfiles import write_tiny_backbone
@@ -48,7 +48,7 @@ def test_the_second_source_stands_in_and_is_then_kept_to(site, monkeypatch, firs
     assert (description.url, description.sha256) == (f"{url}/second.pth", published)
     requests.clear()
     assert describe(settings) == description
-    assert described_weights(description).is_file()
+    assert pinned_weights(description).is_file()
     assert requests == []
 
 

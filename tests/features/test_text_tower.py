@@ -8,9 +8,9 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from defaults import backbone
-from lstm_ls.features.extraction import describe, described_weights
-from lstm_ls.features.query_tower import QueryTower
-from lstm_ls.features.text_tower import TOKENIZER_FILES, TextTower
+from lstm_ls.features.extraction import describe, pinned_weights
+from lstm_ls.features.query_encoder import QueryEncoder
+from lstm_ls.features.text_encoder import TOKENIZER_FILES, TextEncoder
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import file_digest
 from weightfiles import write_tiny_siglip
@@ -25,37 +25,37 @@ def tiny(tmp_path):
 
 
 def test_cached_texts_need_no_weights(tiny, tmp_path):
-    first = TextTower(tiny, CPU, cache_dir=tmp_path)(TEXTS)
-    np.testing.assert_allclose(first, TextTower(tiny, CPU)(TEXTS[::-1])[::-1], atol=1e-6)
+    first = TextEncoder(tiny, CPU, cache_dir=tmp_path)(TEXTS)
+    np.testing.assert_allclose(first, TextEncoder(tiny, CPU)(TEXTS[::-1])[::-1], atol=1e-6)
     assert not np.allclose(first[0], first[1])
     shutil.rmtree(tiny.weights)
-    assert TextTower(tiny, CPU, cache_dir=tmp_path)(TEXTS[::-1]).tolist() == first[::-1].tolist()
+    assert TextEncoder(tiny, CPU, cache_dir=tmp_path)(TEXTS[::-1]).tolist() == first[::-1].tolist()
     with pytest.raises(UserError, match="must be a folder"):
-        TextTower(tiny, CPU, cache_dir=tmp_path)(["a new text"])
+        TextEncoder(tiny, CPU, cache_dir=tmp_path)(["a new text"])
 
 
 def test_a_gpu_does_not_read_the_vectors_of_a_cpu(tiny, tmp_path):
-    TextTower(tiny, CPU, cache_dir=tmp_path)(TEXTS)
+    TextEncoder(tiny, CPU, cache_dir=tmp_path)(TEXTS)
     shutil.rmtree(tiny.weights)
     with pytest.raises(UserError, match="must be a folder"):
-        TextTower(tiny, torch.device("cuda"), cache_dir=tmp_path)(TEXTS)
+        TextEncoder(tiny, torch.device("cuda"), cache_dir=tmp_path)(TEXTS)
 
 
 def test_a_damaged_cache_is_mended(tiny, tmp_path):
-    first = TextTower(tiny, CPU, cache_dir=tmp_path)(TEXTS)
+    first = TextEncoder(tiny, CPU, cache_dir=tmp_path)(TEXTS)
     (chunk,) = tmp_path.glob("texts/*/*.zarr/rows/c/0/0")
     chunk.unlink()
-    assert TextTower(tiny, CPU, cache_dir=tmp_path)(TEXTS).tolist() == first.tolist()
+    assert TextEncoder(tiny, CPU, cache_dir=tmp_path)(TEXTS).tolist() == first.tolist()
 
 
 @pytest.mark.parametrize("name", TOKENIZER_FILES)
 def test_a_damaged_or_missing_tokenizer_is_named(tiny, name):
     (tiny.weights / name).write_text("{")
     with pytest.raises(UserError, match="cannot be read"):
-        TextTower(tiny, CPU)(TEXTS)
+        TextEncoder(tiny, CPU)(TEXTS)
     (tiny.weights / name).unlink()
     with pytest.raises(UserError, match=f"there is no file .*{name}"):
-        TextTower(tiny, CPU)(TEXTS)
+        TextEncoder(tiny, CPU)(TEXTS)
 
 
 def rewritten(tiny, change):
@@ -67,29 +67,31 @@ def rewritten(tiny, change):
 def test_the_query_tower_equals_that_of_transformers(tiny):
     torch.manual_seed(0)
     tiny = rewritten(tiny, lambda tensor: tensor + torch.randn_like(tensor) / 4)  # new biases are all zero
-    found = QueryTower.open(tiny, file_digest)(TEXTS)
+    found = QueryEncoder.open(tiny, file_digest)(TEXTS)
     assert found.dtype == np.float32
-    np.testing.assert_allclose(found, TextTower(tiny, CPU)(TEXTS), atol=1e-5)
+    np.testing.assert_allclose(found, TextEncoder(tiny, CPU)(TEXTS), atol=1e-5)
 
 
 def test_the_query_tower_declines_what_it_could_get_wrong(tiny):
     settings = tiny.weights / "config.json"
     config = json.loads(text := settings.read_text())
     settings.write_text(json.dumps(config | {"text_config": config["text_config"] | {"hidden_act": "relu"}}))
-    assert QueryTower.open(tiny, file_digest) is None
+    assert QueryEncoder.open(tiny, file_digest) is None
     settings.write_text(text)
-    assert QueryTower.open(rewritten(tiny, torch.Tensor.bfloat16), file_digest) is None
+    assert QueryEncoder.open(rewritten(tiny, torch.Tensor.bfloat16), file_digest) is None
     other = rewritten(tiny, torch.Tensor.float)
-    assert QueryTower.open(other, file_digest) and QueryTower.open(tiny, file_digest) is None
+    assert QueryEncoder.open(other, file_digest) and QueryEncoder.open(tiny, file_digest) is None
 
 
 def test_siglip2_equals_the_transformers_pipeline(shared):
     description = describe(backbone("siglip2"))
-    tower, texts = TextTower(description, CPU), ["a cat plays the piano", "ένα παιδί"]
-    folder = described_weights(description, also=TOKENIZER_FILES).parent
+    tower, texts = TextEncoder(description, CPU), ["a cat plays the piano", "ένα παιδί"]
+    folder = pinned_weights(description, also=TOKENIZER_FILES).parent
     tokens = transformers.AutoTokenizer.from_pretrained(folder)(
         texts, padding="max_length", max_length=64, return_tensors="pt"
     )
     expected = torch.nn.functional.normalize(tower.loaded[0](input_ids=tokens.input_ids).pooler_output)
     np.testing.assert_allclose(tower(texts), expected.detach(), atol=1e-5)
-    np.testing.assert_allclose(QueryTower.open(description, file_digest)(texts), expected.detach(), atol=1e-5)
+    np.testing.assert_allclose(
+        QueryEncoder.open(description, file_digest)(texts), expected.detach(), atol=1e-5
+    )

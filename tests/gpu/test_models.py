@@ -6,15 +6,15 @@ import torch
 
 from defaults import backbone, experiment
 from gputests import DEVICE, REASON
+from lstm_ls.captioning.backends.loading import new_model
+from lstm_ls.captioning.backends.lstm.decoders import DECODERS
+from lstm_ls.captioning.card import Features
 from lstm_ls.features.backbones.vlm import ARCHITECTURES
-from lstm_ls.features.extraction import Extractor, describe, described_weights
-from lstm_ls.features.text_tower import TextTower
+from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.features.text_encoder import TextEncoder
 from lstm_ls.lists.triplets import triplet_matrices
-from lstm_ls.model.families import new_model
-from lstm_ls.model.folder import Features
-from lstm_ls.model.lstm.decoders import DECODERS
-from lstm_ls.training.batches import Examples
 from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.training.dataset import Examples
 from lstm_ls.training.loop import fit
 from tinymodels import texts, words
 from weightfiles import c3d_state, vgg19_state, write_tiny_backbone, write_tiny_siglip, write_tiny_vlm
@@ -44,21 +44,21 @@ def test_features(tmp_path, family):
             write_tiny_siglip(tmp_path) if family == "siglip" else write_tiny_backbone(tmp_path / "weights")
         )
     exact = describe(backbone(entry["backbone"], weights=entry["weights"], precision="float32"))
-    file, frames = described_weights(exact), frames_for(exact)
+    file, frames = pinned_weights(exact), frames_for(exact)
     cpu = Extractor(exact, file, BOTH[0])(frames)
     for precision, tolerance in (("float32", 1e-4), ("mixed", 2e-2)):
         gpu = Extractor(exact.model_copy(update={"precision": precision}), file, BOTH[1])(frames)
         assert gpu.dtype == np.float32
         assert_close(cpu, gpu, tolerance)
     if family == "siglip":
-        assert_close(*(TextTower(exact, device)(["a red wall", "blue"]) for device in BOTH), 1e-4)
+        assert_close(*(TextEncoder(exact, device)(["a red wall", "blue"]) for device in BOTH), 1e-4)
     file.unlink()
 
 
 def test_float32_takes_over_where_float16_overflows(tmp_path):
     entry = write_tiny_backbone(tmp_path / "weights")
     description = describe(backbone(entry["backbone"], weights=entry["weights"], mean=[-1e8] * 3))
-    file, frames = described_weights(description), frames_for(description)
+    file, frames = pinned_weights(description), frames_for(description)
     assert_close(*(Extractor(description, file, device)(frames) for device in BOTH), 1e-4)
 
 
@@ -121,7 +121,7 @@ def test_a_pretrained_model(tmp_path, kind):
         train={"min_batches": 5, "listwise_weight": 0.1, "neighbour_share": 0, "learning_rate": 0.001},
     )
     base, sentences = describe(settings.features[0]), ["A cat sits.", "Dogs run!"]
-    extractor, frames = Extractor(base, described_weights(base), BOTH[0]), frames_for(base)
+    extractor, frames = Extractor(base, pinned_weights(base), BOTH[0]), frames_for(base)
     videos = np.stack([extractor(frames), extractor(frames // 4)])
 
     def new():

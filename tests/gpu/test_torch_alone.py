@@ -7,8 +7,8 @@ from torch import nn
 from torch.nn import functional
 
 from gputests import DEVICE, REASON
-from lstm_ls.model.lstm.recurrence import Recurrence, unrolled
-from lstm_ls.model.lstm.softmax import softmax_costs
+from lstm_ls.captioning.backends.lstm.recurrence import Recurrence, unrolled
+from lstm_ls.captioning.backends.lstm.softmax import softmax_costs
 from lstm_ls.runtime.devices import choose_device, without_tf32
 from lstm_ls.runtime.layers import round_frozen_layers
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lstm_ls.lists.own import own_lists
+from lstm_ls.lists.sources.own import own_lists
 from lstm_ls.scoring.agreement import NgramWeights
 
 SENTENCE = st.lists(st.sampled_from(["a", "cat", "dog", "runs"]), min_size=1, max_size=5)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from defaults import experiment
-from lstm_ls.training.batches import batch_count, epoch_batches
+from lstm_ls.training.dataset import batch_count, epoch_batches
 
 TRAIN = experiment(train={"captions_per_clip": 3}).train
 

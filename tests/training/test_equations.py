@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from torch import nn
 
 from defaults import experiment
+from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
+from lstm_ls.captioning.backends.lstm.prefix_tree import build_tree, energies, pad_sentences
+from lstm_ls.captioning.backends.lstm.vocabulary import END, SIGNS, START
 from lstm_ls.config.settings import Train
 from lstm_ls.lists.triplets import graded_matrices, triplet_matrices
-from lstm_ls.model.lstm.lstm import LstmDecoder
-from lstm_ls.model.lstm.prefixes import build_tree, energies, pad_sentences
-from lstm_ls.model.lstm.vocabulary import END, SIGNS, START
-from lstm_ls.training.batches import Examples, epoch_batches
+from lstm_ls.training.dataset import Examples, epoch_batches
 from lstm_ls.training.diagnostics import pair_shares
 from lstm_ls.training.loop import batch_loss
 from lstm_ls.training.objectives import RANKING_TERMS, objective, ranking_term

@@ -5,15 +5,15 @@ import pytest
 import torch
 
 from defaults import experiment
+from lstm_ls.captioning.backends.lstm.concepts import ConceptDecoder
+from lstm_ls.captioning.backends.lstm.fine_tuning import inherit
+from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
+from lstm_ls.captioning.backends.lstm.temporal import TemporalDecoder
 from lstm_ls.lists.triplets import triplet_matrices
-from lstm_ls.model.lstm.concepts import ConceptDecoder
-from lstm_ls.model.lstm.fine_tuning import inherit
-from lstm_ls.model.lstm.lstm import LstmDecoder
-from lstm_ls.model.lstm.temporal import TemporalDecoder
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.training import loop
-from lstm_ls.training.batches import Examples
 from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.training.dataset import Examples
 from lstm_ls.training.validation import Validation
 from tinymodels import as_model, best_captions, texts
 

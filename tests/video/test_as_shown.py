@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from av.video.reformatter import VideoReformatter
 
-from lstm_ls.model.captioner import Captioner, Result
+from lstm_ls.captioning.captioner import Captioner, Result
 from lstm_ls.video import cuts, excerpts, reader, sound
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import probe

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.errors import Failure, UserError
 from lstm_ls.video import workers
-from lstm_ls.video.clips import Failure, Frames, Probe, decode_clips, probe_clips
+from lstm_ls.video.clips import Frames, Probe, decode_clips, probe_clips
 from lstm_ls.video.requests import Geometry, Sampling, Span
 from videofiles import frame_numbers, numbered_frames, uniform, write_video
 

@@ -11,11 +11,11 @@ from safetensors.numpy import load_file
 
 from leaks import quoted_captions
 from lstm_ls import Captioner, UserError
+from lstm_ls.captioning.backends.loading import load_model
+from lstm_ls.captioning.card import read_card
 from lstm_ls.collection.table import open_table
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.features.store import read_keys
-from lstm_ls.model.families import load_model
-from lstm_ls.model.folder import read_card
 from lstm_ls.storage.tables import read_table
 from lstm_ls.workflow.jobs.files import store_name
 from projects import COLOURS

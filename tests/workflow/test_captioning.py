@@ -7,10 +7,10 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from lstm_ls.captioning.writer import Writer
 
 from lstm_ls import Captioner, UserError
 from lstm_ls.cli import main
-from lstm_ls.model.writer import Writer
 from projects import COLOURS, write_colour
 from videofiles import plain_frames, write_video
 

@@ -121,7 +121,7 @@ def test_what_the_user_adds_to_the_results_is_no_damage(project):
 def test_a_run_from_an_edited_checkout_names_the_flag_that_redoes_the_stage(project, tmp_path):
     package = shutil.copytree(CHECKOUT / "pipeline/lstm_ls", tmp_path / "lstm_ls")
     project.customise(f"""
-        from lstm_ls.workflow import changes
+        from lstm_ls.workflow.planning import changes
         changes.PACKAGE = pathlib.Path({str(package)!r})
     """)
     assert "has been edited" not in project.run(METRICS)

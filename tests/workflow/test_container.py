@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from lstm_ls.workflow.changes import PACKAGE
+from lstm_ls.workflow.planning.changes import PACKAGE
 from projects import BIN
 
 APPTAINER = f"""#!/bin/sh

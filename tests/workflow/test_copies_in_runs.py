@@ -9,10 +9,10 @@ import pytest
 from lstm_ls.config.load import load_config
 from lstm_ls.storage.documents import write_document
 from lstm_ls.storage.tables import read_table, write_table
-from lstm_ls.workflow.graph import catalog_step
 from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.catalog import catalog, fold
-from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.planning.graph import catalog_step
+from lstm_ls.workflow.planning.plan import Plan
 
 
 @pytest.fixture

@@ -8,12 +8,12 @@ import pytest
 
 from films import write_film
 from lstm_ls.config.load import load_config
+from lstm_ls.data.inventory import Probed
 from lstm_ls.features import store
 from lstm_ls.storage.documents import write_document
-from lstm_ls.workflow.estimates import estimate
-from lstm_ls.workflow.inventory import Probed
-from lstm_ls.workflow.plan import Plan
-from lstm_ls.workflow.room import extraction_space
+from lstm_ls.workflow.execution.estimates import estimate
+from lstm_ls.workflow.planning.plan import Plan
+from lstm_ls.workflow.preflight.disk_space import extraction_space
 
 FEATURES, FRAME = 64 * 576 * 4, 512 * 512 * 3  # of a scene, for smolvlm
 

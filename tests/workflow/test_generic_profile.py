@@ -12,8 +12,8 @@ import pytest
 from lstm_ls.cli import main
 from lstm_ls.config.load import load_config
 from lstm_ls.workflow import cluster as commands
-from lstm_ls.workflow.locks import ON_NODE
-from lstm_ls.workflow.plan import FROZEN_CONFIG
+from lstm_ls.workflow.execution.locks import ON_NODE
+from lstm_ls.workflow.planning.plan import FROZEN_CONFIG
 from projects import CHECKOUT
 from servers import wait_for
 

@@ -145,5 +145,5 @@ def test_planning_loads_no_heavy_library(project):
         sys.modules["snakemake_executor_plugin_slurm.efficiency_report"] = report
     """)
     loaded = {line.rpartition("|")[2].strip() for line in project.cold().run("-n").splitlines()}
-    assert "lstm_ls.workflow.launch" in loaded
+    assert "lstm_ls.workflow.snakefile.launch" in loaded
     assert not loaded & {"torch", "faiss", "pandas", "av"}

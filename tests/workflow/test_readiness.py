@@ -12,8 +12,9 @@ from fileserver import Handler, serve, unreachable
 from lstm_ls.cli import main
 from lstm_ls.config.load import load_config
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.workflow import readiness, remedies
-from lstm_ls.workflow.plan import Plan
+from lstm_ls.workflow.planning.plan import Plan
+from lstm_ls.workflow.preflight import checks as readiness
+from lstm_ls.workflow.preflight import hints as remedies
 from projects import Project
 
 TARGET = "results/msvd/metrics.json"

@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from lstm_ls.workflow.steps import STAGES
+from lstm_ls.workflow.planning.steps import STAGES
 from projects import stored_clips as stored
 from projects import write_colour
 
@@ -82,7 +82,7 @@ def test_a_raised_version_runs_its_stage_and_those_after(project, stage, rules):
     before = stored(project)
     project.customise(f"""
         from dataclasses import replace
-        from lstm_ls.workflow.steps import STAGES
+        from lstm_ls.workflow.planning.steps import STAGES
         STAGES[{stage!r}] = replace(STAGES[{stage!r}], version=99)
     """)
     assert set(project.jobs(METRICS)) == rules

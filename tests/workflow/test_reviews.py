@@ -6,9 +6,9 @@ import av
 import pytest
 
 from films import rows_of, scenes_project, write_film
+from lstm_ls.captioning.card import read_card
 from lstm_ls.collection import decisions
 from lstm_ls.collection.table import open_table
-from lstm_ls.model.folder import read_card
 
 CAPTIONS, TABLE = "results/custom/captions.csv", "results/custom/scenes.sqlite"
 REVIEWS, VERDICT = "reviews/custom.sqlite", "results/custom/reviewed/verdict.json"

@@ -8,8 +8,8 @@ import pytest
 from lstm_ls.collection.decisions import Decision, record
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
-from lstm_ls.workflow.plan import Plan
-from lstm_ls.workflow.steps import STAGES
+from lstm_ls.workflow.planning.plan import Plan
+from lstm_ls.workflow.planning.steps import STAGES
 from projects import CHECKOUT
 from weightfiles import write_tiny_siglip, write_tiny_vlm
 

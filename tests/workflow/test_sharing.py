@@ -79,7 +79,7 @@ def test_jobs_get_a_gpu_each(project):
     project.configure(experiments={"siglip2": {"seeds": [1, 2, 3]}})
     project.customise("""
         if stage == "train":
-            from lstm_ls.workflow import plan
+            from lstm_ls.workflow.planning import plan
             def signature(*arguments, signature=plan.Plan.signature):
                 print("start", os.environ["CUDA_VISIBLE_DEVICES"], file=open("gpus.txt", "a"))
                 while len(open("gpus.txt").readlines()) < 2:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lstm_ls.workflow.changes import files_signature
+from lstm_ls.workflow.planning.changes import files_signature
 
 
 @pytest.mark.parametrize(("count", "size"), [(1, 10), (201, 10), (1, 33 << 20)])

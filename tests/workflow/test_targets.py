@@ -3,9 +3,9 @@
 import pytest
 
 from lstm_ls.config.files import read_yaml, workflow_folder
-from lstm_ls.workflow.launch import Launch
-from lstm_ls.workflow.plan import FROZEN_CONFIG
-from lstm_ls.workflow.targets import Targets
+from lstm_ls.workflow.planning.plan import FROZEN_CONFIG
+from lstm_ls.workflow.snakefile.launch import Launch
+from lstm_ls.workflow.snakefile.targets import Targets
 
 MINE = {"mine": {"captions": "captions.csv"}}
 

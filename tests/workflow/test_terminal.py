@@ -6,12 +6,12 @@ import signal
 
 import pytest
 
-from lstm_ls.workflow.terminal import StageLine
+from lstm_ls.workflow.display.progress import StageLine
 from projects import BIN, CHECKOUT
 
 METRICS = "results/custom/metrics.json"
 STALLED = """
-    from lstm_ls.workflow import terminal
+    from lstm_ls.workflow.display import progress as terminal
     terminal.LINE_SECONDS = 0
     if stage == "train" and not os.path.exists("stalled"):
         from lstm_ls.training.checkpoints import Checkpoints

@@ -35,7 +35,7 @@ rule usable:
         catalogued=step("catalog").clips,
         notes=step("catalog").notes,
         checked=step("check").checked,
-        sources=steps("extract").stored,
+        features=steps("extract|import_features").stored,
     output:
         clips="work/{dataset}/usable/{key}/clips.parquet",
         left_out="work/{dataset}/usable/{key}/left_out.json",
@@ -46,31 +46,17 @@ rule usable:
     shell: call("catalog.usable")
 
 
-rule fold:
-    """Split the training and validation clips anew. Its outputs stand in for those of usable."""
+rule split:
+    """Choose the clips that a model is trained and tested on: all of them, a fold or a subset."""
     input:
-        all_clips=step("usable").clips,
-        all_left_out=step("usable").left_out,
+        all_clips=step("usable|reviews").clips,
+        all_captions=step("catalog|reviews").captions,
     output:
-        clips="work/{dataset}/fold/{key}/clips.parquet",
-        left_out="work/{dataset}/fold/{key}/left_out.json",
-    log: "work/{dataset}/fold/{key}/fold.log"
+        clips="work/{dataset}/split/{key}/clips.parquet",
+        captions="work/{dataset}/split/{key}/captions.parquet",
+        summary="work/{dataset}/split/{key}/split.json",
+    log: "work/{dataset}/split/{key}/split.log"
     localrule: True
     params: files=named_files
     conda: environment
-    shell: call("catalog.fold")
-
-
-rule subset:
-    """Keep only some training clips or captions, for a learning curve. It stands in for usable."""
-    input:
-        all_clips=step("usable").clips,
-        all_left_out=step("usable").left_out,
-    output:
-        clips="work/{dataset}/subset/{key}/clips.parquet",
-        left_out="work/{dataset}/subset/{key}/left_out.json",
-    log: "work/{dataset}/subset/{key}/subset.log"
-    localrule: True
-    params: files=named_files
-    conda: environment
-    shell: call("catalog.subset")
+    shell: call("catalog.split")

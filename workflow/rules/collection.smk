@@ -2,32 +2,15 @@ captioned = Inputs(launch, "publish_captions")
 indexed = Inputs(launch, "index")
 
 
-rule caption:
-    """Caption a shard's scenes or clips."""
-    input:
-        changes,  # to the data set's `model`
-        step("tower").description,
-        assembled=step("assemble").model_folder,  # or that model
-        probed=step("probe").probed,
-        sources=steps("extract").stored,
-    output:
-        rows="work/{dataset}/caption/{key}/{shard}.json",
-    log: "work/{dataset}/caption/{key}/{shard}.log"
-    threads: 8
-    resources: **resources
-    params: files=named_files
-    conda: environment
-    shell: call("collection.caption")
-
-
 rule publish_captions:
     """Gather every scene's caption and speech, for spreadsheets and for search, review and export."""
     input:
         captioned.changes,  # to the choice of model or shards, or to the reviews
         captioned.verdict,
-        probed=captioned.steps("probe").probed,
+        probed=captioned.steps("scenes|probe").probed,
+        matched=captioned.steps("match").matched,
         shards=captioned.steps("caption").rows,
-        heard=captioned.steps("listen").words,
+        transcripts=captioned.steps("transcribe").words,
         clips=captioned.step("catalog").clips,
         captions=captioned.step("catalog").captions,
     output:
@@ -44,9 +27,9 @@ rule index:
     """Put every scene's picture in a FAISS index."""
     input:
         indexed.changes,  # to the choice of scenes or backbone
-        backbone=indexed.step("tower").description,
-        probed=indexed.steps("probe").probed,
-        sources=indexed.steps("extract").stored,
+        backbone=indexed.step("text_encoder").spec,
+        probed=indexed.steps("scenes|probe").probed,
+        features=indexed.steps("extract").stored,
     output:
         folder=update(directory("results/{dataset}/index")),
     log: "work/{dataset}/selected/index.log"

@@ -2,8 +2,8 @@ rule decode:
     """Sample the frames of clips whose features are not stored yet."""
     input:
         ancient(passed_check),
-        backbone=step("weights").description,
-        probed=step("probe").probed,
+        backbone=step("weights").spec,
+        probed=step("scenes|probe").probed,
     output:
         frames=temp(directory("work/{dataset}/decode/{key}/{shard}.frames")),
     log: "work/{dataset}/decode/{key}/{shard}.log"
@@ -19,8 +19,8 @@ rule extract:
     """Run a backbone, add its features to the store in cache_dir, and write a manifest."""
     input:
         changes,  # stored features were lost, or a video that failed is to be tried again
-        backbone=step("weights").description,
-        probed=step("probe").probed,
+        backbone=step("weights").spec,
+        probed=step("scenes|probe").probed,
         frames=step("decode").frames,
     output:
         stored="work/{dataset}/extract/{key}/{shard}.json",
@@ -31,3 +31,16 @@ rule extract:
     params: files=named_files
     conda: environment
     shell: call("extract.extract")
+
+
+rule import_features:
+    """Read features that were extracted elsewhere."""
+    input:
+        changes,  # to their file
+    output:
+        stored=directory("work/{dataset}/import_features/{key}/features"),
+    log: "work/{dataset}/import_features/{key}/import_features.log"
+    resources: **resources
+    params: files=named_files
+    conda: environment
+    shell: call("extract.import_features")

@@ -4,7 +4,7 @@ rule weights:
     input:
         changes,  # to a local weight file
     output:
-        description="work/{dataset}/weights/{key}/backbone.json",
+        spec="work/{dataset}/weights/{key}/backbone.json",
     log: "work/{dataset}/weights/{key}/weights.log"
     threads: workflow.cores
     priority: 100
@@ -14,19 +14,19 @@ rule weights:
     shell: call("fetch.weights")
 
 
-rule tower:
-    """Likewise for its text tower."""
+rule text_encoder:
+    """Find or download a backbone's text encoder, and prove that it loads."""
     input:
-        backbone=step("weights").description,
+        backbone=step("weights").spec,
     output:
-        description="work/{dataset}/tower/{key}/backbone.json",
-    log: "work/{dataset}/tower/{key}/tower.log"
+        spec="work/{dataset}/text_encoder/{key}/backbone.json",
+    log: "work/{dataset}/text_encoder/{key}/text_encoder.log"
     threads: workflow.cores
     priority: 100
     localrule: True
     params: files=named_files
     conda: environment
-    shell: call("fetch.tower")
+    shell: call("fetch.text_encoder")
 
 
 rule fetch:

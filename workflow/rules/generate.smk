@@ -1,12 +1,14 @@
 rule generate:
     """Caption the clips that are scored."""
     input:
-        clips=step("usable").clips,
-        models=steps("train").model_folder,  # the experiment's, and its partners'
-        features=steps("train/pool").pooled,
-        ranker=step("rank").ranker,
+        clips=step("split").clips,
+        features=steps("extract|import_features").stored,
+        backbones=steps("extract/weights").spec,
+        models=steps("train").model_folder,  # the experiment's and its partners', where they are trained
+        reranker=step("rank").reranker,
     output:
         predictions="work/{dataset}/generate/{key}/predictions.json",
+        details="work/{dataset}/generate/{key}/details.json",
     log: "work/{dataset}/generate/{key}/generate.log"
     threads: 8
     resources: **resources

@@ -2,10 +2,10 @@ rule vocabulary:
     """Tokenise the training captions, and choose the words."""
     input:
         changes,  # to the `unpaired` captions
-        captions=step("catalog").captions,
-        clips=step("usable").clips,
-        catalogued=step("catalog").clips,
-        all_clips=step("**/usable").clips,
+        clips=step("split").clips,
+        captions=step("split").captions,
+        catalogued=step("catalog").clips,  # these two tell which `unpaired` captions to leave out
+        usable=step("usable").clips,
     output:
         words="work/{dataset}/vocabulary/{key}/vocabulary.json",
         sentences="work/{dataset}/vocabulary/{key}/sentences.parquet",
@@ -16,43 +16,28 @@ rule vocabulary:
     shell: call("lists.vocabulary")
 
 
-rule neighbours:
-    """Find each training caption's K nearest sentences."""
+rule lists:
+    """Write the table of ranked lists, from the source that `lists.source` names."""
     input:
+        clips=step("split").clips,
         sentences=step("vocabulary").sentences,
+        warmed_up=step("train").model_folder,  # these three are for a source that ranks a model's captions
+        features=steps("extract|import_features").stored,
+        backbones=steps("extract/weights").spec,
     output:
-        lists=directory("work/{dataset}/neighbours/{key}/lists.zarr"),
-    log: "work/{dataset}/neighbours/{key}/neighbours.log"
+        table="work/{dataset}/lists/{key}/lists.parquet",
+    log: "work/{dataset}/lists/{key}/lists.log"
     threads: 8
     resources: **resources
     params: files=named_files
     conda: environment
-    shell: call("lists.neighbours")
-
-
-rule propose:
-    """List the warmed-up model's own captions for each training clip. These stand in for neighbours."""
-    input:
-        clips=step("usable").clips,
-        features=step("pool").pooled,
-        sentences=step("vocabulary").sentences,
-        model_folder=step("train").model_folder,
-    output:
-        lists=directory("work/{dataset}/propose/{key}/lists.zarr"),
-        candidates="work/{dataset}/propose/{key}/candidates.parquet",
-    log: "work/{dataset}/propose/{key}/propose.log"
-    threads: 8
-    resources: **resources
-    params: files=named_files
-    conda: environment
-    shell: call("lists.propose")
+    shell: call("lists.lists")
 
 
 rule triplets:
     """Turn each list into the K x K matrix of Eq. 7."""
     input:
-        lists=step("neighbours").lists,
-        sentences=step("neighbours/vocabulary").sentences,
+        lists=step("lists").table,
     output:
         matrices=directory("work/{dataset}/triplets/{key}/triplets.zarr"),
     log: "work/{dataset}/triplets/{key}/triplets.log"

@@ -7,13 +7,14 @@ rule publish:
         selected.changes,  # to the selection, or damage to these outputs
         scores=selected.step("score").scores,
         clip_scores=selected.step("score").clip_scores,
-        usable=selected.step("score/usable").clips,
+        clips=selected.step("score/split").clips,
         captions=selected.step("score/catalog").captions,
         histories=selected.steps("score/train").history,
         seed_models=selected.steps("score/generate/train").model_folder,
         seed_predictions=selected.steps("score/generate").predictions,
-        ranker=selected.step("score/generate/rank").ranker,
-        ranker_folds=selected.steps("score/generate/rank/train/fold").left_out,
+        backbones=selected.steps("score/generate/extract/weights").spec,
+        reranker=selected.step("score/generate/rank").reranker,
+        reranker_folds=selected.steps("score/generate/rank/train/split").summary,
     output:
         metrics=update("results/{dataset}/metrics.json"),
         predictions=update("results/{dataset}/predictions.json"),

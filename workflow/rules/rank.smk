@@ -1,8 +1,9 @@
 rule retrieve:
-    """Find the training clips that are like each of the ranker's clips, for `similar` and `retrieved`."""
+    """Find the training clips that are like each of the reranker's clips, for `similar` and `retrieved`."""
     input:
-        clips=step("usable").clips,
-        features=step("pool").pooled,
+        clips=step("split").clips,
+        features=steps("extract|import_features").stored,
+        backbones=steps("extract/weights").spec,
     output:
         similar="work/{dataset}/retrieve/{key}/similar.parquet",
     log: "work/{dataset}/retrieve/{key}/retrieve.log"
@@ -16,18 +17,18 @@ rule retrieve:
 rule rank:
     """Learn to choose among candidate captions, from models that each left a fold out, or as given."""
     input:
-        changes,  # damage to the ranker
-        clips=step("usable").clips,
-        features=step("retrieve/pool").pooled,
-        similar=step("retrieve").similar,
-        captions=step("catalog").captions,
+        changes,  # damage to the reranker
+        clips=step("split").clips,
+        captions=step("split").captions,
         sentences=step("vocabulary").sentences,
-        tower=step("tower").description,
+        features=steps("extract|import_features").stored,
+        backbones=steps("extract/weights").spec,
+        similar=step("retrieve").similar,
+        text_backbone=step("text_encoder").spec,
         fold_models=steps("train").model_folder,
-        fold_clips=steps("train/fold").clips,
-        fold_features=steps("train/pool").pooled,
+        fold_clips=steps("train/split").clips,
     output:
-        ranker="work/{dataset}/rank/{key}/ranker.safetensors",
+        reranker="work/{dataset}/rank/{key}/ranker.safetensors",
     log: "work/{dataset}/rank/{key}/rank.log"
     threads: 8
     resources: **resources

@@ -1,75 +1,55 @@
 learnt = Inputs(launch, "publish_review")
 
 
-rule offer:
-    """Write candidates for the first scenes that a reviewer will see."""
+rule reviews:
+    """Make the reviewed scenes a data set, which is then split and trained on as any other is."""
     input:
-        probed=steps("probe").probed,
-        shards=steps("caption").rows,
-        assembled=step("assemble").model_folder,
+        changes,  # to the reviews
+        probed=steps("scenes|probe").probed,
+        matched=steps("match").matched,
+        features=steps("extract").stored,
+        catalogued=step("catalog").clips,
+        written=step("catalog").captions,
     output:
-        offered="work/{dataset}/offer/{key}/offered.json",
-    log: "work/{dataset}/offer/{key}/offer.log"
+        clips="work/{dataset}/reviews/{key}/clips.parquet",
+        captions="work/{dataset}/reviews/{key}/captions.parquet",
+    log: "work/{dataset}/reviews/{key}/reviews.log"
+    localrule: True
+    params: files=named_files
+    conda: environment
+    shell: call("review.reviews")
+
+
+rule finetune:
+    """Train on the reviews, and keep the new model if cross-validation shows that it is better."""
+    input:
+        changes,  # `lstm-ls revert`, a change to the data set's `model`, or damage to this one
+        clips=step("split").clips,
+        captions=step("split").captions,
+        features=steps("extract").stored,
+        backbones=steps("extract/weights").spec,
+        words=step("vocabulary").words,
+        sentences=step("vocabulary").sentences,
+        lists=step("lists").table,
+        matrices=step("triplets").matrices,
+        embeddings=step("embed").embeddings,
+    output:
+        model_folder=directory("work/{dataset}/finetune/{key}/model"),
+        verdict="work/{dataset}/finetune/{key}/verdict.json",
+    log: "work/{dataset}/finetune/{key}/finetune.log"
     threads: 8
     resources: **resources
     params: files=named_files
     conda: environment
-    shell: call("review.offer")
-
-
-rule choices:
-    """Make the reviewed scenes a training set. Its outputs stand in for those of catalog and usable."""
-    input:
-        changes,  # to the reviews
-        probed=steps("probe").probed,
-        sources=steps("extract").stored,
-        catalogued=step("catalog").clips,
-        written=step("catalog").captions,
-    output:
-        clips="work/{dataset}/choices/{key}/clips.parquet",
-        captions="work/{dataset}/choices/{key}/captions.parquet",
-    log: "work/{dataset}/choices/{key}/choices.log"
-    localrule: True
-    params: files=named_files
-    conda: environment
-    shell: call("review.choices")
-
-
-rule rankings:
-    """Make each decision a ranked list. Its outputs stand in for those of propose."""
-    input:
-        clips=step("choices").clips,
-        sentences=step("vocabulary").sentences,
-    output:
-        lists=directory("work/{dataset}/rankings/{key}/lists.zarr"),
-        candidates="work/{dataset}/rankings/{key}/candidates.parquet",
-    log: "work/{dataset}/rankings/{key}/rankings.log"
-    localrule: True
-    params: files=named_files
-    conda: environment
-    shell: call("review.rankings")
-
-
-rule assemble:
-    """Make a model folder of the pretrained model."""
-    input:
-        changes,  # damage to that folder
-        backbone=step("weights").description,
-    output:
-        model_folder=directory("work/{dataset}/assemble/{key}/model"),
-    log: "work/{dataset}/assemble/{key}/assemble.log"
-    localrule: True
-    params: files=named_files
-    conda: environment
-    shell: call("review.assemble")
+    shell: call("review.finetune")
 
 
 rule publish_review:
     """Publish the model that is in use, and the verdict on the last that was tried."""
     input:
         learnt.changes,  # to the settings
-        learnt=learnt.step("learn").model_folder,
-        judged=learnt.step("learn").verdict,
+        finetuned=learnt.step("finetune").model_folder,
+        judged=learnt.step("finetune").verdict,
     output:
         verdict=update("results/{dataset}/reviewed/verdict.json"),
         model_folder=update(directory("results/{dataset}/reviewed/model")),

@@ -1,8 +1,9 @@
 rule scenes:
-    """Divide each video into scenes. Its output stands in for that of probe."""
+    """Divide each video into scenes."""
     input:
         changes,  # to the scenes that are reviewed, which stay as they are
         videos=step("probe").probed,
+        matched=step("match").matched,
     output:
         probed="work/{dataset}/scenes/{key}/{shard}.json",
     log: "work/{dataset}/scenes/{key}/{shard}.log"
@@ -26,17 +27,17 @@ rule whisper:
     shell: call("scenes.whisper")
 
 
-rule listen:
+rule transcribe:
     """Write down the words that are said in each video, with their times."""
     input:
         changes,  # a video that failed is to be tried again
         converted=step("whisper").converted,
         probed=step("probe").probed,
     output:
-        words="work/{dataset}/listen/{key}/{shard}.json",
-    log: "work/{dataset}/listen/{key}/{shard}.log"
+        words="work/{dataset}/transcribe/{key}/{shard}.json",
+    log: "work/{dataset}/transcribe/{key}/{shard}.log"
     threads: 8
     resources: **resources
     params: files=named_files
     conda: environment
-    shell: call("scenes.listen")
+    shell: call("scenes.transcribe")

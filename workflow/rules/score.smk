@@ -2,9 +2,11 @@ rule score:
     """Score every seed's captions with pycocoevalcap."""
     input:
         predictions=steps("generate").predictions,
+        details=steps("generate").details,
         captions=step("catalog").captions,
         notes=step("catalog").notes,
-        parts=steps("usable").clips,  # one, or one for each fold
+        parts=steps("split").clips,  # one, or one for each fold
+        split_summary=step("split").summary,
         left_out=step("usable").left_out,
         histories=steps("train").history,
     output:

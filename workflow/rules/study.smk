@@ -9,6 +9,7 @@ rule tabulate:
         scores=rows.steps("score").scores,
         clip_scores=rows.steps("score").clip_scores,
         predictions=rows.steps("score/generate").predictions,
+        details=rows.steps("score/generate").details,
         histories=rows.steps("score/train").history,
         sentences=rows.steps("score/train/vocabulary").sentences,
     output:

@@ -1,8 +1,8 @@
 rule embed:
-    """Run a backbone's text tower on the words, and on captions that have no video."""
+    """Run a backbone's text encoder on the words, and on captions that have no video."""
     input:
         changes,  # to the model in train.init_from
-        tower=step("tower").description,
+        backbone=step("text_encoder").spec,
         words=step("vocabulary").words,
         sentences=step("vocabulary").sentences,
     output:
@@ -19,15 +19,14 @@ rule train:
     """Train one seed. A warm-up is an earlier job of this rule."""
     input:
         changes,  # to the model in train.init_from, or damage to this one
-        clips=step("usable").clips,
-        captions=step("catalog").captions,
-        features=step("pool").pooled,
-        backbones=steps("pool/extract/weights").description,
+        clips=step("split").clips,
+        captions=step("split").captions,
+        features=steps("extract|import_features").stored,
+        backbones=steps("extract/weights").spec,
         words=step("vocabulary").words,
         sentences=step("vocabulary").sentences,
-        lists=step("neighbours").lists,
+        lists=step("lists").table,
         matrices=step("triplets").matrices,
-        candidates=step("propose").candidates,
         embeddings=step("embed").embeddings,
         warmed_up=step("train").model_folder,
     output:
@@ -39,20 +38,3 @@ rule train:
     params: files=named_files
     conda: environment
     shell: call("train.train")
-
-
-rule adopt:
-    """Make a model folder of a pretrained model as it comes. Its outputs stand in for those of train."""
-    input:
-        changes,  # damage to that folder
-        step("usable").clips,
-        backbone=step("pool/extract/weights").description,
-        features=step("pool").pooled,
-    output:
-        model_folder=directory("work/{dataset}/adopt/{key}/model"),
-        history="work/{dataset}/adopt/{key}/training.json",
-    log: "work/{dataset}/adopt/{key}/adopt.log"
-    resources: **resources
-    params: files=named_files
-    conda: environment
-    shell: call("train.adopt")

@@ -14,7 +14,7 @@ from lstm_ls.runtime.cores import keep_freed_memory, wait_briefly
 from lstm_ls.runtime.errors import UserError, visible
 
 if TYPE_CHECKING:
-    from lstm_ls.model.captioner import Result
+    from lstm_ls.captioning.segments import Result
 
 # A tab or line break in a file's name must not look like the next field or line.
 ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parts.add_argument("--scenes", action="store_true", help="find the cuts, and caption each scene")
     parts.add_argument("--every", type=float, metavar="SECONDS", help="caption each part of this length")
     parser.add_argument(
-        "--precision", choices=["int8", "fast", "float32"], help="of the pretrained model (default: int8)"
+        "--precision", choices=["int8", "float32"], help="of the pretrained model (default: int8)"
     )
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument(
@@ -54,7 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lstm_ls.model.folder import read_card, require_backbones
+    from lstm_ls.captioning.card import read_card
+    from lstm_ls.captioning.folder import require_backbones
 
     every = arguments.every
     if arguments.format in ("vtt", "srt"):
@@ -71,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     wait_briefly()
     keep_freed_memory(32 << 20)  # that of activations
-    from lstm_ls.model.captioner import Captioner
+    from lstm_ls.captioning.captioner import Captioner
 
     captioner = Captioner.load(
         arguments.model,

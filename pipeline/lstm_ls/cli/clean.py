@@ -19,10 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.config.load import load_config
     from lstm_ls.storage.atomic import remove, size_of
-    from lstm_ls.workflow.locks import SNAKEMAKE_LOCKS, TURN, hold, is_busy
-    from lstm_ls.workflow.plan import Plan
-    from lstm_ls.workflow.steps import WORK
-    from lstm_ls.workflow.unused import unused_features, unused_work
+    from lstm_ls.workflow.execution.locks import SNAKEMAKE_LOCKS, TURN, hold, is_busy
+    from lstm_ls.workflow.planning.plan import Plan
+    from lstm_ls.workflow.planning.steps import WORK
+    from lstm_ls.workflow.planning.unused import unused_features, unused_work
 
     plan = Plan(load_config(enter_project(arguments)))
     if not any(WORK.glob("*/*/*/settings.json")):

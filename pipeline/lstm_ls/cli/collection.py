@@ -13,7 +13,7 @@ from lstm_ls.runtime.errors import UserError
 
 if TYPE_CHECKING:
     from lstm_ls.config.settings import Dataset
-    from lstm_ls.workflow.plan import Plan
+    from lstm_ls.workflow.planning.plan import Plan
 
 
 def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ class Collection:
     def enter(cls, arguments: argparse.Namespace) -> "Collection":
         from lstm_ls.collection.decisions import last_id, mark_reviewed
         from lstm_ls.config.load import load_config
-        from lstm_ls.workflow.plan import Plan
+        from lstm_ls.workflow.planning.plan import Plan
 
         settings = enter_project(arguments)
         plan, names = Plan(load_config(settings)), list(map(str, settings.get("datasets") or ()))
@@ -78,7 +78,7 @@ class Collection:
 
     def command(self, *needed: Path) -> str:
         """The command that makes these files."""
-        from lstm_ls.workflow.preflight import is_a_result
+        from lstm_ls.workflow.preflight.settings import is_a_result
 
         dataset = self.dataset
         is_default = dataset.search or self.verdict in needed or (dataset.scenes and self.index not in needed)
@@ -101,7 +101,7 @@ class Collection:
         from lstm_ls.collection.table import open_table
         from lstm_ls.data.locate import caption_files
         from lstm_ls.storage.documents import read_document
-        from lstm_ls.workflow.changes import files_signature
+        from lstm_ls.workflow.planning.changes import files_signature
 
         with open_table(self.table) as table:
             records = [table.facts, *([read_document(self.index / RECORD, "index")] if of_index else ())]

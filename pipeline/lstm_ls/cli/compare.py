@@ -12,8 +12,8 @@ from lstm_ls.cli.reading import add_scoring_flags, scoring_options
 from lstm_ls.runtime.errors import UserError, listing
 
 if TYPE_CHECKING:
+    from lstm_ls.report.history import Run
     from lstm_ls.scoring.paired import Side
-    from lstm_ls.workflow.history import Run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _run_named(name: str, project: Path, notes: list[str]) -> "Run | None":
     """None for a file. Where a run has a file's name, `./` says that the file is meant."""
-    from lstm_ls.workflow.history import METRICS, finished_runs, runs_at, runs_named
+    from lstm_ls.report.history import METRICS, finished_runs, runs_at, runs_named
 
     with chdir(project):
         runs, problems = finished_runs()
@@ -90,8 +90,8 @@ def _run_named(name: str, project: Path, notes: list[str]) -> "Run | None":
 
 def _references(runs: list["Run"], arguments: argparse.Namespace) -> tuple[dict[str, list[str]], list[str]]:
     """The first run's, with a warning for each that was scored against others."""
+    from lstm_ls.report.history import REFERENCES
     from lstm_ls.storage.documents import read_document
-    from lstm_ls.workflow.history import REFERENCES
 
     files = (Path(arguments.directory or "", run.folder, REFERENCES) for run in runs)
     first, *others = (read_document(file, "references")["references"] for file in files)
@@ -110,9 +110,9 @@ def _side(
     notes: list[str],
 ) -> "Side":
     """With --references, its clips are named as that file names them, which then fills `references`."""
+    from lstm_ls.report.history import PREDICTIONS, seed_folder
     from lstm_ls.scoring.matching import pair_files, pair_with
     from lstm_ls.scoring.paired import Side
-    from lstm_ls.workflow.history import PREDICTIONS, seed_folder
     from lstm_ls.workflow.jobs.files import read_predictions
 
     of_predictions, of_references = scoring_options(arguments)

@@ -25,10 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lstm_ls.workflow.launch import Survey
-    from lstm_ls.workflow.readiness import require_readiness
-    from lstm_ls.workflow.remedies import COMMAND
-    from lstm_ls.workflow.targets import Targets
+    from lstm_ls.workflow.preflight.checks import require_readiness
+    from lstm_ls.workflow.preflight.hints import COMMAND
+    from lstm_ls.workflow.snakefile.launch import Survey
+    from lstm_ls.workflow.snakefile.targets import Targets
 
     for name, value in [*_machine(), *_libraries()]:
         print(f"{name:<44}{value}")
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _machine() -> Iterator[tuple[str, str]]:
     import psutil
 
-    from lstm_ls.workflow.readiness import gpu_fault
+    from lstm_ls.workflow.preflight.checks import gpu_fault
 
     yield "lstm-ls", version("lstm-ls")
     yield "Python", f"{platform.python_version()} ({sys.executable})"

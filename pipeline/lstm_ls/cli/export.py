@@ -28,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.collection.decisions import standing
+    from lstm_ls.collection.export_manifest import Ledger, exclusive
     from lstm_ls.collection.exports import Export
-    from lstm_ls.collection.ledger import Ledger, exclusive
     from lstm_ls.collection.ownership import project_marks
     from lstm_ls.collection.table import extra_fields, open_table
     from lstm_ls.config.settings import expand_home

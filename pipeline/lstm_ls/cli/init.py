@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lstm_ls.cli.advice import duration, experiment_for
+from lstm_ls.cli.advice import duration
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.errors import UserError, listing, visible
 
@@ -23,7 +23,7 @@ TEMPLATE = """\
 # Every setting is listed by `lstm-ls run --defaults`.
 
 # tuned adapts a pretrained model, which knows English; best is a quicker LSTM, for any language.
-experiment: {experiment}
+experiment: tuned
 
 datasets:
   custom:
@@ -41,7 +41,7 @@ score:
 
 # To change a setting of the model:
 # experiments:
-#   {experiment}:
+#   tuned:
 #     generate: {{max_words: 60}}
 """
 FEATURES_TEMPLATE = """\
@@ -79,9 +79,6 @@ datasets:
 scenes:
   detector: adaptive          # null finds no cuts, for clips that are cut already
   longest: 30                 # seconds; a longer take is divided
-
-backbones:
-  smolvlm: {{precision: int8}}  # float32 is the model as it comes, and takes a CPU longer
 """
 
 
@@ -155,14 +152,13 @@ def run(arguments: argparse.Namespace) -> int:
         catalog = read_catalog(dataset_settings(videos=videos, captions=captions, subtitles=subtitles))
     except UserError as error:
         # The config is where the remedy may go.
-        write_text(config, TEMPLATE.format(experiment=experiment_for({"train": len(files)}), **fields))
+        write_text(config, TEMPLATE.format(**fields))
         raise UserError(
             f"{error}\n{config} {MEND}"
             + ("" if arguments.captions else " If these are no captions, delete it, and add --scenes.")
         ) from error
     counts = {str(split): count for split, count in catalog.clips["split"].value_counts().items()}
-    experiment, cores = experiment_for(counts), usable_cores()
-    write_text(config, TEMPLATE.format(experiment=experiment, **fields))
+    write_text(config, TEMPLATE.format(**fields))
     lines = _written(config, catalog)
     if missing := list(catalog.clips.loc[~catalog.clips["video"].isin(files), "clip"]):
         lines.append(
@@ -170,8 +166,8 @@ def run(arguments: argparse.Namespace) -> int:
             f"Add their files, or set `missing_clips: skip` in {config}."
         )
     lines.append(
-        f"The experiment is `{experiment}`. With short clips, it takes about "
-        f"{duration(experiment, counts, cores)} on this machine's CPU, after its downloads."
+        "The experiment is `tuned`. With short clips, it takes about "
+        f"{duration(counts, usable_cores())} on this machine's CPU, after its downloads."
     )
     print(*lines, f"Next: cd {shlex.quote(str(folder))} && lstm-ls run", sep="\n", file=sys.stderr)
     return 0

@@ -5,8 +5,10 @@ import os
 import secrets
 import socket
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from lstm_ls.cli.collection import Collection, add_collection_arguments
 from lstm_ls.runtime.cores import wait_briefly
@@ -25,25 +27,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import uvicorn
 
+    from lstm_ls.captioning.card import Card
+    from lstm_ls.captioning.folder import Member, ModelPackage
+    from lstm_ls.collection.candidates import ReviewCandidates
     from lstm_ls.collection.fingerprints import keep_fingerprints
-    from lstm_ls.collection.offers import Offers
-    from lstm_ls.collection.review.desk import Desk
     from lstm_ls.collection.review.media import Media
     from lstm_ls.collection.review.server import application
+    from lstm_ls.collection.review.session import ReviewSession
     from lstm_ls.collection.table import Scene, footage_of
     from lstm_ls.runtime.progress import Bar
-    from lstm_ls.workflow.jobs.files import store_name
 
     collection = Collection.enter(arguments)
     config, dataset = collection.plan.config, collection.dataset
     command = collection.command(collection.table, collection.index)
     learning = collection.command(collection.table, collection.verdict)
 
-    def offers(assembled: str | None) -> Offers:
-        model = Path(assembled or dataset.model or collection.table.with_name("model"))
-        if not model.is_dir():
+    def candidates(facts: Mapping[str, Any]) -> ReviewCandidates:
+        if facts.get("card"):  # of a model that is not trained, and so has no folder
+            card = Card.model_validate(facts["card"])
+            assert card.generate
+            return ReviewCandidates(ModelPackage([Member(card)], card.generate), collection.videos, config)
+        folder = Path(facts["model"] or dataset.model or collection.table.with_name("model"))
+        if not folder.is_dir():
             raise UserError("There is no model to write candidates. Make it with: lstm-ls run")
-        return Offers(model, collection.videos, config, store_name)
+        return ReviewCandidates(ModelPackage.read(folder), collection.videos, config)
 
     def fingerprint(scene: Scene) -> None:
         footage = footage_of([scene], collection.videos)
@@ -51,7 +58,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     wait_briefly()
     Bar.report = Path(os.devnull)
-    desk = Desk(collection.table, collection.reviews, config.device, offers, command, learning, fingerprint)
+    desk = ReviewSession(
+        collection.table, collection.reviews, config.device, candidates, command, learning, fingerprint
+    )
     if desk.state()["total"]:
         collection.warn_if_stale(of_index=False)
     else:

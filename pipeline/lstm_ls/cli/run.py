@@ -34,8 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.config.files import workflow_folder
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.storage.digests import digest
-    from lstm_ls.workflow.remedies import COMMAND
-    from lstm_ls.workflow.steps import LAUNCHES
+    from lstm_ls.workflow.planning.steps import LAUNCHES
+    from lstm_ls.workflow.preflight.hints import COMMAND
 
     defaults = workflow_folder() / "config.yaml"
     if arguments.defaults:
@@ -82,7 +82,7 @@ def _snakemake(words: list[str], is_verbose: bool) -> int:
     from snakemake.exceptions import print_exception
     from snakemake.logging import logger
 
-    from lstm_ls.workflow import terminal
+    from lstm_ls.workflow.display import progress as terminal
 
     os.environ[terminal.BRIEF] = "" if is_verbose else "1"
     # These two come before the Snakefile is read, which then takes over the screen.

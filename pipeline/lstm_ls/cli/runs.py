@@ -13,7 +13,7 @@ from lstm_ls.cli.printing import add_format_flag, aligned, assignments, print_js
 from lstm_ls.runtime.errors import UserError, visible
 
 if TYPE_CHECKING:
-    from lstm_ls.workflow.history import Run
+    from lstm_ls.report.history import Run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lstm_ls.workflow.history import finished_runs
+    from lstm_ls.report.history import finished_runs
 
     os.chdir(arguments.directory or ".")
     runs, problems = finished_runs()

@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _sha256(weights: Path) -> str:
     """Read once for each state of the file, where the project can be written to."""
-    from lstm_ls.workflow.changes import remembered_digests
+    from lstm_ls.workflow.planning.changes import remembered_digests
 
     found = ""
     with suppress(OSError), remembered_digests(weights.parent) as sha256:

@@ -6,9 +6,9 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from lstm_ls.collection.export_manifest import CLIP_FORMS, CLIP_NAME, CSV, Ledger
 from lstm_ls.collection.export_names import possible_stems
-from lstm_ls.collection.ledger import CLIP_FORMS, CLIP_NAME, CSV, Ledger
-from lstm_ls.collection.places import content_of
+from lstm_ls.collection.scene_ids import content_of
 from lstm_ls.collection.subtitles import read_cues
 from lstm_ls.collection.table import Scene, printable
 from lstm_ls.data.names import without_suffix

@@ -7,16 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lstm_ls.collection.decisions import Decision
+from lstm_ls.collection.export_manifest import CSV, Ledger
 from lstm_ls.collection.export_names import distinct_stems
 from lstm_ls.collection.exported import METADATA, Contents, by_video, exported_scenes, irreplaceable
-from lstm_ls.collection.ledger import CSV, Ledger
 from lstm_ls.collection.subtitles import VTT_HEADER, srt_cue, vtt_cue
 from lstm_ls.collection.table import REJECTED, Scene, as_rows, printable
 from lstm_ls.data.names import without_suffix
+from lstm_ls.runtime.errors import Failure
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.spreadsheets import write_csv
-from lstm_ls.video.clips import Failure, probe_clips
+from lstm_ls.video.clips import probe_clips
 from lstm_ls.video.requests import Span
 from lstm_ls.video.workers import answers
 

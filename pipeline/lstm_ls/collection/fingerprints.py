@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from lstm_ls.collection.decisions import Fingerprint, add_fingerprint, fingerprinted
+from lstm_ls.runtime.errors import Failure
 from lstm_ls.video.clips import decode_clips, probe_clips
-from lstm_ls.video.requests import Failure, Geometry, Sampling, Span
+from lstm_ls.video.requests import Geometry, Sampling, Span
 
 # Stored fingerprints have these sizes, so they cannot change.
 FRAMES, SIDE = 16, 12

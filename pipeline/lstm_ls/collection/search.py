@@ -18,7 +18,7 @@ import numpy as np
 from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.table import REJECTED, WORDS, Scene, Table, plain_words, reviewed
 from lstm_ls.data.tokens import tokenize
-from lstm_ls.features.description import Description
+from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import read_document
@@ -52,12 +52,12 @@ def check_query(query: str) -> str:
 
 class Index:
     def __init__(self, folder: Path, device: str, sha256: Callable[[Path], str] = file_digest) -> None:
-        from lstm_ls.features.query_tower import QueryTower
+        from lstm_ls.features.query_encoder import QueryEncoder
 
         _faiss()  # it starts while the tower loads
         self.folder = folder
-        backbone = Description.model_validate(read_document(folder / RECORD, "index")["backbone"])
-        self.tower = QueryTower.open(backbone, sha256) or _whole_tower(backbone, device)
+        backbone = BackboneSpec.model_validate(read_document(folder / RECORD, "index")["backbone"])
+        self.tower = QueryEncoder.open(backbone, sha256) or _whole_tower(backbone, device)
 
     def search(
         self,
@@ -122,11 +122,11 @@ def word_scores(table: Table, decided: Sequence[Scene], query: str, mix: Mix) ->
     )
 
 
-def _whole_tower(backbone: Description, device: str) -> Callable[[Sequence[str]], np.ndarray]:
-    from lstm_ls.features.text_tower import TextTower
+def _whole_tower(backbone: BackboneSpec, device: str) -> Callable[[Sequence[str]], np.ndarray]:
+    from lstm_ls.features.text_encoder import TextEncoder
     from lstm_ls.runtime.devices import choose_device
 
-    return TextTower(backbone, choose_device(device))
+    return TextEncoder(backbone, choose_device(device))
 
 
 @cache

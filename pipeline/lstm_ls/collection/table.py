@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lstm_ls.collection.decisions import Decision, Kind
-from lstm_ls.collection.places import content_of
+from lstm_ls.collection.scene_ids import content_of
 from lstm_ls.data.tokens import tokenize
-from lstm_ls.runtime.errors import Damaged, UserError, listing
+from lstm_ls.runtime.errors import Damaged, Failure, UserError, listing
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.databases import about, connect, create
 from lstm_ls.storage.spreadsheets import FORMULA_STARTS
-from lstm_ls.video.requests import Failure, Span
+from lstm_ls.video.requests import Span
 
 TABLE = "scenes.sqlite"
 MODEL, FILE, REVIEWER, REJECTED = "model", "captions file", "reviewer", "rejected"  # whose a caption is

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from lstm_ls.config.settings import DECODERS, Experiment
+from lstm_ls.config.registry import LSTM_DECODERS
+from lstm_ls.config.settings import Experiment
 from lstm_ls.runtime.errors import UserError, listing
 
 # Values that ask for nothing, also as Snakemake's `--config` gives them.
@@ -80,13 +81,13 @@ def _unused_by_model(experiment: Experiment, is_row: bool) -> Iterator[Unused]:
         yield Unused(("model.frames",), "the decoder `pretrained` reads all the `frames` of its backbone")
     else:
         yield Unused(("model.adapter_layers",), "it is for the decoder `pretrained`")
-    if model.decoder in DECODERS and model.decoder != "lstm_e":
+    if model.decoder in LSTM_DECODERS and model.decoder != "lstm_e":
         yield Unused(("model.relevance_weight",), "it is for the decoder `lstm_e`")
     # An experiment's model.frames also serves the baselines in the paper's tables, which start from it.
     if is_row and not model.reads_frames:
         yield Unused(("model.frames",), f"the decoder `{model.decoder}` reads the mean of the frames")
-    if model.concepts and experiment.tower is None:
-        yield Unused(("model.concepts",), "no backbone among the features has a text tower, as siglip2 has")
+    if model.concepts and experiment.text_encoder is None:
+        yield Unused(("model.concepts",), "no backbone among the features has a text encoder, as siglip2 has")
 
 
 def _unused_by_options(experiment: Experiment) -> Iterator[Unused]:

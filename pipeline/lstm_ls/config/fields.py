@@ -22,5 +22,8 @@ class Section(BaseModel):
 
 
 def added(neutral: Any, **limits: Any) -> Any:
-    """A setting that released keys, cards and results lack. They leave it out where it changes nothing."""
+    """Declare a setting that released formats lack. At its `neutral` value, it must change nothing.
+
+    It is then left out of every key and stored record, so those stay as they were.
+    """
     return Field(neutral, exclude_if=lambda value: value == neutral, **limits)

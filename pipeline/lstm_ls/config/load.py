@@ -8,9 +8,10 @@ from typing import Any
 from lstm_ls.config.applicable import require_applicable
 from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.outside import is_import_path
+from lstm_ls.config.registry import LSTM
 from lstm_ls.config.sections import mapping, merge, unknown, validate
 from lstm_ls.config.settings import (
-    TOWER_FAMILY,
+    TEXT_ENCODER_FAMILY,
     Backbone,
     Config,
     Dataset,
@@ -65,7 +66,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
     if selected == "best" or ("best" in ancestry and not raw["experiments"][selected].train.listwise_weight):
         start = _extended(entries["siglip2"], ancestry[ancestry.index("best") + 1 :], written)
         start = merge(start, {"train": {"listwise_weight": entries["siglip2"]["train"]["listwise_weight"]}})
-    if raw["experiments"][selected].is_pretrained:
+    if raw["experiments"][selected].model.backend != LSTM:
         start = entries["siglip2"]
     raw["studies"] = {
         name: _study(
@@ -162,10 +163,10 @@ def _study(
             row["features"] = [one.model_dump() for one in kept]
             if not kept and str(only) not in tables["backbones"]:
                 raise UserError(f"{place}.rows.{name}.only: '{only}' is not among the features.")
-            lacks_tower = row["unpaired"] not in (None, "null") and all(
-                one.family != TOWER_FAMILY for one in kept
+            lacks_text_encoder = row["unpaired"] not in (None, "null") and all(
+                one.family != TEXT_ENCODER_FAMILY for one in kept
             )
-            if not kept or len(sources) == 1 or lacks_tower:
+            if not kept or len(sources) == 1 or lacks_text_encoder:
                 continue
         rows[name] = _experiment(row, f"{place}.rows.{name}", tables, bases)
     if not rows:

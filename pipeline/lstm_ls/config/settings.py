@@ -1,5 +1,6 @@
 """The types of the settings. Their defaults and meanings are in config.yaml, and nowhere else."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -22,29 +23,34 @@ from lstm_ls.config.fields import Section as Section
 from lstm_ls.config.fields import Seed, Share, UserPath, added
 from lstm_ls.config.fields import expand_home as expand_home
 from lstm_ls.config.outside import is_import_path
+from lstm_ls.config.registry import BACKENDS, LIST_SOURCES, LSTM, BackendEntry
 
 
-def _ours_or_outside(*ours: str) -> AfterValidator:
+def _one_of(names: Collection[str] = (), *, or_import_path: bool = False) -> AfterValidator:
     def check(name: str) -> str:
-        if name not in ours and not is_import_path(name):
-            choices = f"one of {', '.join(ours)}, or " if ours else ""
-            raise ValueError(f"should be {choices}an import path such as my_module:Mine, not {name!r}")
-        return name
+        if name in names or (or_import_path and is_import_path(name)):
+            return name
+        choices = [f"one of {', '.join(names)}"] if names else []
+        choices += ["an import path such as my_module:Mine"] if or_import_path else []
+        raise ValueError(f"should be {', or '.join(choices)}, not {name!r}")
 
     return AfterValidator(check)
 
 
-DECODERS = ("lstm", "mean_lstm", "attention", "s2vt", "lstm_e", "temporal")
 Device = Literal["auto", "cpu", "cuda"]
-Family = Annotated[str, _ours_or_outside("timm", "vgg19", "c3d", "siglip", "dinov2", "vlm")]
-TOWER_FAMILY = "siglip"  # it has a text tower
+Family = Annotated[str, _one_of(("timm", "vgg19", "c3d", "siglip", "dinov2", "vlm"), or_import_path=True)]
+TEXT_ENCODER_FAMILY = "siglip"  # it has a text encoder
 PRETRAINED, VLM = "pretrained", "vlm"  # the decoder that is the language half of a backbone of this family
 PROMPT_CHARACTERS = 2000
 SHORT_PROMPT = "Write a very short caption for this video: who is doing what?"  # where none is set
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
 Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text", "partners"]
-Precision = Literal["mixed", "float32", "int8", "fast"]
-EIGHT_BITS = ("int8", "fast")
+Precision = Literal["mixed", "float32", "int8"]
+
+
+def stored_precision(precision: object) -> object:
+    """Migrate a precision from a model folder, an index or a run's record: `fast` has become `int8`."""
+    return "int8" if precision == "fast" else precision
 
 
 class Backbone(Section):
@@ -78,11 +84,11 @@ class Lists(Section):
     same_clip: bool
     order: Literal["binary", "tfidf", "consensus"]
     seed: Seed
-    source: Literal["captions", "own"] = added("captions")
+    source: Annotated[str, _one_of(LIST_SOURCES)] = added("captions")
 
 
 class Model(Section):
-    decoder: Annotated[str, _ours_or_outside(*DECODERS, PRETRAINED)]
+    decoder: Annotated[str, _one_of(BACKENDS, or_import_path=True)]
     hidden_size: PositiveInt
     dropout: Share
     noise: NonNegativeFloat
@@ -93,6 +99,15 @@ class Model(Section):
     prompt: str | None = added(None, min_length=1, max_length=PROMPT_CHARACTERS)
     adapter_rank: PositiveInt | None = added(None, le=1024)
     adapter_layers: PositiveInt | None = added(None)
+
+    @property
+    def backend(self) -> BackendEntry:
+        return BACKENDS.get(self.decoder, LSTM)  # a user's own decoder is an LSTM
+
+    @property
+    def is_trained(self) -> bool:
+        training = self.backend.training
+        return training == "required" or (training == "adapter" and self.adapter_rank is not None)
 
     @property
     def reads_frames(self) -> int | None:
@@ -220,14 +235,21 @@ class Experiment(Section):
 
     @property
     def sources(self) -> tuple[Backbone | ImportedFeatures, ...]:
-        """All that is concatenated, in order."""
+        """The features that its backend reads, in order."""
+        if not self.model.backend.reads_features:
+            return ()
         return (*self.features, self.flow) if self.flow else self.features
 
     @property
-    def tower(self) -> int | None:
-        """The place among the features of the first backbone that has a text tower."""
-        families = [source.family if isinstance(source, Backbone) else None for source in self.features]
-        return families.index(TOWER_FAMILY) if TOWER_FAMILY in families else None
+    def text_encoder(self) -> int | None:
+        """The position among the features of the first backbone that has a text encoder."""
+        families = [source.family if isinstance(source, Backbone) else None for source in self.sources]
+        return families.index(TEXT_ENCODER_FAMILY) if TEXT_ENCODER_FAMILY in families else None
+
+    @property
+    def reads_videos(self) -> bool:
+        """Whether it needs video files. One whose features are all imported does not."""
+        return not self.sources or any(isinstance(source, Backbone) for source in self.sources)
 
     @property
     def is_pretrained(self) -> bool:
@@ -235,7 +257,7 @@ class Experiment(Section):
 
     @property
     def is_trained(self) -> bool:
-        return not self.is_pretrained or self.model.adapter_rank is not None
+        return self.model.is_trained
 
     @property
     def members(self) -> tuple["Experiment", ...]:
@@ -243,29 +265,31 @@ class Experiment(Section):
         return (self, *self.partners) if self.rank.is_used else (self,)
 
     @property
-    def guide(self) -> int:
-        """The member by whose features a ranker finds similar clips and reads texts."""
-        return next((place for place, one in enumerate(self.members) if one.tower is not None), 0)
+    def retrieval_member(self) -> int:
+        """The position of the member by whose features a ranker finds similar clips and reads texts."""
+        return next((place for place, one in enumerate(self.members) if one.text_encoder is not None), 0)
 
     @property
     def usable_model(self) -> Model:
         """The model as it is built, and as its card and the steps' keys record it.
 
-        Without a text tower there are no concept scores. A pretrained decoder reads every frame, and always
+        Without a text encoder there are no concept scores. A pretrained decoder reads every frame, and always
         has a prompt.
         """
         if self.is_pretrained and isinstance(base := self.features[0], Backbone):
             prompt = self.model.prompt or SHORT_PROMPT
             return self.model.model_copy(update={"frames": base.frames, "concepts": False, "prompt": prompt})
-        return self.model.model_copy(update={"concepts": self.model.concepts and self.tower is not None})
+        return self.model.model_copy(
+            update={"concepts": self.model.concepts and self.text_encoder is not None}
+        )
 
     @property
     def usable_rank(self) -> Rank:
         """With only the evidence that there is."""
-        guide = self.members[self.guide]
+        member = self.members[self.retrieval_member]
         lacking = {
-            "concepts": not guide.usable_model.concepts,
-            "text": guide.tower is None,
+            "concepts": not member.usable_model.concepts,
+            "text": member.text_encoder is None,
             "partners": not self.partners,
         }
         weights = None if self.rank.folds else self.rank.weights
@@ -274,30 +298,32 @@ class Experiment(Section):
         return self.rank.model_copy(update={"evidence": evidence or ("energy",), "weights": weights})
 
     @model_validator(mode="after")
-    def _give_a_pretrained_decoder_its_own_tokens(self) -> Self:
+    def _suit_the_backend(self) -> Self:
         if not self.is_pretrained:
-            if self.model.prompt or self.model.adapter_rank:
+            if self.model.backend == LSTM and (self.model.prompt or self.model.adapter_rank):
                 name = "prompt" if self.model.prompt else "adapter_rank"
                 raise ValueError(f"model.{name} is for the decoder `pretrained`")
         elif [getattr(source, "family", None) for source in self.sources] != [VLM]:
             raise ValueError("the decoder `pretrained` needs one backbone, of the family vlm, and no other")
         elif self.pool.normalise:
             raise ValueError("the decoder `pretrained` takes no pool.normalise")
-        elif not self.is_trained and (self.rank.is_used or self.train.init_from):
+        if not self.is_trained and (self.rank.is_used or self.train.init_from):
             raise ValueError("a ranker and train.init_from need training: set model.adapter_rank")
         return self
 
     @model_validator(mode="after")
-    def _have_a_model_to_propose(self) -> Self:
-        if self.lists.source == "own" and self.train.needs_lists and not self.warm_up.epochs:
+    def _suit_the_source_of_lists(self) -> Self:
+        if self.lists.source == "reviews":
+            raise ValueError("lists.source `reviews` is for a collection, which learns from them by itself")
+        if LIST_SOURCES[self.lists.source].needs_model and self.train.needs_lists and not self.warm_up.epochs:
             raise ValueError("lists of its own candidates need a model to write them: set warm_up.epochs")
         return self
 
     @model_validator(mode="after")
     def _embed_unpaired_captions(self) -> Self:
-        if self.unpaired and self.tower is None:
+        if self.unpaired and (self.text_encoder is None or self.model.backend != LSTM):
             raise ValueError(
-                "`unpaired` needs a backbone with a text tower among the features, such as siglip2"
+                "`unpaired` needs a backbone with a text encoder among the features, such as siglip2"
             )
         return self
 
@@ -349,8 +375,8 @@ class Search(Section):
     @field_validator("features")
     @classmethod
     def _read_text(cls, features: Backbone) -> Backbone:
-        if features.family != TOWER_FAMILY:
-            raise ValueError("search needs a backbone with a text tower, such as siglip2")
+        if features.family != TEXT_ENCODER_FAMILY:
+            raise ValueError("search needs a backbone with a text encoder, such as siglip2")
         return features
 
 
@@ -395,7 +421,9 @@ class Config(Section):
     scratch_gb: NonNegativeFloat
     dask_scheduler: str | None
     tensorboard: bool = added(False)
-    allow_import: tuple[Annotated[str, _ours_or_outside()], ...]  # with all that the other settings name
+    allow_import: tuple[
+        Annotated[str, _one_of(or_import_path=True)], ...
+    ]  # with all that the other settings name
     cluster: Cluster
     score: Score
     scenes: Scenes

@@ -22,9 +22,10 @@ RANGE = re.compile(rf"[\[(]?\s*({_TIME})(?:\s*(?:-+>?|[–—~]|to)\s*|,?\s+)({_
 Cut = tuple[float | None, float | None]
 
 
-def cut_of(start: float, end: float) -> Cut:
-    """The catalog's NaN, as JSON holds it."""
-    return None if math.isnan(start) else float(start), None if math.isnan(end) else float(end)
+def cut_of(start: float | None, end: float | None) -> Cut:
+    """Return a table's times with None in place of NaN, as JSON holds them."""
+    first, last = (None if time is None or math.isnan(time) else float(time) for time in (start, end))
+    return first, last
 
 
 def wrong_unit(beyond: Mapping[str, bool], cuts: int, skips: bool) -> str | None:

@@ -11,8 +11,8 @@ from lstm_ls.config.datasets import Times
 from lstm_ls.data.entries import Findings, quoted
 from lstm_ls.data.times import cut_of, wrong_unit
 from lstm_ls.data.video_index import VideoIndex
-from lstm_ls.runtime.errors import UserError
-from lstm_ls.video.clips import Failure, probe_clips
+from lstm_ls.runtime.errors import Failure, UserError
+from lstm_ls.video.clips import probe_clips
 from lstm_ls.video.files import find_videos
 from lstm_ls.video.requests import Span, lies_beyond
 

@@ -14,8 +14,8 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError, HTTPError,
 from lstm_ls.config.settings import VLM, Backbone
 from lstm_ls.data.download import reach
 from lstm_ls.data.download.files import OFFLINE, BadSource
-from lstm_ls.features.description import Source
 from lstm_ls.features.sources import sources_of
+from lstm_ls.features.spec import Source
 from lstm_ls.features.weights import (
     INDEX_FILE,
     WEIGHT_FILE,

@@ -1,4 +1,4 @@
-"""From a backbone's settings to its description, and from frames to features."""
+"""From a backbone's settings to its spec, and from frames to features."""
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +8,10 @@ import numpy as np
 import torch
 
 from lstm_ls.config.outside import code_key
-from lstm_ls.config.settings import EIGHT_BITS, VLM, Backbone
+from lstm_ls.config.settings import VLM, Backbone
 from lstm_ls.features.backbones import load_backbone
-from lstm_ls.features.description import Description
-from lstm_ls.features.merging import merge_tokens
 from lstm_ls.features.sources import COMPANIONS, own_copy_advice, sources_of
+from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.features.weights import (
     MissingWeights,
     find_weights,
@@ -29,8 +28,8 @@ from lstm_ls.runtime.layers import lay_out_by_token
 BATCH_IMAGES = 32
 
 
-def describe(backbone: Backbone) -> Description:
-    """Fetch the weights, prove that they load, and pin them. The settings are the user's own."""
+def describe(backbone: Backbone) -> BackboneSpec:
+    """Return the spec of a backbone in the user's settings: fetch its weights, load them, and pin them."""
     code = code_key(backbone.family).get("code")
     try:
         source, file = first_weights(sources_of(backbone), COMPANIONS.get(backbone.family, ()))
@@ -52,7 +51,7 @@ def describe(backbone: Backbone) -> Description:
         if not heavy_layers(network, preprocessing):
             raise UserError("`precision: int8` is for transformers, and this backbone is none. Use `mixed`.")
     overrides = backbone.model_dump(include={"channel_order", "mean"}, exclude_none=True)
-    return Description(
+    return BackboneSpec(
         **source.model_dump(exclude={"revision"}),
         revision=hub_commit(file) if source.hub else None,
         sha256=sha256.result(),
@@ -63,28 +62,22 @@ def describe(backbone: Backbone) -> Description:
     )
 
 
-def described_weights(
-    description: Description, model_folder: Path | None = None, also: tuple[str, ...] = ()
-) -> Path:
-    """The very file that was described. A copy in the model folder, if there is one, comes first.
+def pinned_weights(spec: BackboneSpec, model_folder: Path | None = None, also: tuple[str, ...] = ()) -> Path:
+    """Return the weight file that the spec pins by its SHA-256.
 
-    The files named in `also` lie beside it.
+    A copy in the model folder, if there is one, comes first. The files named in `also` lie beside it.
     """
-    companions = (*COMPANIONS.get(description.family, ()), *also)
-    copy = model_folder / "backbones" / description.label if model_folder else None
+    companions = (*COMPANIONS.get(spec.family, ()), *also)
+    copy = model_folder / "backbones" / spec.label if model_folder else None
     try:
-        file = (
-            local_weights(copy, companions)
-            if copy and copy.exists()
-            else find_weights(description, companions)
-        )
+        file = local_weights(copy, companions) if copy and copy.exists() else find_weights(spec, companions)
     except MissingWeights as error:
         remedy = f"\nPut your copy at {copy} ({'a folder' if companions else 'a file'})." if copy else ""
         raise MissingWeights(f"{error}{remedy}") from error
-    if weights_digest(file) != description.sha256:
+    if weights_digest(file) != spec.sha256:
         raise UserError(
-            f"{file} is not the weight file of '{description.backbone}' that was used before: its SHA-256 "
-            f"should be {description.sha256}. Restore that file, or delete this one if it was downloaded."
+            f"{file} is not the weight file of '{spec.backbone}' that was used before: its SHA-256 "
+            f"should be {spec.sha256}. Restore that file, or delete this one if it was downloaded."
         )
     return file
 
@@ -94,38 +87,41 @@ class Extractor:
 
     def __init__(
         self,
-        description: Description,
+        spec: BackboneSpec,
         weights: Path,
         device: torch.device,
         allow_import: Collection[str] = (),
     ) -> None:
-        network, _ = load_backbone(description, weights, allow_import)
+        network, _ = load_backbone(spec, weights, allow_import)
         # Or one source's features would be stored under another's name.
-        if description.code != code_key(description.family).get("code"):
-            raise UserError(f"{description.family} was edited during the run. Run the same command again.")
+        if spec.code != code_key(spec.family).get("code"):
+            raise UserError(f"{spec.family} was edited during the run. Run the same command again.")
         self.network = network.eval().to(device)
         lay_out_by_token(network)
-        self.description = description
+        self.spec = spec
         self.device = device
-        self.mean = torch.tensor(description.preprocessing.mean, device=device)
-        self.std = torch.tensor(description.preprocessing.std, device=device)
-        if description.precision in EIGHT_BITS and device.type == "cpu":
+        self._last_pixels, self._last_features = np.zeros(0, np.uint8), np.zeros(0, np.float32)
+        self.mean = torch.tensor(spec.preprocessing.mean, device=device)
+        self.std = torch.tensor(spec.preprocessing.std, device=device)
+        if spec.precision == "int8" and device.type == "cpu":
             from lstm_ls.features.int8 import heavy_layers, quantise
 
-            # Each layer of a video-language model's tower is heavy, and a trial of it would take seconds.
-            is_tower = description.family == VLM
-            heavy = set(network.modules()) if is_tower else heavy_layers(network, description.preprocessing)
+            # Each layer of a video-language model's encoder is heavy, and a trial of it would take seconds.
+            is_vlm = spec.family == VLM
+            heavy = set(network.modules()) if is_vlm else heavy_layers(network, spec.preprocessing)
             quantise(network, heavy)
-            if description.precision == "fast":
-                merge_tokens(network)
-            if is_tower:
-                from lstm_ls.features.attention import replace_attention
-
-                replace_attention(network.model)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        """uint8 RGB (items, length, height, width, 3) -> float32 (items, features)."""
-        if self.description.flow:
+        """Map uint8 RGB (items, length, height, width, 3) to float32 (items, features).
+
+        A clip that equals the one before it, as on a slide or from an idle camera, is not computed again.
+        """
+        if not np.array_equal(pixels, self._last_pixels):
+            self._last_features, self._last_pixels = self._extract(pixels), pixels
+        return self._last_features
+
+    def _extract(self, pixels: np.ndarray) -> np.ndarray:
+        if self.spec.flow:
             from lstm_ls.features.flow import flow_images
 
             pixels = flow_images(pixels)
@@ -137,14 +133,14 @@ class Extractor:
     def inputs(self, pixels: torch.Tensor) -> torch.Tensor:
         """As the network takes them."""
         pixels = pixels.to(self.device)
-        if self.description.preprocessing.channel_order == "bgr":
+        if self.spec.preprocessing.channel_order == "bgr":
             pixels = pixels.flip(-1)
         return ((pixels - self.mean) / self.std).permute(0, 4, 1, 2, 3).squeeze(2)
 
     @torch.inference_mode()
     def _features(self, pixels: torch.Tensor) -> torch.Tensor:
         inputs = self.inputs(pixels)
-        if self.device.type == "cuda" and self.description.precision != "float32":
+        if self.device.type == "cuda" and self.spec.precision != "float32":
             with torch.autocast("cuda", torch.float16):
                 features: torch.Tensor = self.network(inputs)
             if features.isfinite().all():  # otherwise float16 overflowed, and float32 takes over
@@ -152,5 +148,5 @@ class Extractor:
         with without_tf32():
             features = self.network(inputs)
         if not features.isfinite().all():
-            raise UserError(f"'{self.description.backbone}' gives NaN or infinity. Check its weight file.")
+            raise UserError(f"'{self.spec.backbone}' gives NaN or infinity. Check its weight file.")
         return features.cpu()

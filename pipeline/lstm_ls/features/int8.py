@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lstm_ls.features.description import Preprocessing
 from lstm_ls.features.sessions import open_session, side_by_side
+from lstm_ls.features.spec import Preprocessing
 from lstm_ls.runtime.layers import replace_layers
 
 BLOCK = 64  # channels that are turned together

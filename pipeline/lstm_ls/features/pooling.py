@@ -1,29 +1,16 @@
 """Mean pooling: the paper's single vector v for a video."""
 
-from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
-import dask
 import numpy as np
 
 from lstm_ls.config.settings import Pool
-from lstm_ls.features.store import index, read_segment
-from lstm_ls.runtime.errors import Damaged, UserError
-
-
-class LostFeatures(UserError):
-    pass
-
-
-class _Wanted(NamedTuple):
-    segment: Path
-    keys: frozenset[str]
+from lstm_ls.features.clips import Clip
+from lstm_ls.features.spec import FeatureSpec
 
 
 def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np.ndarray:
-    """(n, features) -> (features,). With `frames`, that many equal parts of the clip: (frames, features)."""
+    """Average (n, features) to (features,) or, with `frames`, over that many equal parts of the clip."""
     rows = rows.astype(np.float64)
     if settings.normalise:
         rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
@@ -36,41 +23,13 @@ def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np
     return pooled
 
 
-def pool_store(
-    stores: Sequence[Path],
-    keys: Sequence[str],
-    settings: Pool,
-    threads: int,
-    frames: int | None = None,
-    scheduler: str | None = None,
+def pool_clip(
+    clip: Clip, specs: Sequence[FeatureSpec], settings: Pool, frames: int | None = None
 ) -> np.ndarray:
-    """`mean_pool` of each key, stacked, with one segment a thread in memory, here or on a Dask cluster."""
-    places = index(*stores)
-    wanted: dict[Path, set[str]] = {}
-    for key in (key for key in keys if key in places):
-        wanted.setdefault(places[key].segment.absolute(), set()).add(key)
-    task = partial(_pool_segment, settings, frames)
-    work = [_Wanted(segment, frozenset(held)) for segment, held in wanted.items()]
-    if scheduler:
-        from lstm_ls.runtime.dask_cluster import on_cluster
-
-        parts = on_cluster(scheduler, task, work)
-    else:
-        parts = dask.compute(
-            *(dask.delayed(partial(task, one))() for one in work), scheduler="threads", num_workers=threads
-        )
-    pooled = {key: vector for part in parts for key, vector in part.items()}
-    if lost := len(set(keys) - pooled.keys()):
-        where = " and ".join(map(str, stores))
-        raise LostFeatures(f"The features of {lost} clips in {where} are missing or damaged.")
-    return np.stack([pooled[key] for key in keys])
+    """Pool each backbone's features of a clip, and concatenate them."""
+    return np.concatenate([mean_pool(clip.features_of(spec), settings, frames) for spec in specs], axis=-1)
 
 
-def _pool_segment(settings: Pool, frames: int | None, wanted: _Wanted) -> dict[str, np.ndarray]:
-    if not wanted.segment.parent.is_dir():
-        raise UserError(f"A Dask worker cannot see {wanted.segment.parent}. Put cache_dir on a shared disk.")
-    try:
-        entries = [entry for entry in read_segment(wanted.segment) if entry.key in wanted.keys]
-    except Damaged:
-        return {}  # the others are still read, so that one run finds all the damage
-    return {entry.key: mean_pool(entry.rows, settings, frames) for entry in entries}
+def pool_clips(clips: Iterable[Clip], specs: Sequence[FeatureSpec], settings: Pool) -> np.ndarray:
+    """Return one vector for each clip, (clips, features)."""
+    return np.stack([pool_clip(clip, specs, settings) for clip in clips])

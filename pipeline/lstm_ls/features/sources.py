@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from huggingface_hub import is_offline_mode
 
 from lstm_ls.config.settings import Backbone
-from lstm_ls.features.description import Source
+from lstm_ls.features.spec import Source
 
 # The files that must lie beside the weight file.
 COMPANIONS = dict.fromkeys(("dinov2", "siglip"), ("config.json", "preprocessor_config.json"))

@@ -1,6 +1,6 @@
 """An append-only Zarr store of one array a clip: per-frame features, or sampled frames.
 
-It is a folder of segments. A segment is a Zarr group that one writer makes, renames into place and never
+It is a folder of segments. A segment is a Zarr group that one writer makes, renames into location and never
 changes, so any number of jobs can add to a store at once, and a killed one loses only its open segment.
 """
 
@@ -8,15 +8,15 @@ import logging
 import math
 import time
 import uuid
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from lstm_ls.runtime.errors import Damaged
-from lstm_ls.storage.arrays import read_arrays, read_attributes, write_arrays
+from lstm_ls.runtime.errors import Damaged, LostFeatures
+from lstm_ls.storage.arrays import RowReader, read_arrays, read_attributes, write_arrays
 
 logger = logging.getLogger(__name__)
 
@@ -32,9 +32,34 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     segment: Path
     warning: str | None
+
+
+class StoreReader:
+    """Reads the features of some keys in any order, and holds none in memory.
+
+    It first checks all their segments, one at a time, so that one run finds all the damage.
+    """
+
+    def __init__(self, stores: Sequence[Path], keys: Collection[str]) -> None:
+        wanted, locations = set(keys), index(*stores)
+        self._rows: dict[str, tuple[RowReader, int, int]] = {}
+        for segment in sorted({locations[key].segment for key in wanted & locations.keys()}):
+            with suppress(Damaged):
+                counts = [(entry.key, len(entry.rows)) for entry in read_segment(segment)]
+                reader, start = RowReader(segment / "rows"), 0
+                for key, count in counts:
+                    if key in wanted and locations[key].segment == segment:
+                        self._rows[key] = reader, start, start + count
+                    start += count
+        if lost := len(wanted - self._rows.keys()):
+            raise LostFeatures(lost, stores)
+
+    def rows(self, key: str) -> np.ndarray:
+        reader, start, stop = self._rows[key]
+        return reader.read(start, stop)
 
 
 def append(store: Path, entries: Iterable[Entry]) -> None:
@@ -57,25 +82,25 @@ def batches(entries: Iterable[Entry], most_bytes: float = math.inf) -> Iterator[
         yield batch
 
 
-def index(*stores: Path) -> dict[str, Place]:
+def index(*stores: Path) -> dict[str, Location]:
     """Where each key is. A segment whose record cannot be read is passed over, so its clips are redone."""
-    places: dict[str, Place] = {}
+    locations: dict[str, Location] = {}
     for segment in sorted(segment for store in stores for segment in store.glob("*.zarr")):
         try:
             record = read_attributes(segment, "segment")
         except Damaged:
             continue
         for key in record["keys"]:
-            places.setdefault(key, Place(segment, record["warnings"].get(key)))
-    return places
+            locations.setdefault(key, Location(segment, record["warnings"].get(key)))
+    return locations
 
 
 def read_keys(store: Path, keys: Collection[str]) -> Iterator[Entry]:
     """Those of the keys that are stored and whole, each once."""
-    places = {key: place.segment for key, place in index(store).items() if key in keys}
-    for segment in sorted(set(places.values())):
+    locations = {key: location.segment for key, location in index(store).items() if key in keys}
+    for segment in sorted(set(locations.values())):
         with suppress(Damaged):
-            yield from (entry for entry in read_segment(segment) if places.get(entry.key) == segment)
+            yield from (entry for entry in read_segment(segment) if locations.get(entry.key) == segment)
 
 
 def read_segment(segment: Path) -> Iterator[Entry]:

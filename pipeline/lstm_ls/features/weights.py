@@ -16,8 +16,8 @@ from huggingface_hub.errors import DryRunError, HTTPError
 
 from lstm_ls.config.settings import VLM
 from lstm_ls.data.download.files import BadSource, download
-from lstm_ls.features.description import Source
 from lstm_ls.features.sources import checksum_of
+from lstm_ls.features.spec import Source
 from lstm_ls.runtime.errors import UserError, explain
 from lstm_ls.runtime.progress import Bar, progress_bar
 from lstm_ls.storage.digests import digest, file_digest

@@ -1,1 +1,1 @@
-"""Ranking lists of sentences, and their triplet matrices. Nothing here imports torch."""
+"""The table of ranked lists, the sources that write it, and the triplet matrices that are read from it."""

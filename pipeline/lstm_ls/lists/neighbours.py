@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from lstm_ls.config.settings import Device, Lists
 from lstm_ls.lists.bounds import fold, open_search
-from lstm_ls.lists.pool import Pool, build_pool
+from lstm_ls.lists.word_sets import WordSets, distinct_word_sets
 from lstm_ls.runtime.progress import progress_bar
 
 CANDIDATES_A_MEMBER = 8  # at the largest k, still under the 1,024 that every GPU build of FAISS returns
@@ -84,7 +84,7 @@ def nearest_sentences(
     if settings.include_self:
         members[:, 0], distances[:, 0] = np.arange(len(sentences)), 0
 
-    pool = build_pool(sentences, settings.seed)
+    pool = distinct_word_sets(sentences, settings.seed)
     queries, query_of = _distinct_queries(pool, clips, settings.same_clip)
     keys = _search(pool.vectors, queries, settings.k - start, device, threads)
 
@@ -105,7 +105,7 @@ def _keys(distances: np.ndarray, origins: np.ndarray, candidates: np.ndarray, si
     return distances * np.int64(size) + np.where(steps < 0, steps + size, steps)
 
 
-def _distinct_queries(pool: Pool, clips: Sequence[str], same_clip: bool) -> tuple[Queries, np.ndarray]:
+def _distinct_queries(pool: WordSets, clips: Sequence[str], same_clip: bool) -> tuple[Queries, np.ndarray]:
     size = len(pool.representatives)
     group_of = pool.set_of if same_clip else np.unique(clips, return_inverse=True)[1]
     pairs, query_of = np.unique(group_of * size + pool.set_of, return_inverse=True)

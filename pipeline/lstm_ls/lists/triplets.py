@@ -1,10 +1,20 @@
 """The ranking triplet matrices of Eq. 7."""
 
 import numpy as np
+import pandas as pd
+
+from lstm_ls.lists.table import list_rows
+
+
+def triplets_of(table: pd.DataFrame, graded: bool) -> np.ndarray:
+    """Return a matrix for each list in a table of ranked lists, (lists, K, K)."""
+    rows, scores = list_rows(table), table["score"].to_numpy()
+    distances = np.where(rows < 0, -1, scores.max(initial=0) - scores[rows])
+    return graded_matrices(distances) if graded else triplet_matrices(distances)
 
 
 def triplet_matrices(distances: np.ndarray) -> np.ndarray:
-    """(N, k) distances, -1 for padding -> (N, k, k) int8.
+    """Map (N, k) distances, with -1 for padding, to (N, k, k) int8 matrices.
 
     S[n, i, j] is +1 where sentence i is nearer than sentence j, -1 where it is farther, and 0 for ties and
     padding. Squared distances give the same matrices as the paper's Euclidean ones.
@@ -18,7 +28,7 @@ def triplet_matrices(distances: np.ndarray) -> np.ndarray:
 
 
 def graded_matrices(distances: np.ndarray) -> np.ndarray:
-    """Eq. 7's signs, each times the gap between its two distances. The gaps that are not 0 average 1."""
+    """Return Eq. 7's signs, each times the gap between its distances. The gaps that are not 0 average 1."""
     gaps = triplet_matrices(distances) * np.abs(distances[:, :, None] - distances[:, None, :])
     graded: np.ndarray = gaps.astype(np.float32)
     return graded / np.abs(graded[graded != 0]).mean() if graded.any() else graded

@@ -18,7 +18,7 @@ MAIN_METRICS = ("bleu4", "meteor", "cider")  # the others come further down, so 
 class RankingList:
     caption: str
     sentences: Sequence[str]
-    distances: Sequence[float]  # those that order it
+    scores: Sequence[float]
     triplets: Sequence[Sequence[int]]
 
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from PIL import Image, ImageDraw
 
-from lstm_ls.video.clips import Failure, decode_clips
+from lstm_ls.runtime.errors import Failure
+from lstm_ls.video.clips import decode_clips
 from lstm_ls.video.requests import Geometry, Sampling, Span
 
 SAMPLING = Sampling(count=3, length=1)

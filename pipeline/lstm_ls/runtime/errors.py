@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -14,6 +15,17 @@ _CONTROL = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066
 
 class UserError(Exception):
     """Something the user can mend. The message names the file, the place and the remedy."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a clip cannot be used: a short clause, to which the caller adds the clip's name.
+
+    It is transient if another try may succeed with the same file: the cause was the drive or the machine.
+    """
+
+    reason: str
+    is_transient: bool = False
 
 
 def visible(text: object) -> str:
@@ -78,3 +90,12 @@ class Damaged(UserError):
 
     def __init__(self, path: object, cause: object) -> None:
         super().__init__(f"{path} is damaged ({cause}). Delete it, and run the same command again.")
+
+
+class LostFeatures(UserError):
+    """Features that were extracted are no longer in their store."""
+
+    def __init__(self, count: int, stores: Sequence[Path]) -> None:
+        super().__init__(
+            f"The features of {count} clips in {' and '.join(map(str, stores))} are missing or damaged."
+        )

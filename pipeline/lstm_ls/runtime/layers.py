@@ -30,7 +30,7 @@ def round_frozen_layers(network: nn.Module) -> None:
     def replacement(layer: nn.Module) -> nn.Module:
         if type(layer) is not nn.Linear or any(one.requires_grad for one in layer.parameters()):
             return layer
-        return _Rounded(layer) if min(layer.weight.shape) >= LEAST_ROUNDED_WIDTH else layer
+        return Bf16Linear(layer) if min(layer.weight.shape) >= LEAST_ROUNDED_WIDTH else layer
 
     if has_bfloat16():
         replace_layers(network, replacement)
@@ -49,7 +49,7 @@ def _to_onednn(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
     return inputs[0].to_mkldnn() if inputs[0].is_cpu else inputs[0]
 
 
-class _Rounded(nn.Linear):
+class Bf16Linear(nn.Linear):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__(layer.in_features, layer.out_features, device="meta")
         self.weight, self.bias = layer.weight, layer.bias

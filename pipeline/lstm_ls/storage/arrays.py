@@ -65,6 +65,30 @@ def read_arrays(path: Path, kind: str) -> dict[str, np.ndarray]:
     return arrays
 
 
+class RowReader:
+    """Reads a few rows of an array that `read_arrays` has checked. Zarr would read their whole chunk."""
+
+    def __init__(self, folder: Path) -> None:
+        array = zarr.open_array(folder, mode="r")
+        self._dtype, self._row_shape, self._chunk_rows = array.dtype, array.shape[1:], array.chunks[0]
+        files = (_chunk_file(folder, number, array.ndim) for number in range(array.cdata_shape[0]))
+        self._chunks = [file if file.exists() else None for file in files]  # one of zeros has no file
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        rows = np.zeros((stop - start, *self._row_shape), self._dtype)
+        for number in range(start // self._chunk_rows, math.ceil(stop / self._chunk_rows)):
+            first = max(start, number * self._chunk_rows)
+            part = rows[first - start : (number + 1) * self._chunk_rows - start]
+            if file := self._chunks[number]:
+                offset = first % self._chunk_rows * rows[0].nbytes
+                part[:] = np.fromfile(file, self._dtype, part.size, offset=offset).reshape(part.shape)
+        return rows
+
+
+def _chunk_file(folder: Path, number: int, dimensions: int) -> Path:
+    return folder.joinpath("c", str(number), *["0"] * (dimensions - 1))
+
+
 def _find_damage(folder: Path, checksum: int) -> str | None:
     """Check an array without Zarr. Its chunks are its raw rows, and the last is padded."""
     try:
@@ -79,7 +103,7 @@ def _find_damage(folder: Path, checksum: int) -> str | None:
     found = 0
     for number, start in enumerate(starts):
         try:
-            chunk = folder.joinpath("c", str(number), *["0"] * (len(shape) - 1)).read_bytes()
+            chunk = _chunk_file(folder, number, len(shape)).read_bytes()
         except FileNotFoundError:
             chunk = bytes(size)  # Zarr does not store a chunk of zeros
         if len(chunk) != size:

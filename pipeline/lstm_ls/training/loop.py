@@ -11,14 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lstm_ls.captioning.backends.interface import TrainableBackend
 from lstm_ls.config.settings import Train
-from lstm_ls.model.interface import CaptionModel
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.runtime.devices import without_tf32
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.progress import progress_bar
-from lstm_ls.training.batches import Examples, batch_count, batch_energies, epoch_batches
 from lstm_ls.training.checkpoints import Checkpoints
+from lstm_ls.training.dataset import Batch, TrainingSet, batch_count, batch_energies, epoch_batches
 from lstm_ls.training.objectives import objective
 
 logger = logging.getLogger(__name__)
@@ -35,40 +35,39 @@ class Progress:
 
 
 def fit(
-    model: CaptionModel,
-    examples: Examples,
-    validate: Callable[[CaptionModel], dict[str, float]] | None,
+    backend: TrainableBackend,
+    data: TrainingSet,
+    validate: Callable[[TrainableBackend], dict[str, float]] | None,
     settings: Train,
     seed: int,
     checkpoints: Checkpoints,
     checkpoint_seconds: float,
     on_epoch: Callable[[dict[str, float]], None] = lambda _: None,
 ) -> Progress:
-    """Leave `model` with the weights of its best epoch; without validation, of its last."""
-    network = model.trained
+    """Leave `backend` with the weights of its best epoch; without validation, of its last."""
+    network = backend.trained_part
     optimiser = prepare(network, settings)
-    progress, best = _resume(checkpoints, network, optimiser, model.device)
+    progress, best = _resume(checkpoints, network, optimiser, backend.device)
     for record in progress.epochs:
         on_epoch(record)
-    batches = batch_count(examples.clips, settings)
+    batches = batch_count(data.owners, settings)
     steps, saved = settings.epochs * batches, time.monotonic()
-    unranked = (
-        Examples.without_lists(examples.videos, examples.clips, examples.sentences),
-        settings.without_lists(),
-    )
+    unranked = data.without_lists(), settings.without_lists()
 
     with progress_bar(f"train seed {seed}", steps, "batch", initial=progress.step) as bar:
         while not _is_finished(progress, settings):
             epoch, done = divmod(progress.step, batches)
             network.train()
-            data, terms = (examples, settings) if epoch + 1 >= settings.listwise_from else unranked
-            for rows in epoch_batches(examples.clips, settings, np.random.default_rng([seed, epoch]))[done:]:
+            source, terms = (data, settings) if epoch + 1 >= settings.listwise_from else unranked
+            for rows in epoch_batches(data.owners, settings, np.random.default_rng([seed, epoch]))[done:]:
                 if time.monotonic() - saved >= checkpoint_seconds:
                     checkpoints.save(_tensors(network, optimiser, best), asdict(progress))
                     saved = time.monotonic()
                 torch.manual_seed(np.random.SeedSequence([seed, epoch, progress.step]).generate_state(1)[0])
                 rate = rate_at(progress.step, steps, settings)
-                loss = update(network, optimiser, batch_loss(model, data, rows, terms), rate, settings)
+                loss = update(
+                    network, optimiser, batch_loss(backend, source.batch(rows), terms), rate, settings
+                )
                 _require_finite(loss, epoch)
                 progress.step += 1
                 progress.epoch_loss += loss / batches
@@ -78,7 +77,7 @@ def fit(
             record = {
                 "epoch": epoch + 1,
                 "loss": progress.epoch_loss,
-                **(validate(model) if validate else {}),
+                **(validate(backend) if validate else {}),
             }
             _require_finite(sum(record.values()), epoch)
             progress.epochs.append(record)
@@ -116,14 +115,11 @@ def rate_at(step: int, steps: int, settings: Train) -> float:
     return settings.learning_rate * (1 + math.cos(math.pi * step / steps)) / 2
 
 
-def batch_loss(model: CaptionModel, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
-    distinct, places = examples.videos_of(rows)
-    videos, members = model.tensor(distinct), examples.members[rows]
-    found, lengths = batch_energies(model, examples, rows, videos, places)
-    is_neighbour = model.tensor((members >= 0) & (members != rows[:, None]))
-    triplets = model.tensor(examples.triplets[rows])
-    loss = objective(found[:, 0], found[:, 1:], lengths[:, 1:], triplets, is_neighbour, settings)
-    return loss + model.own_loss(videos, examples.texts(rows), places)
+def batch_loss(backend: TrainableBackend, batch: Batch, settings: Train) -> Tensor:
+    energies, lengths = batch_energies(backend, batch)
+    triplets, is_neighbour = backend.tensor(batch.triplets), backend.tensor(batch.is_neighbour)
+    loss = objective(energies[:, 0], energies[:, 1:], lengths[:, 1:], triplets, is_neighbour, settings)
+    return loss + backend.auxiliary_loss(batch.clips, batch.captions, batch.owners)
 
 
 def update(

@@ -9,8 +9,8 @@ from torch.nn.functional import relu, softplus
 from lstm_ls.config.settings import Train
 
 
-def _negative_chances(listed: Tensor, triplets: Tensor) -> Tensor:
-    """That each sentence is the one chosen from its list. Only the head of a list then matters."""
+def _negative_probabilities(listed: Tensor, triplets: Tensor) -> Tensor:
+    """Return minus each sentence's probability within its list, which makes Eq. 11 an expected risk."""
     return -(-listed).masked_fill(~triplets.bool().any(2), -1e9).softmax(1)
 
 
@@ -26,7 +26,7 @@ RANKING_TERMS = {
     "linear": Term(),
     "logistic": Term(lambda agreement, gaps, _: softplus(-agreement) * gaps),
     "hinge": Term(lambda agreement, gaps, margin: relu(margin * gaps - agreement)),
-    "chance": Term(values=_negative_chances),
+    "chance": Term(values=_negative_probabilities),
 }
 
 

@@ -7,41 +7,40 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from lstm_ls.captioning.backends.interface import TrainableBackend
+from lstm_ls.captioning.captioner import Captioner
+from lstm_ls.config.settings import Generate
 from lstm_ls.data.tokens import tokenize
-from lstm_ls.model.interface import CaptionModel
+from lstm_ls.features.clips import Clips, batched
 from lstm_ls.scoring.validation import References
 
 CLIPS_AT_ONCE = 16
+# Not the settings under `generate`, so that a change to those does not train again.
+GREEDY = Generate(beam_size=1, max_words=None, length_penalty=0)
 
 
 @dataclass(frozen=True)
 class Validation:
-    videos: np.ndarray  # (clips, features)
+    clips: Clips
     references: list[list[str]]  # each clip's captions
 
     @cached_property
-    def words(self) -> list[list[list[str]]]:
-        return [list(map(tokenize, captions)) for captions in self.references]
-
-    @cached_property
-    def counted(self) -> References:
-        return References(self.words)
+    def _counted(self) -> References:
+        return References([list(map(tokenize, captions)) for captions in self.references])
 
     @torch.no_grad()
-    def __call__(self, model: CaptionModel) -> dict[str, float]:
-        """CIDEr and BLEU@4 of greedy captions, and the mean energy of a reference."""
-        videos = model.tensor(self.videos)
-        # Not by the settings under `generate`, so that a change to those does not train again.
-        found = model.generate(videos, 1)
+    def __call__(self, backend: TrainableBackend) -> dict[str, float]:
+        """Return CIDEr and BLEU@4 of greedy captions, and the mean energy of a reference."""
+        found = list(Captioner([backend], GREEDY).candidates(self.clips))
         if not all(found):
             return {"validation_loss": math.nan}  # no caption has a finite probability
-        scores = self.counted.score([tokenize(best[0].caption) for best in found])
+        scores = self._counted.score([tokenize(candidates[0].caption) for candidates in found])
         total = 0.0
-        for first in range(0, len(videos), CLIPS_AT_ONCE):
-            references = self.references[first : first + CLIPS_AT_ONCE]
-            clips = np.repeat(np.arange(len(references)), [len(captions) for captions in references])
+        for batch in batched(zip(self.clips, self.references, strict=True), CLIPS_AT_ONCE):
+            clips, references = zip(*batch, strict=True)
+            owners = np.repeat(np.arange(len(clips)), [len(captions) for captions in references])
             sentences = [caption for captions in references for caption in captions]
-            total -= model.log_prob(videos[first : first + CLIPS_AT_ONCE], sentences, clips)[0].sum().item()
+            total -= backend.log_prob(clips, sentences, owners)[0].sum().item()
         return {
             "validation_cider": scores.cider,
             "validation_bleu4": scores.bleu4,

@@ -12,8 +12,8 @@ from typing import Any
 import av
 
 from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.runtime.errors import Failure
 from lstm_ls.video.container import Undecodable, Unreadable
-from lstm_ls.video.requests import Failure
 
 # Each function's module, which is loaded when it is first asked for.
 ACTIONS = {

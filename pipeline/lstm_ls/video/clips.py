@@ -6,10 +6,9 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from lstm_ls.video.requests import Failure, Frames, Geometry, Probe, Sampling, Span
-from lstm_ls.video.workers import Decoder, Request, answers
-
-__all__ = ["Failure", "Frames", "Probe", "ask_of_clips", "decode_clips", "probe_clips"]
+from lstm_ls.runtime.errors import Failure
+from lstm_ls.video.requests import Frames, Geometry, Probe, Sampling, Span
+from lstm_ls.video.workers import DecoderProcess, Request, answers
 
 
 def probe_clips(
@@ -49,10 +48,14 @@ def _requests(action: str, spans: Sequence[Span], *arguments: object) -> Iterato
 
 
 def _ask_on_worker(timeout: float, request: Request) -> Any:
-    return _lasting_decoder(threading.get_ident(), timeout).ask(*request)
+    return lasting_decoder(timeout).ask(*request)
+
+
+def lasting_decoder(timeout: float) -> DecoderProcess:
+    """Return this thread's decoder, which is kept from one clip to the next, and ends with the process."""
+    return _decoder_of(threading.get_ident(), timeout)
 
 
 @cache
-def _lasting_decoder(thread: int, timeout: float) -> Decoder:
-    """Each thread of a Dask worker keeps its child from one clip to the next. They end with the worker."""
-    return Decoder(timeout)
+def _decoder_of(thread: int, timeout: float) -> DecoderProcess:
+    return DecoderProcess(timeout)

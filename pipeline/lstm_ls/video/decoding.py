@@ -35,7 +35,7 @@ def probe(span: Span) -> Probe:
             with closing(reader.frames(video, start, end, Damage())) as frames:
                 if next(frames, None) is None:
                     raise _nothing_in(video, start)
-        return Probe(_end_of_video(video, end) - start, video.first, video.mends)
+        return Probe(_end_of_video(video, end) - start, video.first, video.corrections)
 
 
 def decode(span: Span, sampling: Sampling, geometry: Geometry) -> Frames:
@@ -56,13 +56,13 @@ def _sampled(video: Video, start: float, end: float, sampling: Sampling, geometr
         times = first + np.cumsum(durations) - durations
         pixels = _by_seeking(video, times[chosen[:, 0]], end, sampling.length, geometry, damage)
         if pixels is not None:
-            return Frames(pixels, _warning(damage))
+            return Frames(pixels, _warning(damage), _times(durations, chosen))
 
     is_sound_file = (start, end) == (0, inf) and damage == Damage() and video.can_skip
     if is_sound_file and _skipping_pays(video, len(durations), chosen, keyframes):
         pixels = _by_skipping(video, len(durations), chosen, geometry)
         if pixels is not None:
-            return Frames(pixels)
+            return Frames(pixels, None, _times(durations, chosen))
 
     damage = Damage()
     pixels, durations = _in_one_pass(video, start, end, chosen, geometry, damage)
@@ -73,7 +73,12 @@ def _sampled(video: Video, start: float, end: float, sampling: Sampling, geometr
         pixels, again = _in_one_pass(video, start, end, correct, geometry, Damage())
         if len(again) != len(durations):
             raise Unreadable("it changed while it was being read")
-    return Frames(pixels, _warning(damage))
+    return Frames(pixels, _warning(damage), _times(durations, correct))
+
+
+def _times(durations: np.ndarray, chosen: np.ndarray) -> tuple[float, ...]:
+    """Return when each chosen frame, or run of frames, starts."""
+    return tuple((np.cumsum(durations) - durations)[chosen[:, 0]].tolist())
 
 
 def _in_one_pass(

@@ -35,7 +35,7 @@ class Video:
     path: Path
     origin: float  # the time stamp of a player's 0
     first: float  # the first frame's time: 0, unless the sound starts earlier
-    mends: tuple[str, ...]  # see `Probe`
+    corrections: tuple[str, ...]  # see `Probe`
     interval: float  # the usual time between frames
     stated_duration: float | None
     turn: Turn
@@ -74,7 +74,7 @@ def described(path: Path, most_held: int = 0) -> Iterator[Video]:
             path=path,
             origin=origin,
             first=first.time - origin,
-            mends=("clean aperture",) * bool(first.content.margins) + ("colour matrix",) * is_unusual,
+            corrections=("clean aperture",) * bool(first.content.margins) + ("colour matrix",) * is_unusual,
             interval=streams.interval_of(stream),
             stated_duration=container.duration / av.time_base if container.duration else None,
             turn=read_turn(first.content.frame),

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from lstm_ls.runtime.errors import Failure
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -40,23 +42,13 @@ class Geometry:
 
 
 @dataclass(frozen=True)
-class Failure:
-    """Why a clip cannot be used: a short clause, to which the caller adds the clip's name.
-
-    It is transient if another try may succeed with the same file: the cause was the drive or the machine.
-    """
-
-    reason: str
-    is_transient: bool = False
-
-
-@dataclass(frozen=True)
 class Probe:
     """A span whose first frame decodes, and its length in seconds."""
 
     duration: float
     first: float = 0  # when the file's picture starts, if that is after its sound does
-    mends: tuple[str, ...] = ()  # what the first release decoded wrongly in this file
+    # The corrections that this file needs, such as its clean aperture. They are in its features' key.
+    corrections: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -65,6 +57,7 @@ class Frames:
 
     pixels: "np.ndarray"
     warning: str | None = None
+    times: tuple[float, ...] = ()  # of each item, in seconds after the first frame of the span
 
 
 def timed_out(seconds: float) -> str:

@@ -6,8 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from lstm_ls.config.settings import Scenes
+from lstm_ls.runtime.errors import Failure
 from lstm_ls.video.clips import ask_of_clips, probe_clips
-from lstm_ls.video.requests import Failure, Mark, Probe, Span
+from lstm_ls.video.requests import Mark, Probe, Span
 
 WINDOW = 120  # seconds
 LEAST_SHARE = 15  # seconds that are worth a decoder of their own, which also reads the margins

@@ -19,8 +19,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from lstm_ls.runtime.errors import UserError
-from lstm_ls.video.requests import Failure, timed_out
+from lstm_ls.runtime.errors import Failure, UserError
+from lstm_ls.video.requests import timed_out
 
 # -P keeps a file such as random.py in the user's folder from replacing a library.
 COMMAND = (sys.executable, "-P", "-m", "lstm_ls.video.child")
@@ -42,7 +42,7 @@ class Lost(Exception):
         self.failure = failure
 
 
-class Decoder:
+class DecoderProcess:
     """A child for one thread to ask, started when first needed and replaced when lost."""
 
     def __init__(self, timeout: float) -> None:
@@ -100,7 +100,7 @@ def answers(requests: Iterable[Request], workers: int, timeout: float) -> Genera
     unread would wait for clips that nobody wants. Hence these daemon threads.
     """
     tasks: Tasks = SimpleQueue()
-    decoders = [Decoder(timeout) for _ in range(max(1, workers))]
+    decoders = [DecoderProcess(timeout) for _ in range(max(1, workers))]
     threads = [threading.Thread(target=_serve, args=(one, tasks), daemon=True) for one in decoders]
     for thread in threads:
         thread.start()
@@ -118,7 +118,7 @@ def answers(requests: Iterable[Request], workers: int, timeout: float) -> Genera
         stop()
 
 
-def _serve(decoder: Decoder, tasks: Tasks) -> None:
+def _serve(decoder: DecoderProcess, tasks: Tasks) -> None:
     with closing(decoder):
         while task := tasks.get():
             answer, request = task
@@ -128,7 +128,7 @@ def _serve(decoder: Decoder, tasks: Tasks) -> None:
                 answer.set_exception(error)
 
 
-def _stop(decoders: list[Decoder], threads: list[threading.Thread], tasks: Tasks) -> None:
+def _stop(decoders: list[DecoderProcess], threads: list[threading.Thread], tasks: Tasks) -> None:
     for decoder in decoders:
         decoder.stop()
         tasks.put(None)

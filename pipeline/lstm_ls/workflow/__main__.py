@@ -19,14 +19,15 @@ import psutil
 
 from lstm_ls.runtime import gpus
 from lstm_ls.runtime.cores import peak_megabytes, usable_cores, wait_briefly
-from lstm_ls.runtime.errors import UserError, explain, listing
+from lstm_ls.runtime.errors import LostFeatures, UserError, explain, listing
 from lstm_ls.runtime.progress import Bar
 from lstm_ls.storage.atomic import remove_drafts, write_text
 from lstm_ls.storage.documents import write_document
-from lstm_ls.workflow import changes, locks, logs, published, retries
+from lstm_ls.workflow.execution import locks, logs
 from lstm_ls.workflow.jobs import Files, Job
-from lstm_ls.workflow.plan import Plan
-from lstm_ls.workflow.steps import STAGES
+from lstm_ls.workflow.planning import changes, published, retries
+from lstm_ls.workflow.planning.plan import Plan
+from lstm_ls.workflow.planning.steps import STAGES
 
 logger = logging.getLogger("lstm_ls")
 
@@ -73,7 +74,7 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
     # Before a library that reads these is imported.
     os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
     wait_briefly()
-    if stage in STAGES and STAGES[stage].gpu and plan.config.device != "cpu":
+    if step.uses_gpu and plan.config.device != "cpu":
         gpus.keep_to_granted_gpus()
         locks.claim_gpu()
     elif locks.ON_NODE in os.environ:
@@ -92,7 +93,12 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
     settings = {name: value for name, value in step.settings.items() if name != "code"}
     job, started = Job(plan, step, shard, threads), time.monotonic()
     with nullcontext() if stage in STAGES else published.replacing(step, outputs.values()):
-        run(job, **settings | inputs | outputs)
+        try:
+            run(job, **settings | inputs | outputs)
+        except LostFeatures as error:
+            for file in inputs["features"]:
+                changes.redo(file)
+            raise UserError(f"{error} Run the same command again to mend that.") from error
     seconds, megabytes = time.monotonic() - started, peak_megabytes()
     logger.debug("Done in %.2f s on %d threads. The largest process took %d MB.", seconds, threads, megabytes)
     if shard:

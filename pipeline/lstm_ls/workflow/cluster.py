@@ -18,8 +18,8 @@ from pathlib import Path
 from lstm_ls.config.settings import Cluster
 from lstm_ls.runtime.errors import UserError, plain_errors
 from lstm_ls.runtime.gpus import GRANTED, VISIBLE
-from lstm_ls.workflow.plan import FROZEN_CONFIG, Plan
-from lstm_ls.workflow.schedulers import Request, find_scheduler
+from lstm_ls.workflow.execution.schedulers import Request, find_scheduler
+from lstm_ls.workflow.planning.plan import FROZEN_CONFIG, Plan
 
 NOTES = Path(".snakemake/cluster_logs")
 # A shared file system can show a note this long after its job has ended.

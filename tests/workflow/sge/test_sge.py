@@ -11,7 +11,7 @@ import pytest
 
 from lstm_ls.config.load import load_config
 from lstm_ls.workflow import cluster as commands
-from lstm_ls.workflow.plan import FROZEN_CONFIG
+from lstm_ls.workflow.planning.plan import FROZEN_CONFIG
 from projects import CHECKOUT, Project
 from servers import wait_for
 

@@ -9,10 +9,9 @@ from queue import LifoQueue
 from typing import Any
 
 from lstm_ls.collection.table import Scene
-from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.errors import Failure, UserError
 from lstm_ls.storage.atomic import atomic
-from lstm_ls.video.requests import Failure
-from lstm_ls.video.workers import Decoder
+from lstm_ls.video.workers import DecoderProcess
 
 PICTURE_SIDE, PREVIEW_SIDE = 384, 640  # pixels, at most
 DECODERS = 2  # for each, so that a page of pictures never holds up the scene that is open
@@ -26,9 +25,9 @@ class Media:
         self._is_temporary = not _made_private(self.folder)
         if self._is_temporary:
             self.folder = Path(tempfile.mkdtemp(prefix="lstm-ls-previews-"))
-        self._idle = {action: LifoQueue[Decoder]() for action in ("picture", "excerpt", "origin")}
+        self._idle = {action: LifoQueue[DecoderProcess]() for action in ("picture", "excerpt", "origin")}
         for queue in [*self._idle.values()] * DECODERS:
-            queue.put(Decoder(timeout))
+            queue.put(DecoderProcess(timeout))
 
     def close(self) -> None:
         if self._is_temporary:

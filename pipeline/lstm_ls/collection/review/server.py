@@ -13,8 +13,8 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import AfterValidator, BaseModel, Field
 
 from lstm_ls.collection.decisions import Outdated
-from lstm_ls.collection.review.desk import Desk
 from lstm_ls.collection.review.media import Media
+from lstm_ls.collection.review.session import ReviewSession
 from lstm_ls.collection.table import Scene, printable
 from lstm_ls.data.formats import clean_caption
 from lstm_ls.data.limits import CAPTION_CHARACTERS
@@ -53,7 +53,7 @@ class Choice(BaseModel):
     offered: Annotated[list[Text], Field(max_length=16)] = []
 
 
-def application(desk: Desk, media: Media, secret: str) -> FastAPI:
+def application(desk: ReviewSession, media: Media, secret: str) -> FastAPI:
     """Return the server. Everything under /api needs `secret`, as the query parameter `token`.
 
     A cookie would not do: browsers send it to every port of a host, and so to other users' servers.

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from torch import nn
 
 from lstm_ls.config.outside import import_named
-from lstm_ls.features.description import Preprocessing, Source
+from lstm_ls.features.spec import Preprocessing, Source
 from lstm_ls.runtime.errors import UserError
 
 MODULES = {name: name for name in ("c3d", "dinov2", "siglip", "vgg19", "vlm")} | {"timm": "timm_model"}

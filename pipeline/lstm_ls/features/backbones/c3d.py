@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from lstm_ls.features.backbones.state import fill, read_state
-from lstm_ls.features.description import Preprocessing
+from lstm_ls.features.spec import Preprocessing
 
 BLOCKS = ((64, "a"), (128, "a"), (256, "ab"), (512, "ab"), (512, "ab"))  # channels, convolutions
 

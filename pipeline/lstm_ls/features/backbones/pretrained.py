@@ -8,7 +8,7 @@ import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from lstm_ls.features.description import Preprocessing
+from lstm_ls.features.spec import Preprocessing
 from lstm_ls.runtime.errors import UserError
 
 PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}

@@ -8,7 +8,7 @@ from timm.models import PretrainedCfg
 from torch import nn
 
 from lstm_ls.features.backbones.state import fill, read_state
-from lstm_ls.features.description import Preprocessing
+from lstm_ls.features.spec import Preprocessing
 from lstm_ls.runtime.errors import UserError
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from lstm_ls.features.backbones.state import fill, read_state
-from lstm_ls.features.description import Preprocessing
+from lstm_ls.features.spec import Preprocessing
 
 BLOCKS = ((64, 2), (128, 2), (256, 4), (512, 4), (512, 4))  # channels, convolutions
 PREPROCESSING = Preprocessing(

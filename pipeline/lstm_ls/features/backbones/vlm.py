@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from lstm_ls.features.backbones.pretrained import PILLOW_FILTERS, load_network
-from lstm_ls.features.description import Preprocessing
+from lstm_ls.features.spec import Preprocessing
 from lstm_ls.runtime.errors import UserError
 
 # Those whose language model reads a frame's tokens as it reads words, with what makes a frame one tile.

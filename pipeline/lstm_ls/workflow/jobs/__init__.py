@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from lstm_ls.config.settings import Config, Dataset
+from lstm_ls.data.inventory import Probed
+from lstm_ls.runtime.errors import Failure
 from lstm_ls.video.clips import ask_of_clips
-from lstm_ls.video.requests import Failure, Span
-from lstm_ls.workflow.changes import mark
-from lstm_ls.workflow.inventory import Probed
-from lstm_ls.workflow.plan import Plan
-from lstm_ls.workflow.steps import Step
+from lstm_ls.video.requests import Span
+from lstm_ls.workflow.planning.changes import mark
+from lstm_ls.workflow.planning.plan import Plan
+from lstm_ls.workflow.planning.steps import Step
 
 
 @dataclass(frozen=True)

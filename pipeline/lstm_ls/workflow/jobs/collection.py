@@ -1,18 +1,16 @@
-"""A data set's scenes, captioned, tabled and indexed. `caption` uses torch and `index` FAISS."""
+"""Publishing a collection: its table of scenes, and their index."""
 
 import logging
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lstm_ls.collection.edits import has_new_captions, keep_edited, written_state
-from lstm_ls.collection.memo import remembered
-from lstm_ls.collection.places import content_of
+from lstm_ls.collection.scene_ids import content_of
 from lstm_ls.collection.search import RECORD
 from lstm_ls.collection.speech import speech_of
 from lstm_ls.collection.table import (
@@ -27,84 +25,59 @@ from lstm_ls.collection.table import (
     write_scenes,
 )
 from lstm_ls.config.settings import Pool
+from lstm_ls.data.inventory import read_probed, with_reviews
 from lstm_ls.data.locate import caption_files
 from lstm_ls.data.times import cut_of
-from lstm_ls.data.tokens import tokenize
 from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.features import store
 from lstm_ls.features.pooling import mean_pool
-from lstm_ls.model.folder import read_card
-from lstm_ls.runtime.arithmetic import device_type, model_arithmetic
-from lstm_ls.runtime.errors import UserError, listing
-from lstm_ls.runtime.progress import progress_bar
+from lstm_ls.runtime.errors import LostFeatures, UserError, listing
 from lstm_ls.storage.atomic import atomic
-from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.storage.spreadsheets import write_csv
 from lstm_ls.storage.tables import read_table
-from lstm_ls.workflow.changes import files_signature, redo
-from lstm_ls.workflow.inventory import read_probed
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.files import read_manifest
-from lstm_ls.workflow.jobs.pool import pooled_features
-from lstm_ls.workflow.steps import STAGES
-
-if TYPE_CHECKING:
-    from lstm_ls.model.interface import Candidate
-    from lstm_ls.model.writer import Writer
+from lstm_ls.workflow.planning.changes import files_signature
+from lstm_ls.workflow.planning.steps import CLIPS
 
 logger = logging.getLogger(__name__)
 
 COLUMNS = ("video", "start", "end", "caption", "error", "warning")
-POOLED_AT_ONCE, WRITTEN_AT_ONCE = 512, 32
 
 Given = dict[tuple[str, float | None, float | None], list[str]]  # captions, by video, start and end
-
-
-def caption(
-    job: Job, model: Path | None, probed: Path, sources: Files, rows: Path, assembled: Path | None = None
-) -> None:
-    folder = Path(assembled or model or "")
-    items, stored = read_probed(probed), [sources.all_of(step) for step in job.step.all("extract")]
-    manifests = [read_manifest(job, files) for files in stored]
-    problems = {key: text for manifest in manifests for key, text in manifest.problems.items()}
-    warnings = {key: text for manifest in manifests for key, text in manifest.warnings.items()}
-    card, device = read_card(folder).model_dump(mode="json"), device_type(job.config.device)
-    stores, code = [path.name for one in manifests for path in one.stores], job.step.settings.get("code")
-    name = digest([card, stores, model_arithmetic(device), code, STAGES["caption"].version])
-    keys = (item.key for item in items if item.key and item.key not in problems)
-    written = remembered(
-        job.config.cache_dir / "captions" / name, keys, lambda new: _written(job, folder, device, stored, new)
-    )
-    found = [
-        {"video": item.video, "start": item.start, "end": item.end}
-        | written.get(item.key or "", {"caption": None})
-        | {"error": item.problem or problems.get(item.key or ""), "warning": warnings.get(item.key or "")}
-        for item in items
-    ]
-    write_document(rows, "shard_captions", {"rows": found})
 
 
 def publish_captions(
     job: Job,
     *,
     probed: Files,
+    matched: Files = NO_FILES,
     shards: Files = NO_FILES,
-    heard: Files = NO_FILES,
+    transcripts: Files = NO_FILES,
     clips: Path | None = None,
     captions: Path | None = None,
     table: Path,
     scenes: Path,
 ) -> None:
-    found, decisions = read_scenes(probed, shards), job.plan.decisions(job.step.dataset)
+    found, decisions = read_scenes(probed, matched, shards), job.plan.decisions(job.step.dataset)
     _require_a_video([(scene.video, scene.error) for scene in found])
     given = given_captions(found, clips, captions) if clips and captions else {}
     found = [one._replace(caption=given[one[:3]][0], by=FILE) if one[:3] in given else one for one in found]
-    found = list(_with_speech(found, heard))
-    model = next((str(step.folder / "model") for step in job.step.all("caption/assemble")), None)
+    found = list(_with_speech(found, transcripts))
+    first = read_document(shards[0], "shard_captions") if shards else {}
     read = files_signature(caption_files(job.dataset)) if captions else None
-    facts: dict[str, object] = {"model": model, "has_speech": bool(heard), "captions": read, **_made_of(job)}
-    extras, history = extra_fields(bool(heard), bool(decisions or given)), job.plan.history(job.step.dataset)
+    facts: dict[str, object] = {
+        "model": first.get("model"),
+        "card": first.get("card"),
+        "has_speech": bool(transcripts),
+        "captions": read,
+        **_made_of(job),
+    }
+    extras, history = (
+        extra_fields(bool(transcripts), bool(decisions or given)),
+        job.plan.history(job.step.dataset),
+    )
     _count_changes(published_scenes(scenes), reviewed(found, decisions))
     with atomic(table) as draft:
         write_csv(draft, as_rows(reviewed(found, decisions), [*COLUMNS, *extras]))
@@ -118,10 +91,10 @@ def publish_captions(
         logger.warning("%d videos have an error in place of a caption:\n%s", len(failed), listing(failed))
 
 
-def index(job: Job, backbone: Path, probed: Files, sources: Files, folder: Path) -> None:
+def index(job: Job, backbone: Path, probed: Files, features: Files, folder: Path) -> None:
     from lstm_ls.collection.nearest import write_index
 
-    manifest = read_manifest(job, sources)
+    manifest = read_manifest(job, features)
     items = read_probed(*probed)
     lacking = {item.key for item in items if item.key} - manifest.problems.keys()
     _require_a_video([(one.video, manifest.problems.get(one.key or "", one.problem)) for one in items])
@@ -136,27 +109,25 @@ def index(job: Job, backbone: Path, probed: Files, sources: Files, folder: Path)
         draft.mkdir()
         write_index(draft, vectors(), len(lacking))
         if lacking:
-            for file in sources:
-                redo(file)
-            raise UserError(
-                f"Features in {job.config.feature_stores} were lost. Run the same command again to mend that."
-            )
+            raise LostFeatures(len(lacking), manifest.stores)
         write_document(
             draft / RECORD, "index", {"backbone": read_document(backbone, "backbone"), **_made_of(job)}
         )
 
 
-def read_scenes(probed: Files, shards: Files = NO_FILES) -> list[Scene]:
-    """By video and time, with the model's captions."""
+def read_scenes(probed: Files, matched: Files = NO_FILES, shards: Files = NO_FILES) -> list[Scene]:
+    """Return the scenes by video and time, with the captions in the `shards` of a `caption` step."""
     rows = (row for file in shards for row in read_document(file, "shard_captions")["rows"])
     written = {(row.pop("video"), row.pop("start"), row.pop("end")): row for row in rows}
     scenes = []
-    for item in sorted(read_probed(*probed), key=lambda item: (item.video, item.start or 0)):
+    for item in sorted(
+        with_reviews(read_probed(*probed), matched), key=lambda item: (item.video, item.start or 0)
+    ):
         row = written.get(item[:3], {"error": item.problem})
         key, by = None if row["error"] else item.key, MODEL if row.get("caption") else None
         wholes = (place for place in reversed(item.reviewed) if place == content_of(place))
         scenes.append(
-            Scene(*item[:3], key, key and next(wholes, item.place or key), by=by, size=item.size, **row)
+            Scene(*item[:3], key, key and next(wholes, item.scene_id or key), by=by, size=item.size, **row)
         )
     return scenes
 
@@ -205,48 +176,12 @@ def _require_a_video(errors: Sequence[tuple[str, str | None]]) -> None:
 
 def _made_of(job: Job) -> dict[str, str]:
     """So that a search can tell that it is out of date."""
-    return {"videos": job.plan.videos_signature(job.step.dataset), "scenes": job.step.one("probe").key}
+    return {"videos": job.plan.videos_signature(job.step.dataset), "scenes": job.step.one(CLIPS).key}
 
 
-def _written(
-    job: Job, folder: Path, device: str, stored: list[list[Path]], keys: list[str]
-) -> Iterator[Mapping[str, object]]:
-    from lstm_ls.model.writer import Writer
-    from lstm_ls.runtime.devices import choose_device
-
-    config = job.config
-    writer = Writer.load(
-        folder, choose_device(device), cache_dir=config.cache_dir, allow_import=config.allow_import
-    )
-    with progress_bar("caption", len(keys), "clip") as progress:
-        for first in range(0, len(keys), POOLED_AT_ONCE):
-            some, sources, videos = keys[first : first + POOLED_AT_ONCE], iter(stored), []
-            for _, card in writer.members:
-                frames = card.model.reads_frames
-                parts = [pooled_features(job, next(sources), some, card.pool, frames) for _ in card.features]
-                videos.append(np.concatenate(parts, axis=-1))
-            for row in range(0, len(some), WRITTEN_AT_ONCE):
-                batch = [own[row : row + WRITTEN_AT_ONCE] for own in videos]
-                best = [candidates[0] for candidates in writer(*batch)]
-                progress.update(len(best))
-                for (text, _), total in zip(best, _log_probs(writer, batch[0], best), strict=True):
-                    yield {"caption": text, "certainty": round(total / (len(tokenize(text)) + 1), 4)}
-
-
-def _log_probs(writer: "Writer", videos: np.ndarray, captions: Sequence["Candidate"]) -> list[float]:
-    """Under the model itself. A ranker's score, or one with a length penalty, is not that."""
-    import torch
-
-    if not writer.ranker and not writer.settings.length_penalty:
-        return [one.score for one in captions]
-    model, texts = writer.models[0], [one.caption for one in captions]
-    with torch.no_grad():
-        return list(model.log_prob(model.tensor(videos), texts)[0].tolist())
-
-
-def _with_speech(scenes: Sequence[Scene], heard: Files) -> Iterator[Scene]:
+def _with_speech(scenes: Sequence[Scene], transcripts: Files) -> Iterator[Scene]:
     by_video = defaultdict(list)
-    for item in (item for file in heard for item in read_document(file, "words")["items"]):
+    for item in (item for file in transcripts for item in read_document(file, "words")["items"]):
         by_video[item["video"]].append(item)
     for video, group in groupby(scenes, lambda scene: scene.video):
         own = list(group)

@@ -12,8 +12,8 @@ from lstm_ls.storage.arrays import read_arrays, read_attributes
 from lstm_ls.storage.documents import read_document
 from lstm_ls.storage.tables import read_table
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
-from lstm_ls.workflow.jobs.files import read_predictions, seed_captions
-from lstm_ls.workflow.steps import Step
+from lstm_ls.workflow.jobs.files import read_predictions, seed_captions, training_record
+from lstm_ls.workflow.planning.steps import Step
 
 
 def read_comparison(
@@ -22,7 +22,8 @@ def read_comparison(
     scores: Files,
     clip_scores: Files,
     predictions: Files,
-    histories: Files,
+    details: Files,
+    histories: Files = NO_FILES,
     sentences: Files = NO_FILES,
     experiment: str | None = None,
 ) -> Comparison:
@@ -34,7 +35,7 @@ def read_comparison(
     def system(row: str, step: Step) -> System:
         best, by_seed, memorised = scored[row]["best_seed"], seed_captions(step, predictions), 0
         trained = [one for one in step.all("generate") if one.all("train/vocabulary")]
-        for generate in (one for one in trained if one.one("train").settings["seed"] == best):
+        for generate in (one for one in trained if one.settings["seed"] == best):
             table = read_table(sentences.of(generate.one("train/vocabulary")), "sentences")
             known, written = set(map(tuple, table["words"])), read_predictions(predictions.of(generate))
             memorised += sum(tuple(tokenize(one["caption"])) in known for one in written)
@@ -50,7 +51,7 @@ def read_comparison(
             shown_seed=list(by_seed).index(best),
             captions=by_seed[best],
             memorised=memorised / scored[row]["clips"],
-            trainings=[read_document(histories.of(train), "training") for train in step.all("train")],
+            trainings=[training_record(one, histories, details) for one in step.all("generate")],
             published=study.published.get(row, {}),
             training_clips=scored[row]["training_clips"] if trained else 0,
             warnings=scored[row]["score_warnings"],

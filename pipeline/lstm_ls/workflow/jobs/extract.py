@@ -5,22 +5,19 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 
+from lstm_ls.data.inventory import read_probed
 from lstm_ls.features import store
-from lstm_ls.features.description import Description
+from lstm_ls.features.spec import BackboneSpec, store_name, store_names
 from lstm_ls.runtime.arithmetic import device_type
 from lstm_ls.runtime.cores import keep_freed_memory
+from lstm_ls.runtime.errors import Failure
 from lstm_ls.runtime.progress import progress_bar
-from lstm_ls.storage.atomic import remove
+from lstm_ls.storage.atomic import atomic, remove
 from lstm_ls.storage.documents import read_document, write_document
-from lstm_ls.video.clips import Failure, decode_clips
+from lstm_ls.video.clips import decode_clips
 from lstm_ls.video.requests import Span, timed_out
-from lstm_ls.workflow.inventory import read_probed
 from lstm_ls.workflow.jobs import Job
-from lstm_ls.workflow.jobs.files import (
-    read_description,
-    store_name,
-    store_names,
-)
+from lstm_ls.workflow.jobs.files import read_spec
 from lstm_ls.workflow.jobs.scratch import CLAIM, claim_room
 
 logger = logging.getLogger(__name__)
@@ -30,22 +27,22 @@ DECODED_BYTES = 256 << 20  # in memory at once
 
 
 def decode(job: Job, backbone: Path, probed: Path, frames: Path) -> None:
-    description = read_description(backbone)
+    spec = read_spec(backbone)
     # Snakemake deletes the output before a rerun. Under this name, a killed job's frames are found again.
-    partial = frames.with_name(f".{frames.name}.{store_name(description)}")
+    partial = frames.with_name(f".{frames.name}.{store_name(spec)}")
     for other in set(frames.parent.glob(f".{frames.name}.*")) - {partial}:
         remove(other)
     for draft in partial.glob(".*.part"):
         remove(draft)
     partial.mkdir(exist_ok=True)
     # This job cannot tell which device extraction will get. That job decodes what its own store lacks.
-    done = store.index(partial, *(job.config.feature_stores / name for name in store_names(description)))
+    done = store.index(partial, *(job.config.feature_stores / name for name in store_names(spec)))
     spans = {key: span for key, span in _spans(job, probed).items() if key not in done}
     failures: dict[str, Failure] = {}
     limit = 1e9 * job.config.scratch_gb
 
     with (
-        closing(_decoded(job, description, spans, failures)) as entries,
+        closing(_decoded(job, spec, spans, failures)) as entries,
         progress_bar("decode", len(spans), "clip") as progress,
     ):
         for batch in store.batches(entries, limit / LEAST_SEGMENTS):
@@ -63,15 +60,15 @@ def decode(job: Job, backbone: Path, probed: Path, frames: Path) -> None:
 
 
 def extract(job: Job, backbone: Path, probed: Path, frames: Path, stored: Path) -> None:
-    description, device = read_description(backbone), device_type(job.config.device)
-    features = job.config.feature_stores / store_name(description, device)
+    spec, device = read_spec(backbone), device_type(job.config.device)
+    features = job.config.feature_stores / store_name(spec, device)
     decoded = read_document(frames / "problems.json", "problems")
-    late = decoded.get("timed_out", ())
+    late = decoded["timed_out"]
     failures = {key: Failure(text, is_transient=key in late) for key, text in decoded["problems"].items()}
     spans, places = _spans(job, probed), store.index(features)
     if new := {key: span for key, span in spans.items() if key not in places and key not in failures}:
-        entries = _frames(job, description, frames, new, failures)
-        store.append(features, _features(job, description, device, entries, len(new)))
+        entries = _frames(job, spec, frames, new, failures)
+        store.append(features, _features(job, spec, device, entries, len(new)))
         places = store.index(features)
     for key in failures.keys() & spans.keys():
         job.note_failure(spans[key], failures[key])
@@ -83,19 +80,27 @@ def extract(job: Job, backbone: Path, probed: Path, frames: Path, stored: Path) 
     write_document(stored, "manifest", {"store": features.name, "problems": problems, "warnings": warnings})
 
 
+def import_features(job: Job, file: Path, stored: Path) -> None:
+    """Copy them into a store, keyed by the names that they came with."""
+    from lstm_ls.features.imported import read_features
+
+    with atomic(stored) as draft:
+        store.append(draft, read_features(file))
+
+
 def _spans(job: Job, probed: Path) -> dict[str, Span]:
     """By key, the shard's clips whose first frame decodes."""
     return {item.key: job.span(item) for item in read_probed(probed) if item.key}
 
 
 def _decoded(
-    job: Job, description: Description, spans: Mapping[str, Span], failures: dict[str, Failure]
+    job: Job, spec: BackboneSpec, spans: Mapping[str, Span], failures: dict[str, Failure]
 ) -> Generator[store.Entry, None, None]:
     """A clip that fails is added to `failures`."""
     found = decode_clips(
         list(spans.values()),
-        description.sampling,
-        description.geometry,
+        spec.sampling,
+        spec.geometry,
         workers=job.threads,
         timeout=job.config.decode_timeout,
         scheduler=job.config.dask_scheduler,
@@ -109,33 +114,32 @@ def _decoded(
 
 
 def _frames(
-    job: Job, description: Description, frames: Path, spans: Mapping[str, Span], failures: dict[str, Failure]
+    job: Job, spec: BackboneSpec, frames: Path, spans: Mapping[str, Span], failures: dict[str, Failure]
 ) -> Iterator[store.Entry]:
     """The frames of these clips. Any that the scratch space lacks, or holds damaged, are decoded here."""
     lacking = dict(spans)
     for entry in store.read_keys(frames, spans):
         del lacking[entry.key]
         yield entry
-    keys, count = list(lacking), max(job.threads, DECODED_BYTES // description.clip_bytes)
+    keys, count = list(lacking), max(job.threads, DECODED_BYTES // spec.clip_bytes)
     for first in range(0, len(keys), count):
         # All at once, so that the decoders and the backbone take turns on the job's cores.
         yield from list(
-            _decoded(job, description, {key: spans[key] for key in keys[first : first + count]}, failures)
+            _decoded(job, spec, {key: spans[key] for key in keys[first : first + count]}, failures)
         )
 
 
 def _features(
-    job: Job, description: Description, device: str, frames: Iterator[store.Entry], count: int
+    job: Job, spec: BackboneSpec, device: str, frames: Iterator[store.Entry], count: int
 ) -> Iterator[store.Entry]:
     # Imported here, so that a shard with nothing new does not wait for torch.
-    from lstm_ls.features.extraction import Extractor, described_weights
-    from lstm_ls.features.repeats import to_store
+    from lstm_ls.features.extraction import Extractor, pinned_weights
     from lstm_ls.runtime.devices import choose_device
 
     keep_freed_memory(store.SEGMENT_BYTES // 2)  # that of activations, but not of segments
-    file = described_weights(description, job.step.one("weights").settings.get("model"))
-    extractor = Extractor(description, file, choose_device(device), job.config.allow_import)
+    file = pinned_weights(spec, job.step.one("weights").settings["model"])
+    extractor = Extractor(spec, file, choose_device(device), job.config.allow_import)
     with progress_bar("extract", count, "clip") as progress:
-        for entry in to_store(extractor, frames):
-            yield entry
+        for entry in frames:
+            yield store.Entry(entry.key, extractor(entry.rows), entry.warning)
             progress.update()

@@ -4,46 +4,42 @@ from pathlib import Path
 from typing import Literal
 
 from lstm_ls.config.settings import Backbone
-from lstm_ls.features.description import Description
+from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.documents import write_document
 from lstm_ls.workflow.jobs import Job
-from lstm_ls.workflow.jobs.files import read_description
+from lstm_ls.workflow.jobs.files import read_spec
 
 WITHOUT = (
-    "To do without the text tower, set `model: {concepts: false}` and take `text` out of `rank.evidence`."
+    "To do without the text encoder, set `model: {concepts: false}` and take `text` out of `rank.evidence`."
 )
 
 
-def weights(
-    job: Job,
-    backbone: Backbone | Description,
-    description: Path,
-    model: Path | None = None,
-    flow: bool = False,
-) -> None:
-    """With `model`, the backbone is that model folder's, and is described already."""
-    from lstm_ls.features.extraction import describe, described_weights
+def weights(job: Job, backbone: Backbone | BackboneSpec, flow: bool, model: Path | None, spec: Path) -> None:
+    """With `model`, the backbone is that model folder's, and has its spec already."""
+    from lstm_ls.features.extraction import describe, pinned_weights
 
     if isinstance(backbone, Backbone):
         backbone = describe(backbone).model_copy(update={"flow": flow})
     else:
-        described_weights(backbone, model)
-    write_document(description, "backbone", backbone.model_dump(mode="json"))
+        pinned_weights(backbone, model)
+    write_document(spec, "backbone", backbone.model_dump(mode="json"))
 
 
-def tower(job: Job, model: Path | None, backbone: Path, description: Path) -> None:
-    from lstm_ls.features.text_tower import TextTower
-    from lstm_ls.model.ranker.ranker import ranks_by_text
+def text_encoder(job: Job, model: Path | None, backbone: Path, spec: Path) -> None:
+    """A model folder needs it only if its reranker has the feature `text`."""
+    from lstm_ls.captioning.folder import ModelPackage
+    from lstm_ls.captioning.reranking.reranker import read_reranker
+    from lstm_ls.features.text_encoder import TextEncoder
     from lstm_ls.runtime.devices import choose_device
 
-    described = read_description(backbone)
+    found, reranker = read_spec(backbone), model and ModelPackage.read(model).reranker
     try:
-        if model is None or ranks_by_text(model):
-            TextTower(described, choose_device("cpu"), model)(["a"])
+        if not reranker or read_reranker(reranker).final_weights:
+            TextEncoder(found, choose_device("cpu"), model)(["a"])
     except UserError as error:
         raise UserError(str(error) if model else f"{error}\n{WITHOUT}") from error
-    write_document(description, "backbone", described.model_dump(mode="json"))
+    write_document(spec, "backbone", found.model_dump(mode="json"))
 
 
 def fetch(job: Job, root: Path, part: Literal["captions", "videos"], receipt: Path) -> None:

@@ -4,14 +4,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from lstm_ls.features.description import Description
-from lstm_ls.runtime.arithmetic import DEVICE_TYPES
+from lstm_ls.features.spec import BackboneSpec, FeatureSpec, ImportedSpec
 from lstm_ls.runtime.errors import Damaged
-from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow.jobs import Files, Job
-from lstm_ls.workflow.steps import STAGES, Step
+from lstm_ls.workflow.planning.steps import Step
 
 
 @dataclass(frozen=True)
@@ -35,20 +34,15 @@ def read_manifest(job: Job, files: Sequence[Path]) -> Manifest:
     )
 
 
-def read_description(path: Path) -> Description:
-    return Description.model_validate(read_document(path, "backbone"))
+def read_spec(path: Path) -> BackboneSpec:
+    return BackboneSpec.model_validate(read_document(path, "backbone"))
 
 
-def store_name(description: Description, device: str = "cpu") -> str:
-    """The folder of a backbone's features, as that type of device computes them."""
-    versions = STAGES["decode"].version, STAGES["extract"].version
-    arithmetic = [] if device == "cpu" else [device]  # a CPU's stores keep the names that were released
-    return f"{description.label}-{digest([description.identity, *versions, *arithmetic])}"
-
-
-def store_names(description: Description) -> list[str]:
-    """The folders of a backbone's features, from every type of device."""
-    return [store_name(description, device) for device in DEVICE_TYPES]
+def feature_spec(source: Step, backbones: Files) -> FeatureSpec:
+    """Return the spec of an `extract` or `import_features` step. `backbones` come from `weights`."""
+    if source.stage == "import_features":
+        return ImportedSpec(imported=source.key)
+    return read_spec(backbones.of(source.one("weights")))
 
 
 def read_predictions(path: Path) -> list[dict[str, str]]:
@@ -63,5 +57,12 @@ def seed_captions(score: Step, predictions: Files) -> dict[int, dict[str, str]]:
     found: dict[int, dict[str, str]] = {}
     for step in score.all("generate"):
         captions = {one["image_id"]: one["caption"] for one in read_predictions(predictions.of(step))}
-        found.setdefault(step.one("train").settings["seed"], {}).update(captions)
+        found.setdefault(step.settings["seed"], {}).update(captions)
     return found
+
+
+def training_record(generate: Step, histories: Files, details: Files) -> dict[str, Any]:
+    """Return the history of the model behind a `generate` step. One that is not trained has no epochs."""
+    for training in generate.all("train")[:1]:
+        return read_document(histories.of(training), "training")
+    return read_document(details.of(generate), "details") | {"best_epoch": 0, "epochs": []}

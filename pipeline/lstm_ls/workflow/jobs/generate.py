@@ -1,35 +1,42 @@
 """Writing captions for the clips that are scored."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from lstm_ls.captioning.folder import ModelPackage
 from lstm_ls.config.settings import Generate
-from lstm_ls.model.writer import Writer
-from lstm_ls.runtime.devices import choose_device
-from lstm_ls.storage.documents import write_json
-from lstm_ls.workflow.jobs import Files, Job
-from lstm_ls.workflow.jobs.splits import clips_of, scored_split, videos_of
+from lstm_ls.runtime.progress import progress_bar
+from lstm_ls.storage.documents import write_document, write_json
+from lstm_ls.workflow.jobs import NO_FILES, Files, Job
+from lstm_ls.workflow.jobs.clips import clips_of, open_clips, scored_split
+from lstm_ls.workflow.jobs.models import load_captioner, members_of
+from lstm_ls.workflow.planning.steps import ModelPlan
 
 
 def generate(
     job: Job,
     settings: Generate,
-    split: str = "test",
+    split: str,
+    ensemble: Sequence[ModelPlan],
+    seed: int,
     *,
     clips: Path,
-    features: Files,
-    models: Files,
-    ranker: Path | None = None,
+    features: Files = NO_FILES,
+    backbones: Files = NO_FILES,
+    models: Files = NO_FILES,
+    reranker: Path | None = None,
     predictions: Path,
+    details: Path,
 ) -> None:
-    """As COCO results."""
-    names, trainings = clips_of(clips, scored_split(clips, split)), job.step.all("train")
-    own, *partners = map(models.of, trainings)
-    device, config = choose_device(job.config.device), job.config
-    writer = Writer.load(
-        own, device, settings, ranker, config.cache_dir, config.allow_import, partners=partners
-    )
-    found = writer(*(videos_of(features.of(step.one("pool")), names) for step in trainings))
-    results = [
-        {"image_id": clip, "caption": best[0].caption} for clip, best in zip(names, found, strict=True)
+    """Write the predictions as COCO results."""
+    rows = clips_of(clips, scored_split(clips, split))
+    captioner = load_captioner(job, ModelPackage(members_of(ensemble, backbones, models), settings, reranker))
+    found = captioner.candidates(open_clips(job, rows, features, backbones, captioner.frame_requests))
+    best = [
+        candidates[0].caption for candidates in progress_bar("generate", len(rows), "clip", iterable=found)
     ]
-    write_json(predictions, results)
+    write_json(
+        predictions,
+        [{"image_id": clip, "caption": text} for clip, text in zip(rows["clip"], best, strict=True)],
+    )
+    write_document(details, "details", {"seed": seed, "parameters": captioner.backends[0].parameter_count})

@@ -1,32 +1,33 @@
 """Finding each video's decisions, also those that were made on another file of the same footage."""
 
+import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from pathlib import Path
 
 from lstm_ls.collection.decisions import Decision, Fingerprint, mark_reviewed, read_fingerprints, reviews_file
 from lstm_ls.collection.fingerprints import is_as_long, is_same_footage, keep_fingerprints, take_fingerprints
-from lstm_ls.collection.memo import recall, remembered
-from lstm_ls.collection.places import content_of, span_of
+from lstm_ls.collection.scene_ids import content_of, span_of
 from lstm_ls.collection.table import printable
+from lstm_ls.data.inventory import Probed, read_probed
 from lstm_ls.data.names import without_suffix
-from lstm_ls.runtime.errors import listing
+from lstm_ls.features.store import read_keys
+from lstm_ls.runtime.errors import Failure, listing
+from lstm_ls.storage.cache import Cache
 from lstm_ls.storage.documents import write_document
-from lstm_ls.video.requests import Failure
-from lstm_ls.workflow.inventory import Probed, read_probed
 from lstm_ls.workflow.jobs import Files, Job
-from lstm_ls.workflow.jobs.scenes import duration_store, durations_of
-from lstm_ls.workflow.steps import STAGES
+from lstm_ls.workflow.jobs.scenes import duration_cache, durations_of
+from lstm_ls.workflow.planning.steps import STAGES
 
 logger = logging.getLogger(__name__)
 
 Part = tuple[Probed, str]  # a video, and the place of a scene that it may have, or a whole video's hash
 
 
-def match(job: Job, videos: Path, every_shard: Files, probed: Path) -> None:
+def match(job: Job, probed: Path, every_shard: Files, matched: Path) -> None:
     """A decision goes to another file only when its own has left the project."""
-    items, reviews = read_probed(videos), reviews_file(job.step.dataset)
+    items, reviews = read_probed(probed), reviews_file(job.step.dataset)
     mark_reviewed(reviews)
     by_content = defaultdict[str, list[Decision]](list)
     for decision in job.plan.decisions(job.step.dataset).values():
@@ -51,13 +52,20 @@ def match(job: Job, videos: Path, every_shard: Files, probed: Path) -> None:
     for span, failure in keep_fingerprints(reviews, spans, job.threads, job.config.decode_timeout):
         job.note_failure(span, failure)
     records = [
-        item._replace(reviewed=tuple(one.place for one in sorted(found.get(item, ())))) for item in items
+        {
+            "video": item.video,
+            "start": item.start,
+            "end": item.end,
+            "reviewed": [one.place for one in sorted(own)],
+        }
+        for item, own in found.items()
+        if own
     ]
-    write_document(probed, "probe", {"items": [item._asdict() for item in records]})
+    write_document(matched, "match", {"items": records})
 
 
 def _content(item: Probed) -> str:
-    return item.place or item.key or item.failed_key or ""
+    return item.scene_id or item.key or item.failed_key or ""
 
 
 def _inherited(
@@ -70,7 +78,7 @@ def _inherited(
     places = [*absent, *(one.place for decisions in absent.values() for one in decisions)]
     known = read_fingerprints(reviews_file(job.step.dataset), places)
     # A file that changed before it had a fingerprint is known by its path and its duration alone.
-    lengths = recall(duration_store(job), absent.keys() - known.keys())
+    lengths = _earlier_durations(job, absent.keys() - known.keys())
     lengths |= {content: known[content].duration for content in absent.keys() & known.keys()}
     paths = {content: {without_suffix(one.video) for one in absent[content]} for content in lengths}
     durations = durations_of(job, items)
@@ -85,6 +93,15 @@ def _inherited(
     scenes = {(item, one.place): one for item, content in wholes for one in absent[content]}
     for item, place in _same(job, dict.fromkeys(scenes, True), known):
         yield item, scenes[item, place]
+
+
+def _earlier_durations(job: Job, keys: Set[str]) -> dict[str, float]:
+    """Return the cached durations of videos that are gone.
+
+    Migration: reviews that have no fingerprints yet come with durations in a Zarr store.
+    """
+    stored = read_keys(job.config.cache_dir / "durations" / "1", keys)
+    return {one.key: json.loads(one.rows.tobytes()) for one in stored} | duration_cache(job).get(keys)
 
 
 def _same(job: Job, has_its_name: Mapping[Part, bool], known: Mapping[str, Fingerprint]) -> list[Part]:
@@ -102,7 +119,7 @@ def _same(job: Job, has_its_name: Mapping[Part, bool], known: Mapping[str, Finge
                 job.note_failure(span, one)
             yield one if isinstance(one, Failure) else (one.duration, one.pixels.hex())
 
-    cached = remembered(job.config.cache_dir / "fingerprints" / str(STAGES["match"].version), by_key, take)
+    cached = Cache(job.config.cache_dir, "fingerprints", STAGES["match"].version).get_or_compute(by_key, take)
     taken = {
         key: Fingerprint(one[0], bytes.fromhex(one[1]))
         for key, one in cached.items()

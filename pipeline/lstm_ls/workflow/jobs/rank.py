@@ -1,31 +1,35 @@
-"""Learning a ranker. `retrieve` uses FAISS and `rank` torch, so each imports its own."""
+"""Learning a reranker. `retrieve` uses FAISS and `rank` torch, so each imports its own."""
 
-from itertools import groupby
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from lstm_ls.config.settings import Generate, Rank
-from lstm_ls.model.folder import Member, read_card
-from lstm_ls.model.ranker.memory import Memory
-from lstm_ls.model.ranker.similarity import Similar, by_faiss, directions, means
+from lstm_ls.captioning.reranking.retrieval import CaptionIndex
+from lstm_ls.captioning.reranking.similarity import Similar, by_faiss, directions
+from lstm_ls.config.settings import Generate, Pool, Rank
+from lstm_ls.features.pooling import pool_clips
 from lstm_ls.scoring.agreement import NgramWeights
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.tables import read_table, write_table
-from lstm_ls.workflow.changes import seal
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
-from lstm_ls.workflow.jobs.files import read_description
-from lstm_ls.workflow.jobs.splits import clips_of, references_of, sentences_of, videos_of
+from lstm_ls.workflow.jobs.clips import clips_of, open_clips, references_of, sentences_of
+from lstm_ls.workflow.jobs.files import feature_spec, read_spec
+from lstm_ls.workflow.jobs.models import members_of
+from lstm_ls.workflow.planning.changes import seal
+from lstm_ls.workflow.planning.steps import FEATURES, ModelPlan, Step
 
-MOST_LISTS = 1000  # plenty for a few weights, and each costs the text tower's time
+MOST_LISTS = 1000  # plenty for a few weights, and each costs the text encoder's time
 
 
-def retrieve(job: Job, clips: Path, features: Path, similar: Path) -> None:
-    table = read_table(clips, "usable")
+def retrieve(
+    job: Job, pool: Pool, *, clips: Path, features: Files, backbones: Files = NO_FILES, similar: Path
+) -> None:
+    table = read_table(clips, "clips")
     table["source"] = pd.factorize(table["source"])[0]
     known, asked = table[table["split"] == "train"], _listed_clips(table)
-    videos, queries = (means(videos_of(features, some["clip"])) for some in (known, asked))
+    videos, queries = (_vectors(job, job.step, rows, features, backbones) for rows in (known, asked))
     centre, sources = videos.mean(0), (known["source"].to_numpy(), asked["source"].to_numpy())
     found = by_faiss(directions(videos, centre), directions(queries, centre), *sources)
     rows, cosines = ([array.tolist() for array in column] for column in zip(*found, strict=True))
@@ -36,52 +40,77 @@ def rank(
     job: Job,
     settings: Rank,
     generate: Generate,
+    folds: Sequence[Sequence[ModelPlan]],
     *,
     clips: Path,
     captions: Path,
     sentences: Path,
-    features: Path | None = None,
+    features: Files = NO_FILES,
+    backbones: Files = NO_FILES,
     similar: Path | None = None,
-    tower: Path | None = None,
+    text_backbone: Path | None = None,
     fold_models: Files = NO_FILES,
     fold_clips: Files = NO_FILES,
-    fold_features: Files = NO_FILES,
-    ranker: Path,
+    reranker: Path,
 ) -> None:
-    """Writes the ranker. It has `features` and `similar` only if its settings need the training captions."""
-    from lstm_ls.features.text_tower import TextTower
-    from lstm_ls.model.ranker.ranker import write_ranker
+    """`folds` holds each fold's ensemble. There is a `similar` only if the settings need the captions."""
+    from lstm_ls.captioning.backends.loading import frame_requests
+    from lstm_ls.captioning.reranking.reranker import write_reranker
+    from lstm_ls.features.text_encoder import TextEncoder
     from lstm_ls.runtime.devices import choose_device
-    from lstm_ls.training.ranker import HeldOut, fit_ranker, given_ranker
+    from lstm_ls.training.reranker import HeldOut, fit_reranker, given_reranker
 
     known, (paired, _) = clips_of(clips, "train"), sentences_of(sentences)
-    rows = pd.Index(known).get_indexer(pd.Index(paired["clip"]))
-    words = list(map(list, paired["words"]))
-    memory = Memory(means(videos_of(features, known)), words, rows) if features else None
-    listed, folds = _listed_clips(read_table(clips, "usable"))["clip"], []
-    for fold, group in groupby(job.step.all("train"), lambda train: train.one("fold")):
-        trainings, unseen = list(group), clips_of(fold_clips.of(fold), "test")
-        unseen = unseen[unseen.isin(listed)]
-        alike = _read_similar(similar, list(unseen)) if similar else []
-        members = [Member(folder, read_card(folder)) for folder in map(fold_models.of, trainings)]
-        videos = [videos_of(fold_features.of(train.one("pool")), unseen) for train in trainings]
-        folds.append(HeldOut(members, videos, alike, [*references_of(captions, unseen, clips).values()]))
-    device = choose_device(job.config.device)
-    reader = TextTower(read_description(tower), device, cache_dir=job.config.cache_dir) if tower else None
+    words, owners = (
+        list(map(list, paired["words"])),
+        pd.Index(known["clip"]).get_indexer(pd.Index(paired["clip"])),
+    )
+    index = None
+    if similar:
+        index = CaptionIndex(
+            _vectors(job, job.step.one("retrieve"), known, features, backbones), words, owners
+        )
+    listed = _listed_clips(read_table(clips, "clips"))["clip"]
+
+    def held_out(ensemble: Sequence[ModelPlan]) -> HeldOut:
+        assert ensemble[0].training
+        rows, members = (
+            clips_of(fold_clips.of(ensemble[0].training.one("split")), "test"),
+            members_of(ensemble, backbones, fold_models),
+        )
+        rows = rows[rows["clip"].isin(listed)]
+        return HeldOut(
+            members,
+            open_clips(job, rows, features, backbones, frame_requests(one.card for one in members)),
+            _read_similar(similar, list(rows["clip"])) if similar else [],
+            list(references_of(captions, rows["clip"]).values()),
+        )
+
     if folds:
-        ngrams = memory.ngrams if memory else NgramWeights(words, rows)
-        made = fit_ranker(folds, ngrams, memory, settings, generate, reader, device, job.config.allow_import)
+        device, config = choose_device(job.config.device), job.config
+        encoder = (
+            TextEncoder(read_spec(text_backbone), device, None, config.cache_dir) if text_backbone else None
+        )
+        ngrams = index.ngrams if index else NgramWeights(words, owners)
+        made = fit_reranker(
+            map(held_out, folds), ngrams, index, settings, generate, encoder, device, config.allow_import
+        )
     else:
-        made = given_ranker(memory, settings)
-    write_ranker(ranker, made)
-    seal(ranker)
+        made = given_reranker(index, settings)
+    write_reranker(reranker, made)
+    seal(reranker)
+
+
+def _vectors(job: Job, retrieval: Step, rows: pd.DataFrame, features: Files, backbones: Files) -> np.ndarray:
+    """Return the pooled features by which a `retrieve` step compares clips."""
+    specs = [feature_spec(source, backbones) for source in retrieval.all(FEATURES)]
+    return pool_clips(open_clips(job, rows, features, backbones), specs, retrieval.settings["pool"])
 
 
 def _listed_clips(clips: pd.DataFrame) -> pd.DataFrame:
-    """The clips on whose lists of candidates the weights are learnt."""
-    return clips[clips["split"] != "test"].sort_values("clip", key=lambda names: names.map(digest))[
-        :MOST_LISTS
-    ]
+    """Return the clips on whose lists of candidates the weights are learnt."""
+    learnable = clips[clips["split"] != "test"]
+    return learnable.sort_values("clip", key=lambda names: names.map(digest))[:MOST_LISTS]
 
 
 def _read_similar(file: Path, clips: list[str]) -> list[Similar]:

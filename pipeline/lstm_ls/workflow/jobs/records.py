@@ -13,9 +13,11 @@ from typing import Any
 import psutil
 import yaml
 
+from lstm_ls.captioning.card import Card
 from lstm_ls.config.files import workflow_folder
 from lstm_ls.config.saved import settings_to_repeat
-from lstm_ls.model.folder import Card
+from lstm_ls.features.spec import backbones_among
+from lstm_ls.report import history
 from lstm_ls.runtime.commit import commit_of
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.scoring.clip_table import write_clip_table
@@ -25,14 +27,13 @@ from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document, write_json
 from lstm_ls.storage.tables import read_table
 from lstm_ls.training.curves import curves
-from lstm_ls.workflow import history
-from lstm_ls.workflow.changes import remembered_digests
+from lstm_ls.workflow.execution.locks import PARENT
 from lstm_ls.workflow.jobs import Files, Job
+from lstm_ls.workflow.jobs.clips import references_of
 from lstm_ls.workflow.jobs.files import seed_captions
-from lstm_ls.workflow.jobs.splits import references_of
-from lstm_ls.workflow.locks import PARENT
-from lstm_ls.workflow.remedies import COMMAND
-from lstm_ls.workflow.steps import Step, results_folder
+from lstm_ls.workflow.planning.changes import remembered_digests
+from lstm_ls.workflow.planning.steps import Step, results_folder
+from lstm_ls.workflow.preflight.hints import COMMAND
 
 References = Mapping[str, list[str]]
 
@@ -88,17 +89,18 @@ def keep_curves(folder: Path, histories: Files) -> None:
                 shutil.copyfile(next(Path(scratch, "curves").iterdir()), draft)
 
 
-def data_digests(result: Step, usable: Path, captions: Path, cards: Iterable[Card]) -> dict[str, str]:
+def data_digests(result: Step, table: Path, captions: Path, cards: Iterable[Card]) -> dict[str, str]:
     """Of contents, so that they are the same wherever the data lies."""
-    clips, texts = read_table(usable, "usable"), read_table(captions, "captions")
+    clips, texts = read_table(table, "clips"), read_table(captions, "captions")
     found = {
         "captions": digest(texts[["clip", "caption"]].to_numpy().tolist(), 64),
         "splits": digest(clips[["clip", "split"]].to_numpy().tolist(), 64),
     }
-    sources = [step.stage for step in result.all("**/usable")[0].all("extract")]
-    if "extract" in sources:  # a clip's key is a hash of its video
-        found["videos"] = digest(clips[f"key_{sources.index('extract')}"].tolist(), 64)
-    found |= {f"weights of {one.backbone}": one.sha256 for card in cards for one in card.features if one}
+    if result.all("score/usable/check"):  # a clip's key is then a hash of its video
+        found["videos"] = digest(clips["key"].tolist(), 64)
+    found |= {
+        f"weights of {one.backbone}": one.sha256 for card in cards for one in backbones_among(card.features)
+    }
     watched = {step.watch for step in result.before if step.watch and step.stage != "weights"}
     return found | {str(path): _content_digest(path) for path in sorted(watched)}
 

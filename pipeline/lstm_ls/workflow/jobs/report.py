@@ -1,28 +1,26 @@
 """A study's table, and the page on a study or on the selected experiment."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from lstm_ls.config.settings import Dataset
 from lstm_ls.data.times import cut_of
-from lstm_ls.data.tokens import join
 from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.report import tables
 from lstm_ls.report.latex import latex_table
-from lstm_ls.storage.arrays import read_arrays
+from lstm_ls.runtime.errors import Failure
 from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.spreadsheets import write_csv
 from lstm_ls.storage.tables import read_table
 from lstm_ls.video.files import find_videos
-from lstm_ls.video.requests import Failure, Span
-from lstm_ls.workflow.changes import mark
+from lstm_ls.video.requests import Span
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
+from lstm_ls.workflow.jobs.clips import read_lists, references_of
 from lstm_ls.workflow.jobs.comparisons import read_comparison
-from lstm_ls.workflow.jobs.splits import references_of
-from lstm_ls.workflow.steps import STAGES
+from lstm_ls.workflow.planning.changes import mark
+from lstm_ls.workflow.planning.steps import STAGES
 
 SAMPLE_LISTS = 4
 
@@ -43,7 +41,6 @@ def report(
     captions: Path,
     lists: Files = NO_FILES,
     matrices: Files = NO_FILES,
-    candidates: Files = NO_FILES,
     page: Path,
     **compared: Files,
 ) -> None:
@@ -59,10 +56,14 @@ def report(
         else:
             pictures[clip] = strip
     for triplets in job.step.all("score/train/triplets")[:1]:
-        source = triplets.one("neighbours")
-        sentences = compared["sentences"].of(source.one("vocabulary"))
-        found = _sample_lists(sentences, candidates.all_of(source), lists.of(source), matrices.of(triplets))
-        samples = [RankingList(*one) for one in found]
+        source = triplets.one("lists")
+        sentences = read_table(compared["sentences"].of(source.one("vocabulary")), "sentences")
+        rows = sentences.iloc[np.random.default_rng(0).permutation(len(sentences))[:SAMPLE_LISTS]]
+        for caption, one in zip(
+            rows["caption"], read_lists(rows, lists.of(source), matrices.of(triplets)), strict=True
+        ):
+            signs = np.sign(one.triplets[: len(one.scores), : len(one.scores)]).astype(int)
+            samples.append(RankingList(caption, one.sentences, one.scores, signs.tolist()))
     write_text(page, render(comparison, references_of(captions, shown), pictures, samples, _seconds(job)))
 
 
@@ -77,21 +78,6 @@ def _spans(dataset: Dataset, catalogued: Path, wanted: Collection[str]) -> dict[
         for clip, video, start, end in rows.itertuples(index=False)
         if (file := index.find(video))
     }
-
-
-def _sample_lists(
-    sentences: Path, candidates: list[Path], lists: Path, matrices: Path
-) -> Iterator[tuple[Any, ...]]:
-    words = read_table(sentences, "sentences")["words"]
-    own = [text for file in candidates for text in read_table(file, "candidates")["caption"]]
-    texts = [*(join(list(sentence)) for sentence in words), *own]
-    found = read_arrays(lists, "lists") | read_arrays(matrices, "triplets")
-    distances = found.get("distances", found["squared_distances"])
-    for row in np.random.default_rng(0).permutation(len(words))[:SAMPLE_LISTS]:
-        members = [member for member in found["members"][row] if member >= 0]
-        caption, *listed = (texts[member] for member in (row, *members))
-        matrix = np.sign(found["triplets"][row, : len(members), : len(members)]).astype(int)
-        yield caption, listed, distances[row].tolist(), matrix.tolist()
 
 
 def _seconds(job: Job) -> dict[str, float]:

@@ -1,35 +1,35 @@
 """Reading long videos through, for their cuts and their speech. Each window is read once, and kept."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from lstm_ls.collection import speech
-from lstm_ls.collection.memo import remembered
-from lstm_ls.collection.places import place_of, times_of
+from lstm_ls.collection.scene_ids import place_of, times_of
 from lstm_ls.config.settings import Scenes, Speech
+from lstm_ls.data.inventory import Probed, read_probed, with_reviews
+from lstm_ls.runtime.errors import Failure
 from lstm_ls.runtime.progress import progress_bar
+from lstm_ls.storage.cache import Cache
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document, write_document
-from lstm_ls.video.clips import Failure
 from lstm_ls.video.requests import Span
 from lstm_ls.video.scenes import ALL_BLACK, WINDOW, Times, around, duration_of, scenes_of, windows
-from lstm_ls.workflow.inventory import Probed, read_probed
 from lstm_ls.workflow.jobs import Job
-from lstm_ls.workflow.steps import STAGES
+from lstm_ls.workflow.planning.steps import STAGES
 
 
-def scenes(job: Job, settings: Scenes, videos: Path, probed: Path) -> None:
-    items = read_probed(videos)
+def scenes(job: Job, settings: Scenes, videos: Path, probed: Path, matched: Path | None = None) -> None:
+    items = with_reviews(read_probed(videos), [matched] if matched else [])
     durations = durations_of(job, items)
     detector = settings.detector, settings.threshold
     marks: Mapping[str, Any] = defaultdict(lambda: [(0.0, False)])
     if settings.detector:
-        store = job.config.cache_dir / "cuts" / digest([detector, STAGES["scenes"].version])
+        cache = Cache(job.config.cache_dir, "cuts", detector, STAGES["scenes"].version)
         marks = _by_windows(
-            job, store, items, durations, WINDOW, lambda some: job.ask("marks", some, *detector)
+            job, cache, items, durations, WINDOW, lambda some: job.ask("marks", some, *detector)
         )
 
     def divided(item: Probed) -> Iterator[Probed]:
@@ -40,7 +40,7 @@ def scenes(job: Job, settings: Scenes, videos: Path, probed: Path) -> None:
         ):
             yield item._replace(key=None, problem=failure.reason)
         else:
-            content, duration = item.place or item.key, durations[item.key]
+            content, duration = item.scene_id or item.key, durations[item.key]
             fixed = {times_of(place, duration): place for place in item.reviewed}
             found = around(scenes_of(marks[item.key], duration, settings), list(fixed), settings.shortest)
             for times in found:
@@ -57,10 +57,10 @@ def whisper(job: Job, settings: Speech, converted: Path) -> None:
     write_document(converted, "whisper", {"name": folder.name})
 
 
-def listen(job: Job, converted: Path, probed: Path, words: Path) -> None:
+def transcribe(job: Job, converted: Path, probed: Path, words: Path) -> None:
     settings, name = job.step.one("whisper").settings["settings"], read_document(converted, "whisper")["name"]
 
-    @cache
+    @functools.cache
     def listener() -> speech.Listener:
         folder = job.config.cache_dir / "whisper"
         model = folder / name if (folder / name).exists() else speech.prepare(settings, folder)
@@ -80,10 +80,8 @@ def listen(job: Job, converted: Path, probed: Path, words: Path) -> None:
                 yield [word for word in found if (span.start or 0) <= word[0] < (span.end or 0)]
 
     items = read_probed(probed)
-    store = (
-        job.config.cache_dir / "speech" / f"{name}-{digest([settings.language, STAGES['listen'].version])}"
-    )
-    found = _by_windows(job, store, items, durations_of(job, items), speech.WINDOW, heard)
+    cache = Cache(job.config.cache_dir, "speech", name, settings.language, STAGES["transcribe"].version)
+    found = _by_windows(job, cache, items, durations_of(job, items), speech.WINDOW, heard)
     records = [
         {"video": one.video, "start": one.start, "end": one.end}
         | ({"problem": own.reason, "words": []} if isinstance(own, Failure) else {"words": own})
@@ -96,25 +94,24 @@ def listen(job: Job, converted: Path, probed: Path, words: Path) -> None:
 def _scene(video: Probed, place: str, times: Times, duration: float) -> Probed:
     """A video that is one scene keeps its key, and so shares its features with other data sets."""
     key = video.key if times == (0, duration) else digest([video.key, *times], 32)
-    return video._replace(start=times[0], end=times[1], key=key, place=place, reviewed=())
+    return video._replace(start=times[0], end=times[1], key=key, scene_id=place, reviewed=())
 
 
-def duration_store(job: Job) -> Path:
-    return job.config.cache_dir / "durations" / str(STAGES["probe"].version)
+def duration_cache(job: Job) -> Cache:
+    return Cache(job.config.cache_dir, "durations", STAGES["probe"].version)
 
 
 def durations_of(job: Job, items: Sequence[Probed]) -> dict[str, Any]:
     """By key: seconds, or a `Failure`."""
     spans = {item.key: job.span(item) for item in items if item.key}
-    store = duration_store(job)
-    return remembered(
-        store, spans, lambda new: map(duration_of, job.ask("probe", [spans[key] for key in new]))
+    return duration_cache(job).get_or_compute(
+        spans, lambda new: map(duration_of, job.ask("probe", [spans[key] for key in new]))
     )
 
 
 def _by_windows(
     job: Job,
-    store: Path,
+    cache: Cache,
     items: Sequence[Probed],
     durations: Mapping[str, Any],
     length: float,
@@ -134,7 +131,7 @@ def _by_windows(
                 progress.update()
                 yield found
 
-    found, joined = remembered(store, spans, make), dict[str, Any]()
+    found, joined = cache.get_or_compute(spans, make), dict[str, Any]()
     for name in spans:
         if not isinstance(before := joined.setdefault(key := name.partition(" ")[0], []), Failure):
             joined[key] = found[name] if isinstance(found[name], Failure) else before + found[name]

@@ -12,17 +12,17 @@ from typing import Any
 
 import numpy as np
 
+from lstm_ls.captioning.word_limit import word_limit
 from lstm_ls.config.settings import PRETRAINED, Score
 from lstm_ls.data.tokens import tokenize
-from lstm_ls.model.word_limit import word_limit
 from lstm_ls.scoring.reference import score_with_reference
 from lstm_ls.scoring.trust import score_warnings, seed_warnings
 from lstm_ls.storage.arrays import write_arrays
 from lstm_ls.storage.documents import read_document, write_document
-from lstm_ls.workflow.jobs import Files, Job
-from lstm_ls.workflow.jobs.files import seed_captions
-from lstm_ls.workflow.jobs.splits import clips_of, references_of, scored_split
-from lstm_ls.workflow.steps import Step
+from lstm_ls.workflow.jobs import NO_FILES, Files, Job
+from lstm_ls.workflow.jobs.clips import clips_of, references_of, scored_split
+from lstm_ls.workflow.jobs.files import seed_captions, training_record
+from lstm_ls.workflow.planning.steps import Step
 
 logger = logging.getLogger(__name__)
 
@@ -42,22 +42,24 @@ def score(
     notes: Path,
     parts: Files,
     left_out: Path,
-    histories: Files,
+    split_summary: Path,
+    details: Files,
+    histories: Files = NO_FILES,
     scores: Path,
     clip_scores: Path,
 ) -> None:
     """In a cross-validation, each seed has a training for each part, and the first stands for them."""
-    first = job.step.one("usable")
-    usable = parts.of(first)
-    split = scored_split(usable, settings.split)
-    references = references_of(captions, [clip for part in parts for clip in clips_of(part, split)])
+    first = job.step.one("split")
+    clips = parts.of(first)
+    split = scored_split(clips, settings.split)
+    references = references_of(captions, [clip for part in parts for clip in clips_of(part, split)["clip"]])
     by_seed = seed_captions(job.step, predictions)
-    written, learnt = list(by_seed.values()), references_of(captions, clips_of(usable, "train"))
+    written, learnt = list(by_seed.values()), references_of(captions, clips_of(clips, "train")["clip"])
     scored, reference = score_with_reference(written, references, learnt, meteor=settings.meteor)
-    trainings = [step for step in job.step.all("train") if step.one("usable").key == first.key]
+    generations = [step for step in job.step.all("generate") if step.one("split").key == first.key]
     seeds: list[dict[str, Any]] = [
-        _seed(histories.of(step)) | {"scores": own}
-        for step, own in zip(trainings, scored.scores, strict=True)
+        _seed(step, training_record(step, histories, details)) | {"scores": own}
+        for step, own in zip(generations, scored.scores, strict=True)
     ]
     said = [*scored.notes, *read_document(notes, "notes")["notes"]]
     warnings = list(seed_warnings(by_seed, references))
@@ -85,19 +87,20 @@ def score(
         "tokenizer": scored.tokenizer,
         "seeds": seeds,
         "best_seed": max(seeds, key=lambda seed: seed["validation_cider"] or 0)["seed"],
-        "training_clips": len(clips_of(usable, "train")),
-        "validation_clips": len(clips_of(usable, "validation")),
+        "training_clips": len(clips_of(clips, "train")),
+        "validation_clips": len(clips_of(clips, "validation")),
         "versions": {"python": python_version(), **_versions()},
         **read_document(left_out, "left_out"),
+        **read_document(split_summary, "split"),
     }
-    warnings += score_warnings(body, is_trained=trainings[0].stage == "train")
+    warnings += score_warnings(body, is_trained=bool(job.step.all("train")))
     write_document(scores, "scores", body)
     write_arrays(clip_scores, "clip_scores", {"parts": np.stack(scored.parts)}, {"clips": list(written[0])})
 
 
 def _cut_short(generate: Step, predictions: list[str], learnt: Iterable[str]) -> tuple[int, str]:
     """How many predictions reach a limit on words that is below the training captions' length, and a note."""
-    model, learnt = generate.one("train").settings["model"], list(learnt)
+    model, learnt = generate.settings["ensemble"][0].model, list(learnt)
     limit = generate.settings["settings"].max_words or word_limit(model, learnt)
     words = str.split if model.decoder == PRETRAINED else tokenize
     cut = sum(len(words(text)) >= limit for text in predictions)
@@ -109,12 +112,10 @@ def _cut_short(generate: Step, predictions: list[str], learnt: Iterable[str]) ->
     )
 
 
-def _seed(file: Path) -> dict[str, Any]:
-    history = read_document(file, "training")
-    best: dict[str, float] = next(
-        (epoch for epoch in history.pop("epochs") if epoch["epoch"] == history["best_epoch"]), {}
-    )
-    return history | {"validation_cider": best.get("validation_cider"), "folder": str(file.parent)}
+def _seed(generate: Step, history: dict[str, Any]) -> dict[str, Any]:
+    epochs, folder = history.pop("epochs"), (*generate.all("train"), generate)[0].folder
+    best: dict[str, float] = next((epoch for epoch in epochs if epoch["epoch"] == history["best_epoch"]), {})
+    return history | {"validation_cider": best.get("validation_cider"), "folder": str(folder)}
 
 
 def _versions() -> dict[str, str]:

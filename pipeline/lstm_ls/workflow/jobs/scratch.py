@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lstm_ls.storage.atomic import size_of, write_text
-from lstm_ls.workflow.steps import WORK
+from lstm_ls.workflow.planning.steps import WORK
 
 CLAIM = "claim"
 # For what is not pixels: a segment's record, and each clip's entry in it.

@@ -6,9 +6,9 @@ from typing import Any
 
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.workflow.jobs import Job, report
+from lstm_ls.workflow.jobs.clips import references_of
 from lstm_ls.workflow.jobs.files import seed_captions
 from lstm_ls.workflow.jobs.records import write_seeds
-from lstm_ls.workflow.jobs.splits import references_of
 
 
 def tabulate(job: Job, study: str, *, captions: Path, row_folders: Path, **files: Any) -> None:

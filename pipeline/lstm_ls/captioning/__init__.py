@@ -1,0 +1,1 @@
+"""Captioning: the one `Captioner`, its backends, reranking, and the model folder."""

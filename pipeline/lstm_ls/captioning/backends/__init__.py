@@ -1,0 +1,1 @@
+"""The models behind `Captioner`. `interface.py` says what a backend is, and config/registry.py lists them."""

@@ -1,0 +1,137 @@
+"""The backend interface: a backend takes clips, and returns sentences.
+
+It owns its preprocessing, its prompt and its tokens. Its `Card` holds all that determines its captions, and
+so is its cache key. A clip brings the features of `card.features`, and the frames of `frame_request`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lstm_ls.captioning.card import Card
+from lstm_ls.features.clips import Clip, Clips, FrameRequest
+
+DIVERSE_CANDIDATES = 32
+
+
+class Candidate(NamedTuple):
+    caption: str
+    score: float  # 0 from a model that has no probabilities
+
+
+class Backend(ABC):
+    """A subclass must give `load` and `generate`. The other methods have defaults."""
+
+    batch_size = 32  # the most clips that `generate` is given at once
+
+    def __init__(self, card: Card) -> None:
+        self.card = card
+
+    @classmethod
+    @abstractmethod
+    def load(
+        cls, card: Card, folder: Path | None, device: torch.device, allow_import: Collection[str]
+    ) -> Self:
+        """Open the model. One that is not trained may have no folder."""
+
+    @abstractmethod
+    def generate(
+        self, clips: Sequence[Clip], n: int, max_words: int | None = None, length_penalty: float = 0.0
+    ) -> list[list[Candidate]]:
+        """Return up to n sentences for each clip, best first by log probability / length ** length_penalty.
+
+        Without `max_words`, the limit is `card.word_limit`.
+        """
+
+    @classmethod
+    def frame_request(cls, card: Card) -> FrameRequest | None:
+        """Return the frames that it wants of each clip, if it reads any itself."""
+        return None
+
+    def generate_diverse(self, clips: Sequence[Clip], max_words: int | None = None) -> list[list[Candidate]]:
+        """Return many sentences for each clip, as unlike one another as it can make them, for a reviewer."""
+        return self.generate(clips, DIVERSE_CANDIDATES, max_words)
+
+    def format_caption(self, sentence: str) -> str:
+        """Return a sentence as it is published, with its capitals and punctuation."""
+        return sentence
+
+    @property
+    def parameter_count(self) -> int:
+        return 0
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """What a new model may need to know of its training set, before the first step."""
+
+    clips: Clips
+    sentences: Sequence[str]  # the captions, and those in their ranked lists
+    vocabulary: Mapping[str, Any] = field(default_factory=dict)  # their `words`, `casing` and `capitalise`
+    word_embeddings: np.ndarray | None = None  # from the text encoder, for concept scores
+
+
+class TrainableBackend(Backend):
+    """A backend with a torch network. It also gives `create`, `log_prob` and `save`, and can be reranked."""
+
+    network: nn.Module
+
+    @classmethod
+    @abstractmethod
+    def create(
+        cls, card: Card, data: TrainingData, parent: Path | None, allow_import: Collection[str]
+    ) -> Self:
+        """Make a model to train, on the CPU: a new one, or one that starts from the folder `parent`."""
+
+    @abstractmethod
+    def log_prob(
+        self, clips: Sequence[Clip], sentences: Sequence[str], owners: np.ndarray | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Return each sentence's log probability, with gradients, and its length in tokens, with its end.
+
+        `owners` holds each sentence's index in `clips`. By default, they pair off.
+        """
+
+    @abstractmethod
+    def save(self, folder: Path) -> Card:
+        """Write its weights to `folder / WEIGHTS`, and return its card with their checksum."""
+
+    def auxiliary_loss(
+        self, clips: Sequence[Clip], sentences: Sequence[str], owners: np.ndarray
+    ) -> Tensor | float:
+        """Return what the model adds to the objective, for a batch's captions."""
+        return 0.0
+
+    def clips_for_texts(self, embeddings: np.ndarray, clips: Clips, seed: int) -> list[Clip]:
+        """Return a clip in the manner of `clips` for each embedding of a caption that has no video."""
+        raise NotImplementedError
+
+    def concept_scores(self, clip: Clip, sentences: Sequence[str]) -> list[np.ndarray]:
+        """Return, for each sentence, how well each of its distinct words matches the clip."""
+        return [np.zeros(0) for _ in sentences]
+
+    def can_write(self, sentence: str) -> bool:
+        """Return whether it has all the sentence's words."""
+        return True
+
+    @property
+    def trained_part(self) -> nn.Module:
+        """The part of the network that training changes, and that a checkpoint holds."""
+        return self.network
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters())
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)

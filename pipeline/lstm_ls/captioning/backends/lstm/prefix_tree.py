@@ -1,0 +1,76 @@
+"""Energies of many sentences, with the LSTM and the softmax run once for each distinct (video, prefix)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lstm_ls.captioning.backends.lstm.decoder import Decoder
+from lstm_ls.captioning.backends.lstm.recurrence import unrolled
+from lstm_ls.captioning.backends.lstm.vocabulary import END, START
+
+PAD = -1
+
+
+@dataclass(frozen=True)
+class PrefixTree:
+    """Nodes are numbered a depth at a time. A node is a prefix; an edge is a word that follows it."""
+
+    widths: list[int]  # nodes at each depth
+    parents: np.ndarray  # (nodes,) within the depth before; at depth 0, the video
+    words: np.ndarray  # (nodes,) the last word of the prefix
+    edge_nodes: np.ndarray  # (edges,)
+    edge_words: np.ndarray  # (edges,)
+    edge_sentences: np.ndarray  # (edges,) a shared edge is listed once for each sentence on it
+    sentences: int
+
+
+def pad_sentences(sentences: Sequence[Sequence[int]], longest: int = 0) -> np.ndarray:
+    """(n, longest + 1), or as wide as it takes: each sentence's words, END, then PAD."""
+    lengths = np.fromiter(map(len, sentences), int)[:, None]
+    places = np.arange(lengths.max(initial=longest) + 1)
+    padded = np.where(places == lengths, END, PAD).astype(np.int32)
+    padded[places < lengths] = np.fromiter(chain.from_iterable(sentences), np.int32)
+    return padded
+
+
+def build_tree(videos: np.ndarray, sentences: np.ndarray) -> PrefixTree:
+    """`sentences` are padded, and `videos` holds the number of each one's video."""
+    base = int(sentences.max()) + 1
+    alive, previous, word = np.arange(len(sentences)), videos.astype(np.int64), np.full(len(sentences), START)
+    widths: list[int] = []
+    columns = []
+    for depth in range(sentences.shape[1]):
+        codes, node = np.unique(previous * base + word, return_inverse=True)
+        word = sentences[alive, depth].astype(np.int64)
+        columns.append((codes // base, codes % base, node + sum(widths), word, alive))
+        widths.append(len(codes))
+        goes_on = word != END
+        alive, previous, word = alive[goes_on], node[goes_on], word[goes_on]
+        if not len(alive):
+            break
+    parents, words, edge_nodes, edge_words, edge_sentences = map(np.concatenate, zip(*columns, strict=True))
+    return PrefixTree(widths, parents, words, edge_nodes, edge_words, edge_sentences, len(sentences))
+
+
+def energies(network: Decoder, videos: Tensor, tree: PrefixTree) -> Tensor:
+    """Eq. 1 and 2: each sentence's negative log probability given its video, (sentences,)."""
+
+    def indices(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(videos.device)
+
+    distinct, places = np.unique(tree.words, return_inverse=True)
+    embedded = network.embed(indices(distinct)).index_select(0, indices(places))  # (nodes, 4 * size)
+    with unrolled(network):
+        state = network.start(videos)
+        outputs = []
+        for inputs, parents in zip(
+            embedded.split(tree.widths), indices(tree.parents).split(tree.widths), strict=True
+        ):
+            output, state = network.step(inputs, tuple(part.index_select(0, parents) for part in state))
+            outputs.append(output)
+    costs = network.costs(torch.cat(outputs), indices(tree.edge_nodes), indices(tree.edge_words))
+    return costs.new_zeros(tree.sentences).index_add(0, indices(tree.edge_sentences), costs)

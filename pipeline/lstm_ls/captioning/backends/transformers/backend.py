@@ -1,0 +1,221 @@
+"""A video-language model's language model, as a backend. Its vision encoder is a backbone."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from lstm_ls.captioning.backends.interface import Candidate, TrainableBackend, TrainingData
+from lstm_ls.captioning.backends.transformers.beam import Hypothesis, beam_search
+from lstm_ls.captioning.backends.transformers.constraints import TokenConstraints
+from lstm_ls.captioning.backends.transformers.postprocessing import (
+    as_sentence,
+    endings,
+    finish,
+    holds_a_sentence,
+)
+from lstm_ls.captioning.backends.transformers.prefix_tree import build_tree, groups
+from lstm_ls.captioning.backends.transformers.prompt_cache import PromptCache
+from lstm_ls.captioning.card import WEIGHTS, Card, read_card
+from lstm_ls.captioning.folder import checked
+from lstm_ls.features.backbones.vlm import ask, open_model
+from lstm_ls.features.clips import Clip
+from lstm_ls.features.extraction import pinned_weights
+from lstm_ls.features.spec import backbones_among
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.layers import round_all_but_logits, round_frozen_layers
+from lstm_ls.storage.digests import file_digest
+
+if TYPE_CHECKING:
+    from lstm_ls.captioning.backends.transformers.adapter import Adapter
+
+HYPOTHESES_AT_ONCE = 128
+PREFIXES, PREFIX_TOKENS = 6, 3  # how many a reviewer's candidates are drawn from, and the tokens of each
+TOKENS_AT_ONCE = 1500  # in training, each takes 1 to 2 MB
+
+
+class TransformersBackend(TrainableBackend):
+    """A clip's features are (frames, tokens * width), as the model's own vision encoder computed them."""
+
+    network: Any
+
+    def __init__(self, card: Card, folder: Path | None) -> None:
+        """Load the base model, of which `folder` may hold a copy, and give it an untrained adapter."""
+        super().__init__(card)
+        settings, backbones = card.model, backbones_among(card.features)
+        if len(backbones) != 1 or not settings.prompt:
+            raise UserError(f"The model in {folder} names no base model or no prompt. Copy the folder again.")
+        self.base = base = backbones[0]
+        network, processor = open_model(base.backbone, pinned_weights(base, folder))
+        self.network, self.tokenizer = network, processor.tokenizer
+        self.is_short = settings.is_short
+        self.question = ask(network, processor, settings.prompt, base.frames)["input_ids"][0]
+        ends = network.generation_config.eos_token_id or self.tokenizer.eos_token_id
+        self.ends: list[int] = ends if isinstance(ends, list) else [ends]
+        network.set_encoder(nn.Identity(), modality="image")
+        self.adapter: Adapter | None = None
+        if settings.adapter_rank:
+            from lstm_ls.captioning.backends.transformers import adapter  # peft takes seconds to load
+
+            self.adapter = adapter.Adapter(network, settings)
+            if base.precision != "float32":
+                round_frozen_layers(network)
+
+    @classmethod
+    def create(
+        cls, card: Card, data: TrainingData, parent: Path | None, allow_import: Collection[str]
+    ) -> Self:
+        backend = cls(card, parent)
+        if backend.adapter and parent and (sha256 := read_card(parent).weights_sha256):
+            backend.adapter.read(checked(parent / WEIGHTS, sha256))
+        return backend
+
+    @classmethod
+    def load(
+        cls, card: Card, folder: Path | None, device: torch.device, allow_import: Collection[str]
+    ) -> Self:
+        backend = cls(card, folder)
+        if backend.adapter and folder:
+            backend.adapter.read(checked(folder / card.weights_file, card.weights_sha256))
+            backend.adapter.merge()
+        elif backend.base.precision == "int8":
+            round_all_but_logits(backend.network)
+        backend.network.to(device).eval()
+        return backend
+
+    def save(self, folder: Path) -> Card:
+        assert self.adapter
+        self.adapter.write(folder / WEIGHTS)
+        return self.card.model_copy(update={"weights_sha256": file_digest(folder / WEIGHTS)})
+
+    @property
+    def trained_part(self) -> nn.Module:
+        return self.adapter.weights if self.adapter else self.network
+
+    def log_prob(
+        self, clips: Sequence[Clip], sentences: Sequence[str], owners: np.ndarray | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Score each clip's sentences as one prefix tree. A large batch uses gradient checkpointing."""
+        videos = self._videos(clips)
+        asked = list(
+            zip(range(len(sentences)) if owners is None else owners.tolist(), sentences, strict=True)
+        )
+        encoded = {sentence: self._encode(sentence) for sentence in set(sentences)}
+        rows = list(groups(asked, encoded, TOKENS_AT_ONCE))
+        size = sum(len(self.question) + sum(len(encoded[one]) for one in some) for _, some in rows)
+        is_large = torch.is_grad_enabled() and size > TOKENS_AT_ONCE
+        read = partial(checkpoint, self._log_prob, use_reentrant=False) if is_large else self._log_prob
+        totals = torch.cat([read(videos[clip], [encoded[one] for one in some]) for clip, some in rows])
+        places = {key: n for n, key in enumerate((clip, one) for clip, some in rows for one in some)}
+        lengths = torch.tensor([len(encoded[one]) for one in sentences], device=self.device)
+        return totals[[places[key] for key in asked]], lengths
+
+    @torch.no_grad()
+    def generate(
+        self, clips: Sequence[Clip], n: int, max_words: int | None = None, length_penalty: float = 0.0
+    ) -> list[list[Candidate]]:
+        """Run a beam search. The length penalty orders what it has found, and does not steer it."""
+        limit = max_words or self.card.word_limit
+        found, most_tokens = [], self._most_tokens(limit)
+
+        def suffices(tokens: list[int]) -> bool:
+            return n == 1 and self.is_short and holds_a_sentence(self._decode(tokens), limit)
+
+        for batch in self._videos(clips).split(max(1, HYPOTHESES_AT_ONCE // n)):
+            prompts = PromptCache.read(self.network, self._questions(batch))
+            beams = beam_search(
+                self.network, prompts, n, most_tokens, self.ends, self._constraints, suffices=suffices
+            )
+            for captions in self._captions(prompts, beams, limit):
+                candidates = (
+                    Candidate(text, total / len(self._encode(text)) ** length_penalty)
+                    for text, total in captions.items()
+                )
+                found.append(sorted(candidates, key=lambda candidate: -candidate.score)[:n])
+        return found
+
+    @torch.no_grad()
+    def generate_diverse(self, clips: Sequence[Clip], max_words: int | None = None) -> list[list[Candidate]]:
+        """Finish its likeliest prefixes, which name the subject, greedily. Truncate each at every word."""
+        prompts = PromptCache.read(self.network, self._questions(self._videos(clips)))
+        limit = max_words or self.card.word_limit
+        most_tokens = limit + 8 if self.is_short else self._most_tokens(limit)  # one plain sentence takes few
+        beams = beam_search(
+            self.network, prompts, PREFIXES, most_tokens, self.ends, self._constraints, PREFIX_TOKENS
+        )
+        found = self._captions(prompts, beams, limit, every_ending=True)
+        return [[Candidate(*one) for one in captions.items()] for captions in found]
+
+    def format_caption(self, sentence: str) -> str:
+        return as_sentence(sentence) if self.adapter else sentence
+
+    @cached_property
+    def _constraints(self) -> TokenConstraints:
+        return TokenConstraints(self.tokenizer, self.ends, starts_freely=bool(self.adapter))
+
+    def _most_tokens(self, words: int) -> int:
+        """Tuning may teach it a script in which a word takes many tokens."""
+        return (8 if self.adapter else 2) * words + 8
+
+    def _encode(self, sentence: str) -> list[int]:
+        text = f" {self.format_caption(sentence)}"
+        tokens = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
+        return [*tokens["input_ids"], self.ends[0]]
+
+    def _decode(self, tokens: list[int]) -> str:
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+
+    def _videos(self, clips: Sequence[Clip]) -> Tensor:
+        return self.tensor(np.stack([clip.features_of(self.base) for clip in clips]))
+
+    def _questions(self, videos: Tensor) -> Tensor:
+        """(n, length, width): the prompt's embeddings, with each video's tokens in their places."""
+        tokens = self.question.to(self.device).expand(len(videos), -1)
+        is_frame = tokens == self.network.config.image_token_id
+        embedded: Tensor = self.network.get_input_embeddings()(tokens)
+        return embedded.masked_scatter(is_frame[..., None], videos)
+
+    def _log_prob(self, video: Tensor, sentences: list[list[int]]) -> Tensor:
+        tree = build_tree(len(self.question), sentences)
+        row = self.network.get_input_embeddings()(self.tensor(np.array(tree.tokens, np.int64)))
+        logits = self.network(
+            inputs_embeds=torch.cat([self._questions(video[None])[0], row])[None],
+            attention_mask=tree.attention_mask[None, None].to(self.device),
+            position_ids=tree.positions[None].to(self.device),
+            logits_to_keep=len(tree.tokens) + 1,
+            use_cache=False,
+        ).logits
+        return tree.totals(logits[0])
+
+    def _captions(
+        self,
+        prompts: PromptCache,
+        beams: list[list[Hypothesis]],
+        max_words: int,
+        *,
+        every_ending: bool = False,
+    ) -> list[dict[str, float]]:
+        """With their log probabilities. One that is not just what the search wrote is read again."""
+        encoded = [self._finished(beam, max_words, every_ending) for beam in beams]
+        known = [{tuple(tokens): total for tokens, total in beam} for beam in beams]
+        new = {n: [one for one in some.values() if one not in known[n]] for n, some in enumerate(encoded)}
+        for clip, totals in prompts.log_probs(self.network, new):
+            known[clip] |= zip(new[clip], totals, strict=True)
+        return [{text: known[n][tokens] for text, tokens in some.items()} for n, some in enumerate(encoded)]
+
+    def _finished(
+        self, beam: list[Hypothesis], max_words: int, every_ending: bool
+    ) -> dict[str, tuple[int, ...]]:
+        """The captions that it gives, with their tokens."""
+        texts = [
+            finish(self._decode(tokens), tokens[-1] in self.ends, max_words, one_sentence=self.is_short)
+            for tokens, _ in beam
+        ]
+        if self.is_short or every_ending:
+            texts = [ended for text in texts for ended in endings(text)]
+        return {self.format_caption(text): tuple(self._encode(text)) for text in texts}

@@ -1,0 +1,218 @@
+"""The one way from clips to captions. The command, the jobs, validation and the review page all use it."""
+
+import os
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import tee
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from lstm_ls.captioning.backends.interface import Backend, Candidate, TrainableBackend
+from lstm_ls.captioning.backends.loading import frame_requests, load_backend, with_log_prob
+from lstm_ls.captioning.default_model import chosen_model
+from lstm_ls.captioning.folder import ModelPackage, require_backbones, retrieval_member
+from lstm_ls.captioning.reranking.reranker import Reranker, read_reranker
+from lstm_ls.captioning.segments import (
+    SHORTEST_PART,
+    Result,
+    Segment,
+    StrPath,
+    equal_parts,
+    scenes_of_file,
+    whole_files,
+)
+from lstm_ls.config.load import load_config
+from lstm_ls.config.settings import Generate
+from lstm_ls.data.tokens import tokenize
+from lstm_ls.features.clips import Clip, FrameRequest
+from lstm_ls.features.spec import backbones_among, text_backbone
+from lstm_ls.features.text_encoder import TextEncoder
+from lstm_ls.features.video_reader import VideoReader
+from lstm_ls.runtime.devices import choose_device
+from lstm_ls.runtime.errors import Failure, UserError, visible
+from lstm_ls.video.requests import Span
+
+
+class Captioner:
+    """A captioning model, with its reranker and its backbones. Make one with `Captioner.load`."""
+
+    def __init__(
+        self,
+        backends: Sequence[Backend],
+        settings: Generate,
+        reranker: Reranker | None = None,
+        text_encoder: TextEncoder | None = None,
+        reader: VideoReader | None = None,
+    ) -> None:
+        """The first backend writes the captions, and a reranker uses all. Video files need a `reader`."""
+        self.backends, self.settings, self.reader = backends, settings, reader
+        self._reranker, self._text_encoder = reranker, text_encoder
+
+    @classmethod
+    def load(
+        cls,
+        folder: StrPath | None = None,
+        *,
+        style: str | None = None,
+        prompt: str | None = None,
+        precision: str | None = None,
+        device: str = "auto",
+        decode_timeout: float | None = None,
+        allow_import: str | Iterable[str] = (),
+    ) -> Self:
+        """Open a model folder or, with none, the pretrained model. `device` is "auto", "cpu" or "cuda".
+
+        A pretrained model takes a `style`, "short" or "detailed", or a `prompt`. With no folder, the
+        `precision` is "int8", the default, or "float32".
+        A clip that takes over `decode_timeout` seconds to decode counts as unreadable. `allow_import` names
+        the decoder and the backbones from outside lstm-ls that the folder may import, as "my_module:Mine".
+        """
+        config = load_config({} if decode_timeout is None else {"decode_timeout": decode_timeout})
+        allowed = [allow_import] if isinstance(allow_import, str) else list(allow_import)
+        torch_device = choose_device(device)
+        package = chosen_model(None if folder is None else Path(folder), style, prompt, precision)
+        for card in package.cards:
+            for edited in set(require_backbones(card, package.folder, allowed)) - set(card.features):
+                warnings.warn(
+                    f"The source of {edited.family} has changed since {folder} was trained.", stacklevel=2
+                )
+        captioner = cls.from_package(package, torch_device, config.decode_timeout, allowed)
+        # These load when they are first used. A missing file is better reported now.
+        _ = captioner._text_encoder and captioner._text_encoder.loaded
+        _ = captioner.reader and captioner.reader.extractors
+        return captioner
+
+    @classmethod
+    def from_package(
+        cls,
+        package: ModelPackage,
+        device: torch.device,
+        decode_timeout: float,
+        allow_import: Collection[str] = (),
+        cache_dir: Path | None = None,
+    ) -> Self:
+        """Load a model's backends and its reranker. With a `cache_dir`, text embeddings are kept there."""
+        backends = [load_backend(member, device, allow_import) for member in package.members]
+        cards = [backend.card for backend in backends]
+        reranker = read_reranker(package.reranker) if package.reranker else None
+        spec, text_encoder = text_backbone(cards[retrieval_member(cards)].features), None
+        if spec and reranker and reranker.final_weights:
+            text_encoder = TextEncoder(spec, device, package.folder, cache_dir)
+        backbones = {one.identity: one for card in cards for one in backbones_among(card.features)}
+        reader = VideoReader(
+            list(backbones.values()),
+            frame_requests(cards),
+            package.folder,
+            device,
+            decode_timeout,
+            allow_import,
+        )
+        return cls(backends, package.generate, reranker, text_encoder, reader)
+
+    @property
+    def frame_requests(self) -> list[FrameRequest]:
+        """The frames that a clip must bring for its backends."""
+        return frame_requests(backend.card for backend in self.backends)
+
+    def caption(self, video: StrPath) -> str:
+        """Return one file's best caption. Raises `UserError` if it cannot be read."""
+        (result,) = self._results([[Segment(Result(os.fspath(video)), Span(Path(video)))]])
+        if result.caption is None:
+            raise UserError(visible(f"{result.path}: {result.error}."))
+        if result.warning:
+            warnings.warn(f"{result.path}: {result.warning}.", stacklevel=2)
+        return result.caption
+
+    def describe(
+        self, videos: StrPath | Iterable[StrPath], *, every: float | None = None, scenes: bool = False
+    ) -> Iterator[Result]:
+        """Yield a result for each file, folders searched recursively; with `every`, for each so many seconds.
+
+        With `scenes`, for each scene. A file that cannot be read gives a result with an `error`, and the
+        others go on.
+        """
+        if scenes and every is not None:
+            raise UserError("Give `every` or `scenes`, and not both.")
+        if every is not None and not every >= SHORTEST_PART:
+            raise UserError(f"`every` must be at least {SHORTEST_PART} seconds, not {every}.")
+        assert self.reader
+        decoding = self.reader.workers, self.reader.decode_timeout
+        files = list(whole_files([videos] if isinstance(videos, str | os.PathLike) else videos))
+        if scenes:
+            return self._results(scenes_of_file(file, *decoding) for file in files)
+        return self._results([files if every is None else list(equal_parts(files, every, *decoding))])
+
+    def candidates(self, clips: Iterable[Clip | Failure]) -> Iterator[list[Candidate]]:
+        """Yield each clip's captions, best first, and none for a `Failure`.
+
+        Equal clips are captioned once, within a batch and the batch before it.
+        """
+        known: dict[str, list[Candidate]] = {}
+        for batch in _growing_batches(clips, min(backend.batch_size for backend in self.backends)):
+            distinct = {clip.digest: clip for clip in batch if isinstance(clip, Clip)}
+            known = {key: known[key] for key in distinct if key in known}
+            if new := {key: clip for key, clip in distinct.items() if key not in known}:
+                known |= zip(new, self._generate(list(new.values())), strict=True)
+            yield from (known[clip.digest] if isinstance(clip, Clip) else [] for clip in batch)
+
+    def diverse_candidates(self, clips: Sequence[Clip]) -> list[list[Candidate]]:
+        """Return many different captions for each clip, with their log probabilities, for a reviewer."""
+        return self._formatted(self.backends[0].generate_diverse(clips, self.settings.max_words))
+
+    def certainty(self, clip: Clip, best: Candidate) -> float:
+        """Return the model's own log probability a word, which a reranker's score is not."""
+        backend, log_prob = self.backends[0], best.score
+        if isinstance(backend, TrainableBackend) and (self._reranker or self.settings.length_penalty):
+            with torch.no_grad():
+                log_prob = backend.log_prob([clip], [best.caption])[0].item()
+        return log_prob / (len(tokenize(best.caption)) + 1)
+
+    def _generate(self, clips: Sequence[Clip]) -> list[list[Candidate]]:
+        settings = self.settings
+        if self._reranker:
+            ensemble = list(map(with_log_prob, self.backends))
+            return self._formatted(self._reranker.rerank(ensemble, clips, settings, self._text_encoder))
+        return self._formatted(
+            self.backends[0].generate(clips, settings.beam_size, settings.max_words, settings.length_penalty)
+        )
+
+    def _formatted(self, found: list[list[Candidate]]) -> list[list[Candidate]]:
+        format_caption = self.backends[0].format_caption
+        return [[Candidate(format_caption(text), score) for text, score in some] for some in found]
+
+    def _results(self, groups: Iterable[Sequence[Segment]]) -> Iterator[Result]:
+        """Caption segments. They come in groups, so that a file's scenes need not wait for the next's."""
+        first, second = tee(pair for segments in groups for pair in self._read(segments))
+        for candidates, (result, clip) in zip(
+            self.candidates(clip for _, clip in first), second, strict=True
+        ):
+            if isinstance(clip, Failure):
+                yield replace(result, error=clip.reason)
+            else:
+                best = candidates[0].caption
+                yield replace(result, caption=best, candidates=tuple(candidates), warning=clip.warning)
+
+    def _read(self, segments: Sequence[Segment]) -> Iterator[tuple[Result, Clip | Failure]]:
+        assert self.reader
+        with closing(self.reader.read([span for result, span in segments if not result.error])) as clips:
+            for result, _ in segments:
+                yield result, Failure(result.error) if result.error else next(clips)
+
+
+def _growing_batches(clips: Iterable[Clip | Failure], most: int) -> Iterator[list[Clip | Failure]]:
+    """Yield batches that grow to `most` clips, so that the first caption comes soon."""
+    size, batch = 1, []
+    try:
+        for clip in clips:
+            batch.append(clip)
+            if len(batch) == size:
+                yield batch
+                size, batch = min(4 * size, most), []
+    except Exception:
+        yield batch  # the clips that were read before a backbone failed
+        raise
+    yield batch

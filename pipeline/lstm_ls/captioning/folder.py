@@ -1,0 +1,136 @@
+"""The model folder: a model with its ensemble, reranker and decoding settings. It needs no torch."""
+
+import shutil
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from lstm_ls.captioning.card import WEIGHTS, Card, read_card, write_card
+from lstm_ls.config.outside import code_key, require_allowed
+from lstm_ls.config.settings import Generate
+from lstm_ls.features.spec import BackboneSpec, backbones_among, text_backbone
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.digests import digest, file_digest
+
+RERANKER = "ranker.safetensors"
+BACKBONES = "backbones"  # the folder of the user's own copies of backbones' weights
+
+
+class Member(NamedTuple):
+    """One model of an ensemble, and the folder with its weights. One that is not trained needs none."""
+
+    card: Card
+    folder: Path | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls(read_card(folder), folder)
+
+
+@dataclass(frozen=True)
+class ModelPackage:
+    """All that a `Captioner` is made from: a model folder's contents, or a run's files that will be one."""
+
+    members: Sequence[Member]  # the model, and then the others whose candidates its reranker weighs
+    generate: Generate
+    reranker: Path | None = None
+    folder: Path | None = None  # the model folder that it was read from
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        card = read_card(folder)
+        if card.generate is None:
+            raise UserError(f"{folder} is a working file of a run. Use the model folder under results/.")
+        reranker = checked(folder / RERANKER, card.ranker_sha256) if card.ranker_sha256 else None
+        return cls([Member(one, folder) for one in (card, *card.partners)], card.generate, reranker, folder)
+
+    @property
+    def cards(self) -> list[Card]:
+        return [member.card for member in self.members]
+
+    @property
+    def card(self) -> Card:
+        """The card of the whole, as `write` saves it."""
+        own, *others = (_portable(card) for card in self.cards)
+        partners = tuple(
+            one.model_copy(update={"weights_file": f"partner-{number}.safetensors"})
+            for number, one in enumerate(others, 1)
+        )
+        whole = {"generate": self.generate, "ranker_sha256": self.reranker and file_digest(self.reranker)}
+        return own.model_copy(update={**whole, "partners": partners, "weights_file": WEIGHTS})
+
+    @property
+    def key(self) -> str:
+        """A hash of all that determines its captions, except the arithmetic of the device."""
+        code = [[code_key(name) for name in card.code_names] for card in self.cards]
+        versions = [card.model.backend.version for card in self.cards]
+        return digest([self.card.model_dump(mode="json"), code, versions])
+
+    def write(self, folder: Path) -> None:
+        card = self.card
+        with atomic(folder) as draft:
+            write_card(draft, card)
+            for member, packaged in zip(self.members, (card, *card.partners), strict=True):
+                if member.folder and member.card.weights_sha256:
+                    shutil.copyfile(member.folder / member.card.weights_file, draft / packaged.weights_file)
+            if self.reranker:
+                shutil.copyfile(self.reranker, draft / RERANKER)
+            if self.folder and (self.folder / BACKBONES).exists():
+                shutil.copytree(self.folder / BACKBONES, draft / BACKBONES, copy_function=shutil.copyfile)
+
+
+def retrieval_member(cards: Sequence[Card]) -> int:
+    """Return the index of the member by whose features a reranker finds similar clips and matches texts."""
+    return next((index for index, card in enumerate(cards) if text_backbone(card.features)), 0)
+
+
+def checked(path: Path, sha256: str) -> Path:
+    """Return the path of a model folder's file, if it has that checksum."""
+    if not path.is_file() or file_digest(path) != sha256:
+        raise UserError(f"{path} is missing, damaged or another model's. Copy the whole model folder again.")
+    return path
+
+
+def is_damaged(folder: Path, sha256: Callable[[Path], str] = file_digest) -> bool:
+    """Return whether a model folder that exists lacks a file, or has one that fails its checksum."""
+    if not folder.exists():
+        return False
+    try:
+        card = read_card(folder)
+        expected = {one.weights_file: one.weights_sha256 for one in (card, *card.partners)}
+        expected[RERANKER] = card.ranker_sha256 or ""
+        return any(sha256(folder / name) != value for name, value in expected.items() if value)
+    except (UserError, FileNotFoundError):
+        return True
+
+
+def require_allowed_code(card: Card, folder: Path | None, allow_import: Collection[str]) -> None:
+    """Refuse a model that names code from outside lstm-ls which the user has not named too."""
+    names = [name for one in (card, *card.partners) for name in one.code_names]
+    require_allowed(names, allow_import, f"The model in {folder}")
+
+
+def require_backbones(
+    card: Card, folder: Path | None, allow_import: Collection[str] = ()
+) -> list[BackboneSpec]:
+    """Return the backbones with which a model reads videos. An outside one is given its present source."""
+    require_allowed_code(card, folder, allow_import)
+    if len(backbones_among(card.features)) < len(card.features):
+        raise UserError(
+            f"The model in {folder} was trained on imported features, so it cannot read videos. "
+            "Train one whose `features` name backbones only."
+        )
+    return backbones_among(card.with_present_code().features)
+
+
+def _portable(card: Card) -> Card:
+    """Name local weights in full, since a published folder is used from anywhere."""
+    features = tuple(
+        one.model_copy(update={"weights": one.weights.absolute()})
+        if isinstance(one, BackboneSpec) and one.weights
+        else one
+        for one in card.features
+    )
+    return card.model_copy(update={"features": features})

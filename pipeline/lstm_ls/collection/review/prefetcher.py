@@ -1,0 +1,62 @@
+"""A thread that writes candidates ahead of the reviewer: first for the open scene, then down their list."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from lstm_ls.collection.candidates import ReviewCandidates
+from lstm_ls.collection.table import Scene, printable
+from lstm_ls.runtime.errors import Failure, UserError, explain
+
+Written = dict[str, list[str] | Failure]
+
+
+class Prefetcher:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._queue: list[Scene] = []
+        self._candidates: ReviewCandidates | None = None
+        self._written: Written = {}
+        self._problem: str | None = None  # with the model, and so for every scene
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def use(self, candidates_of: Callable[[], ReviewCandidates], scenes: Sequence[Scene]) -> None:
+        with self._changed:
+            self._candidates, self._written, self._queue, self._problem = None, {}, [], None
+            try:
+                self._candidates = candidates_of()
+                self._written = {**self._candidates.stored(scenes)}
+            except (UserError, OSError) as error:
+                self._problem = explain(error)
+
+    def prepare(self, scenes: Sequence[Scene]) -> None:
+        with self._changed:
+            self._queue = list(scenes)
+            self._changed.notify()
+
+    def ask(self, scene: Scene) -> tuple[list[str] | None, str | None]:
+        """Its alternatives, or why there will be none. Neither, while they are being written."""
+        with self._changed:
+            found = self._written.get(str(scene.key))
+            if found is None:
+                self.prepare([scene, *(one for one in self._queue if one != scene)])
+                return None, self._problem
+            return (
+                (None, f"{printable(scene.video)}: {found.reason}.")
+                if isinstance(found, Failure)
+                else (found, None)
+            )
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                while not (scene := self._next()):
+                    self._changed.wait()
+                candidates_of, written = self._candidates, self._written
+            try:
+                written.update(candidates_of.of([scene]) if candidates_of else {})
+            except Exception as error:  # the page goes on, with the captions that there are
+                self._problem = explain(error) if isinstance(error, UserError | OSError) else repr(error)
+
+    def _next(self) -> Scene | None:
+        lacking = (scene for scene in self._queue if scene.key not in self._written)
+        return next(lacking, None) if self._candidates and not self._problem else None

@@ -1,0 +1,38 @@
+"""The tables of backends and of sources of ranked lists. A new one is a file, and a line here.
+
+They name code by its import path, so that checking settings and planning a run import none of it.
+"""
+
+from typing import Literal, NamedTuple
+
+
+class BackendEntry(NamedTuple):
+    path: str  # of a subclass of `Backend`
+    # "adapter" is a model that works as it comes, and is trained where model.adapter_rank is set.
+    training: Literal["required", "adapter", "none"]
+    reads_features: bool = True  # those of the experiment's backbones; otherwise it reads only frames
+    version: int = 1  # raise it when the backend writes other captions, so that cached ones are not used
+
+
+class ListSourceEntry(NamedTuple):
+    path: str  # of a function from `ListInputs` to `RankedSentence`s
+    needs_model: bool = False  # whether it ranks the captions of the warmed-up model
+
+
+LSTM_DECODERS = ("lstm", "mean_lstm", "attention", "s2vt", "lstm_e", "temporal")
+LSTM = BackendEntry("lstm_ls.captioning.backends.lstm.backend:LstmBackend", "required")
+
+# By `model.decoder`.
+BACKENDS = {
+    **dict.fromkeys(LSTM_DECODERS, LSTM),
+    "pretrained": BackendEntry(
+        "lstm_ls.captioning.backends.transformers.backend:TransformersBackend", "adapter"
+    ),
+}
+
+# By `lists.source`.
+LIST_SOURCES = {
+    "captions": ListSourceEntry("lstm_ls.lists.sources.nearest:nearest_captions"),
+    "own": ListSourceEntry("lstm_ls.lists.sources.own:own_candidates", needs_model=True),
+    "reviews": ListSourceEntry("lstm_ls.lists.sources.reviews:reviewed_candidates"),
+}

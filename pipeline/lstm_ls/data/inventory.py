@@ -1,0 +1,53 @@
+"""The records of a data set's video files, or parts of them: as they are listed, and after probing."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from lstm_ls.storage.digests import digest
+from lstm_ls.storage.documents import read_document
+
+
+class Item(NamedTuple):
+    video: str  # relative to the video folder
+    start: float | None
+    end: float | None
+    size: int
+    modified: int  # with `size`, it tells versions of the file apart
+
+
+class Probed(NamedTuple):
+    """An item after probing: with a `key`, which its features are stored under, or with a `problem`."""
+
+    video: str
+    start: float | None
+    end: float | None
+    size: int
+    modified: int
+    key: str | None
+    problem: str | None
+    failed_key: str | None = None  # what its key would be, were it decodable
+    scene_id: str | None = None  # by which reviews know it, where that is not its key
+    is_beyond: bool = False  # a cut that lies far past the end of its video
+    state: str | None = None  # the `file_state` in which its file was hashed
+    reviewed: tuple[str, ...] = ()  # the decided scenes of its footage, oldest first: see `with_reviews`
+
+    @property
+    def item(self) -> Item:
+        return Item(self.video, self.start, self.end, self.size, self.modified)
+
+
+def clip_key(sha256: str, start: float | None, end: float | None) -> str:
+    return digest([sha256, start, end], 32)
+
+
+def read_probed(*files: Path) -> list[Probed]:
+    records = (record for file in files for record in read_document(file, "probe")["items"])
+    return [Probed(**record | {"reviewed": ()}) for record in records]
+
+
+def with_reviews(items: Iterable[Probed], matched: Iterable[Path]) -> list[Probed]:
+    """Return the items with the scene ids of the decisions that a `match` step found for them."""
+    records = (record for file in matched for record in read_document(file, "match")["items"])
+    reviewed = {(one["video"], one["start"], one["end"]): tuple(one["reviewed"]) for one in records}
+    return [item._replace(reviewed=reviewed.get(item[:3], ())) for item in items]

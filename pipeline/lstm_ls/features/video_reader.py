@@ -1,0 +1,76 @@
+"""Clips that are read straight from video files: decoded, and run through the backbones."""
+
+from collections.abc import Collection, Generator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from lstm_ls.features.clips import Clip, FrameRequest
+from lstm_ls.features.extraction import Extractor, pinned_weights
+from lstm_ls.features.spec import BackboneSpec
+from lstm_ls.runtime.cores import usable_cores
+from lstm_ls.runtime.errors import Failure
+from lstm_ls.video.clips import decode_clips
+from lstm_ls.video.requests import Frames, Span
+
+# Decoding is quick beside a backbone, so more decoders would only wait.
+MOST_DECODERS = 4
+
+
+@dataclass(frozen=True)
+class VideoReader:
+    backbones: Sequence[BackboneSpec]
+    frames: Sequence[FrameRequest]  # that backends read themselves
+    model_folder: Path | None  # which may hold copies of the backbones' weights
+    device: torch.device
+    decode_timeout: float
+    allow_import: Collection[str] = ()
+
+    @property
+    def workers(self) -> int:
+        return min(usable_cores(), MOST_DECODERS)
+
+    @property
+    def requests(self) -> list[FrameRequest]:
+        """All the frames that a clip is made from."""
+        return list(dict.fromkeys([*map(_request_of, self.backbones), *self.frames]))
+
+    @cached_property
+    def extractors(self) -> list[Extractor]:
+        """The backbones, which are loaded when they are first used."""
+        return [
+            Extractor(one, pinned_weights(one, self.model_folder), self.device, self.allow_import)
+            for one in self.backbones
+        ]
+
+    def read(self, spans: Sequence[Span]) -> Generator[Clip | Failure, None, None]:
+        """Yield each span's clip, or why it has none. The decoders work ahead while the backbones run."""
+        with ExitStack() as stack:
+            decoders = {
+                request: stack.enter_context(
+                    closing(decode_clips(spans, *request, workers=self.workers, timeout=self.decode_timeout))
+                )
+                for request in self.requests
+            }
+            for _ in spans:
+                yield self.clip({request: next(decoder) for request, decoder in decoders.items()})
+
+    def clip(self, decoded: Mapping[FrameRequest, Frames | Failure]) -> Clip | Failure:
+        """Make a clip of the decoder's answers to all the `requests`."""
+        frames: dict[FrameRequest, Frames] = {}
+        for request, answer in decoded.items():
+            if isinstance(answer, Failure):
+                return answer
+            frames[request] = answer
+        return Clip(
+            {one.spec.identity: one(frames[_request_of(one.spec)].pixels) for one in self.extractors},
+            {request: frames[request] for request in self.frames},
+            next((one.warning for one in frames.values() if one.warning), None),
+        )
+
+
+def _request_of(backbone: BackboneSpec) -> FrameRequest:
+    return FrameRequest(backbone.sampling, backbone.geometry)

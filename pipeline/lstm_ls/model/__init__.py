@@ -1,1 +1,0 @@
-"""A captioning model, the folder that holds one, and `Captioner`."""

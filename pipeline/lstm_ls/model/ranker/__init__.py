@@ -1,1 +1,0 @@
-"""Choosing a caption from a list of candidates. See docs/best.md."""

@@ -1,0 +1,1 @@
+"""How jobs are run: their commands, resources, schedulers, locks and logs."""

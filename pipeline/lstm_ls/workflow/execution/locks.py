@@ -1,0 +1,87 @@
+"""Knowing whether a run is alive, so that the lock of one that was killed can be cleared; and sharing GPUs.
+
+Snakemake's lock is a file, which outlives it. So each run and each job also holds a lock that the system
+releases. Its file is named for the machine, since one machine may not see another's locks.
+"""
+
+import atexit
+import os
+import socket
+import sys
+from contextlib import ExitStack, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from lstm_ls.runtime.gpus import VISIBLE, visible_gpus
+from lstm_ls.storage.atomic import remove, write_text
+from lstm_ls.workflow.planning.steps import LAUNCHES
+
+PROCESSES = LAUNCHES / "processes"
+TURN = LAUNCHES / "turn"  # held while a run joins, and while `clean` removes
+SNAKEMAKE_LOCKS = Path(".snakemake/locks")
+PARENT = "LSTM_LS_PARENT"  # the environment variable with the process that jobs must not outlive
+ON_NODE = "LSTM_LS_ON_NODE"  # the one that is set for a job which a cluster runs
+
+
+def be_present() -> None:
+    hold(path := PROCESSES.absolute() / f"{socket.gethostname()}.{os.getpid()}")
+    atexit.register(remove, path)
+
+
+def note_cluster() -> None:
+    """Queued jobs hold no lock yet."""
+    write_text(PROCESSES / "a cluster", "")
+
+
+def is_busy() -> bool | None:
+    """None where the file system has no locks, so that nobody can tell."""
+    try:
+        for path in PROCESSES.glob("*"):
+            with FileLock(path, blocking=False):
+                continue
+    except OSError as error:
+        return True if isinstance(error, Timeout) else None
+    return False
+
+
+def join_run() -> None:
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(FileLock(TURN))
+        places, locks = {path.stem for path in PROCESSES.glob("*")}, list(SNAKEMAKE_LOCKS.glob("*"))
+        if busy := is_busy():
+            if locks:
+                print("Another run is at work in this folder.", file=sys.stderr)
+        elif locks and (busy is None or places != {socket.gethostname()}):
+            print(
+                "A run on another machine or a cluster holds this folder's lock. If it was killed, wait for "
+                "its jobs or cancel them, and then run this command once with --unlock.",
+                file=sys.stderr,
+            )
+        else:
+            if locks:
+                print("The last run here was killed. Its lock is cleared.", file=sys.stderr)
+            for path in (*locks, *PROCESSES.glob("*")):
+                remove(path)
+        be_present()
+
+
+def claim_gpu() -> None:
+    """Hide all GPUs from this process but one that no other job has, or else one that the fewest have."""
+    if len(gpus := visible_gpus()) > 1:
+        slots = ((turn, place) for turn in count() for place in range(len(gpus)))
+        folder = LAUNCHES / "gpus" / socket.gethostname()
+        os.environ[VISIBLE] = next(gpus[place] for turn, place in slots if hold(folder / f"{place}-{turn}"))
+
+
+def hold(path: Path) -> bool:
+    """Lock a file until this process ends, unless another has it."""
+    lock = FileLock(path, blocking=False)
+    try:
+        lock.acquire()
+    except OSError as error:  # on a file system without locks, nobody has it
+        return not isinstance(error, Timeout)
+    atexit.register(lock.release)
+    return True

@@ -1,0 +1,127 @@
+"""What has changed since a job ran, where its files' times cannot tell.
+
+Snakemake asks whether an input is newer than an output, which an older copy of a file defeats. So a job
+records a signature of what it read, and planning compares that with today's. Only jobs write these records,
+so a dry run or a refused one changes nothing.
+"""
+
+import json
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from lstm_ls.captioning.folder import is_damaged
+from lstm_ls.storage.atomic import write_text
+from lstm_ls.storage.cache import Cache
+from lstm_ls.storage.digests import digest, file_digest, file_state
+from lstm_ls.workflow.planning.steps import LAUNCHES, STAGES, WORK, Step
+
+logger = logging.getLogger(__name__)
+
+PACKAGE = Path(__file__).resolve().parents[1]
+CLOCK_TICK = 0.05  # seconds within which a second write may leave a file's times as they are
+LONG_READ = 2 << 30  # bytes, after which the wait is explained
+SEAL = ".ranker.sha256"
+LONG_AGO = 400_000_000  # 1982: every file system can store it
+
+
+def files_signature(paths: Iterable[Path]) -> str:
+    """A hash of the names and bytes of files, and of those in folders whose own names have no leading dot."""
+    files = [file for path in paths for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])]
+    files = [file for file in files if file.is_file() and os.access(file, os.R_OK)]
+    with remembered_digests(files[0].parent if files else Path()) as sha256:
+        return digest([(str(file), sha256(file)) for file in files])
+
+
+def mark(step: Step, shard: str | None, kind: str) -> Path:
+    """A hidden note on one job, beside its outputs. Without shards, the name's stem does not matter."""
+    usual = step.folder / f".{shard or step.stage}.{kind}"
+    return usual if shard else next(step.folder.glob(f".*.{kind}"), usual)
+
+
+def record_path(step: Step, shard: str | None) -> Path:
+    """A target under results/ has one path for every choice of steps. Its record is the selection file."""
+    if step.stage in STAGES:
+        return mark(step, shard, "seen")
+    if study := step.settings.get("study"):
+        name = f"studies/{study}/{step.stage}"
+    elif experiment := step.settings.get("experiment"):
+        name = f"runs/{experiment}" + ("" if step.stage == "publish" else f"/{step.stage}")
+    else:
+        name = {"publish": "experiment", "publish_captions": "captions"}.get(step.stage, step.stage)
+    return WORK / step.dataset / "selected" / f"{name}.txt"
+
+
+def record(step: Step, shard: str | None, signature: str) -> None:
+    write_text(path := record_path(step, shard), signature)
+    os.utime(path, (LONG_AGO, LONG_AGO))  # a selection file is an input, and is written after the outputs
+
+
+def recorded(step: Step, shard: str | None) -> str | None:
+    path = record_path(step, shard)
+    return path.read_text().partition("\n")[0] if path.exists() else None
+
+
+def redo(file: Path) -> None:
+    """Have the next run make this output again. Deleted at once, it would be missed by a retry of the job
+    that reads it, whose error would then hide the cause."""
+    file.with_name(f".{file.stem}.redo").touch()
+
+
+def is_damaged_model(folder: Path) -> bool:
+    """Return whether a model folder is damaged, reading only the files that have changed."""
+    with remembered_digests(folder) as sha256:
+        return is_damaged(folder, sha256)
+
+
+def seal(reranker: Path) -> None:
+    """Record a reranker's checksum, which no card holds until the model is published."""
+    write_text(reranker.with_name(SEAL), file_digest(reranker))
+
+
+def is_damaged_reranker(reranker: Path) -> bool:
+    sealed = reranker.with_name(SEAL)
+    with remembered_digests(reranker.parent) as sha256:
+        return reranker.exists() and (not sealed.exists() or sha256(reranker) != sealed.read_text())
+
+
+@contextmanager
+def remembered_digests(folder: Path) -> Iterator[Callable[[Path], str]]:
+    """Yield a `file_digest` that reads a file of this folder only once for each state of it."""
+    cache, read = Cache(LAUNCHES, "digests", str(folder)), 0
+
+    def sha256(file: Path) -> str:
+        nonlocal read
+        key, status = f"{file} {file_state(file)}", file.stat()
+        if known := cache.get([key]):
+            return str(known[key])
+        if read < LONG_READ <= read + status.st_size:
+            logger.warning("Reading the files in %s once, to see whether they have changed.", folder)
+        read += status.st_size
+        is_settled = abs(time.time() - status.st_ctime) > CLOCK_TICK
+        found = file_digest(file)
+        if is_settled:
+            with suppress(OSError):  # the project may be read-only
+                cache.put(key, found)
+        return found
+
+    yield sha256
+
+
+@cache
+def source_digests(stage: str) -> dict[str, str]:
+    files = (file for pattern in STAGES[stage].code for file in sorted(PACKAGE.glob(pattern)))
+    return {file.relative_to(PACKAGE).as_posix(): file_digest(file)[:12] for file in files}
+
+
+def edited_source(step: Step, shard: str | None) -> list[str]:
+    """The files of this package that differ from those that the job ran."""
+    try:
+        then = json.loads(mark(step, shard, "code").read_bytes())
+    except (OSError, ValueError):
+        return []
+    return [name for name, now in source_digests(step.stage).items() if then.get(name, now) != now]

@@ -1,0 +1,1 @@
+"""Every check that is made before a job starts."""

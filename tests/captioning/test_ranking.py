@@ -1,0 +1,208 @@
+"""Retrieval, evidence and learning, each against a plain version."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+
+from defaults import experiment
+from lstm_ls.captioning.backends.lstm.backend import LstmBackend
+from lstm_ls.captioning.backends.lstm.casing import usual_casing
+from lstm_ls.captioning.backends.lstm.decoders import build_decoder
+from lstm_ls.captioning.backends.lstm.vocabulary import build_vocabulary
+from lstm_ls.captioning.reranking.candidates import Listing, Proposer, with_text
+from lstm_ls.captioning.reranking.reranker import Ranker, ranked, read_ranker, write_ranker
+from lstm_ls.captioning.reranking.retrieval import Memory
+from lstm_ls.captioning.reranking.similarity import SIMILAR_CLIPS, TEMPERATURE, by_product, directions
+from lstm_ls.config.load import load_config
+from lstm_ls.runtime.errors import Damaged
+from lstm_ls.scoring import agreement
+from lstm_ls.training.reranker import learn_weights
+
+CAPTIONS = [
+    "a cat eats",
+    "a cat eats",
+    "a cat eats a cat eats",
+    "a cat",
+    "rare cat",
+    "a dog runs",
+    "a dog runs",
+]
+SENTENCES = [caption.split() for caption in CAPTIONS]
+MEMORY = Memory(np.eye(3, dtype=np.float32), SENTENCES, np.array([0, 0, 0, 0, 0, 1, 1]))
+
+
+def faiss_finds(*arguments):
+    code = (
+        "import pickle, sys; from lstm_ls.captioning.reranking.similarity import by_faiss;"
+        "pickle.dump(by_faiss(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=pickle.dumps(arguments), capture_output=True, check=True
+    )
+    return pickle.loads(done.stdout)
+
+
+def test_faiss_equals_the_matrix_product_without_the_clips_own_source():
+    random = np.random.default_rng(0)
+    sources = np.append(np.zeros(30, int), random.integers(1, 9, 30))
+    videos = (random.normal(size=(9, 8))[sources] + random.normal(size=(60, 8))).astype(np.float32)
+    clips = directions(videos, videos.mean(0))
+    asked = np.append(sources[:-1], 99)  # the last is of a new video
+    for query, source, (rows, cosines) in zip(
+        clips, asked, faiss_finds(clips, clips, sources, asked), strict=True
+    ):
+        others = np.flatnonzero(sources != source)
+        ((nearest, expected),) = by_product(clips[others], query[None])
+        assert (len(rows), rows.tolist()) == (SIMILAR_CLIPS, others[nearest].tolist())
+        np.testing.assert_allclose(cosines, expected, atol=1e-5)
+
+
+def propose(similar, memory=MEMORY, **rank):
+    settings = experiment(
+        features=["siglip2"],
+        model={"hidden_size": 8, "concepts": True},
+        generate={"beam_size": 2, "max_words": 4},
+        rank={"folds": 2} | rank,
+    )
+    vocabulary = build_vocabulary(SENTENCES, 2)
+    torch.manual_seed(0)
+    network = build_decoder(settings.model, 3, 0, len(vocabulary.words)).eval()
+    network.meanings[vocabulary.numbers["cat"], 0] = 1
+    model = LstmBackend(network, vocabulary, {}, False)
+    proposer = Proposer([model], memory, settings.generate, settings.rank)
+    (beam,) = model.generate(torch.eye(3)[:1], 2, 4)
+    return next(proposer([MEMORY.videos[:1]], similar)), dict(beam)
+
+
+def test_candidates_are_the_beam_and_the_nearest_clips_captions_that_it_could_write():
+    listing, beam = propose(
+        MEMORY.similar(MEMORY.videos[:1]), retrieved=2, evidence=["energy", "similar", "concepts"]
+    )
+    sentences = list(map(str.split, listing.sentences))
+    assert listing.sentences == list(dict.fromkeys([*beam, "a cat eats", "a cat"]))
+    assert -listing.evidence["energy"][:2] == pytest.approx(list(beam.values()), abs=1e-5)
+    assert (listing.evidence["concepts"] > 0).tolist() == ["cat" in sentence for sentence in sentences]
+    vectors = MEMORY.ngrams.vectors([*sentences, *SENTENCES[:5]]).toarray()
+    with_nearest = (vectors[: len(sentences)] @ vectors[len(sentences) :].T).mean(1)
+    assert listing.evidence["similar"] == pytest.approx(with_nearest, abs=1e-4)
+
+
+def test_a_clip_with_no_similar_ones_keeps_its_beam():
+    listing, beam = propose([(np.zeros(0, int), np.zeros(0))], retrieved=8, evidence=["similar"])
+    assert (listing.sentences, listing.evidence["similar"].tolist()) == (list(beam), [0, 0])
+
+
+def test_without_a_memory_the_candidates_agree_by_their_plain_ngrams():
+    listing, beam = propose([], None, evidence=["energy", "candidates"])
+    assert listing.sentences == list(beam)
+    vectors = agreement.ngram_vectors(list(map(str.split, beam))).toarray()
+    assert listing.evidence["candidates"] == pytest.approx(
+        vectors @ vectors.T @ softmax([*beam.values()]), abs=1e-5
+    )
+
+
+def test_plain_agreement_is_the_mean_cosine_over_the_four_lengths():
+    first, second = agreement.ngram_vectors([["a", "cat", "eats"], ["a", "cat"]]).toarray()
+    assert first @ second == pytest.approx((2 / np.sqrt(3 * 2) + 1 / np.sqrt(2 * 1)) / 4)
+
+
+def test_no_built_in_experiment_stores_the_training_captions():
+    for name, settings in load_config({}).experiments.items():
+        assert (name, settings.usable_rank.retrieved) == (name, 0)
+        assert "similar" not in settings.usable_rank.evidence
+
+
+@given(st.permutations(["cat", "meets", "the", "Zoe", "in", "Paris", "by", "boat"]))
+def test_the_vocabulary_and_the_casing_table_keep_no_word_order(words):
+    def stored(words):
+        vocabulary = build_vocabulary([["the", *map(str.lower, words)]], 1)
+        return vocabulary.words, list(usual_casing([" ".join(["The", *words])]).items())
+
+    assert stored(words) == stored(sorted(words))
+
+
+def test_a_ranker_that_needs_no_captions_is_read_without_them(tmp_path):
+    ranker = Ranker(experiment().rank, None, {"energy": -1.0}, {"energy": -1.0, "text": 9.0})
+    write_ranker(file := tmp_path / "ranker.safetensors", ranker)
+    assert read_ranker(file) == ranker
+
+
+def test_a_ranker_that_needs_captions_and_has_none_is_damaged(tmp_path):
+    settings = experiment(rank={"folds": 2, "evidence": ["similar"]}).rank
+    write_ranker(file := tmp_path / "ranker.safetensors", Ranker(settings, None, {"similar": 1.0}, None))
+    with pytest.raises(Damaged, match=r"ranker\.safetensors is damaged"):
+        read_ranker(file)
+
+
+def test_the_tower_is_matched_with_its_own_features():
+    def tower(texts):
+        return np.array([{"a cat": [1, 0], "a dog": [0, 1]}[text] for text in texts])
+
+    listings = [Listing(["a cat", "a dog"], {}), Listing(["a dog"], {})]
+    first, second = with_text(listings, np.array([[9.0, 3, 4], [9, 0, -2]]), 1, tower)
+    assert [*first.evidence["text"], *second.evidence["text"]] == pytest.approx([0.6, 0.8, -1])
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda _: b"", lambda data: data.replace(b'"weights"', b'"weighs!"')]
+)
+def test_a_damaged_ranker_is_named(tmp_path, damage):
+    write_ranker(file := tmp_path / "ranker.safetensors", Ranker(experiment().rank, MEMORY, {}, None))
+    assert read_ranker(file).memory.sentences == SENTENCES
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(Damaged, match=r"ranker\.safetensors is damaged"):
+        read_ranker(file)
+
+
+def test_a_ranker_is_read_without_going_through_its_captions(tmp_path, monkeypatch):
+    write_ranker(file := tmp_path / "ranker.safetensors", Ranker(experiment().rank, MEMORY, {}, None))
+    with monkeypatch.context() as patch:
+        patch.delattr(agreement, "_ngrams")
+        memory = read_ranker(file).memory
+    assert (memory.ngrams.vectors(SENTENCES) != MEMORY.ngrams.vectors(SENTENCES)).nnz == 0
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.lists(st.sampled_from("abc"), min_size=1)), min_size=1))
+def test_the_memory_agrees_with_all_its_captions_at_once(captions):
+    """Some clips have no caption, and a clip's captions need not lie together."""
+    clips, sentences = np.array([clip for clip, _ in captions]), [words for _, words in captions]
+    memory = Memory(np.eye(5, dtype=np.float32), sentences, clips)
+    similar = np.array([4, 0, 2]), np.array([0.9, 0.8, 0.6])
+    vectors, shares = memory.ngrams.vectors(sentences), softmax(similar[1] / TEMPERATURE)
+    counts = np.bincount(clips)[clips]
+    expected = (vectors @ vectors.T) @ (shares @ (clips == similar[0][:, None]) / counts)
+    assert memory.agreement(vectors, similar) == pytest.approx(expected)
+    by_words = dict(zip(map(tuple, sentences), expected, strict=True))
+    found = [by_words[tuple(words)] for words in memory.captions(similar)]
+    assert found == pytest.approx(sorted(expected[np.isin(clips, similar[0])], reverse=True))
+
+
+def test_it_learns_to_follow_the_evidence_that_tells():
+    random = np.random.default_rng(0)
+    agreements = [random.random(random.integers(1, 9)) for _ in range(300)]
+    evidence = [
+        {"energy": random.random(len(one)), "text": one / 1000, "length": np.ones(len(one))}
+        for one in agreements
+    ]
+    weights = learn_weights(evidence, agreements)
+    chosen = [
+        ranked(Listing(list(one), found), weights, 1)[0].sentences[0]
+        for one, found in zip(agreements, evidence, strict=True)
+    ]
+    assert np.mean(chosen) > 0.99 * np.mean([one.max() for one in agreements])
+    assert weights["length"] == 0
+
+
+@given(st.lists(st.lists(st.floats(0, 50), min_size=1, max_size=5), min_size=1, max_size=4))
+def test_lists_that_teach_nothing_leave_the_likeliest_caption(energies):
+    evidence = [{"energy": np.array(one), "similar": np.arange(len(one))} for one in energies]
+    weights = learn_weights(evidence, [np.zeros(len(one)) for one in energies])
+    assert weights["similar"] == 0
+    assert weights["energy"] < 0 or max(np.ptp(one) for one in energies) < 1e-4
