@@ -2,29 +2,29 @@
 # (`--configfile mine.yaml`), which is merged over it. Unknown keys are errors.
 # Relative paths start at the folder in which the workflow runs.
 
-experiment: paper             # the one behind results/<dataset>/metrics.json
+experiment: paper             # the experiment behind results/<dataset>/metrics.json
 
 # These change how work is done, so changing them reruns nothing.
-cache_dir: cache              # per-frame features; projects can share it
+cache_dir: cache              # features, captions and other costly results, stored by content; projects can share it
 device: auto                  # auto (CUDA if there is a GPU), cpu or cuda
 decode_timeout: 600           # seconds for one clip, after which it counts as undecodable
-checkpoint_minutes: 3         # training saves this often, and after every epoch
-scratch_gb: 50                # the most that decoded frames take while they wait for extraction
+checkpoint_minutes: 3         # training saves a checkpoint this often, and after every epoch
+scratch_gb: 50                # the most disk space for decoded frames that wait for feature extraction
 dask_scheduler: null          # the address of a Dask cluster for decoding, as tcp://HOST:8786
-tensorboard: false            # true also writes the training curves in its format. It needs the extra `tensorboard`
+tensorboard: false            # true also writes the training curves for TensorBoard. It needs the extra `tensorboard`
 allow_import: []              # outside code that model folders may import, beside what these settings name: docs/extending.md
 cluster:                      # read by the profiles in workflow/profiles/; null is the scheduler's default
   account: null
-  partition: null             # or queue
+  partition: null             # the partition, or queue, for jobs
   gpu_partition: null         # for jobs that have a GPU; null is `partition`
   gpu_type: null              # Slurm and LSF, as in a100
-  options: []                 # further words for sbatch, qsub or bsub
-  scheduler: null             # the generic profile's: pbs, sge or lsf; null recognises it
-  parallel_environment: smp   # SGE's, for several cores on one node
+  options: []                 # further arguments for sbatch, qsub or bsub
+  scheduler: null             # for the generic profile: pbs, sge or lsf; null detects it
+  parallel_environment: smp   # SGE's parallel environment for several cores on one node
 
 score:
   meteor: true                # false leaves METEOR out, and then nothing needs Java
-  split: test                 # or validation, while you choose settings. Changing it trains nothing
+  split: test                 # the split to score: test, or validation while you choose settings. It retrains nothing
 
 # ---- Data sets: the name is the folder under results/ ----
 
@@ -35,7 +35,7 @@ dataset_defaults:
   captions: null              # custom: a caption file, or a folder of them
   subtitles: false            # custom: true takes the .srt or .vtt files among the videos for captions
   mapping: null               # custom: a file of `name vidN` lines, for captions that are keyed by number
-  encoding: null              # the caption files' text encoding, where it is not recognised
+  encoding: null              # the encoding of caption files that are not UTF-8 and have no byte-order mark, as cp1252
   columns:                    # custom: the caption table's headers, where they are not usual ones
     clip: null
     caption: null
@@ -44,9 +44,9 @@ dataset_defaults:
     end: null                 # or each clip's length, under a header such as `duration`
     source: null              # the video that a clip was cut from
   times: null                 # custom: seconds, milliseconds, frames (with an fps column), a frame rate, or ignore
-  text_files: null            # custom: a video's .txt holds a caption on each of its `lines`, or one as a `whole`
+  text_files: null            # custom: `lines` if each line of a video's .txt is a caption, `whole` if the file is one
   source_pattern: null        # custom: a regular expression whose group is a file's source video, as '(.+)_\d+'
-  split:                      # shares of the source videos, where the captions give no split
+  split:                      # shares of the clips, where the captions give no split; a source video stays in one split
     validation: 0.1           # also drawn from train, where the captions give only train and test
     test: 0.1
     seed: 0
@@ -54,7 +54,7 @@ dataset_defaults:
   shards: 4                   # jobs for each video stage
   model: null                 # the model folder behind results/<dataset>/captions.csv; null is the experiment `pretrained`
   scenes: false               # true, for videos that have no captions: divide them into scenes, and caption those
-  speech: false               # true: also write down what is said. It needs the extra `speech`
+  speech: false               # true also transcribes the speech. It needs the extra `speech`
   search: false               # true: a run with no target also makes the index for `lstm-ls search`
   sources:                    # msvd: where an absent root is downloaded from, in this order; null skips one
     huggingface: null
@@ -73,7 +73,7 @@ datasets:
   msrvtt: {layout: msrvtt, root: data/msrvtt, shards: 32}
   demo: {layout: demo, root: data/demo, shards: 2}    # rendered when absent
 
-# ---- Collections: how the data sets' `scenes`, `speech` and `search` work, and what reviews teach ----
+# ---- Collections: how the data sets' `scenes`, `speech` and `search` work, and how reviews train the model ----
 
 scenes:
   detector: adaptive          # PySceneDetect's adaptive or content; null finds no cuts, for clips that are cut already
@@ -83,19 +83,19 @@ scenes:
 
 speech:
   model: openai/whisper-base  # a Hugging Face repository of Whisper, or a folder with a copy of one
-  language: null              # a code, such as de; null recognises it
+  language: null              # a code, such as de; null detects it
 
 search:
-  features: {backbone: siglip2, frames: 3}    # of the family siglip, as in an experiment's `features`
+  features: {backbone: siglip2, frames: 3} # a backbone of the family siglip, written as in an experiment
 
 review:
-  ready: 20                   # the first so many scenes get their candidates in the run, and the others while you review
-  learn: true                 # false: people's captions are used, and no model is trained on them
-  adapter_rank: 16            # for a pretrained model that is not tuned yet, as under `model` below
+  ready: 20                   # a run prepares candidate captions for this many scenes; the rest get them while you review
+  learn: true                 # true fine-tunes the model on the reviews; false uses the reviewed captions, and trains nothing
+  adapter_rank: 16            # this and the next are for a pretrained model that is not tuned yet, as under `model` below
   adapter_layers: 12
-  generate:                   # of a model that was learnt; null is as in the model that it started from
+  generate:                   # for the fine-tuned model; null keeps the setting of the model that it started from
     {beam_size: null, max_words: null, length_penalty: null}
-  train:                      # over experiment_defaults
+  train:                      # for fine-tuning; merged over experiment_defaults.train
     {likelihood_weight: 1, listwise_weight: 0.3, ranking: logistic, listwise_from: 1, epochs: 2, learning_rate: 0.001,
      weight_decay: 0, clips_per_batch: 2, min_batches: 1}
 
@@ -104,14 +104,14 @@ review:
 backbone_defaults:
   family: timm                # timm, vgg19, c3d, siglip, dinov2, vlm, or your own: my_module:load
   hub: null                   # a Hugging Face repository; a timm model knows its own
-  revision: null              # its commit; null takes the newest when it is first fetched
+  revision: null              # the repository's commit; null takes the newest when it is first fetched
   url: null                   # a weight file to download, where there is no repository
-  weights: null               # a local weight file (siglip, dinov2, vlm: a folder), used in place of both
-  frames: 6                   # uniformly sampled frames; for c3d, the most 16-frame clips
+  weights: null               # a local weight file (siglip, dinov2, vlm: a folder), used in place of `hub` and `url`
+  frames: 6                   # uniformly sampled frames; for c3d, the maximum number of 16-frame clips
   precision: mixed            # mixed (float16 on a GPU, float32 on a CPU), float32, or int8 (8 bits on a CPU).
                               # With any but float32, a tuned language model uses bfloat16 on a CPU that has it
-  channel_order: null         # rgb or bgr; null takes what belongs to the weights
-  mean: null                  # three numbers on the 0-255 scale, in that order; null likewise
+  channel_order: null         # rgb or bgr; null takes the order that the weights were trained with
+  mean: null                  # the pixel mean, as three numbers from 0 to 255 in that order; null takes that of the weights
 
 backbones:
   vgg19: {family: vgg19, hub: timm/vgg19.tv_in1k, frames: 28}
@@ -137,71 +137,83 @@ backbones:
 # ---- Experiments: each names only what differs from these defaults, or from the one it `extends` ----
 
 experiment_defaults:
-  # Concatenated. Each is a backbone's name, {backbone: NAME, frames: 12, ...} or {file: PATH}.
+  # The sources of features, which are concatenated. Each is a backbone's name, {backbone: NAME, frames: 12, ...} or {file: PATH}.
   features: [vgg19, c3d]
-  flow: null                  # a 2-D backbone for optical flow, which then gets a second network
+  flow: null                  # a 2-D backbone for optical flow, which then gets a second LSTM
   unpaired: null              # a caption file whose captions are learnt without videos, through the text encoder
-  partners: []                # experiments whose networks also give the ranker candidates; they take this one's seeds and subset
+  partners: []                # the rest of the ensemble: experiments whose models also propose and score candidates for
+                              # the reranker. They are trained with this experiment's seeds and subset
   subset:                     # for learning curves: with either, training sees no validation clips
-    clips: null               # the most training clips
-    captions: null            # the most captions of each: its first ones
-  pool:
+    clips: null               # the maximum number of training clips
+    captions: null            # the maximum number of captions for each of them; the first ones are kept
+  pool:                       # mean pooling of a clip's frame features
     normalise: true           # scale each frame's vector to unit length before the mean
   vocabulary:
     min_count: 1              # rarer training words become the unknown word
-  lists:
-    source: captions          # captions (the paper's nearest ones), or own: the warmed-up model's k best for the clip
-    k: 4                      # sentences in a ranking list
+  lists:                      # the ranked lists of sentences that the ranking loss (Eq. 11) learns from
+    source: captions          # captions: each caption's nearest captions, as in the paper
+                              # own: the warmed-up model's k candidates, ranked by agreement with the clip's captions
+    k: 4                      # sentences in a ranked list
     include_self: true        # the caption itself is first in its list, and k counts it
     same_clip: true           # other captions of the same clip may be neighbours
     order: binary             # binary (the paper's distance), tfidf, or consensus: TF-IDF distance to all the clip's captions
-    seed: 0                   # orders sentences at equal distance
+    seed: 0                   # breaks ties between sentences at equal distance
   model:
     decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e, temporal, pretrained, or your own: my_module:Mine
-    prompt: null              # what the decoder `pretrained` is asked; null asks for one short sentence
-    adapter_rank: null        # a number: tune that decoder, by LoRA of this rank
-    adapter_layers: null      # of its layers, the last so many are tuned; null is all
+    prompt: null              # the prompt of the decoder `pretrained`; null asks for one short sentence
+    adapter_rank: null        # a number fine-tunes the decoder `pretrained`, by LoRA of this rank
+    adapter_layers: null      # how many of its last layers are fine-tuned; null is all
     hidden_size: 1024         # also the width of the word and video embeddings
     dropout: 0.5
-    noise: 0.0                # added to the video in training, as a multiple of the features' spread
-    concepts: false           # raise the words that a backbone's text encoder (siglip) sees in the video
-    frames: 28                # attention, s2vt, temporal and your own get a clip in this many steps
-    relevance_weight: 1.0     # of lstm_e's relevance loss
+    noise: 0.0                # noise that is added to the video's features in training, as a multiple of their spread
+    concepts: false           # true favours the words that the backbone's text encoder (siglip) matches with the video
+    frames: 28                # the time steps in which attention, s2vt, temporal and your own decoders read a clip
+    relevance_weight: 1.0     # the weight of lstm_e's relevance loss
     flow_weight: 0.4          # the flow network's share of each word's probability
-  warm_up:                    # a first training, by likelihood alone, from which `train` goes on
+  warm_up:                    # a first stage of training, by likelihood alone, from which `train` continues
     epochs: 0
     learning_rate: null       # null is that of `train`
   train:
-    likelihood_weight: 1.0    # 0 gives Eq. 11 as printed
-    listwise_weight: 0.1      # 0 gives a plain likelihood captioner
-    ranking: linear           # linear (Eq. 10), logistic, hinge, or chance: linear, on each sentence's share of its list
-    margin: 1.0               # of the hinge
-    graded: false             # a pair's margin (linear, logistic: its weight) grows with the gap between its distances
-    per_word: false           # rank by energy / length; a sum favours short sentences
+    likelihood_weight: 1.0    # the weight of the cross-entropy loss; 0 gives Eq. 11 as printed
+    listwise_weight: 0.1      # the weight of the ranking loss; 0 gives a plain likelihood captioner
+    ranking: linear           # the ranking loss: linear (Eq. 10), logistic, hinge, or chance (expected risk: linear, on
+                              # probabilities that are normalised over each list)
+    margin: 1.0               # the margin of the hinge loss
+    graded: false             # true scales a pair's margin (linear, logistic: its weight) by the gap between its scores
+    per_word: false           # true ranks by energy (negative log probability) per word; the sum favours short sentences
     listwise_from: 1          # the first epoch that uses the lists
-    neighbour_share: 0.0      # of the likelihood, given to the list's other sentences, unranked
+    neighbour_share: 0.0      # the share of the cross-entropy loss that goes to the list's other sentences, unranked
     epochs: 20                # the learning rate decays to 0 over these, on a cosine
     patience: 8               # stop after this many epochs without a better validation CIDEr; null never
     learning_rate: 0.0005
     weight_decay: 0.05        # decoupled, as in AdamW
     max_gradient_norm: 5.0
-    batch_size: 128           # captions
-    captions_per_clip: 8      # of one clip, kept together in a batch so that they share prefixes
+    batch_size: 128           # captions in a batch
+    captions_per_clip: 8      # captions of one clip that are kept together in a batch, so that they share prefixes
     min_batches: 20           # batches shrink where an epoch would have fewer than this
-    clips_per_batch: null     # a number: a batch is so many clips with captions_per_clip each, and an epoch is every clip once, or min_batches
+    clips_per_batch: null     # a number replaces batch_size: a batch has this many clips, with captions_per_clip each,
+                              # and an epoch has every clip once, or min_batches batches if that is more
     init_from: null           # a model folder to fine-tune
   generate:
     beam_size: 5              # 1 is greedy
     max_words: null           # null is 30, or the longest training caption; 16 for `pretrained`, and 120 with a prompt
     length_penalty: 0.0       # captions are ranked by log probability / length ** this
-  rank:                       # choosing the caption among the beam's candidates
-    folds: null               # a number: learn a ranker, from models that are trained on so many folds
-    weights: null             # without folds: a ranker with these weights, by evidence
-    shortlist: 8              # candidates that are kept for the text encoder, whose time grows with them
+  rank:                       # the reranker, which chooses the caption among the ensemble's candidates
+    folds: null               # a number learns the reranker's weights by cross-validation, with this many folds
+    weights: null             # without folds: fixed weights, by the names of the reranker features below
+    shortlist: 8              # how many of the best candidates the text encoder scores; its time grows with them
+    # The reranker features, where `folds` is set. Those that an experiment cannot compute are left out.
+    #   energy      the candidate's negative log probability under this experiment's model
+    #   partners    the same, summed over the rest of the ensemble
+    #   length      its number of words
+    #   candidates  its n-gram agreement with the clip's candidates, weighted by their probabilities
+    #   similar     its n-gram agreement with the captions of similar training clips
+    #   concepts    the concept scores of its words (see model.concepts)
+    #   text        the cosine between its embedding by the text encoder and the clip's features
     evidence: [energy, length, candidates, concepts, text, partners]
-    # The evidence `similar`, and a number here, each put the training captions into the model folder.
-    retrieved: 0              # candidates that are captions of similar training clips
-  seeds: [0]                  # one model each; scores are their mean
+    # The feature `similar`, and `retrieved` above 0, each put the training captions into the model folder.
+    retrieved: 0              # how many captions of similar training clips are added to the candidates
+  seeds: [0]                  # one model is trained for each; scores are their mean
 
 experiments:
   paper: {}
@@ -210,7 +222,7 @@ experiments:
     vocabulary: {min_count: 2}
     model: {hidden_size: 256, frames: 6}
     train: {epochs: 14, learning_rate: 0.002}
-  best:                       # the strongest LSTM that we have, also on a CPU
+  best:                       # the strongest LSTM, also sized for a CPU
     extends: siglip2
     model: {concepts: true}
     train: {epochs: 10, likelihood_weight: 1, listwise_weight: 0}
@@ -249,14 +261,14 @@ study_defaults:
                               # also under an experiment that extends it)
   features: null              # in place of the base's
   seeds: [0, 1, 2]            # null takes the base's
-  folds: null                 # a number: cross-validate on the training and validation clips, not the test clips
-  # By name, what differs from the base, or from the experiment that the row `extends`.
+  folds: null                 # a number: cross-validate on the training and validation clips, and use no test clips
+  # Each row, by its name, holds what differs from the base, or from the experiment that the row `extends`.
   # A row with `only: NAME` uses that one of several backbones, and is left out where there is no such choice.
   rows: {}
   skip: []                    # rows to leave out
   control: null               # the row that the others are compared with; null is the first
   published: {}               # by row, the paper's scores
-  published_on: null          # the layout of the data set that they are of
+  published_on: null          # the layout of the data set on which those scores were published
 
 studies:
   table1:
@@ -320,7 +332,7 @@ studies:
       Strong logistic: {train: {likelihood_weight: 1, listwise_weight: 1, ranking: logistic}}
       Hinge: {train: {likelihood_weight: 1, listwise_weight: 0.2, ranking: hinge}}
       Unranked neighbours: {train: {likelihood_weight: 1, listwise_weight: 0, neighbour_share: 0.3}}
-  best_ablation:              # each row adds to the one before, and the last to the second
+  best_ablation:              # each row adds one part to the row before it; the last adds noise to the second
     base: best
     rows:
       Control: {extends: siglip2, train: *unranked}
@@ -354,7 +366,7 @@ studies:
       tuned, all captions, 30 clips: {extends: tuned, subset: {clips: 30}}
       tuned, all captions, 100 clips: {extends: tuned, subset: {clips: 100}}
       tuned, all captions, all clips: {extends: tuned}
-  ranking:                    # tuned without its ranker; every row takes the same steps from the same warm-up
+  ranking:                    # tuned without its reranker; every row trains for as many steps from the same warm-up
     base: tuned
     features: null
     control: Control

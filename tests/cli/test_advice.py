@@ -1,11 +1,8 @@
 import pytest
 
-from lstm_ls.cli.advice import duration, experiment_for
+from lstm_ls.cli.advice import duration
 
-
-@pytest.mark.parametrize(("clips", "expected"), [(3, "tuned"), (9_000, "tuned"), (50_000, "best")])
-def test_only_a_data_set_that_outgrows_memory_is_left_to_the_lstm(clips, expected):
-    assert experiment_for({"train": clips, "test": 1}) == expected
+pytestmark = pytest.mark.quick
 
 
 @pytest.mark.parametrize(
@@ -17,4 +14,4 @@ def test_only_a_data_set_that_outgrows_memory_is_left_to_the_lstm(clips, expecte
     ],
 )
 def test_the_time_is_in_round_figures(splits, cores, expected):
-    assert duration("tuned", splits, cores) == expected
+    assert duration(splits, cores) == expected

@@ -9,6 +9,8 @@ from lstm_ls.config.load import load_config
 from lstm_ls.data.read import read_catalog
 from lstm_ls.runtime.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 CUE = "1\n00:00:02,000 --> 00:00:09,000\n{}\n"
 VIDEOS = ("ferry", "potter", "skis")
 
@@ -34,7 +36,7 @@ def makes_scenes(folder, files):
     ],
     ids=lambda files: next(iter(files)),
 )
-def test_strays_are_no_captions(tmp_path, files):
+def test_unrelated_files_are_no_captions(tmp_path, files):
     assert makes_scenes(tmp_path, files)
 
 
@@ -63,7 +65,7 @@ DIALOGUE = {f"{name}.srt": CUE.format("Where were you?") + CUE.format("At home."
         {"ferry.txt": "from my old phone"},
         {f"{name}.txt": "Where were you?\nAt home.\n" for name in VIDEOS},
     ],
-    ids=["alone", "with a stray", "with transcripts"],
+    ids=["alone", "with a note", "with transcripts"],
 )
 def test_subtitles_are_no_captions_unless_the_user_says_so(tmp_path, capsys, others):
     assert makes_scenes(tmp_path, DIALOGUE | others)
@@ -90,6 +92,34 @@ def test_subtitles_never_take_the_place_of_captions_that_were_found(tmp_path, mo
     (tmp_path / "videos/captions.csv").unlink()
     with pytest.raises(UserError, match=r"holds subtitles, such as videos/ferry\.srt.*set `subtitles: true`"):
         read_catalog(dataset)
+
+
+@pytest.mark.parametrize("clips", [3, 10_001])
+def test_the_experiment_is_tuned_at_any_size(tmp_path, capsys, clips):
+    rows = "".join(f"clip{number},it moves\n" for number in range(clips))
+    assert not makes_scenes(tmp_path, {"captions.csv": f"clip,caption\n{rows}"})
+    assert f"Clips: {clips} " in capsys.readouterr().err
+    assert read_yaml(tmp_path / "config.yaml")["experiment"] == "tuned"
+
+
+@pytest.mark.parametrize(
+    "files", [{}, {"captions.csv": "clip,caption\nferry,a ferry\n"}], ids=["scenes", "captions"]
+)
+def test_a_project_keeps_the_default_precision(tmp_path, files):
+    makes_scenes(tmp_path, files)
+    assert "precision" not in (tmp_path / "config.yaml").read_text()
+    assert load_config(read_yaml(tmp_path / "config.yaml")).experiments == load_config({}).experiments
+
+
+def test_captions_in_another_encoding_need_only_the_line_that_the_config_offers(tmp_path, capsys):
+    (tmp_path / "ferry.mp4").touch()
+    (tmp_path / "captions.csv").write_text("clip;caption\nferry;eine Fähre\n", encoding="cp1252")
+    assert main(["init", str(tmp_path / "new"), "--videos", str(tmp_path)]) == 1
+    said, config = capsys.readouterr().err, tmp_path / "new/config.yaml"
+    assert "captions.csv, line 2" in said and "`encoding`" in said and f"{config} has been written" in said
+    config.write_text(config.read_text().replace("# encoding:", "encoding:"))
+    dataset = load_config(read_yaml(config)).datasets["custom"]
+    assert read_catalog(dataset).captions["caption"].tolist() == ["eine Fähre"]
 
 
 @pytest.fixture

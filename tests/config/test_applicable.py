@@ -4,12 +4,11 @@ import re
 
 import pytest
 
-from lstm_ls.config.files import read_yaml
+from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.load import load_config
 from lstm_ls.config.saved import settings_to_repeat
 from lstm_ls.config.sections import merge
 from lstm_ls.runtime.errors import UserError
-from projects import CHECKOUT
 
 BUILT_IN = load_config({})
 
@@ -49,7 +48,7 @@ def nested(name, value):
         ("paper", "model.concepts", True),
     ],
 )
-def test_it_is_named_in_an_experiment_in_its_heir_and_in_a_row(experiment, name, value):
+def test_it_is_named_in_an_experiment_in_one_that_extends_it_and_in_a_row(experiment, name, value):
     own = nested(name, value)
     for place, user in {
         f"experiments.{experiment}": own,
@@ -103,7 +102,7 @@ def test_inherited_and_saved_settings_are_no_errors(name):
 
 
 def test_a_copy_of_the_defaults_changes_nothing_and_is_checked_where_it_is_edited():
-    copy = read_yaml(CHECKOUT / "config.yaml")
+    copy = read_yaml(workflow_folder() / "config.yaml")
     assert load_config(copy) == BUILT_IN
     with pytest.raises(UserError, match=r"experiments\.tuned\.model\.dropout"):
         load_config(merge(copy, nested("experiments.tuned.model.dropout", 0.1)))

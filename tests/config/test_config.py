@@ -6,6 +6,8 @@ from lstm_ls.config.settings import Config
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.planning.plan import Plan
 
+pytestmark = pytest.mark.quick
+
 
 def test_an_experiment_names_only_what_differs():
     config = load_config(
@@ -80,7 +82,7 @@ def siglip2(**changes):
 
 
 TRAIN = {"train", "generate", "score"}
-LISTS = {"neighbours", "triplets", *TRAIN}
+LISTS = {"lists", "triplets", *TRAIN}
 
 
 @pytest.mark.parametrize(
@@ -93,10 +95,10 @@ LISTS = {"neighbours", "triplets", *TRAIN}
         (siglip2(model={"hidden_size": 8}), TRAIN),
         (siglip2(seeds=[7]), TRAIN),
         (siglip2(lists={"k": 3}), LISTS),
-        (siglip2(pool={"normalise": False}), {"pool", *TRAIN}),
+        (siglip2(pool={"normalise": False}), TRAIN),
         (
             {"datasets": {"msvd": {"missing_clips": "skip"}}},
-            {"check", "usable", "pool", "vocabulary", *LISTS},
+            {"check", "usable", "split", "vocabulary", *LISTS},
         ),
     ],
 )
@@ -121,6 +123,21 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "mine.yaml").write_bytes(content)
     with pytest.raises(UserError, match=message):
         read_yaml(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"backbones": {"smolvlm": {"precision": "fast"}}},
+        {"backbone_defaults": {"precision": "fast"}},
+        {"experiments": {"a": {"features": [{"backbone": "siglip2", "precision": "fast"}]}}},
+        {"search": {"features": {"precision": "fast"}}},
+    ],
+    ids=lambda user: next(iter(user)),
+)
+def test_the_precision_fast_is_refused_with_its_replacement(user):
+    with pytest.raises(UserError, match=r"\.precision: `fast` has been removed\. Write `int8`"):
+        load_config(user)
 
 
 def test_a_path_may_start_with_a_tilde_that_names_nobody():

@@ -5,6 +5,8 @@ from lstm_ls.config.sections import merge
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.planning.plan import Plan
 
+pytestmark = pytest.mark.quick
+
 
 def test_the_built_in_studies_vary_what_the_paper_does():
     studies = load_config({}).studies
@@ -34,15 +36,15 @@ def test_rows_share_every_step_that_they_can():
     plan = Plan(load_config({}))
     tables = [plan.result("tabulate", "msvd", study=study) for study in ("table3", "table4")]
     stages = [stage for stage, _ in {(step.stage, step.key) for table in tables for step in table.before}]
-    assert [stages.count(stage) for stage in ("extract", "pool", "neighbours", "train")] == [2, 1, 4, 8 * 3]
+    assert [stages.count(stage) for stage in ("extract", "split", "lists", "train")] == [2, 1, 4, 8 * 3]
 
 
 def test_the_ranking_studys_rows_share_a_warm_up_and_differ_only_in_their_lists():
     plan = Plan(load_config({}))
     control, own, faiss = (row.one("train") for row in plan.result("tabulate", "msvd", study="ranking").needs)
     assert len({step.one("train").key for step in (control, own, faiss)}) == 1
-    assert control.one("propose").key == own.one("propose").key
-    assert faiss.one("neighbours").stage == "neighbours"
+    assert control.one("lists").key == own.one("lists").key
+    assert [step.one("lists").settings["settings"].source for step in (own, faiss)] == ["own", "captions"]
     assert own.key == plan.result("publish", "msvd", experiment="tuned").one("score/train").key
     terms = [step.settings["settings"] for step in (control, own, faiss)]
     assert [one.listwise_weight > 0 for one in terms] == [False, True, True]
@@ -129,7 +131,7 @@ def test_a_row_clears_a_flow_that_is_given_as_a_mapping():
     assert [name for name, row in rows.items() if row.flow] == ["S2VT"]
 
 
-def test_a_row_that_lacks_the_tower_for_unpaired_captions_is_left_out():
+def test_a_row_that_lacks_the_text_encoder_for_unpaired_captions_is_left_out():
     mine = {"features": ["vgg19", "siglip2"], "unpaired": "more.txt"}
     rows = load_config({"experiment": "mine", "experiments": {"mine": mine}}).studies["table1"].rows
     assert "LSTM-LS" in rows

@@ -40,7 +40,7 @@ def test_a_path_copied_from_explorer(tmp_path):
     ]
 
 
-def test_a_stray_text_file_does_not_displace_the_table(tmp_path):
+def test_an_unrelated_text_file_does_not_displace_the_table(tmp_path):
     for name, text in {"a.mp4": "", "a.txt": "take two", "captions.csv": "clip,caption\na,a dog\n"}.items():
         (tmp_path / name).write_text(text)
     with pytest.raises(UserError, match=r"could be here, or in \.txt files"):

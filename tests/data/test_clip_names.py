@@ -11,6 +11,8 @@ from lstm_ls.data.read import read_captions, read_catalog
 from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.runtime.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 INDEX = VideoIndex(
     [
         *("a.mp4", "cats/1.mp4", "dogs/1.mp4", "deep/er/-b.MOV", "Cafe\u0301 1.avi", "film_00.01.avi"),

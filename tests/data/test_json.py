@@ -5,6 +5,8 @@ import pytest
 from lstm_ls.data.read import read_captions
 from lstm_ls.runtime.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 BY_NAME = {"007": ["a man", "N/A"], "b": ["un café"]}
 ROWS = [(clip, caption) for clip, captions in BY_NAME.items() for caption in captions]
 RECORDS = [{"clip": clip, "caption": caption} for clip, caption in ROWS]

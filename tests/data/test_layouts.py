@@ -12,6 +12,8 @@ from lstm_ls.data.read import read_catalog
 from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.runtime.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 MINIATURES = {
     "msvd_shared": ("msvd", 39, 4),
     "msvd_utexas": ("msvd", 39, 1),

@@ -9,6 +9,8 @@ from lstm_ls.data.read import read_catalog
 from lstm_ls.data.sources import source_of
 from lstm_ls.runtime.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 CUT = [("a_2_9", "x y")]
 EVENT = {"start": 2, "end": 9, "text": "x y"}
 

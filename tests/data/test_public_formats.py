@@ -11,6 +11,8 @@ from lstm_ls.cli import main
 from lstm_ls.data.read import read_catalog
 from lstm_ls.runtime.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 INPUTS = Path(__file__).with_name("inputs")
 K, L = "Kq3vT0aaB1c", "Lm8wU1bbC2d"
 FERRY, GULL, POTTER = "A ferry leaves a stone pier.", "A gull lands on the rail.", "A potter trims a bowl."

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lstm_ls.captioning.captioner import Result
+from lstm_ls.captioning.segments import Result
 from lstm_ls.cli import caption, main
 from lstm_ls.collection.export_manifest import Ledger
 from lstm_ls.collection.exports import Export

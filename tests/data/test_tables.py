@@ -11,6 +11,8 @@ from lstm_ls.data import limits
 from lstm_ls.data.read import read_captions
 from lstm_ls.runtime.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 ROWS = [("-4wsuP", "A café, José’s"), ("007", 'She says "hi"'), ("N/A", "N/A"), ("null", "one; two")]
 CLEAN = 'clip,caption\n-4wsuP,"A café, José’s"\n007,"She says ""hi"""\nN/A,N/A\nnull,one; two\n'
 BODY = CLEAN.partition("\n")[2]
@@ -23,9 +25,7 @@ def written(rows, **dialect):
 
 
 SAVED = {
-    **{
-        name: CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")
-    },
+    **{name: CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")},
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no final newline": CLEAN.rstrip(),
@@ -92,7 +92,11 @@ def test_unquoted_tsv_keeps_its_quotation_marks_and_its_rows(pairs):
     ]
 
 
-def test_a_stray_quotation_mark_does_not_swallow_rows(refusal):
+def test_colour_codes_around_a_line_make_no_other_clip(pairs):
+    assert pairs("\x1b[32mv1 a man runs\x1b[0m\nv1 he jogs\n") == [("v1", "a man runs"), ("v1", "he jogs")]
+
+
+def test_an_unclosed_quotation_mark_does_not_swallow_rows(refusal):
     assert "line 2: a quotation mark" in refusal('clip,caption\nv1,"a man\nv2,a dog\nv3,a nail of 9"\n')
 
 
@@ -159,54 +163,12 @@ def test_columns_can_be_named(pairs, refusal):
         ("A man runs.\nA dog sits.\n", "no caption format was recognised"),
         ("clip,caption\n", "there are no captions"),
         ("", "there are no captions"),
-        (bytes(range(256)) * 4, "not a caption file"),
+        (bytes(range(256)) * 4, "line 2: this is not UTF-8 text"),
         ("clip,caption\na,b\nc,d\0e\n", "line 3: this is not text"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_refused(refusal, content, expected):
     assert expected in refusal(content)
-
-
-@pytest.mark.parametrize(
-    ("caption", "encoding"),
-    [
-        ("человек бежит", "cp1251"),
-        ("男の人が走っている", "shift_jis"),
-        ("一个男人在跑步", "gb18030"),
-        ("mężczyzna biegnie", "cp1250"),
-        ("a café opens", "mac_roman"),
-    ],
-)
-def test_other_code_pages_are_not_guessed(pairs, refusal, caption, encoding):
-    content = f"clip,caption\na,{caption}\n".encode(encoding)
-    assert "line 2: the text is neither UTF-8 nor Windows-1252" in refusal(content)
-    assert pairs(content, encoding=encoding) == [("a", caption)]
-
-
-@pytest.mark.parametrize(
-    "caption",
-    ["½ cup", "£5", "90°", "wait…", "naïve", "Škoda", "smörgåsbord", "non è", "förinställning stöds ej"],
-)
-def test_short_western_files(pairs, caption):
-    assert pairs(f"clip,caption\na,{caption}\n".encode("cp1252")) == [("a", caption)]
-
-
-def test_the_line_of_another_code_page_is_named(refusal):
-    assert "line 4:" in refusal(
-        "clip,caption\na,café\nb,naïve\n".encode("cp1252") + "c,мужчина\n".encode("cp1251")
-    )
-
-
-def test_a_wrong_encoding_setting_is_named(refusal):
-    assert "no text encoding 'klingon'" in refusal(CLEAN, encoding="klingon")
-    assert "line 2: this is not valid ascii" in refusal(CLEAN, encoding="ascii")
-
-
-def test_lines_of_two_encodings_are_both_read(pairs):
-    assert pairs("clip,caption\na,café\n".encode() + "b,thé\n".encode("cp1252")) == [
-        ("a", "café"),
-        ("b", "thé"),
-    ]
 
 
 @pytest.mark.parametrize(

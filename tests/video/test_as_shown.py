@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from av.video.reformatter import VideoReformatter
 
-from lstm_ls.captioning.captioner import Captioner, Result
+from lstm_ls.captioning.segments import equal_parts, whole_files
 from lstm_ls.video import cuts, excerpts, reader, sound
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import probe
-from lstm_ls.video.pixels import shown_size, to_miniature
+from lstm_ls.video.pixels import shown_size, to_thumbnail
 from lstm_ls.video.requests import Span
 from lstm_ls.video.streams import Damage
 from misshown import write_clean_aperture, write_late_picture
@@ -37,7 +37,7 @@ def test_times_count_from_the_sound_where_the_picture_is_late(tmp_path, name):
 
 def test_parts_scenes_and_excerpts_of_a_late_picture(tmp_path):
     path = write_late_picture(tmp_path / "a.mkv")
-    parts = Captioner(None, [], 60)._parts([Result(str(path))], 5)
+    parts = equal_parts(list(whole_files([path])), 5, workers=1, timeout=60)
     assert [(part.start, part.end) for part, _ in parts] == [(5, 10), (10, 15)]
     assert cuts.marks(Span(path, 0, 15), "adaptive", None)[0] == (5, False)
     assert cuts.marks(Span(path, 0, 1), "adaptive", None) == []
@@ -51,9 +51,9 @@ def test_the_clean_aperture_is_applied(tmp_path):
     with reader.described(path) as video:
         picture = next(reader.frames(video, 0, 1, Damage())).content
         assert shown_size(picture, video.turn) == (48, 32)
-        miniature = to_miniature(picture, (16, 8), VideoReformatter())
-    assert miniature.shape == (8, 16, 3)
-    for pixels in (sample(path).pixels, miniature):
+        thumbnail = to_thumbnail(picture, (16, 8), VideoReformatter())
+    assert thumbnail.shape == (8, 16, 3)
+    for pixels in (sample(path).pixels, thumbnail):
         assert np.abs(pixels.astype(int) - 100).max() < 12
 
 

@@ -127,7 +127,7 @@ def test_an_absent_file_is_a_transient_failure_and_a_crash_is_not(faulty):
 
 
 def test_a_child_that_dies_between_clips_is_replaced(clip, children):
-    with closing(workers.Decoder(60)) as decoder:
+    with closing(workers.DecoderProcess(60)) as decoder:
         assert decoder.ask("probe", clip) == Probe(3)
         children[0].kill()
         children[0].wait()
@@ -135,7 +135,7 @@ def test_a_child_that_dies_between_clips_is_replaced(clip, children):
 
 
 def test_an_answer_that_cannot_be_taken_in_is_not_given_for_the_next_clip(clip, monkeypatch):
-    with closing(workers.Decoder(60)) as decoder:
+    with closing(workers.DecoderProcess(60)) as decoder:
         decoder.ask("probe", clip)
         with monkeypatch.context() as patch, pytest.raises(MemoryError):
             patch.setattr(workers.pickle, "load", Mock(side_effect=MemoryError))

@@ -22,6 +22,8 @@ from videofiles import (
     write_video,
 )
 
+pytestmark = pytest.mark.quick
+
 FORMS = {
     "h264.mp4": {},
     "h264.mov": {},

@@ -11,6 +11,8 @@ from lstm_ls.video.requests import Geometry, Sampling, Span
 from lstm_ls.video.sampling import choose
 from videofiles import frame_numbers, numbered_frames, plain_frames, sample, uniform, write_video
 
+pytestmark = pytest.mark.quick
+
 
 @given(st.integers(1, 5000), st.integers(1, 64), st.sampled_from([12, 30000 / 1001, 60, 240]))
 def test_single_frames_follow_the_formula_despite_rounded_stamps(n, count, rate):

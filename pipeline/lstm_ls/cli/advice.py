@@ -1,4 +1,4 @@
-"""How long a first run takes. docs/results.md has the measurements."""
+"""Estimate how long a first run takes. docs/results.md has the measurements."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,7 +7,7 @@ MOST_USEFUL_CORES = 8
 
 
 class Cost(NamedTuple):
-    """In core-seconds."""
+    """The core-seconds that a run takes: once, and for each clip."""
 
     once: float
     a_clip: float

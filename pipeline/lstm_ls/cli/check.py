@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.data.entries import Findings, abridged
     from lstm_ls.data.flags import with_flags
-    from lstm_ls.data.read import survey
+    from lstm_ls.data.read import read_partial_catalog
 
     if arguments.videos and not arguments.videos.is_dir():
         raise UserError(
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     dataset = _dataset(arguments)
     findings = Findings()
-    catalog = survey(dataset, findings)
+    catalog = read_partial_catalog(dataset, findings)
     summary = _summary(catalog, findings)
     if arguments.videos and len(catalog.clips):
         from lstm_ls.data.video_check import check_videos

@@ -1,4 +1,4 @@
-"""`lstm-ls init`: a project folder whose data set is called "custom"."""
+"""`lstm-ls init`: make a project folder whose data set is called "custom"."""
 
 import argparse
 import json
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lstm_ls.data.layouts.selection import Selection
 
 PROJECT_CONFIG = "config.yaml"
-MEND = "has been written. Mend this, and then use `lstm-ls run` there."
+FIX_AND_RUN = "has been written. Fix this, and then use `lstm-ls run` there."
 TEMPLATE = """\
 # This project's settings: only what differs from the defaults. Train and score with `lstm-ls run`.
 # Every setting is listed by `lstm-ls run --defaults`.
@@ -32,9 +32,10 @@ datasets:
     missing_clips: error      # skip: leave out clips with bad times or no usable video, and list them
     search: true              # also make the index for `lstm-ls search`
     # columns: {{clip: File, caption: Description}}    # where the headers are not recognised
+    # encoding: cp1252        # where the captions are not UTF-8
 
 search:
-  features: siglip2           # those that the experiment extracts anyway
+  features: siglip2           # the experiment extracts these features anyway
 
 score:
   meteor: {meteor}                # needs Java
@@ -56,6 +57,7 @@ datasets:
     captions: {captions}
     missing_clips: error      # skip: leave out clips with bad times or no features, and list them
     # columns: {{clip: File, caption: Description}}    # where the headers are not recognised
+    # encoding: cp1252        # where the captions are not UTF-8
 
 score:
   meteor: {meteor}                # needs Java
@@ -106,8 +108,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.config.load import dataset_settings
     from lstm_ls.config.settings import expand_home
+    from lstm_ls.data.layouts.caption_detection import holds_captions
     from lstm_ls.data.layouts.selection import select
-    from lstm_ls.data.layouts.strays import holds_captions
     from lstm_ls.data.read import read_catalog
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.video.files import find_videos
@@ -117,7 +119,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not (arguments.videos or (arguments.features and arguments.captions)):
         raise UserError("Give --videos, or else --features and --captions.")
     folder, videos = expand_home(arguments.folder), arguments.videos and expand_home(arguments.videos)
-    # Left unset, it never comes to mean the subtitles among the videos.
+    # `captions` stays unset unless it is given, so that it never names the subtitles among the videos.
     captions = arguments.captions and expand_home(arguments.captions)
     config = folder / PROJECT_CONFIG
     if config.exists():
@@ -151,10 +153,10 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         catalog = read_catalog(dataset_settings(videos=videos, captions=captions, subtitles=subtitles))
     except UserError as error:
-        # The config is where the remedy may go.
+        # The remedy may be a setting, so the config is written all the same.
         write_text(config, TEMPLATE.format(**fields))
         raise UserError(
-            f"{error}\n{config} {MEND}"
+            f"{error}\n{config} {FIX_AND_RUN}"
             + ("" if arguments.captions else " If these are no captions, delete it, and add --scenes.")
         ) from error
     counts = {str(split): count for split, count in catalog.clips["split"].value_counts().items()}
@@ -175,10 +177,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _passed_over(found: "Selection", videos: Path, config: Path) -> Iterator[str]:
     """Say which files among the videos were not taken for captions, and how to have them taken."""
-    if stray := next(iter(found.tables or found.sidecars), None):
-        yield f"files such as {stray} are passed over. For captions, give --captions."
+    if other := next(iter(found.tables or found.sidecars), None):
+        yield f"files such as {other} are passed over. For captions, give --captions."
     if subtitles := next(iter(found.subtitles), None):
-        first = "move those other files away, " if stray else ""
+        first = "move those other files away, " if other else ""
         yield (
             f"subtitles such as {subtitles} are passed over, since they usually hold speech. "
             f"If they describe what is seen, {first}delete {config}, "
@@ -198,7 +200,7 @@ def _with_features(config: Path, features: Path, videos: Path | None, captions: 
     try:
         catalog = read_catalog(dataset_settings(videos=videos, captions=captions))
     except UserError as error:
-        raise UserError(f"{error}\n{config} {MEND}") from error
+        raise UserError(f"{error}\n{config} {FIX_AND_RUN}") from error
     print(
         *_written(config, catalog),
         f"The features have {first.rows.shape[1]:,} numbers a frame, and names like '{visible(first.key)}'. "
@@ -211,7 +213,7 @@ def _with_features(config: Path, features: Path, videos: Path | None, captions: 
 
 
 def _fields(config: Path, **paths: Path | None) -> dict[str, str]:
-    """For a template: these paths, and whether to score METEOR."""
+    """Return a template's fields: these paths as YAML, and whether to score METEOR."""
     from lstm_ls.scoring.java import find_java
 
     fields = {name: _quoted(path, config.parent) if path else "null" for name, path in paths.items()}
@@ -233,7 +235,7 @@ def _written(config: Path, catalog: "Catalog") -> list[str]:
 
 
 def _quoted(path: Path, folder: Path) -> str:
-    """As YAML. Data inside the project is named relative to it, so that the project can move."""
+    """Return a path as YAML. One inside the project is relative to it, so that the project can move."""
     path, folder = path.parent.resolve() / path.name, folder.resolve()
     return json.dumps(
         str(path.relative_to(folder) if path.is_relative_to(folder) else path), ensure_ascii=False

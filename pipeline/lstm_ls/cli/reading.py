@@ -1,4 +1,4 @@
-"""The flags by which `check`, `score` and `compare` are told how to read captions."""
+"""The options that tell `check`, `score` and `compare` how to read captions."""
 
 import argparse
 from pathlib import Path
@@ -12,7 +12,9 @@ ROLES = ("clip", "caption", "split", "start", "end", "source")
 
 def add_file_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mapping", type=Path, metavar="FILE", help="`name vidN` lines, for numbered clips")
-    parser.add_argument("--encoding", metavar="NAME", help="the text encoding, where it is not recognised")
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="the encoding of files that are not UTF-8, as cp1252"
+    )
     parser.add_argument(
         "--text-files",
         choices=["lines", "whole"],
@@ -52,7 +54,7 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def scoring_options(arguments: argparse.Namespace) -> tuple["Options", "Options"]:
-    """Of the predictions, and of the references."""
+    """Return the reading options of the predictions, and those of the references."""
     return (
         _options(arguments, "predictions", arguments.column, arguments.times),
         _options(arguments, "references", arguments.reference_column, arguments.reference_times),

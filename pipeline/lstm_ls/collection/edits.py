@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.table import Scene, open_table
-from lstm_ls.data.entries import Entry, Findings, quoted
+from lstm_ls.data.entries import CaptionEntry, Findings, quoted
 from lstm_ls.data.formats import clean_caption, read_file
 from lstm_ls.data.formats.document import Options
 from lstm_ls.data.names import clean_name
@@ -59,7 +59,7 @@ def find_edits(
     for decision in (one for one in history if one.kind != "open"):
         given[decision.place].add(decision.caption or "")
 
-    edits, first_rows = Edits(), dict[str | None, Entry]()
+    edits, first_rows = Edits(), dict[str | None, CaptionEntry]()
     for entry in entries:
         # A workbook that was made from a CSV file still has the apostrophes that kept formulas out of that.
         key, caption = (entry.name, entry.start or 0, entry.end), unescaped(entry.caption or "")

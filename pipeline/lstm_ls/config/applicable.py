@@ -1,4 +1,4 @@
-"""Refusing the settings that a user gives to an experiment on which they have no effect."""
+"""Refuse the settings that a user gives to an experiment on which they have no effect."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -54,7 +54,7 @@ def require_applicable(
 
 
 def _is_saved(entry: Mapping[str, Any]) -> bool:
-    """Whether it is from the config.yaml of a run, which lists every setting, used or not."""
+    """Whether an entry is from the config.yaml of a run, which lists every setting, used or not."""
     required = {name for name, field in Experiment.model_fields.items() if field.is_required()}
     return entry.get("extends", "") is None and required <= entry.keys()
 
@@ -110,9 +110,9 @@ def _unused_by_options(experiment: Experiment) -> Iterator[Unused]:
         names = ("lists.include_self", "lists.same_clip", "lists.order", "lists.seed")
         yield Unused(names, "it is for the nearest captions, and lists.source is `own`")
     if not rank.is_used:
-        reason = "there is no ranker without rank.folds or rank.weights"
+        reason = "there is no reranker without rank.folds or rank.weights"
         yield Unused(("rank", "partners"), reason, ("rank.folds", "rank.weights"))
     elif rank.folds:
         yield Unused(("rank.weights",), "with rank.folds, the weights are learnt")
     else:
-        yield Unused(("rank.evidence",), "without rank.folds, rank.weights names the evidence")
+        yield Unused(("rank.evidence",), "without rank.folds, rank.weights names the reranker's features")

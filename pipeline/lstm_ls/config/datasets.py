@@ -103,7 +103,7 @@ class Dataset(Section):
 
     @property
     def is_unlabelled(self) -> bool:
-        """Whether it is only there to be captioned."""
+        """Whether the data set has no captions, and is only there to be captioned."""
         return self.layout == "custom" and self.captions is None and (self.model is not None or self.scenes)
 
     @property

@@ -1,4 +1,4 @@
-"""What every section of the settings is made of."""
+"""The base class and the field types that all sections of the settings share."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NonNegativeIn
 
 
 def expand_home(path: Path) -> Path:
-    """Unlike `Path.expanduser`, this lets a name such as `~drafts` be."""
+    """Expand a leading `~`. Unlike `Path.expanduser`, this leaves a name such as `~drafts` as it is."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

@@ -11,7 +11,7 @@ LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def workflow_folder() -> Path:
-    """Where the Snakefile and config.yaml are: inside an installed wheel, or at a checkout's root."""
+    """Return the folder of the Snakefile and config.yaml: in an installed wheel, or a checkout's root."""
     package = Path(__file__).resolve().parents[1]
     return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
 
@@ -35,7 +35,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def _refuse_repeats(node: yaml.Node | None, path: Path, visited: set[int]) -> None:
-    """YAML would keep only the last of two `datasets:` blocks, without a word."""
+    """Refuse a repeated key, since YAML would silently keep only the last of two `datasets:` blocks."""
     if not isinstance(node, yaml.MappingNode) or id(node) in visited:
         return
     visited.add(id(node))

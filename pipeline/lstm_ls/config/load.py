@@ -27,6 +27,7 @@ NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
 
 
 def load_config(user: Mapping[str, Any]) -> Config:
+    """Return the validated settings, from a user's settings merged over config.yaml."""
     defaults = read_yaml(workflow_folder() / "config.yaml")
     backbones = mapping(user.get("backbones"), "backbones")
     sourced = {name: _own_source(mapping(entry, f"backbones.{name}")) for name, entry in backbones.items()}
@@ -89,11 +90,12 @@ def load_config(user: Mapping[str, Any]) -> Config:
 
 
 def dataset_settings(**changes: Any) -> Dataset:
-    """One data set, for the commands that read captions outside a workflow."""
+    """Return one data set's settings, for the commands that read captions outside a workflow."""
     return load_config({"datasets": {"custom": changes}}).datasets["custom"]
 
 
 def _allowing_what_it_names(config: Config, listed: list[Backbone | ImportedFeatures]) -> Config:
+    """Return the config with every import path that it names added to `allow_import`."""
     rows = [row for study in config.studies.values() for row in study.rows.values()]
     experiments = [*config.experiments.values(), *rows]
     sources = [*listed, *(source for one in experiments for source in one.sources)]
@@ -103,7 +105,7 @@ def _allowing_what_it_names(config: Config, listed: list[Backbone | ImportedFeat
 
 
 def _ancestry(name: str, entries: dict[str, dict[str, Any]]) -> list[str]:
-    """The experiments that this one extends, and lastly itself."""
+    """Return the experiments that this one extends, from the root down, and lastly itself."""
     chain = [name]
     while (parent := entries[chain[-1]].get("extends")) is not None:
         place = f"experiments.{chain[-1]}.extends"
@@ -190,7 +192,7 @@ def _require_applicable_rows(study: Study, own: dict[str, Any], ours: dict[str, 
 
 
 def _at(settings: Mapping[str, Any], table: str, name: str) -> dict[str, Any]:
-    """The entry of that name in a table, such as `experiments`. It is empty where there is none."""
+    """Return the named entry of a table, such as `experiments`, or an empty one."""
     return mapping(mapping(settings.get(table), table).get(name), f"{table}.{name}")
 
 
@@ -209,7 +211,7 @@ def _feature(item: object, place: str, tables: dict[str, Any]) -> Backbone | Imp
 
 
 def _own_source(entry: dict[str, Any]) -> dict[str, Any]:
-    """An entry that names a source inherits no part of another, such as its pinned commit."""
+    """Keep a backbone that names a `hub` or `url` from inheriting another's, or its pinned commit."""
     return {"hub": None, "revision": None, "url": None, **entry} if entry.keys() & {"hub", "url"} else entry
 
 

@@ -19,12 +19,12 @@ def is_import_path(name: str) -> bool:
 
 
 def code_key(name: str) -> dict[str, str]:
-    """What a step that runs this decoder or backbone family adds to its settings: for ours, nothing."""
+    """Return what a user's own decoder or backbone adds to a step's key: the digest of its code."""
     return {"code": source_digest(name)} if is_import_path(name) else {}
 
 
 def source_digest(path: str) -> str:
-    """Of the module's file, or of every Python file in its top-level package. It imports nothing."""
+    """Return the digest of a module's file, or of its whole top-level package, without importing it."""
     top = path.partition(":")[0].partition(".")[0]  # to find a submodule, Python would import its package
     try:
         spec = find_spec(top)
@@ -43,7 +43,7 @@ def source_digest(path: str) -> str:
 
 
 def require_allowed(names: Collection[str], allowed: Collection[str], named_by: object) -> None:
-    """Importing runs code, so what a file names must also have been named by the person who opens it."""
+    """Refuse import paths that a file names and the user has not allowed, since importing runs code."""
     if paths := sorted(set(filter(is_import_path, names)) - set(allowed)):
         flags = " ".join(f"--allow-import {path}" for path in paths)
         raise UserError(
@@ -54,7 +54,7 @@ def require_allowed(names: Collection[str], allowed: Collection[str], named_by: 
 
 
 def import_named(path: str, allowed: Collection[str]) -> Any:
-    """The only place at which outside code is imported."""
+    """Import and return an allowed `module:name`. No other function imports outside code."""
     require_allowed([path], allowed, "The model")
     source_digest(path)  # for its message, where there is no such module
     module, attribute = path.split(":")

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 
 class BackendEntry(NamedTuple):
+    """A backend's class, and what planning a run must know about it."""
+
     path: str  # of a subclass of `Backend`
     # "adapter" is a model that works as it comes, and is trained where model.adapter_rank is set.
     training: Literal["required", "adapter", "none"]
@@ -15,6 +17,8 @@ class BackendEntry(NamedTuple):
 
 
 class ListSourceEntry(NamedTuple):
+    """The function of a source of ranked lists, and what planning a run must know about it."""
+
     path: str  # of a function from `ListInputs` to `RankedSentence`s
     needs_model: bool = False  # whether it ranks the captions of the warmed-up model
 

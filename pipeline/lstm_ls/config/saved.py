@@ -1,4 +1,4 @@
-"""Settings written back as a config file, and how two sets of them differ."""
+"""Write settings back as a config file, and list how two sets of them differ."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, get_args
@@ -11,18 +11,21 @@ UNSCORED = {"shards", "sources", "model", "speech", "search"}  # a data set's se
 
 
 def in_full(value: object) -> Any:
-    """As JSON, with the `added` settings that a dump leaves out."""
+    """Return settings as JSON, including the `added` ones that a dump leaves out."""
     if isinstance(value, Section):
         return {name: in_full(item) for name, item in value}
     return list(map(in_full, value)) if isinstance(value, tuple) else to_jsonable_python(value)
 
 
 def settings_to_repeat(config: Config, dataset: str, experiment: str) -> dict[str, Any]:
-    """Every one is named, so that neither other defaults nor an edited project shows through them."""
+    """Return a config that repeats an experiment.
+
+    It names every setting, so that neither other defaults nor an edited project can change the result.
+    """
 
     def entry(one: Experiment, partners: list[str]) -> dict[str, Any]:
         settings: dict[str, Any] = {"extends": None, **in_full(one), "partners": partners}
-        if one.rank.weights:  # mappings are merged, so the evidence that this one leaves out is named too
+        if one.rank.weights:  # mappings are merged, so the features that this one leaves out are named too
             settings["rank"]["weights"] = dict.fromkeys(get_args(Evidence), 0.0) | one.rank.weights
         return settings
 
@@ -39,7 +42,7 @@ def settings_to_repeat(config: Config, dataset: str, experiment: str) -> dict[st
 
 
 def changes(before: Any, after: Any, place: str = "") -> Iterator[tuple[str, Any]]:
-    """The dotted name of each value of `after` that differs, with that value."""
+    """Yield the dotted name and the new value of each setting that differs in `after`."""
     if isinstance(before, Mapping) and isinstance(after, Mapping) and _label(before) == _label(after):
         for name in {**after, **before}:
             yield from changes(before.get(name), after.get(name), f"{place}.{name}".lstrip("."))
@@ -57,7 +60,7 @@ def _are_sections(value: object) -> bool:
 
 
 def _label(value: Any) -> Any:
-    """Another backbone or partner is one change, and not one for each of its settings."""
+    """Return a short name for backbones or ensemble members, so that a swap counts as one change."""
     if _are_sections(value):
         return [_label(item) or f"{item['model']['decoder']} model" for item in value]
     return value.get("backbone") or value.get("file") if isinstance(value, Mapping) else None

@@ -14,7 +14,7 @@ S = TypeVar("S", bound=Section)
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Mappings merge key by key, and an empty section changes nothing. Anything else is replaced."""
+    """Merge `changes` over `base`, key by key. An empty section changes nothing; a list is replaced."""
     # YAML reads the key 32 as a number, and `--set` as text.
     merged = {str(key): value for key, value in base.items()}
     for key, value in ((str(key), value) for key, value in changes.items()):
@@ -65,7 +65,7 @@ def validate(
 
 
 def _with_nulls(value: Any) -> Any:
-    """Snakemake hands over the values of a nested `--config` as strings, `null` among them."""
+    """Turn the string `null` into None, since Snakemake gives nested `--config` values as strings."""
     if isinstance(value, Mapping):
         return {key: _with_nulls(item) for key, item in value.items()}
     return None if value == "null" else value

@@ -27,6 +27,8 @@ from lstm_ls.config.registry import BACKENDS, LIST_SOURCES, LSTM, BackendEntry
 
 
 def _one_of(names: Collection[str] = (), *, or_import_path: bool = False) -> AfterValidator:
+    """Return a validator of names. It keeps `names` itself, so later additions to a table count."""
+
     def check(name: str) -> str:
         if name in names or (or_import_path and is_import_path(name)):
             return name
@@ -39,8 +41,9 @@ def _one_of(names: Collection[str] = (), *, or_import_path: bool = False) -> Aft
 
 Device = Literal["auto", "cpu", "cuda"]
 Family = Annotated[str, _one_of(("timm", "vgg19", "c3d", "siglip", "dinov2", "vlm"), or_import_path=True)]
-TEXT_ENCODER_FAMILY = "siglip"  # it has a text encoder
-PRETRAINED, VLM = "pretrained", "vlm"  # the decoder that is the language half of a backbone of this family
+TEXT_ENCODER_FAMILY = "siglip"  # the family of backbones that have a text encoder
+# The decoder PRETRAINED is the language model of a backbone of the family VLM.
+PRETRAINED, VLM = "pretrained", "vlm"
 PROMPT_CHARACTERS = 2000
 SHORT_PROMPT = "Write a very short caption for this video: who is doing what?"  # where none is set
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
@@ -64,6 +67,13 @@ class Backbone(Section):
     precision: Precision
     channel_order: Literal["rgb", "bgr"] | None
     mean: tuple[float, float, float] | None
+
+    @field_validator("precision", mode="before")
+    @classmethod
+    def _refuse_fast(cls, precision: object) -> object:
+        if precision == "fast":
+            raise ValueError("`fast` has been removed. Write `int8`, which is as quick")
+        return precision
 
 
 class ImportedFeatures(Section):
@@ -111,12 +121,12 @@ class Model(Section):
 
     @property
     def reads_frames(self) -> int | None:
-        """How many steps of a clip the decoder is given, unless it is given their mean."""
+        """How many steps of a clip the decoder is given, or None if it is given their mean."""
         return None if self.decoder in ("lstm", "mean_lstm", "lstm_e") else self.frames
 
     @property
     def is_short(self) -> bool:
-        """Whether it is an untuned model that is asked for one short sentence."""
+        """Whether this is an untuned model that is asked for one short sentence."""
         return self.prompt == SHORT_PROMPT and not self.adapter_rank
 
 
@@ -149,7 +159,7 @@ class Train(Section):
         return self
 
     def without_lists(self) -> Self:
-        """The objective before `listwise_from`."""
+        """Return these settings with the likelihood as the only objective, as before `listwise_from`."""
         weight = self.likelihood_weight or 1
         return self.model_copy(
             update={"likelihood_weight": weight, "listwise_weight": 0, "neighbour_share": 0}
@@ -194,7 +204,7 @@ class Rank(Section):
 
     @property
     def needs_captions(self) -> bool:
-        """Whether the ranker reads the training captions while it captions, and so must store them."""
+        """Whether the reranker reads the training captions while it captions, and so must store them."""
         return bool(self.retrieved) or "similar" in self.evidence
 
 
@@ -235,7 +245,7 @@ class Experiment(Section):
 
     @property
     def sources(self) -> tuple[Backbone | ImportedFeatures, ...]:
-        """The features that its backend reads, in order."""
+        """The sources of the features that the experiment's backend reads, in order."""
         if not self.model.backend.reads_features:
             return ()
         return (*self.features, self.flow) if self.flow else self.features
@@ -248,7 +258,7 @@ class Experiment(Section):
 
     @property
     def reads_videos(self) -> bool:
-        """Whether it needs video files. One whose features are all imported does not."""
+        """Whether the experiment needs video files. One whose features are all imported does not."""
         return not self.sources or any(isinstance(source, Backbone) for source in self.sources)
 
     @property
@@ -261,17 +271,17 @@ class Experiment(Section):
 
     @property
     def members(self) -> tuple["Experiment", ...]:
-        """Those whose models propose candidates."""
+        """The ensemble: the experiments whose models propose candidates, this one first."""
         return (self, *self.partners) if self.rank.is_used else (self,)
 
     @property
     def retrieval_member(self) -> int:
-        """The position of the member by whose features a ranker finds similar clips and reads texts."""
+        """The position of the member whose features the reranker uses for retrieval and text scores."""
         return next((place for place, one in enumerate(self.members) if one.text_encoder is not None), 0)
 
     @property
     def usable_model(self) -> Model:
-        """The model as it is built, and as its card and the steps' keys record it.
+        """The model's settings as it is built, and as its card and the steps' keys record them.
 
         Without a text encoder there are no concept scores. A pretrained decoder reads every frame, and always
         has a prompt.
@@ -285,7 +295,7 @@ class Experiment(Section):
 
     @property
     def usable_rank(self) -> Rank:
-        """With only the evidence that there is."""
+        """The reranker's settings, with only those of its features that this experiment can compute."""
         member = self.members[self.retrieval_member]
         lacking = {
             "concepts": not member.usable_model.concepts,
@@ -308,7 +318,7 @@ class Experiment(Section):
         elif self.pool.normalise:
             raise ValueError("the decoder `pretrained` takes no pool.normalise")
         if not self.is_trained and (self.rank.is_used or self.train.init_from):
-            raise ValueError("a ranker and train.init_from need training: set model.adapter_rank")
+            raise ValueError("a reranker and train.init_from need training: set model.adapter_rank")
         return self
 
     @model_validator(mode="after")
@@ -329,7 +339,7 @@ class Experiment(Section):
 
 
 class StudyPlan(Section):
-    """A study as it is written."""
+    """A study as it is written in the settings, before its rows are made into experiments."""
 
     base: str | None
     features: Any
@@ -343,7 +353,7 @@ class StudyPlan(Section):
 
 
 class Study(Section):
-    """With each row made into an experiment."""
+    """A study with each of its rows made into an experiment."""
 
     rows: dict[str, Experiment]
     control: str | None = None
@@ -381,7 +391,7 @@ class Search(Section):
 
 
 class GenerateChanges(Section):
-    """What is not None replaces a model's own setting."""
+    """Overrides of a model's generation settings. None keeps the model's own."""
 
     beam_size: PositiveInt | None
     max_words: PositiveInt | None
@@ -411,7 +421,7 @@ class Cluster(Section):
 
 
 class Config(Section):
-    """Everything, with defaults filled in and `extends` followed."""
+    """All the settings, with defaults filled in and `extends` followed."""
 
     experiment: str
     cache_dir: UserPath
@@ -421,9 +431,8 @@ class Config(Section):
     scratch_gb: NonNegativeFloat
     dask_scheduler: str | None
     tensorboard: bool = added(False)
-    allow_import: tuple[
-        Annotated[str, _one_of(or_import_path=True)], ...
-    ]  # with all that the other settings name
+    # It includes every import path that the other settings name.
+    allow_import: tuple[Annotated[str, _one_of(or_import_path=True)], ...]
     cluster: Cluster
     score: Score
     scenes: Scenes

@@ -1,4 +1,4 @@
-"""From entries to the catalog's tables, with every clip in one split."""
+"""Build the catalog's clip and caption tables from caption entries, with every clip in one split."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
@@ -8,7 +8,7 @@ from operator import itemgetter
 import pandas as pd
 
 from lstm_ls.config.datasets import Split
-from lstm_ls.data.entries import Entry, Findings, quoted
+from lstm_ls.data.entries import CaptionEntry, Findings, quoted
 from lstm_ls.data.identity import identify
 from lstm_ls.data.names import clean_name
 from lstm_ls.data.sources import source_of
@@ -47,8 +47,8 @@ class Catalog:
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def assemble(
-    entries: list[Entry],
+def build_catalog(
+    entries: list[CaptionEntry],
     index: VideoIndex,
     copies_among: Callable[[Collection[str]], list[list[str]]],
     shares: Split,
@@ -56,7 +56,7 @@ def assemble(
     pattern: str | None = None,
 ) -> Catalog:
     """Build the catalog. `copies_among` returns the groups of byte-identical files among some videos."""
-    mentions: dict[str, list[Entry]] = defaultdict(list)
+    mentions: dict[str, list[CaptionEntry]] = defaultdict(list)
     videos = {}
     captions = []
     for clip, video, entry in identify(entries, index, findings, pattern):
@@ -87,13 +87,13 @@ def assemble(
     by_video = defaultdict(list)
     for clip in clips:
         by_video[videos[clip]].append(clip)
-    twins = []  # the clips of each group of copies
+    copies = []  # the clips of each group of identical files
     for files in copies_among(used):
         findings.tally("Groups of identical videos, which share a split", " = ".join(files))
-        twins.append(group := [clip for file in files for clip in by_video[file]])
+        copies.append(group := [clip for file in files for clip in by_video[file]])
         firsts = {(videos[clip], given[clip]): mentions[clip][0] for clip in reversed(group) if given[clip]}
         given |= dict.fromkeys(group, _split_of_copies(firsts, findings))
-    sources = _joined(sources, twins, shares)
+    sources = _joined(sources, copies, shares)
     splits = _splits(given, sources, shares, findings)
     rows = []
     for clip in clips:
@@ -107,8 +107,8 @@ def assemble(
     )
 
 
-def _given_split(clip: str, entries: list[Entry], findings: Findings) -> str:
-    firsts: dict[str, Entry] = {}
+def _given_split(clip: str, entries: list[CaptionEntry], findings: Findings) -> str:
+    firsts: dict[str, CaptionEntry] = {}
     for entry in entries:
         if entry.split:
             firsts.setdefault(entry.split, entry)
@@ -124,7 +124,7 @@ def _given_split(clip: str, entries: list[Entry], findings: Findings) -> str:
     return first.split
 
 
-def _split_of_copies(firsts: dict[tuple[str, str], Entry], findings: Findings) -> str:
+def _split_of_copies(firsts: dict[tuple[str, str], CaptionEntry], findings: Findings) -> str:
     """Return the split that is given to copies of a file, or "". `firsts` has an entry by file and split."""
     places = sorted(firsts)
     if len({split for _, split in places}) > 1:

@@ -1,4 +1,4 @@
-"""Which column of a table, or which key of a record, holds what."""
+"""Find which column of a table, or which key of a record, holds the clip, the caption or the times."""
 
 import re
 import unicodedata
@@ -50,7 +50,7 @@ _SECONDS = re.compile(r"((?<!beg)in)?(s|secs?|seconds?|h?hmmss|mmss)$")
 
 @dataclass(frozen=True)
 class Roles:
-    """Column numbers. A table may have a column for each of a clip's captions."""
+    """The number of the column that plays each role. A table may have several caption columns."""
 
     clip: int
     captions: tuple[int, ...]
@@ -66,13 +66,13 @@ class Roles:
 
 @lru_cache(maxsize=1024)
 def key(header: str) -> str:
-    """A header without its case, spaces, punctuation and accents."""
+    """Return a header without its case, spaces, punctuation and accents."""
     letters = unicodedata.normalize("NFKD", header[:200].casefold())
     return "".join(letter for letter in letters if letter.isalnum())
 
 
 def words(header: str) -> list[str]:
-    """Of `startMs` and `Start (ms)`: start, ms."""
+    """Split a header into lower-case words: `startMs` and `Start (ms)` both give start, ms."""
     return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", header[:200])]
 
 
@@ -84,7 +84,7 @@ def is_about_time(header: str) -> bool:
 
 
 def candidates(header: Sequence[str], role: str, columns: Columns) -> list[int]:
-    """The columns that could play `role`, the likeliest first."""
+    """Return the columns that could play `role`, the likeliest first."""
     keys = [key(cell) for cell in header]
     if (named := getattr(columns, role, None)) is not None:
         exact = [at for at, cell in enumerate(header) if cell.strip() == named]
@@ -109,7 +109,10 @@ def is_header(row: Sequence[str], columns: Columns) -> bool:
 
 
 def find_roles(header: Sequence[str], columns: Columns) -> Roles:
-    """Raises ValueError, with a message for the user, where a column is missing or could be either of two."""
+    """Return the role of each column, judged by the headers.
+
+    Raises ValueError, with a message for the user, where a column is missing or could be either of two.
+    """
     found = {role: candidates(header, role, columns) for role in USUAL}
     shown = ", ".join(quoted(cell) for cell in header[:20] if cell.strip()) or "none"
     for role, matches in found.items():
@@ -130,7 +133,7 @@ def find_roles(header: Sequence[str], columns: Columns) -> Roles:
 
 
 def caption_columns(header: Sequence[str], columns: Columns) -> list[int]:
-    """The columns that hold captions by their headers alone. Empty where that is ambiguous."""
+    """Return the columns that hold captions, judged by their headers, or none if that is ambiguous."""
     try:
         return (
             list(_caption_columns(header, found)) if (found := candidates(header, "caption", columns)) else []
@@ -140,7 +143,10 @@ def caption_columns(header: Sequence[str], columns: Columns) -> list[int]:
 
 
 def _caption_columns(header: Sequence[str], matches: list[int]) -> tuple[int, ...]:
-    """`caption 1` and `caption 2` are both captions; of `text` and `description`, either could be."""
+    """Choose the caption columns among `matches`. Raises ValueError if they are of different kinds.
+
+    `caption 1` and `caption 2` are both captions, but of `text` and `description`, either could be.
+    """
     kinds = {at: _NUMBERED.sub("", key(header[at]), count=1) for at in matches}
     best = kinds[matches[0]]
     rivals = [at for at in matches if kinds[at] not in (best, *_LAST_RESORT, *_WITH_TIMES)]

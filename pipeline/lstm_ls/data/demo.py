@@ -51,8 +51,9 @@ SENTENCES = (
 
 @dataclass(frozen=True)
 class Motion:
-    """`path` maps time, from 0 to 1, to a place in the unit square. The first wording is the commonest.
+    """A way in which a shape moves, and the words for it, the commonest first.
 
+    `path` maps time, from 0 to 1, to a place in the unit square.
     Features are means over single frames, from a network trained to ignore mirroring. So each motion
     leaves a trail of its own form, and none is another's mirror image.
     """
@@ -108,7 +109,7 @@ def render(root: Path) -> None:
 
 
 def scenes() -> list[Scene]:
-    """Each split goes through every combination before it repeats one."""
+    """Return the demo's clips. Each split has every colour, shape and motion before it repeats one."""
     rng = random.Random(SEED)
     combinations = list(itertools.product(COLOURS, SHAPES, MOTIONS))
     found: list[Scene] = []

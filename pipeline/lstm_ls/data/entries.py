@@ -1,4 +1,4 @@
-"""What every reader yields, and where it reports what it could not use."""
+"""The caption entry that every reader yields, and the findings in which it reports problems."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ MOST_SHOWN = 50  # problems
 _PARTICULARS = re.compile(r"""^.*?: |(?<!\w)'.*?'(?!\w)|".*?"|\S*[\d/]\S*""")
 
 
-class Entry(NamedTuple):
+class CaptionEntry(NamedTuple):
     """One caption, or one mention of a clip without any (`caption` is None), as in a split's list."""
 
     where: str  # the file and the place in it, for messages
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 @dataclass
 class Findings:
-    """Collects problems rather than stopping at the first, so that the user can mend them in one go."""
+    """The problems and notes of a reading, collected so that the user can fix them all at once."""
 
     skips_spans: bool | None = None  # None where that is not the user's choice
     left_out: dict[str, str] = field(default_factory=dict)  # a clip with bad times -> where, and why
@@ -42,18 +42,19 @@ class Findings:
         self.problems.append(f"{where}: {cause}")
 
     def bad_span(self, where: str, clip: str, cause: str) -> None:
+        """Report a clip whose times cannot be used: as a problem, or as a note if such clips are skipped."""
         if self.skips_spans:
             self.left_out[clip] = f"{where}: {cause}"
             self.tally("Clips with bad times left out", f"{clip} at {where}")
         else:
-            remedy = " Mend it, or leave such clips out with `missing_clips: skip`."
+            remedy = " Fix it, or leave such clips out with `missing_clips: skip`."
             self.problem(where, cause + remedy * (self.skips_spans is not None))
 
     def note(self, text: str) -> None:
         self._notes.append(text)
 
     def tally(self, what: str, example: object) -> None:
-        """Something that may happen thousands of times, and gets one note."""
+        """Count something that may happen thousands of times, so that it gets only one note."""
         self._tallies[what].append(str(example))
 
     @property
@@ -75,7 +76,7 @@ class Findings:
 
 
 def abridged(problems: list[str]) -> list[str]:
-    """All of a few; of many, the first of each kind."""
+    """Return the problems to show: all of them if they are few, and else the first of each kind."""
     if len(problems) <= MOST_SHOWN:
         return problems
     kinds = defaultdict(list)
@@ -86,5 +87,5 @@ def abridged(problems: list[str]) -> list[str]:
 
 
 def quoted(text: str) -> str:
-    """The user's text, short enough for a message."""
+    """Quote the user's text for a message, and shorten it if it is long."""
     return repr(text if len(text) <= 80 else f"{text[:77]}...")

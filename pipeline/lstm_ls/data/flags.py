@@ -1,15 +1,18 @@
-"""The readers' messages name settings. A command adds its own flag to each."""
+"""Add a command's options to the readers' messages, which name only the settings."""
 
 import re
 
 _SETTING = re.compile(
-    r"`(?:columns\.(?P<role>\w+)|(?P<name>times|encoding|text_files|missing_clips|source_pattern)"
+    r"`(?:columns\.(?P<role>\w+)|(?P<name>times|text_files|missing_clips|source_pattern)"
     r"(?:: (?P<value>[^`]+))?)`"
 )
 
 
 def with_flags(message: str, prefix: str = "") -> str:
-    """`prefix` begins the flags that one of a command's two files has to itself."""
+    """Return the message with the matching option after each setting that it names.
+
+    `prefix` begins the options that apply to only one of a command's two files, as in `--reference-times`.
+    """
 
     def flagged(setting: re.Match[str]) -> str:
         if setting["role"]:

@@ -1,11 +1,11 @@
-"""Which clip each entry means, however it was named."""
+"""Resolve the name in each caption entry to a video file and a unique clip name."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from lstm_ls.data.entries import Entry, Findings, quoted
+from lstm_ls.data.entries import CaptionEntry, Findings, quoted
 from lstm_ls.data.names import clean_name, cut_name, same_tail, stem, without_suffix
 from lstm_ls.data.sources import source_of
 from lstm_ls.data.video_index import VideoIndex
@@ -16,9 +16,9 @@ _UPLOAD = re.compile(r"(.*/)?data/(upload/(\d+/)?[0-9a-f]{8}-|local-files/\?d=)"
 
 
 def identify(
-    entries: list[Entry], index: VideoIndex, findings: Findings, pattern: str | None = None
-) -> list[tuple[str, str, Entry]]:
-    """(clip, video, entry) for each entry whose name is not ambiguous.
+    entries: list[CaptionEntry], index: VideoIndex, findings: Findings, pattern: str | None = None
+) -> list[tuple[str, str, CaptionEntry]]:
+    """Return (clip, video, entry) for each entry whose name is not ambiguous.
 
     A clip is called by its file's bare name, or by as much of the path as tells it from other captioned
     files, and then by its times.
@@ -32,7 +32,7 @@ def identify(
     local = {videos[entry.name] for entry in entries if entry.is_local and entry.name in videos}
     if any("/" in titles[video] for video in local):  # each folder counts its own files
         titles |= {video: without_suffix(clean_name(video)) for video in local if "/" not in titles[video]}
-    meanings: dict[str, tuple[object, Entry]] = {}
+    meanings: dict[str, tuple[object, CaptionEntry]] = {}
     identified = []
     for entry in entries:
         if (video := videos.get(entry.name)) is None:
@@ -50,9 +50,12 @@ def identify(
 
 
 def _already_cut(
-    entries: list[Entry], index: VideoIndex, findings: Findings, pattern: str | None
-) -> list[Entry]:
-    """Where there is no `talk` to cut from 5 to 15 but there is a `talk_5_15`, that file is the clip."""
+    entries: list[CaptionEntry], index: VideoIndex, findings: Findings, pattern: str | None
+) -> list[CaptionEntry]:
+    """Point entries at files that are already cut to their times.
+
+    If there is no `talk` to cut from 5 to 15, but there is a `talk_5_15`, that file is the clip.
+    """
     if not index.paths:
         return entries
     kept = []
@@ -67,7 +70,8 @@ def _already_cut(
     return kept
 
 
-def _as_uploaded(entry: Entry, index: VideoIndex) -> Entry:
+def _as_uploaded(entry: CaptionEntry, index: VideoIndex) -> CaptionEntry:
+    """Remove the prefix that Label Studio gives to an uploaded file's name."""
     match = _UPLOAD.match(entry.name)
     return (
         entry._replace(name=unquote(entry.name[match.end() :]))
@@ -77,7 +81,7 @@ def _as_uploaded(entry: Entry, index: VideoIndex) -> Entry:
 
 
 def _videos(places: dict[str, str], index: VideoIndex, findings: Findings) -> dict[str, str]:
-    """Name -> its file, or the fullest spelling of a name that has none."""
+    """Map each name to its file or, if it has none, to the fullest spelling of that name."""
     videos, missing = {}, []
     for name, where in places.items():
         try:
@@ -105,7 +109,7 @@ def _videos(places: dict[str, str], index: VideoIndex, findings: Findings) -> di
 
 
 def _unpadded(names: list[str], unclaimed: frozenset[str], findings: Findings) -> dict[str, str]:
-    """A spreadsheet turns the id 007 into 7."""
+    """Match ids to files with leading zeros, since a spreadsheet turns the id 007 into 7."""
     padded = _grouped((stem(path).lstrip("0") or "0", path) for path in unclaimed if stem(path).isdigit())
     found = {name: padded[name][0] for name in names if len(padded.get(name, ())) == 1}
     for name, path in found.items():
@@ -114,7 +118,10 @@ def _unpadded(names: list[str], unclaimed: frozenset[str], findings: Findings) -
 
 
 def _fullest(names: list[str], places: dict[str, str], findings: Findings) -> dict[str, str]:
-    """Without files to tell, `a`, `a.mp4` and `clips/a.mp4` are one clip, and `x/a` and `y/a` are two."""
+    """Map each name that has no file to its fullest spelling.
+
+    `a`, `a.mp4` and `clips/a.mp4` are one clip, and `x/a` and `y/a` are two.
+    """
     videos = {}
     for group in _grouped((stem(name), name) for name in names).values():
         if len(group) == 1:
@@ -137,6 +144,7 @@ def _fullest(names: list[str], places: dict[str, str], findings: Findings) -> di
 
 
 def _titles(videos: set[str]) -> dict[str, str]:
+    """Map each video to its shortest unique name: its stem, or else its path."""
     titles: dict[str, str] = {}
     used: set[str] = set()
     for shorten in (stem, without_suffix):

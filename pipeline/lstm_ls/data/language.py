@@ -1,4 +1,4 @@
-"""Whether two sets of captions are in one language, judged by the scripts and the words that they share."""
+"""Tell whether two sets of captions are in one language, by the scripts and words that they share."""
 
 import unicodedata
 from collections import Counter
@@ -30,7 +30,7 @@ class WordCounts:
         return cls(words, scripts)
 
     def overlap(self, other: Self) -> float:
-        """The overlap of the two word distributions: 0 if no word is shared, and 1 if they are equal."""
+        """Return the overlap of two word distributions: 0 if no word is shared, 1 if they are equal."""
         return _overlap(self.words, other.words)
 
     def is_foreign_to(self, other: Self, enough_words: int = ENOUGH_WORDS) -> bool:

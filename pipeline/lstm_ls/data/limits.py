@@ -1,4 +1,4 @@
-"""The most that a caption file may hold: far above real use, yet low enough to refuse a wrong file soon."""
+"""Size limits for caption files: far above real use, yet low enough to refuse a wrong file quickly."""
 
 FILE_BYTES = 500_000_000
 # Unpacked. A workbook is read some twenty times more slowly than text.

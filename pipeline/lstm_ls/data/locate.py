@@ -1,4 +1,4 @@
-"""Which files hold a data set's captions. The Snakefile imports this, so it loads no pandas."""
+"""List the files that hold a data set's captions. The Snakefile imports this, so it loads no pandas."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from lstm_ls.data.layouts import LAYOUTS
 
 
 def caption_files(dataset: Dataset) -> list[Path]:
-    """Every existing file whose content `read_catalog` depends on.
+    """Return every existing file whose content `read_catalog` depends on.
 
     A custom data set's catalog also depends on the names of its videos, and on which are copies.
     """

@@ -1,10 +1,10 @@
-"""MSVD's `name vidN` files, for captions that are keyed by number."""
+"""Read MSVD's `name vidN` files, for captions that are keyed by number."""
 
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from lstm_ls.data.entries import Entry, Findings, quoted
+from lstm_ls.data.entries import CaptionEntry, Findings, quoted
 from lstm_ls.data.formats.document import Options, open_document
 from lstm_ls.data.names import clean_name, stem
 from lstm_ls.runtime.errors import UserError
@@ -15,7 +15,7 @@ _PAIR = re.compile(r"(.*[^\s,;])[\s,;]+([^\s,;]+)[\s,;]*")
 
 
 def _read_mapping(path: Path, options: Options, findings: Findings) -> dict[str, str]:
-    """Key -> clip name."""
+    """Return the clip name of each key, such as `vid1`."""
     names: dict[str, str] = {}
     try:
         lines = open_document(path, options, findings).content_lines()
@@ -40,8 +40,8 @@ def _read_mapping(path: Path, options: Options, findings: Findings) -> dict[str,
 
 
 def apply_mapping(
-    entries: Iterable[Entry], path: Path, encoding: str | None, findings: Findings
-) -> Iterator[Entry]:
+    entries: Iterable[CaptionEntry], path: Path, encoding: str | None, findings: Findings
+) -> Iterator[CaptionEntry]:
     """Name the numbered clips, and give every clip its key as an alias.
 
     MSVD's first clip circulates as `vid1`, as `video0` and as COCO's `0`, so a key that is spelt
@@ -71,4 +71,5 @@ def apply_mapping(
 
 
 def _position(key: str) -> int:
+    """Return a key's position, counted from 0: `vid1`, `video0` and `0` all give 0."""
     return int(key.lstrip("video")) - (key.rstrip("0123456789") == "vid")

@@ -1,4 +1,4 @@
-"""Clip names: how they are cleaned and shortened."""
+"""Normalise, shorten and compare the names of clips."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ SUBTITLE_SUFFIXES = (".srt", ".vtt")
 
 
 def clean_name(name: str) -> str:
-    """One spelling for a name, whichever system wrote it: macOS decomposes accents, Windows has `\\`."""
+    """Normalise a name across systems: macOS decomposes accents, and Windows writes `\\`."""
     if not name.isascii():
         name = unicodedata.normalize("NFC", _INVISIBLE.sub("", name))
     name = " ".join(name.split())
@@ -23,7 +23,7 @@ def clean_name(name: str) -> str:
 
 
 def without_suffix(name: str) -> str:
-    """Only a video's suffix goes: ids may hold full stops."""
+    """Remove a video suffix, such as `.mp4`. Any other stays, since ids may hold full stops."""
     base, _, suffix = name.rpartition(".")
     return base if base and f".{suffix.lower()}" in VIDEO_SUFFIXES else name
 
@@ -33,7 +33,7 @@ def stem(name: str) -> str:
 
 
 def path_parts(name: str) -> list[str]:
-    """A slash divides folders, except in the id `N/A`."""
+    """Split a name at its slashes. The id `N/A` stays whole."""
     return [name] if name.upper() == "N/A" else name.split("/")
 
 
@@ -44,12 +44,12 @@ def same_tail(first: str, second: str) -> bool:
 
 
 def without_language(name: str) -> str:
-    """Of subtitles: `talk.en` and `talk.pt-BR` are `talk`."""
+    """Remove the language code from a subtitle file's stem: `talk.en` and `talk.pt-BR` give `talk`."""
     return name if without_suffix(name) != name else _LANGUAGE.sub("", name)
 
 
 def cut_name(name: str, start: float | None, end: float | None) -> str:
-    """`talk_12.5_20`, after MSVD's names; `talk_12.5_end` where there is no end."""
+    """Name a part of a video as MSVD does: `talk_12.5_20`, or `talk_12.5_end` if it has no end."""
     if start is None and end is None:
         return name
     return f"{name}_{_seconds(start or 0)}_{'end' if end is None else _seconds(end)}"

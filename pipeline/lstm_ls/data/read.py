@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from lstm_ls.config.datasets import Dataset
-from lstm_ls.data.catalog import Catalog, assemble
+from lstm_ls.data.catalog import Catalog, build_catalog
 from lstm_ls.data.copies import find_copies
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.formats.document import Options
 from lstm_ls.data.identity import identify
 from lstm_ls.data.layouts import LAYOUTS, custom
@@ -22,15 +22,18 @@ logger = logging.getLogger(__name__)
 
 
 def read_catalog(dataset: Dataset) -> Catalog:
-    """Raises one UserError that lists every problem. A missing video is none."""
+    """Read a data set's captions and splits.
+
+    Raises one UserError that lists every problem. A missing video does not count as one here.
+    """
     findings = Findings()
-    catalog = survey(dataset, findings)
+    catalog = read_partial_catalog(dataset, findings)
     findings.raise_problems()
     return catalog
 
 
-def survey(dataset: Dataset, findings: Findings) -> Catalog:
-    """As much of the catalog as can be read, with the problems left in `findings`."""
+def read_partial_catalog(dataset: Dataset, findings: Findings) -> Catalog:
+    """Return as much of the catalog as can be read, and leave the problems in `findings`."""
     findings.skips_spans = dataset.missing_clips == "skip"
     entries = LAYOUTS[dataset.layout].read(dataset, findings)
     if not findings.problems and not any(entry.caption for entry in entries):
@@ -44,13 +47,15 @@ def survey(dataset: Dataset, findings: Findings) -> Catalog:
         sizes = {video: files[video][0] for video in videos if video in files}
         return find_copies(folder, sizes) if folder else []
 
-    return assemble(entries, VideoIndex(files), copies_among, dataset.split, findings, dataset.source_pattern)
+    return build_catalog(
+        entries, VideoIndex(files), copies_among, dataset.split, findings, dataset.source_pattern
+    )
 
 
 def read_captions(
     path: Path, mapping: Path | None = None, *, keep_empty: bool = False, options: Options | None = None
 ) -> pd.DataFrame:
-    """`clip`, `alias` and `caption`, in the order read, from a file or folder in any format.
+    """Read a file or folder in any format as a table of `clip`, `alias` and `caption`, in file order.
 
     `alias` is the clip's other name, if it has one: its key in the mapping, its COCO id, or the path by which
     it was named. `keep_empty` is for predictions, where an empty caption is an answer.
@@ -77,7 +82,7 @@ def read_captions(
     return table
 
 
-def _no_captions(entries: list[Entry]) -> str:
+def _no_captions(entries: list[CaptionEntry]) -> str:
     if entries and all(entry.caption is None for entry in entries):
         return (
             f"this lists {len({entry.name for entry in entries}):,} clips, and has no captions. "

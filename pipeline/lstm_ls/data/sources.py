@@ -1,4 +1,4 @@
-"""The video that a file was cut from, by the file's name alone, so that no other file can move its split."""
+"""Infer a clip's source video from its file name alone, so that no other file can change its split."""
 
 import re
 
@@ -35,7 +35,10 @@ _COLLECTION = re.compile(
 
 
 def source_of(video: str, pattern: str | None = None) -> str:
-    """`pattern` is the user's: its group, or else its match, in the name or failing that in the path."""
+    """Return the name of the video that a file was cut from.
+
+    If the user's `pattern` matches the name, or else the path, its group or whole match is the source.
+    """
     folder, name = video.rpartition("/")[0], stem(video)
     if pattern and (match := re.search(pattern, name) or re.search(pattern, video)):
         return match[1 if match.re.groups else 0] or name
@@ -62,6 +65,7 @@ def is_generic(name: str) -> bool:
 
 
 def _whole_of(name: str) -> str | None:
+    """Return a name without its time range or piece number, or None if it has neither."""
     match = _CLOCKS.fullmatch(name) or _LABELLED.fullmatch(name) or _NUMBERED_PIECE.fullmatch(name)
     if not match and (match := _RANGE.fullmatch(name)):
         # Not dates, nor counters such as `cam_1_2` and `dog_03_12`.

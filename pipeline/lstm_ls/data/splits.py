@@ -1,4 +1,4 @@
-"""The names of splits, and the split that is made where the captions give none."""
+"""Recognise the names of splits, and draw a split where the captions give none."""
 
 import hashlib
 import re
@@ -23,7 +23,7 @@ def split_named(word: str) -> str | None:
 
 
 def split_in_title(title: str) -> str:
-    """The one split that a file's or a sheet's name speaks of, as in `msvd_val` or `TrainList`, or ""."""
+    """Return the one split that a file's or sheet's name mentions, as `msvd_val` does, or ""."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", title)
     found = {split for word in words if (split := split_named(word))}
     return found.pop() if len(found) == 1 else ""

@@ -1,4 +1,4 @@
-"""Start and end times, as people write them."""
+"""Parse start and end times, as people write them."""
 
 import math
 import re
@@ -29,7 +29,7 @@ def cut_of(start: float | None, end: float | None) -> Cut:
 
 
 def wrong_unit(beyond: Mapping[str, bool], cuts: int, skips: bool) -> str | None:
-    """A message, if so many of the cuts lie beyond their videos that the times can hardly be seconds.
+    """Return a message if so many cuts lie beyond their videos that the times are hardly seconds.
 
     `beyond` says of each such clip whether it still has frames, and so would raise no error of its own.
     """
@@ -43,7 +43,7 @@ def wrong_unit(beyond: Mapping[str, bool], cuts: int, skips: bool) -> str | None
 
 
 def decimal_marks(values: list[str]) -> set[str]:
-    """Which of `.` and `,` these times show, beyond doubt, to be the decimal mark."""
+    """Return which of `.` and `,` these times show, beyond doubt, to be the decimal mark."""
     return {
         match[1]
         for value in values
@@ -54,8 +54,9 @@ def decimal_marks(values: list[str]) -> set[str]:
 
 
 def parse_time(text: str, marks: set[str], rate: float = 1) -> float | None:
-    """Seconds, to the millisecond; None for a blank. `marks` is `decimal_marks` of the whole table.
+    """Return a time in seconds, to the millisecond, or None for a blank. Raises ValueError.
 
+    `marks` is `decimal_marks` of the whole table.
     A bare number counts `rate` to a second.
     """
     if len(text) > _LONGEST:

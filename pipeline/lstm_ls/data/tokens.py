@@ -1,4 +1,4 @@
-"""Captions as the words that a model reads and writes."""
+"""Split captions into the words that a model reads and writes, and join words into captions."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -40,19 +40,22 @@ _IS_TIBETAN = regex.compile(r"\p{Tibetan}")
 
 
 def tokenize(caption: str) -> list[str]:
-    """Lower-case words without punctuation. Scripts without spaces give a character or cluster a word."""
+    """Return a caption's words, in lower case and without punctuation.
+
+    In scripts without spaces, each character or cluster is a word.
+    """
     return [lower(word) for _, word in written_words(caption)]
 
 
 def join(words: Sequence[str]) -> str:
-    """The words as a caption for people: `tokenize` gives them back."""
+    """Join words into a readable caption, from which `tokenize` gives them back."""
     return "".join(
         (_separator(words[index - 1], word) if index else "") + word for index, word in enumerate(words)
     )
 
 
 def written_words(caption: str) -> Iterator[tuple[str, str]]:
-    """Each word in its written case, after the spaces and punctuation that precede it."""
+    """Yield the spaces and punctuation before each word, and the word in its written case."""
     text = normalize(caption)
     end = 0
     for match in _WORD.finditer(text):
@@ -61,7 +64,7 @@ def written_words(caption: str) -> Iterator[tuple[str, str]]:
 
 
 def normalize(text: str) -> str:
-    """One spelling for text that looks the same but is encoded differently."""
+    """Return one spelling for text that looks the same but is encoded differently."""
     if not text.isascii():
         text = _TYPOGRAPHIC.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
@@ -80,7 +83,7 @@ def has_words(caption: str) -> bool:
 
 
 def has_unspaced(caption: str) -> bool:
-    """Whether any of it is in a script that is written without spaces."""
+    """Whether any of a caption is in a script that is written without spaces."""
     return bool(_IS_EAST_ASIAN.search(caption) or _IS_SOUTHEAST_ASIAN.search(caption))
 
 

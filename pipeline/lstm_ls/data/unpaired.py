@@ -1,4 +1,4 @@
-"""Captions that are learnt without their videos."""
+"""Read unpaired captions: those that a model learns without their videos."""
 
 import logging
 from collections.abc import Collection
@@ -14,9 +14,9 @@ logger = logging.getLogger(__name__)
 
 
 def unpaired_captions(path: Path, clips: pd.DataFrame, usable: Collection[str]) -> list[str]:
-    """Return a file's captions. It may be the data set's own, whose `clips` are then left out.
+    """Return a file's captions, except those of the data set's `clips`, which would leak or repeat.
 
-    Of those clips, only training clips that are not `usable`, and so have no features, count.
+    The captions of training clips that are not `usable`, and so have no features, are kept.
     """
     clips = clips[(clips["split"] != "train") | clips["clip"].isin(list(usable))]
     barred, captions = {*clips["clip"], *clips["alias"]} - {""}, read_captions(path)

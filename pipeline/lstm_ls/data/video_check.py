@@ -1,4 +1,4 @@
-"""A quick look at whether a catalog's clips have videos that open."""
+"""Check quickly that a catalog's clips have videos that open."""
 
 import os
 import time
@@ -22,7 +22,7 @@ SECONDS_A_CLIP = 20
 
 
 def check_videos(clips: pd.DataFrame, folder: Path, findings: Findings, unit: Times = None) -> str:
-    """Add what is wrong to `findings`, and return a line that sums it up."""
+    """Open each clip's video, add what is wrong to `findings`, and return a one-line summary."""
     index = VideoIndex(find_videos(folder))
     if not index.paths:
         findings.problem(folder, "there are no video files in this folder, or below it.")

@@ -1,4 +1,4 @@
-"""From the name that a caption gives to a video file. Standard library only, for the Snakefile's sake."""
+"""Find the video file that a caption names. The Snakefile imports this, so it loads no pandas."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ class VideoIndex:
                 self._by_tail["/".join(parts[first:])].append(clean)
 
     def find(self, name: str) -> str | None:
-        """The file that `name` means, or None. The closest spelling wins, and a tie is an error.
+        """Return the file that `name` means, or None. The closest spelling wins, and a tie is an error.
 
         A name may differ from its file in case, in suffix (after transcoding), and in having more or
         fewer of the leading folders. It never matches a file in a folder that contradicts its own.
@@ -45,7 +45,7 @@ class VideoIndex:
         return found[0]
 
     def has(self, name: str) -> bool:
-        """Whether it means one file or more."""
+        """Whether `name` matches at least one file."""
         try:
             return self.find(name) is not None
         except UserError:

@@ -1,4 +1,4 @@
-"""The margins that a container tells players to hide: MP4's clean aperture, and Matroska's crop."""
+"""Read the margins that a container tells players to hide: MP4's clean aperture, Matroska's crop."""
 
 import re
 

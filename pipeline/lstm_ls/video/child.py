@@ -33,14 +33,14 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     requests: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_read_requests, args=(requests,), daemon=True).start()
     while True:
         pickle.dump(_answer(*requests.get()), answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()
 
 
-def _listen(requests: SimpleQueue[tuple[Any, ...]]) -> None:
-    """The pipe closes when the parent dies. Reading it on a thread notices that in the middle of a clip."""
+def _read_requests(requests: SimpleQueue[tuple[Any, ...]]) -> None:
+    """Queue the parent's requests, and exit when the pipe closes, even in the middle of a clip."""
     try:
         while True:
             requests.put(pickle.load(sys.stdin.buffer))

@@ -14,7 +14,7 @@ from lstm_ls.video.workers import DecoderProcess, Request, answers
 def probe_clips(
     spans: Sequence[Span], *, workers: int, timeout: float
 ) -> Generator[Probe | Failure, None, None]:
-    """Whether each span's first frame decodes, and how long the span is."""
+    """Yield, for each span, its length if its first frame decodes, or else a `Failure`."""
     return answers(_requests("probe", spans), workers, timeout)
 
 
@@ -27,7 +27,10 @@ def decode_clips(
     timeout: float,
     scheduler: str | None = None,
 ) -> Generator[Frames | Failure, None, None]:
-    """Each span's sampled frames, from `workers` cores or a Dask `scheduler`'s. `timeout` is for one clip."""
+    """Yield each span's sampled frames, or a `Failure`.
+
+    They are decoded on `workers` cores, or on the Dask cluster at `scheduler`. `timeout` is for one clip.
+    """
     requests = _requests("decode", spans, sampling, geometry)
     if scheduler and spans:
         from lstm_ls.runtime.dask_cluster import on_cluster
@@ -39,7 +42,7 @@ def decode_clips(
 def ask_of_clips(
     action: str, spans: Sequence[Span], *arguments: object, workers: int, timeout: float
 ) -> Generator[Any, None, None]:
-    """For each span, what that one of the child's actions returns, or a `Failure`."""
+    """Run one of `child.ACTIONS` on each span, and yield its result or a `Failure`."""
     return answers(_requests(action, spans, *arguments), workers, timeout)
 
 

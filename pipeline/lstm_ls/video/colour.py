@@ -1,4 +1,4 @@
-"""From a frame to RGB, also by the colour matrices that FFmpeg's scaler lacks."""
+"""Convert a frame to RGB, also under the colour matrices that FFmpeg's scaler lacks."""
 
 import av
 import numpy as np

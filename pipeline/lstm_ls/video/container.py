@@ -32,11 +32,11 @@ PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition
 
 
 class Undecodable(Exception):
-    """The message is a `Failure`'s reason."""
+    """A video that cannot be decoded. The message becomes the reason of a `Failure`."""
 
 
 class Unreadable(Undecodable):
-    """The system did not deliver the file's bytes, so the video itself may be sound."""
+    """A file whose bytes the system did not deliver, so the video itself may be sound."""
 
 
 class _Source(io.FileIO):
@@ -83,7 +83,7 @@ def check_size(width: int, height: int) -> None:
 
 
 def stated_end(container: InputContainer, stream: VideoStream) -> float | None:
-    """The header's time stamp for the end of the file, in the formats whose header has one."""
+    """Return the time stamp at which the header says the file ends, or None if it does not say."""
     name = container.format.name.split(",")[0]
     if name == "avi":
         # FFmpeg scales a truncated AVI's duration down to its size, but leaves the count. A file that was
@@ -106,13 +106,13 @@ def ends_abruptly(container: InputContainer) -> bool:
 
 
 def _decoder_options() -> dict[str, str]:
-    """These stop a decoder before it allocates a huge frame. It counts padding too, hence the slack."""
+    """Return options that stop a decoder before it allocates a huge frame, with slack for padding."""
     return {"max_pixels": str((MAX_SIDE + 128) * MAX_SIDE)}
 
 
 @contextmanager
 def _open(path: Path, options: dict[str, str]) -> Iterator[InputContainer]:
-    """On leaving, a read error is raised in place of whatever came of the bytes before it."""
+    """Open a container. On exit, any read error is raised in place of the errors that it caused."""
     with _source(path) as source:
         try:
             with _demuxer(source, options) as container:

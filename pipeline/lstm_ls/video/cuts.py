@@ -1,4 +1,4 @@
-"""Where shots start, in one span and in this process. Callers use `scenes`."""
+"""Detect where shots start, in one span and in this process. Callers use `scenes`."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from av.video.reformatter import VideoReformatter
 
 from lstm_ls.video import reader
 from lstm_ls.video.detector import cuts_in
-from lstm_ls.video.pixels import Picture, to_miniature
+from lstm_ls.video.pixels import Picture, to_thumbnail
 from lstm_ls.video.requests import Mark, Span
 from lstm_ls.video.streams import Damage, Timed
 
@@ -23,6 +23,7 @@ RETURNED = 0.4  # after a flash, the difference from before it is below this sha
 
 
 def marks(span: Span, detector: str, threshold: float | None) -> list[Mark]:
+    """Return the start time of each shot in a span, and whether the shot is black."""
     start, end = span.start or 0.0, span.end or np.inf
     times: list[float] = []
     thumbs, fed = [], []
@@ -30,7 +31,7 @@ def marks(span: Span, detector: str, threshold: float | None) -> list[Mark]:
     def images() -> Iterator[np.ndarray]:
         reformatter = VideoReformatter()
         for frame in _frames(span, start, end):
-            image = to_miniature(frame.content, SIZE, reformatter)
+            image = to_thumbnail(frame.content, SIZE, reformatter)
             for _ in range(3 if frame.duration >= STILL else 1):
                 fed.append(len(times))
                 yield image
@@ -50,7 +51,7 @@ def _frames(span: Span, start: float, end: float) -> Iterator[Timed[Picture]]:
 
 
 def _judged(times: Sequence[float], thumbs: np.ndarray, cuts: set[int]) -> Iterator[Mark]:
-    """The detector's cuts and the edges of black, without those of a flash or within a fade."""
+    """Yield the detector's cuts and the edges of black, except those of a flash or within a fade."""
     brightest = thumbs.max((1, 2, 3))
     is_black = brightest < BLACK
     edges = set((np.flatnonzero(np.diff(is_black)) + 1).tolist())
@@ -70,7 +71,7 @@ def _judged(times: Sequence[float], thumbs: np.ndarray, cuts: set[int]) -> Itera
 
 
 def _end_of_flash(times: Sequence[float], thumbs: np.ndarray, frame: int) -> int | None:
-    """The frame at which the picture is much as it was before this one, if that is soon."""
+    """Return the frame at which the picture soon returns to what it was before `frame`, or None."""
     after = thumbs[frame : bisect_right(times, times[frame] + FLASH)]
     differences = np.abs(after.astype(np.int16) - thumbs[frame - 1]).mean((1, 2, 3))
     is_alike = (after.max((1, 2, 3)) < BLACK) == (thumbs[frame - 1].max() < BLACK)

@@ -84,7 +84,7 @@ def _times(durations: np.ndarray, chosen: np.ndarray) -> tuple[float, ...]:
 def _in_one_pass(
     video: Video, start: float, end: float, chosen: np.ndarray, geometry: Geometry, damage: Damage
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The chosen frames' pixels, and the duration of every frame that decoded."""
+    """Decode every frame, and return the chosen frames' pixels and the duration of each frame."""
     pixels = np.zeros((*chosen.shape, *geometry.crop, 3), np.uint8)
     wanted = set(chosen.ravel().tolist())
     reformatter = VideoReformatter()
@@ -99,7 +99,7 @@ def _in_one_pass(
 def _by_seeking(
     video: Video, times: np.ndarray, end: float, length: int, geometry: Geometry, damage: Damage
 ) -> np.ndarray | None:
-    """The `length` frames from each of `times`, or None if the packets' forecast does not hold."""
+    """Seek to each of `times`, and return `length` frames from there, or None if they are not there."""
     pixels = np.zeros((len(times), length, *geometry.crop, 3), np.uint8)
     reformatter = VideoReformatter()
     for item, time in enumerate(times.tolist()):
@@ -117,7 +117,7 @@ def _by_seeking(
 
 
 def _by_skipping(video: Video, n: int, chosen: np.ndarray, geometry: Geometry) -> np.ndarray | None:
-    """A whole file's chosen frames, without decoding those that they do not depend on.
+    """Return a whole file's chosen frames, and decode only the frames that they depend on.
 
     None at any sign that the file is not `n` sound packets of one frame each.
     """
@@ -160,7 +160,7 @@ def _choose(video: Video, durations: np.ndarray, sampling: Sampling) -> np.ndarr
 
 
 def _timeline(stamps: Iterable[Timed[bool]]) -> tuple[float, np.ndarray, np.ndarray]:
-    """The first frame's time, each frame's duration, and the numbers of the frames to decode from."""
+    """Return the first frame's time, each frame's duration, and the numbers of the keyframes."""
     first, durations, keyframes = 0.0, array("d"), array("q")
     for number, stamp in enumerate(stamps):
         if number == 0:
@@ -184,12 +184,12 @@ def _skipping_pays(video: Video, n: int, chosen: np.ndarray, keyframes: np.ndarr
 
 
 def _keyframes_before(frames: np.ndarray, keyframes: np.ndarray) -> np.ndarray:
-    """Where decoding must begin for each frame."""
+    """Return the keyframe at which decoding must begin for each frame."""
     return keyframes[np.searchsorted(keyframes, frames, side="right") - 1]
 
 
 def _end_of_video(video: Video, limit: float) -> float:
-    """When the last frame ends, or `limit` if that is sooner.
+    """Return the time at which the last frame ends, or `limit` if that is sooner.
 
     The header's duration only says where to look: it may be the sound's, or that of the file before it was
     cut short.

@@ -1,4 +1,4 @@
-"""PySceneDetect's cuts, for a fraction of its work: it is only asked about frames that may start a shot."""
+"""Find PySceneDetect's cuts faster, by showing it only the frames that may start a shot."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -15,14 +15,14 @@ NEARLY = 0.999  # the detector rounds differently
 
 
 def cuts_in(images: Iterable[np.ndarray], detector: str, threshold: float | None) -> Iterator[int]:
-    """The numbers of the BGR images that start a shot."""
+    """Yield the numbers of the BGR images that start a shot."""
     if detector == "content":
         least, ratio, reach = threshold or CONTENT_CHANGE, 0.0, 0
         finder = ContentDetector(least, min_scene_len=0)
     else:
         least, ratio, reach = ADAPTIVE_CHANGE, threshold or ADAPTIVE_RATIO, NEIGHBOURS
         finder = AdaptiveDetector(ratio, min_scene_len=0, window_width=reach, min_content_val=least)
-    # All that its verdict on the middle one of these changes depends on.
+    # All that its decision on the middle one of these changes depends on.
     changes, unseen = deque[float](maxlen=2 * reach + 1), deque[tuple[int, np.ndarray]](maxlen=2 * reach + 2)
     before = None
     for number, image in enumerate(images):
@@ -35,6 +35,6 @@ def cuts_in(images: Iterable[np.ndarray], detector: str, threshold: float | None
         usual = (sum(changes) - changes[reach]) / max(1, 2 * reach)
         if changes[reach] >= NEARLY * max(least, ratio * usual):
             # Only their order matters to the detector, so a variable frame rate does not.
-            verdicts = [finder.process_frame(FrameTimecode(one, 25.0), pixels) for one, pixels in unseen]
-            yield from (cut.frame_num for cut in verdicts[-1])
+            found = [finder.process_frame(FrameTimecode(one, 25.0), pixels) for one, pixels in unseen]
+            yield from (cut.frame_num for cut in found[-1])
             unseen.clear()

@@ -1,4 +1,4 @@
-"""A span as a picture, or as an MP4 file that any player and browser opens."""
+"""Save a span as a picture, or as an MP4 file that any player and browser opens."""
 
 import math
 from contextlib import closing
@@ -25,20 +25,20 @@ FULL, SMALL = {"preset": "veryfast", "crf": "18"}, {"preset": "ultrafast", "crf"
 
 
 def origin(span: Span) -> float:
-    """The time stamp from which its times count."""
+    """Return the time stamp that a player shows as 0 in the span's file."""
     with reader.described(span.path) as video:
         return video.origin
 
 
 def picture(span: Span, target: Path, most_side: int) -> None:
-    """Its middle frame, as a JPEG."""
+    """Save a span's middle frame as a JPEG."""
     with reader.described(span.path) as video, closing(reader.frames(video, 0, math.inf, Damage())) as frames:
         geometry = _fitted(next(frames).content, video.turn, most_side)
     Image.fromarray(decode(span, Sampling(1, 1), geometry).pixels[0, 0]).save(target, "JPEG", quality=80)
 
 
 def excerpt(span: Span, target: Path, most_side: int | None) -> None:
-    """Upright H.264 at a constant rate, as video trainers expect, with the sound if there is any."""
+    """Save a span as upright H.264 at a constant rate, as video trainers expect, with any sound."""
     start, end = span.start or 0.0, span.end or math.inf
     with (
         reader.described(span.path) as video,
@@ -70,7 +70,7 @@ def excerpt(span: Span, target: Path, most_side: int | None) -> None:
 
 
 def _fitted(first: Picture, turn: Turn, most_side: int | None) -> Geometry:
-    """H.264 wants even sides."""
+    """Return the geometry that fits a picture within `most_side`, with the even sides of H.264."""
     size = shown_size(first, turn)
     scale = min(1, (most_side or math.inf) / max(size))
     height, width = (max(2, 2 * int(side * scale / 2)) for side in size)

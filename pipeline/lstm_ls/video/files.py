@@ -23,7 +23,7 @@ def find_videos(folder: Path) -> dict[str, tuple[int, int]]:
 
 
 def find_files(folder: Path, suffixes: Collection[str]) -> dict[str, tuple[int, int]]:
-    """Each such file under `folder`, sorted: POSIX relative path -> (size, mtime in nanoseconds).
+    """Map the relative POSIX path of each file with one of `suffixes` to its size and mtime in ns.
 
     Links are followed. A folder that can be reached in several ways is listed once, by the way with the
     fewest links, so that adding a link renames no clip.

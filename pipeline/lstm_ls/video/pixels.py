@@ -1,4 +1,4 @@
-"""From a decoded frame to RGB pixels: upright, with square pixels, resized and cropped."""
+"""Turn a decoded frame into RGB pixels: upright, with square pixels, resized and cropped."""
 
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ class Picture(NamedTuple):
 
     @property
     def box(self) -> tuple[int, int, int, int]:
-        """What a player shows: left, top, right and bottom. Margins that leave nothing are a mistake."""
+        """The part that a player shows: left, top, right, bottom. Margins that hide all are ignored."""
         left, right, top, bottom = self.margins or (0, 0, 0, 0)
         width, height = self.frame.width, self.frame.height
         fits = left + right < width and top + bottom < height
@@ -43,7 +43,7 @@ class Picture(NamedTuple):
 
 
 def read_turn(frame: av.VideoFrame) -> Turn:
-    """The rotation or mirroring that a player would apply, to the nearest quarter turn."""
+    """Return the rotation or mirroring that a player would apply, to the nearest quarter turn."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return None
@@ -71,15 +71,15 @@ def to_pixels(picture: Picture, turn: Turn, geometry: Geometry, reformatter: Vid
     return np.asarray(image.resize((width, height), resample).crop(box))
 
 
-def to_miniature(picture: Picture, size: tuple[int, int], reformatter: VideoReformatter) -> np.ndarray:
-    """BGR of (width, height), quickly, and neither turned nor in proportion."""
+def to_thumbnail(picture: Picture, size: tuple[int, int], reformatter: VideoReformatter) -> np.ndarray:
+    """Return a quick BGR thumbnail of (width, height) `size`, ignoring rotation and aspect ratio."""
     if picture.margins or is_unusual(picture.frame):
         return np.asarray(_shown(picture, reformatter).resize(size, Image.Resampling.BOX))[..., ::-1].copy()
     return reformatter.reformat(picture.frame, *size, "bgr24", interpolation="AREA", threads=1).to_ndarray()
 
 
 def shown_size(picture: Picture, turn: Turn) -> tuple[int, int]:
-    """(height, width), upright and with square pixels."""
+    """Return a picture's (height, width) when it is upright and has square pixels."""
     left, top, right, bottom = picture.box
     height, width = bottom - top, round((right - left) * picture.pixel_aspect)
     return (width, height) if turn in SIDEWAYS else (height, width)

@@ -1,4 +1,4 @@
-"""A span's packets or frames, each with its time in seconds as a player counts them."""
+"""Read a span's packets or frames, each with its time in seconds as a player counts them."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ Opened = tuple[InputContainer, VideoStream, Iterable[Timed[av.Packet]]]
 
 @dataclass(frozen=True)
 class Video:
-    """What a file's header and first frame tell."""
+    """The properties of a video file, from its header and first frame."""
 
     path: Path
     origin: float  # the time stamp of a player's 0
@@ -57,7 +57,11 @@ class Video:
 
 @contextmanager
 def described(path: Path, most_held: int = 0) -> Iterator[Video]:
-    """A small, sound file of up to `most_held` packets is held, since each opening decodes several frames."""
+    """Open a file, and yield its properties as a `Video`.
+
+    A small, undamaged file of up to `most_held` packets is kept in memory, since each opening decodes several
+    frames.
+    """
     with open_video(path) as (container, stream):
         status = path.stat()
         packets: Iterator[Timed[av.Packet]] = streams.demux(container, stream, damage := Damage())
@@ -88,7 +92,11 @@ def described(path: Path, most_held: int = 0) -> Iterator[Video]:
 
 @contextmanager
 def reopened(video: Video, damage: Damage, *, reuse: bool) -> Iterator[Opened]:
-    """The file from its first packet. One that is reused cannot seek, and its decoder is not new."""
+    """Yield the container, the stream and its packets from the first.
+
+    With `reuse`, a file that is kept in memory is not opened again. It then cannot seek, and its decoder is
+    not new.
+    """
     if reuse and video.held:
         video.held[1].codec_context.flush_buffers()
         yield video.held
@@ -98,13 +106,13 @@ def reopened(video: Video, damage: Damage, *, reuse: bool) -> Iterator[Opened]:
 
 
 def frames(video: Video, start: float, end: float, damage: Damage) -> Generator[Timed[Picture], None, None]:
-    """The frames of [start, end) that decode, in the decoder's order."""
+    """Yield the frames of [start, end) that decode, in the decoder's order."""
     # With a new decoder: a used one may remember settings from later in the file.
     return _span(video, start, end, damage, streams.decode, reuse=False)
 
 
 def stamps(video: Video, start: float, end: float, damage: Damage) -> Iterator[Timed[bool]]:
-    """The times that `frames` gives if each packet holds a frame, and which are keyframes."""
+    """Predict the times of `frames` from the packets, without decoding, and say which are keyframes."""
     found = _span(video, start, end, damage, streams.in_showing_order, reuse=not start)
     # A recording that begins between keyframes has packets before its first frame.
     return dropwhile(lambda item: item.time < video.first - TOLERANCE, found)
@@ -144,7 +152,10 @@ def _span(
 
 
 def _within(items: Iterable[Timed[T]], start: float, end: float, interval: float) -> Iterator[Timed[T]]:
-    """Each item lasts until the next. One from before `start` counts if it is still on show well after it."""
+    """Yield the items of [start, end), each lasting until the next.
+
+    One from before `start` counts if it is still on show well after it.
+    """
     previous = None
     inside = False
     for item in items:
@@ -171,7 +182,7 @@ def _skip(
     packets: Iterable[Timed[av.Packet]],
     stamp: float,
 ) -> Iterator[Timed[av.Packet]]:
-    """The packets from a keyframe near `stamp`: by seeking where stamps allow it, and else by reading on."""
+    """Return the packets from a keyframe near `stamp`: by seeking if possible, else by reading on."""
     if video.format in BARE or (video.format in streams.JOINABLE and not _has_one_clock(video)):
         packets = dropwhile(lambda packet: packet.time < stamp - TOLERANCE, packets)
     else:

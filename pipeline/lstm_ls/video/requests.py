@@ -1,4 +1,4 @@
-"""What the decoder is asked, and what it answers. Importing this loads neither PyAV nor NumPy."""
+"""The types of the decoder's requests and answers. Importing this loads neither PyAV nor NumPy."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +23,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Sampling:
-    """With `length` 1, exactly `count` uniform frames; else up to `count` uniform runs of `length` frames."""
+    """Which frames to take: `count` uniform frames if `length` is 1, else up to `count` runs of them."""
 
     count: int
     length: int
@@ -31,7 +31,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Geometry:
-    """Resize, then cut `crop` (height, width) from the centre.
+    """How to size frames: resize, then cut `crop` (height, width) from the centre.
 
     `resize` is a (height, width), or the length of the shorter side with the aspect ratio kept.
     """
@@ -43,7 +43,7 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Probe:
-    """A span whose first frame decodes, and its length in seconds."""
+    """The result of probing a span whose first frame decodes. Times are in seconds."""
 
     duration: float
     first: float = 0  # when the file's picture starts, if that is after its sound does
@@ -53,7 +53,10 @@ class Probe:
 
 @dataclass(frozen=True)
 class Frames:
-    """`pixels` is uint8 RGB of shape (items, length, height, width, 3). `warning` is a short clause."""
+    """A span's sampled frames.
+
+    `pixels` is uint8 RGB of shape (items, length, height, width, 3). `warning` is a short clause.
+    """
 
     pixels: "np.ndarray"
     warning: str | None = None
@@ -61,12 +64,12 @@ class Frames:
 
 
 def timed_out(seconds: float) -> str:
-    """The reason of a clip that reached this time limit."""
+    """Return the `Failure` reason for a clip that reached this time limit."""
     return f"it took more than {seconds:g} s to decode (see decode_timeout)"
 
 
 def unreadable(error: OSError) -> str:
-    """The reason of a clip whose file the system could not read."""
+    """Return the `Failure` reason for a clip whose file the system could not read."""
     is_absent = isinstance(error, FileNotFoundError)
     return "it does not exist" if is_absent else f"it cannot be read ({error.strerror})"
 

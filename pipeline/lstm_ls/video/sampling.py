@@ -1,4 +1,4 @@
-"""Which of a span's frames are used."""
+"""Choose which of a span's frames are sampled."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ UNEVEN = 1.6
 
 
 def choose(n: int, sampling: Sampling, durations: np.ndarray | None = None) -> np.ndarray:
-    """Frame numbers of shape (items, length), out of `n` frames.
+    """Return the sampled frame numbers, of shape (items, length), out of `n` frames.
 
     Item i is centred (i + 0.5) / items of the way through: in time if `durations` show a variable frame
     rate, and else in frames. A run is moved where it would overhang, and in a short clip the last frame

@@ -1,4 +1,4 @@
-"""From a video's shots to its scenes. A long video is read in windows, so that memory does not grow."""
+"""Group a video's shots into scenes. A long video is read in windows, so that memory does not grow."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ Times = tuple[float, float]
 
 
 def find_scenes(path: Path, settings: Scenes, *, workers: int, timeout: float) -> list[Times] | Failure:
-    """Of one file, with no cache."""
+    """Return the scenes of one file, without using any cache."""
     (duration,) = map(duration_of, probe_clips([Span(path)], workers=1, timeout=timeout))
     if isinstance(duration, Failure):
         return duration
@@ -47,13 +47,13 @@ def windows(start: float, end: float, length: float = WINDOW) -> list[Times]:
 
 
 def shares(duration: float, workers: int) -> list[Times]:
-    """Windows of one length, and as many for each worker, so that none waits for another."""
+    """Divide a video into windows of one length, as many for each worker, so that none is idle."""
     count = min(workers * math.ceil(duration / WINDOW / workers), duration // LEAST_SHARE)
     return windows(0, duration, math.ceil(duration / max(1, count)))
 
 
 def scenes_of(marks: Sequence[Mark], duration: float, settings: Scenes) -> list[Times]:
-    """In order, with gaps where the picture is black."""
+    """Return the scenes that the shots make, in order, with gaps where the picture is black."""
     times = [min(max(0.0, round(time, 3)), duration) for time, _ in marks]
     shots = zip(pairwise([*times, duration]), marks, strict=True)
     takes: list[Times] = []
@@ -69,7 +69,10 @@ def scenes_of(marks: Sequence[Mark], duration: float, settings: Scenes) -> list[
 
 
 def around(scenes: Sequence[Times], fixed: Sequence[Times], shortest: float) -> list[Times]:
-    """The `fixed` ones as they are, and what is left of the others. Of two that overlap, the later stays."""
+    """Return the `fixed` scenes unchanged, and the parts of `scenes` that they do not cover.
+
+    Of two fixed scenes that overlap, the later in the list stays.
+    """
     found = set[Times]()
     for start, end in reversed(fixed):
         if not any(first < end and last > start for first, last in found):

@@ -1,4 +1,4 @@
-"""A span's sound, on the clock of its picture."""
+"""Decode a span's sound, aligned with its picture."""
 
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -17,7 +17,7 @@ SLACK = 0.05  # seconds by which rounded time stamps may differ from the count o
 
 
 def sound(span: Span, rate: int) -> np.ndarray:
-    """Mono float32, from its start. It ends early where the sound does, and is empty where there is none."""
+    """Return a span's sound as mono float32. It is short if the sound ends early, or empty if none."""
     with reader.described(span.path) as video:
         origin = video.origin
     found = blocks(span.path, origin + (span.start or 0), origin + (span.end or np.inf), rate, "mono")
@@ -27,7 +27,7 @@ def sound(span: Span, rate: int) -> np.ndarray:
 def blocks(
     path: Path, first: float, last: float, rate: int, layout: str
 ) -> Generator[np.ndarray, None, None]:
-    """(channels, samples) between two time stamps, one after another, with silence in any gap."""
+    """Yield consecutive (channels, samples) blocks between two time stamps, with silence in any gap."""
     count, wanted, is_placed = 0, (last - first) * rate, False
     for frame in _frames(path, first, rate, layout):
         block: np.ndarray = frame.to_ndarray()

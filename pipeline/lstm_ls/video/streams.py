@@ -1,4 +1,4 @@
-"""An open stream's packets and frames, each with its time on the file's own clock."""
+"""Read an open stream's packets and frames, each with its time on the file's own clock."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -33,14 +33,14 @@ class Timed(NamedTuple, Generic[T]):
 
 @dataclass
 class Damage:
-    """What went wrong while reading."""
+    """The damage that was found while a file was read."""
 
     errors: int = 0
     missing_seconds: float = 0
 
 
 def demux(container: InputContainer, stream: VideoStream, damage: Damage) -> Iterator[Timed[av.Packet]]:
-    """Packets in the file's order, on a clock that does not jump."""
+    """Yield the packets in the file's order, with times that do not jump where files were joined."""
     tick, interval = tick_of(stream), interval_of(stream)
     decoding_times = has_decoding_times(container, stream)
     joinable = container.format.name in JOINABLE

@@ -36,14 +36,14 @@ Tasks = SimpleQueue[tuple[Future[Any], Request] | None]
 
 
 class Lost(Exception):
-    """A child that will not answer."""
+    """Raised when a child process has died or timed out."""
 
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
 
 
 class DecoderProcess:
-    """A child for one thread to ask, started when first needed and replaced when lost."""
+    """One thread's decoding process, started when first needed and replaced when it dies."""
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
@@ -63,7 +63,7 @@ class DecoderProcess:
             raise
 
     def stop(self) -> None:
-        """Any thread may call this. It frees the one that waits for an answer, which then calls `close`."""
+        """Kill the child, from any thread. The thread that waits for its answer then calls `close`."""
         with self._starting:
             self._is_stopped = True
             if self._child:
@@ -94,7 +94,7 @@ class DecoderProcess:
 
 
 def answers(requests: Iterable[Request], workers: int, timeout: float) -> Generator[Any, None, None]:
-    """In order, and only a little ahead of the reader.
+    """Yield the answer to each request in order, working only a little ahead of the caller.
 
     Python waits for an executor's threads before it runs any exit hook, so a script that ended with results
     unread would wait for clips that nobody wants. Hence these daemon threads.

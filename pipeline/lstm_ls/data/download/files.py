@@ -1,4 +1,4 @@
-"""Files and archives from the web, which never pass for whole when they are not."""
+"""Download files and unpack archives, so that a partial one is never taken for complete."""
 
 import errno
 import os
@@ -26,7 +26,7 @@ _ARCHIVES_FAULT = (None, errno.EINVAL, errno.EEXIST, errno.EISDIR, errno.ENOTDIR
 
 
 class BadSource(UserError):
-    """Another source may be worth trying. Trouble with the disk is an OSError."""
+    """A source's failure, after which another may be worth trying. Disk trouble is an OSError."""
 
 
 def download(url: str, target: Path, sha256: str = "") -> None:
@@ -78,7 +78,7 @@ def _get(url: str, target: Path, sha256: str) -> None:
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """A zip or a plain tar. Nothing lands outside `folder`."""
+    """Unpack a zip or an uncompressed tar into `folder`, and never outside it."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         (_unzip if archive.suffix == ".zip" else _untar)(archive, folder)

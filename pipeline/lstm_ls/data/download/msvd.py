@@ -1,4 +1,4 @@
-"""Filling an absent MSVD root. The Snakefile imports this, so the network code is loaded only to fetch.
+"""Download MSVD into an absent root. The Snakefile imports this, so network code is loaded late.
 
 Work is done in a hidden folder, and each part enters the root by one rename. So a part that is there is
 complete, whether it was fetched or put there by hand.
@@ -55,7 +55,7 @@ NOT_CAPTIONS = re.compile(rb"\s*(<|\{|version https://git-lfs|\Z)")
 
 
 def is_fetchable(root: Path, part: Part) -> bool:
-    """Whether `fetch` has this part still to get. It never has in a folder that a user filled."""
+    """Whether `fetch` still has to get this part. It gets nothing for a folder that a user filled."""
     try:
         if all(entry.name.startswith(".") or entry.name == "lost+found" for entry in root.iterdir()):
             return True
@@ -88,7 +88,10 @@ def fetch(root: Path, sources: Sources, part: Part) -> None:
 
 
 def download_size(root: Path, sources: Sources, part: Part) -> int:
-    """Of the part's main file, without fetching it. Raises what `fetch` would, if no source answers."""
+    """Return the size of a part's main file, without fetching it.
+
+    If no source answers, this raises the error that `fetch` would.
+    """
     urls = []
     for name, address in _addresses(sources):
         if (root / WORK / part / digest(address) / (file := FILES[name][part][0])).is_file():
@@ -125,7 +128,7 @@ def _try_each_source(root: Path, sources: Sources, part: Part) -> None:
 
 
 def _stage_captions(address: str, files: tuple[str, ...], folder: Path) -> Path:
-    """The file or folder to move into the root."""
+    """Download the caption files, and return the file or folder to move into the root."""
     remove(folder / "staged")
     for file in files:
         download(f"{address}/{file}", folder / file)

@@ -1,4 +1,4 @@
-"""Asking whether a download would work, and how large it is, without making it.
+"""Check whether a download would work, and how large it is, without making it.
 
 A source fails only by what would fail its download. A slow or busy one passes.
 """
@@ -12,7 +12,10 @@ REFUSALS = (401, 403, 404, 410)
 
 
 def first_size(sources: Mapping[str, Callable[[], int]]) -> tuple[str, int]:
-    """The first that works, and what it says. If none does, the `BadSource` has an argument for each."""
+    """Return the name of the first source that works, and the size that it reports.
+
+    If none works, this raises `BadSource` with a message for each.
+    """
     failures = []
     for name, ask in sources.items():
         try:
@@ -23,7 +26,7 @@ def first_size(sources: Mapping[str, Callable[[], int]]) -> tuple[str, int]:
 
 
 def size_at(url: str) -> int:
-    """In bytes, or 0 if the server does not say."""
+    """Return the size of a download in bytes, or 0 if the server does not say."""
     import requests
 
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from lstm_ls.data import limits
-from lstm_ls.data.entries import Entry, Findings, quoted
+from lstm_ls.data.entries import CaptionEntry, Findings, quoted
 from lstm_ls.data.formats import (
     clip_list,
     coco,
@@ -33,7 +33,7 @@ from lstm_ls.runtime.errors import UserError
 class Format(Protocol):
     def recognises(self, document: Document) -> bool: ...
 
-    def read(self, document: Document) -> Iterator[Entry]: ...
+    def read(self, document: Document) -> Iterator[CaptionEntry]: ...
 
 
 # The first that recognises a file reads it, so the particular come before the general.
@@ -52,13 +52,17 @@ FORMATS: dict[str, Format] = {
     "list of clips": clip_list,
 }
 
-# A terminal's colour codes, control characters, and the marks of files that were joined.
-_UNPRINTED = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff]")
+_COLOUR_CODE = re.compile("\x1b\\[[0-9;]*m")  # as a terminal's output has them
+# Colour codes, control characters, and the byte-order marks of files that were joined.
+_UNPRINTED = re.compile(f"{_COLOUR_CODE.pattern}|[\x00-\x08\x0e-\x1b\x7f\ufeff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def read_file(path: Path, options: Options, findings: Findings, split: str = "") -> list[Entry]:
-    """The file's sound entries; what is wrong goes to `findings`. `split` is for those that give none."""
+def read_file(path: Path, options: Options, findings: Findings, split: str = "") -> list[CaptionEntry]:
+    """Return a file's valid entries, and report the others to `findings`.
+
+    `split` is given to the entries that name none.
+    """
     try:
         document = open_document(path, options, findings)
         name = next((name for name, form in FORMATS.items() if form.recognises(document)), None)
@@ -81,10 +85,11 @@ def read_file(path: Path, options: Options, findings: Findings, split: str = "")
     return list(checked(entries, findings, split))
 
 
-def checked(entries: Iterable[Entry], findings: Findings, split: str = "") -> Iterator[Entry]:
-    """Clean each entry, and hold back those with a fault."""
+def checked(entries: Iterable[CaptionEntry], findings: Findings, split: str = "") -> Iterator[CaptionEntry]:
+    """Yield each entry cleaned, and report the faulty ones to `findings` instead."""
     for entry in entries:
-        name, caption = clean_name(entry.name), entry.caption and clean_caption(entry.caption)
+        name = clean_name(_COLOUR_CODE.sub("", entry.name))
+        caption = entry.caption and clean_caption(entry.caption)
         given = split_named(entry.split) if entry.split.strip() else split
         # From the very start to no end is the whole file.
         start = None if entry.end is None and not entry.start else entry.start or 0.0
@@ -109,9 +114,11 @@ def checked(entries: Iterable[Entry], findings: Findings, split: str = "") -> It
             cause = f"the end ({entry.end:g} s) is not after the start ({start:g} s)."
             findings.bad_span(entry.where, cut_name(name, start, entry.end), cause)
         elif not causes:
-            yield Entry(entry.where, name, caption, given or "", start, entry.end, entry.source, entry.alias)
+            yield CaptionEntry(
+                entry.where, name, caption, given or "", start, entry.end, entry.source, entry.alias
+            )
 
 
 def clean_caption(caption: str) -> str:
-    """On one line, with single spaces; case, punctuation and letters are as written."""
+    """Return a caption on one line, with single spaces. Case, punctuation and letters are kept."""
     return " ".join(unicodedata.normalize("NFC", _UNPRINTED.sub("", caption)).split())

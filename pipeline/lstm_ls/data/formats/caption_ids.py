@@ -54,7 +54,7 @@ def are_ids_of(video: str, found: JsonObject) -> bool:
 
 
 def without_ids(pairs: Sequence[Any], where: str, document: Document) -> Sequence[Any]:
-    """Each video with a list of its captions, if they all stand under ids; otherwise the pairs as they are.
+    """Replace each video's {id: caption} object by a list. Other pairs are returned unchanged.
 
     Raises UserError where the inner keys may be columns, clips or times.
     """

@@ -20,7 +20,7 @@ class Row(NamedTuple):
 
 
 class Listed(str):
-    """The cell of a list that came as one, from JSON or Parquet."""
+    """A cell that holds a real list, from JSON or Parquet, and not the text of one."""
 
     items: list[Any]
 
@@ -35,7 +35,7 @@ def cell(row: Row, at: int | None) -> str:
 
 
 def value(row: Row, at: int | None) -> str | list[Any]:
-    """The cell's list, with numbers as text, or else its text."""
+    """Return a cell's list, with numbers as text, or else its text."""
     if at is None or not (text := cell(row, at)).startswith(("[", "(")):
         return cell(row, at)
     if isinstance(given := row.cells[at], Listed):
@@ -44,7 +44,7 @@ def value(row: Row, at: int | None) -> str | list[Any]:
 
 
 def literal(text: str) -> Any:
-    """What it means as JSON or as Python, with numbers as text; or None."""
+    """Parse text as JSON or as a Python literal, with numbers as text. Return None if it is neither."""
     with suppress(ValueError, RecursionError):
         return json.loads(text, parse_int=str, parse_float=str)
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
@@ -57,7 +57,7 @@ def literal(text: str) -> Any:
 
 
 def sample(rows: Sequence[Row], at: int) -> list[str | list[Any]]:
-    """A column's first values, to tell what it holds."""
+    """Return a column's first non-empty values, to tell what it holds."""
     return list(islice(filter(None, (value(row, at) for row in rows)), 50))
 
 
@@ -66,7 +66,7 @@ def as_list(found: Any) -> list[Any]:
 
 
 def width(row: Row) -> int:
-    """Up to the last cell that holds anything."""
+    """Return the number of a row's cells, up to the last that is not blank."""
     count = len(row.cells)
     while count and not row.cells[count - 1].strip():
         count -= 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lstm_ls.data.columns import candidates
-from lstm_ls.data.entries import Entry
+from lstm_ls.data.entries import CaptionEntry
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.names import without_suffix
 
@@ -13,9 +13,9 @@ def recognises(document: Document) -> bool:
     return sum(len(name.split()) == 1 or without_suffix(name) != name for name in names) * 2 > len(names)
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     for at, (where, line) in enumerate(document.content_lines()):
         if at == 0 and candidates([line], "clip", document.options.columns):
             document.findings.tally("Headers passed over", where)
         else:
-            yield Entry(where, line, None)
+            yield CaptionEntry(where, line, None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lstm_ls.data.entries import Entry, quoted
+from lstm_ls.data.entries import CaptionEntry, quoted
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.records import numbered
 
@@ -16,16 +16,16 @@ def recognises(document: Document) -> bool:
     )
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     findings = document.findings
     images = document.json.get("images", document.json.get("videos"))
-    clips: dict[str, Entry] = {}
+    clips: dict[str, CaptionEntry] = {}
     for where, image in numbered(images if isinstance(images, list) else [], f"{document.path}, 'images'"):
         if not isinstance(image, dict) or not isinstance(number := image.get("id"), str):
             findings.problem(where, "there is no `id`.")
             continue
         name, split = str(image.get("file_name") or number), str(image.get("split") or "")
-        entry = Entry(where, name, None, split, alias="" if name == number else number)
+        entry = CaptionEntry(where, name, None, split, alias="" if name == number else number)
         if clips.setdefault(number, entry).name != name:
             findings.problem(where, f"the id {quoted(number)} is already {quoted(clips[number].name)}.")
         yield entry
@@ -36,5 +36,5 @@ def read(document: Document) -> Iterator[Entry]:
         elif clips and number not in clips:
             findings.problem(where, f"the image_id {quoted(number)} is not among `images`.")
         else:
-            clip = clips.get(number) or Entry(where, number, None)
+            clip = clips.get(number) or CaptionEntry(where, number, None)
             yield clip._replace(where=where, caption=item["caption"] or "")

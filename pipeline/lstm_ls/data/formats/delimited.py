@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.formats.cells import Row
 from lstm_ls.data.formats.document import Document, is_comment
 from lstm_ls.data.formats.headers import header_position
@@ -19,7 +19,7 @@ def recognises(document: Document) -> bool:
     return _separator(document) is not None
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     separator = _separator(document) or ","
     rows = list(split_rows(document, separator, document.findings))
     if rows:
@@ -29,7 +29,7 @@ def read(document: Document) -> Iterator[Entry]:
 
 
 def _separator(document: Document) -> str | None:
-    """The one under which there is a header; failing that, the one that ends most lines' first word."""
+    """Return the separator that gives a header or, failing that, ends most lines' first word."""
     for separator in _SEPARATORS:
         if header_position(split_rows(document, separator, Findings()), document.options.columns) is not None:
             return separator
@@ -41,7 +41,7 @@ def _separator(document: Document) -> str | None:
 
 
 def _separates(line: str, mark: str) -> bool:
-    """A comma in a sentence has words before it and a space after it."""
+    """Whether `mark` separates cells here. A sentence's comma has words before it and a space after."""
     before, found, after = line.partition(mark)
     if not found or mark == "\t":
         return bool(found)
@@ -52,7 +52,7 @@ def _separates(line: str, mark: str) -> bool:
 
 
 def split_rows(document: Document, separator: str, findings: Findings) -> Iterator[Row]:
-    """A row at a time, so that a stray quotation mark neither swallows later rows nor hides faults."""
+    """Yield the rows, each parsed alone, so that an unclosed quotation mark swallows no later row."""
     lines, at = document.lines, 0
     mark = re.escape(separator)
     looks_like_a_row = re.compile(r'[^"\t]+\t' if separator == "\t" else rf'[^\s"{mark}]+{mark}\S')
@@ -80,7 +80,7 @@ def split_rows(document: Document, separator: str, findings: Findings) -> Iterat
 
 
 def _quoted_row(lines: Iterable[str], separator: str) -> tuple[list[str] | None, int]:
-    """The first row's cells (None if it is malformed), and the number of lines that it takes."""
+    """Return the first row's cells (None if it is malformed), and the number of lines that it takes."""
     reader = csv.reader(
         (f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
     )

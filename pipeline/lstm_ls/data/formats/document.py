@@ -1,4 +1,4 @@
-"""A file as the formats see it: each asks for the bytes, the lines or the JSON, and each is made once."""
+"""A caption file as the format readers get it: its bytes, text, lines and JSON, each computed once."""
 
 import json
 import re
@@ -22,6 +22,8 @@ _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*([{\["\]]|$)|\{\s*$)""")
 
 @dataclass(frozen=True)
 class Options:
+    """What the user and the caller say about how to read a caption file."""
+
     encoding: str | None = None
     columns: Columns = UNNAMED
     times: Times = None
@@ -33,7 +35,7 @@ class Options:
 
 
 class JsonObject(dict[str, Any]):
-    """Also keeps its `pairs`, since a plain dict silently drops all but the last of a repeated key."""
+    """A JSON object that keeps all its `pairs`, where a dict would drop those of a repeated key."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
@@ -45,7 +47,7 @@ class JsonObject(dict[str, Any]):
 
 
 def _constant(name: str) -> str | None:
-    """pandas writes NaN for a missing value."""
+    """Read JSON's NaN as None, since pandas writes it for a missing value."""
     return None if name == "NaN" else name
 
 
@@ -68,10 +70,7 @@ class Document:
 
     @cached_property
     def text(self) -> str:
-        # Both sides of a score have one `encoding`, which is for the side that needs it.
-        is_plain = self.options.side and self.data.decode(errors="ignore").encode() == self.data
-        encoding = None if is_plain and b"\0" not in self.data else self.options.encoding
-        return decode(self.data, self.path, encoding, self.findings)
+        return decode(self.data, self.path, self.options.encoding, self.findings)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -91,7 +90,7 @@ class Document:
 
     @cached_property
     def bare_text(self) -> str:
-        """With comment lines blanked, so that the others keep their numbers."""
+        """The text with comment lines blanked, so that the other lines keep their numbers."""
         return _COMMENT.sub("", self.text)
 
     @cached_property
@@ -99,7 +98,7 @@ class Document:
         return self.parse(self.bare_text)
 
     def parse(self, text: str, where: str = "") -> Any:
-        """`where` is the place of a text that is one line of the file."""
+        """Parse JSON, or raise UserError. If `text` is one line of the file, `where` says which."""
         try:
             return _parse_json(text)
         except json.JSONDecodeError as error:
@@ -112,7 +111,7 @@ class Document:
         return f"{self.path}, line {number}"
 
     def content_lines(self) -> list[tuple[str, str]]:
-        """The place and the text of each line that is neither blank nor a comment."""
+        """Return the location and the text of each line that is neither blank nor a comment."""
         found = []
         for number, line in enumerate(self.lines, 1):
             if is_comment(line):

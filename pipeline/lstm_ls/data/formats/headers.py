@@ -1,4 +1,4 @@
-"""Where a table's header is, or what its columns are where it has none."""
+"""Find a table's header, or infer its columns where it has none."""
 
 import re
 from collections.abc import Iterable
@@ -16,13 +16,20 @@ _NUMBER = re.compile(r"\d[\d:.,]*")
 
 
 def header_position(rows: Iterable[Row], columns: Columns) -> int | None:
-    """It looks past the limit, so that such a header is not taken for a caption."""
+    """Return the index of the header row, or None.
+
+    The search goes past the limit on title rows, so that a late header is reported, not read as a caption.
+    """
     first = islice(rows, 5 * limits.TITLE_ROWS)
     return next((at for at, row in enumerate(first) if is_header(row.cells[:1000], columns)), None)
 
 
 def implied_header(rows: list[Row]) -> list[str] | None:
-    """A name, two times and a caption, as `lstm-ls caption` writes; or a file, a caption and a number."""
+    """Return the header that a headerless table's cells imply, or None.
+
+    Two forms are known: a name, two times and a caption, as `lstm-ls caption` writes; and a file, a caption
+    and a number.
+    """
     first = [row for row in rows[:200] if not is_comment(row.cells[0])]
 
     def are_numbers(*places: int) -> bool:
@@ -38,7 +45,7 @@ def implied_header(rows: list[Row]) -> list[str] | None:
 
 
 def is_bare(rows: list[Row], columns: Columns) -> bool:
-    """Whether this is a name and a caption a row from the very first, and not under an unknown header."""
+    """Whether every row is a name and a caption, including the first, which is then no header."""
     some = [row for row in rows[:200] if not is_comment(row.cells[0])]
     if not some or any(columns.model_dump().values()) or sum(width(row) > 2 for row in some) * 2 > len(some):
         return False

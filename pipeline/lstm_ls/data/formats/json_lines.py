@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lstm_ls.data.entries import Entry
+from lstm_ls.data.entries import CaptionEntry
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.records import read_records
 from lstm_ls.runtime.errors import UserError
@@ -22,7 +22,7 @@ def recognises(document: Document) -> bool:
     )
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     records = []
     for where, line in document.content_lines():
         try:

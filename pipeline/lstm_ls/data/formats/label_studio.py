@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lstm_ls.data.columns import UNNAMED, candidates, key
-from lstm_ls.data.entries import Entry
+from lstm_ls.data.entries import CaptionEntry
 from lstm_ls.data.formats.document import Document, JsonObject
 from lstm_ls.data.formats.records import numbered, read_records
 
@@ -19,7 +19,7 @@ def recognises(document: Document) -> bool:
     )
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     answers = []
     for where, task in numbered(document.json, str(document.path)):
         try:

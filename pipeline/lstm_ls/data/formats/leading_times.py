@@ -1,11 +1,11 @@
-"""Times at the head of each caption: Charades-STA's `2.0 9.5##text`, or `[0:02 - 0:09] text`."""
+"""Read times at the start of each caption: Charades-STA's `2.0 9.5##text`, or `[0:02 - 0:09] text`."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from lstm_ls.data.columns import UNNAMED
-from lstm_ls.data.entries import Entry, quoted
+from lstm_ls.data.entries import CaptionEntry, quoted
 from lstm_ls.data.formats.cells import Row
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.table import read_headed
@@ -24,8 +24,11 @@ def are_timed(texts: Iterable[str]) -> bool:
     return 2 * sum(found) > len(found)
 
 
-def with_leading_times(entries: list[Entry], document: Document) -> list[Entry]:
-    """As they are, unless most begin with times, and none has any others."""
+def with_leading_times(entries: list[CaptionEntry], document: Document) -> list[CaptionEntry]:
+    """Move the times at the start of captions into their entries.
+
+    Nothing changes unless most captions begin with times, and no entry has times already.
+    """
     has_more = any(entry.start is not None or entry.end is not None or entry.alias for entry in entries)
     if has_more or not are_timed(entry.caption or "" for entry in entries[:200]):
         return entries

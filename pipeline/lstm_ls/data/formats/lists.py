@@ -1,11 +1,11 @@
-"""Whether a cell or a line holds one caption or several."""
+"""Tell whether a cell or a line holds one caption or several."""
 
 import re
 from collections.abc import Callable
 from typing import Any
 
 from lstm_ls.data.columns import UNNAMED, candidates, is_about_time, key
-from lstm_ls.data.entries import Entry, Findings, quoted
+from lstm_ls.data.entries import CaptionEntry, Findings, quoted
 from lstm_ls.data.formats.cells import Listed, Row, as_list, cell, literal, sample, value
 
 # Also as R, NumPy and SQL write one, or after an editor has curled its quotation marks.
@@ -17,7 +17,10 @@ _GRAMMAR = {"a", "an", "the", "is", "are", "."}
 
 
 def texts_in(row: Row, at: int) -> str | list[Any]:
-    """Raises ValueError for what is nearly a list. As text, `[1]` and `(2, 3)` are none."""
+    """Return a cell's text, or its list of texts. Raises ValueError for a malformed list.
+
+    Text such as `[1]` or `(2, 3)` is not taken for a list.
+    """
     found, text = value(row, at), cell(row, at)
     if text.startswith("{") and isinstance(given := literal(text), dict):
         return text if (described := _described(given)) is given else as_list(described)
@@ -28,26 +31,26 @@ def texts_in(row: Row, at: int) -> str | list[Any]:
     return list(map(_described, found)) if re.search(r"""['"]|^\[(\.\.\.)?\]$""", text) else text
 
 
-def line_entries(where: str, name: str, text: str, findings: Findings) -> list[Entry]:
-    """Of a caption, or a list of them, that stands in no table."""
+def line_entries(where: str, name: str, text: str, findings: Findings) -> list[CaptionEntry]:
+    """Return the entries for a caption, or a list of captions, that is not in a table."""
     try:
         found = as_list(texts_in(Row(where, [text]), 0))
     except ValueError as error:
         findings.problem(where, str(error))
         return []
     are_texts = found and all(isinstance(one, str) for one in found)
-    return [Entry(where, name, one) for one in (found if are_texts else [text])]
+    return [CaptionEntry(where, name, one) for one in (found if are_texts else [text])]
 
 
 def _described(item: Any) -> Any:
-    """The caption of an object such as {"text": ...}, unless it has times."""
+    """Return the caption in an object such as {"text": ...}. One with times is returned unchanged."""
     names = [] if not isinstance(item, dict) or any(map(is_about_time, item)) else list(item)
     found = candidates(names, "caption", UNNAMED)
     return item[names[found[0]]] if len(found) == 1 else item
 
 
 def regrouped(rows: list[Row], at: int, header: str, findings: Findings, join: str | None) -> list[Row]:
-    """The rows, with the captions parted where they were joined, and joined where they are lists of words.
+    """Return the rows with joined captions split apart, and lists of words joined into captions.
 
     `join` is what the data set is known to put between captions.
     """

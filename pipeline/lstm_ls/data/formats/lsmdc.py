@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lstm_ls.data.entries import Entry
+from lstm_ls.data.entries import CaptionEntry
 from lstm_ls.data.formats.delimited import split_rows
 from lstm_ls.data.formats.document import Document, is_comment
 
@@ -16,11 +16,11 @@ def recognises(document: Document) -> bool:
     return _separator(document) is not None
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     for where, cells in split_rows(document, _separator(document) or "\t", document.findings):
         timed = len(cells) >= 5 and all(_TIME.fullmatch(cell.strip()) for cell in cells[1:5])
         if timed and not "".join(cells[6:]).strip():
-            yield Entry(where, cells[0], "".join(cells[5:6]))
+            yield CaptionEntry(where, cells[0], "".join(cells[5:6]))
         elif is_comment(cells[0]):
             document.findings.tally("Comment lines passed over", where)
         else:

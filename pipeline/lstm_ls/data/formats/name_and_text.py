@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lstm_ls.data.columns import is_header
-from lstm_ls.data.entries import Entry, quoted
+from lstm_ls.data.entries import CaptionEntry, quoted
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.leading_times import is_timed
 from lstm_ls.data.formats.lists import line_entries
@@ -16,7 +16,7 @@ def recognises(document: Document) -> bool:
     )
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     for where, line in document.content_lines():
         name, *caption = line.split(None, 1)
         if _is_id(name) or is_timed("".join(caption)):
@@ -30,5 +30,5 @@ def read(document: Document) -> Iterator[Entry]:
 
 
 def _is_id(word: str) -> bool:
-    """Without this, a file of bare sentences would be read as captions of the clips `a` and `the`."""
+    """Whether a line's first word looks like a clip's name, and not like `a` or `the`."""
     return not word.rstrip(".,:;!?").isalpha()

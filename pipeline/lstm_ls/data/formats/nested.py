@@ -1,4 +1,4 @@
-"""From a record that holds objects, such as events or a conversation, to records that hold none."""
+"""Flatten JSON records that hold objects, such as events or a conversation."""
 
 from typing import Any
 
@@ -16,7 +16,10 @@ _ANSWERING = ("gpt", "assistant", "model")
 
 
 def unnested(fields: Fields, where: str, document: Document) -> list[Fields]:
-    """A record for each event, with the fields of its video. Raises ValueError for rival captions."""
+    """Return a flat record for each event, with the fields of its video.
+
+    Raises ValueError if several fields could hold the captions.
+    """
     columns = document.options.columns
     fields = [(name, _without_ids(name, found, columns)) for name, found in fields]
     inner = {name: rows for name, found in fields if (rows := _inner(found, where, document))}
@@ -50,13 +53,14 @@ def unnested(fields: Fields, where: str, document: Document) -> list[Fields]:
 
 
 def _without_ids(name: str, found: Any, columns: Columns) -> Any:
-    """Under a caption's header, {"0": "one", "1": "two"} is the list of its values."""
+    """Turn {"0": "one", "1": "two"} under a caption's header into the list of its values."""
     if isinstance(found, JsonObject) and candidates([name], "caption", columns):
         return [one for _, one in found.pairs] if holds_captions(found) and are_numbered(found) else found
     return found
 
 
 def _inner(found: Any, where: str, document: Document) -> list[Fields]:
+    """Return the flat records within a field's value. A conversation gives its first answer."""
     objects = [item for item in as_list(found) if isinstance(item, JsonObject)]
     if not objects:
         return []
@@ -91,7 +95,7 @@ def _video_of(part: dict[str, Any]) -> Any:
 
 
 def _lifted(name: str, rows: list[Fields], outer: Fields, columns: Columns) -> Fields:
-    """An object's fields become `name.field`. Of a list of objects, only times do, as parallel lists."""
+    """Return an object's fields as `name.field`. A list of objects gives only its times, as lists."""
     fields = rows[0]
     if len(rows) > 1:
         fields = [(own, [dict(row).get(own) for row in rows]) for own, _ in fields if is_about_time(own)]
@@ -105,7 +109,7 @@ def _lifted(name: str, rows: list[Fields], outer: Fields, columns: Columns) -> F
 
 
 def _joined(outer: Fields, inner: Fields, columns: Columns) -> Fields:
-    """An event's `id` is not its video's, and its times take the place of its video's."""
+    """Merge an event's fields with its video's. The video names the clip; the event gives the times."""
     if [name for name, _ in _role(outer, "clip", columns) if key(name) != "id" or "video" not in dict(inner)]:
         inner = [field for field in inner if field not in _role(inner, "clip", columns)]
     is_timed, names = _is_timed(inner), {key(name) for name, _ in inner}

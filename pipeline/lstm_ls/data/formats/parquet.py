@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from lstm_ls.data import limits
-from lstm_ls.data.entries import Entry
+from lstm_ls.data.entries import CaptionEntry
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.records import read_records
 from lstm_ls.runtime.errors import UserError
@@ -14,7 +14,7 @@ def recognises(document: Document) -> bool:
     return document.data.startswith(b"PAR1") and b"\0" in document.data
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lstm_ls.data.columns import UNNAMED, USUAL, candidates, is_about_time, is_header, key
-from lstm_ls.data.entries import Entry, quoted
+from lstm_ls.data.entries import CaptionEntry, quoted
 from lstm_ls.data.formats import caption_ids
 from lstm_ls.data.formats.cells import Listed, Row, as_list
+from lstm_ls.data.formats.dataset_quirks import standard_fields
 from lstm_ls.data.formats.document import Document, JsonObject
 from lstm_ls.data.formats.nested import Fields, unnested
-from lstm_ls.data.formats.oddities import as_usual
 from lstm_ls.data.formats.table import read_headed
 from lstm_ls.data.formats.timing import refuse_other_unit
 from lstm_ls.data.names import stem, without_suffix
@@ -27,7 +27,7 @@ def recognises(document: Document) -> bool:
     return document.is_json
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     return _value(document.json, str(document.path), document, depth=0)
 
 
@@ -35,14 +35,14 @@ def numbered(items: list[Any], where: str) -> list[tuple[str, Any]]:
     return [(f"{where}, entry {number}", item) for number, item in enumerate(items, 1)]
 
 
-def read_records(records: Iterable[tuple[str, Any]], document: Document) -> Iterator[Entry]:
-    """Each record is a place and an object. Together they make a table whose columns are their keys."""
+def read_records(records: Iterable[tuple[str, Any]], document: Document) -> Iterator[CaptionEntry]:
+    """Read (location, object) pairs as a table whose columns are the objects' keys."""
     flat: list[tuple[str, Fields]] = []
     for where, record in records:
         try:
             if not isinstance(record, JsonObject):
                 raise ValueError('expected an object such as {"clip": ..., "caption": ...}.')
-            for fields in as_usual(record, document.options):
+            for fields in standard_fields(record, document.options):
                 flat += [(where, own) for own in unnested(fields, where, document)]
         except ValueError as error:
             document.findings.problem(where, str(error))
@@ -71,7 +71,7 @@ def read_records(records: Iterable[tuple[str, Any]], document: Document) -> Iter
     yield from read_headed(Row(flat[0][0], names), rows, document)
 
 
-def _value(value: Any, where: str, document: Document, depth: int) -> Iterator[Entry]:
+def _value(value: Any, where: str, document: Document, depth: int) -> Iterator[CaptionEntry]:
     if isinstance(value, list):
         if value and all(isinstance(item, list) and len(item) == 2 for item in value):
             has_header = is_header(list(map(str, value[0])), document.options.columns)
@@ -96,7 +96,7 @@ def _value(value: Any, where: str, document: Document, depth: int) -> Iterator[E
 
 
 def _check_unit(others: list[tuple[str, Any]], where: str, document: Document) -> None:
-    """What stands beside the records may say what their times count."""
+    """Report a problem if a key beside the records says that their times are not seconds."""
     inner = (pair for _, one in others if isinstance(one, JsonObject) for pair in one.pairs)
     try:
         refuse_other_unit([*others, *inner], of_file=True)
@@ -105,7 +105,7 @@ def _check_unit(others: list[tuple[str, Any]], where: str, document: Document) -
 
 
 def _by_column(value: JsonObject, document: Document) -> list[JsonObject]:
-    """The records of a table that is stored as a list or an object for each column, as pandas stores one."""
+    """Return the records of a table that is stored column by column, as pandas does, or else none."""
     if len(value) > 100 or not is_header(list(value), document.options.columns):
         return []
     columns = [list(one.values()) if isinstance(one, dict) else one for one in value.values()]
@@ -134,7 +134,7 @@ def _is_one_file(found: Any) -> bool:
 
 
 def _has_events(value: JsonObject) -> bool:
-    """Whether it has a list of the parts of one video: these name no video of their own."""
+    """Whether an object has a list of the parts of one video, which name no video of their own."""
     firsts = (one[0] for name, one in value.items() if isinstance(one, list) and one and _EVENTS.match(name))
     return any(
         isinstance(first, dict) and {key(name) for name in first}.isdisjoint({*USUAL["clip"]} - _LABELS)
@@ -143,7 +143,7 @@ def _has_events(value: JsonObject) -> bool:
 
 
 def _parts(value: JsonObject, where: str, document: Document) -> set[str]:
-    """The keys of a wrapper, such as `data`, or `train` and `test`. Empty if the keys are clips."""
+    """Return a wrapper's keys, such as `data`, or `train` and `test`. Empty if the keys are clips."""
     if len(value) > 10:
         return set()
 
@@ -167,7 +167,7 @@ def _parts(value: JsonObject, where: str, document: Document) -> set[str]:
 
 
 def _is_a_video(name: str, part: Any, where: str, document: Document) -> bool:
-    """Whether a lone key is a video over its captions' ids, and not a wrapper around clips.
+    """Whether a lone key names a video whose captions have ids, and not a wrapper around clips.
 
     Raises UserError where it could be either.
     """
@@ -187,7 +187,7 @@ def _is_a_video(name: str, part: Any, where: str, document: Document) -> bool:
     return False
 
 
-def _by_name(pairs: list[Any], where: str, document: Document) -> Iterator[Entry]:
+def _by_name(pairs: list[Any], where: str, document: Document) -> Iterator[CaptionEntry]:
     records = []
     for name, value in caption_ids.without_ids(pairs, where, document):
         place = f"{where}, {quoted(str(name))}"
@@ -203,7 +203,7 @@ def _by_name(pairs: list[Any], where: str, document: Document) -> Iterator[Entry
 
 
 def _is_only_a_label(name: str, own: tuple[str, Any], document: Document) -> bool:
-    """Whether a record's key gives way to the video that the record itself names."""
+    """Whether a record's key is only a label, so that the video that it names itself is the clip."""
     options, (header, video) = document.options, own
     if not isinstance(video, str) or "://" in video or options.has_video(name):
         return False

@@ -1,4 +1,4 @@
-"""Choosing, from a table in several languages, the references that are in the predictions' language."""
+"""Choose, from a table in several languages, the references that are in the predictions' language."""
 
 import re
 from collections import defaultdict
@@ -20,7 +20,7 @@ _LANGUAGE = re.compile("lang(uage)?(code|id)?|locale")
 def choose_columns(
     header: Sequence[str], rows: Sequence[Row], usual: list[int], others: list[int], predicted: Sequence[str]
 ) -> list[int]:
-    """The columns that hold the references. Raises ValueError where none fits, or different ones do.
+    """Return the columns of references. Raises ValueError if none fits, or different kinds do.
 
     `usual` are the columns that would be read by their headers, and `others` hold sentences too.
     """
@@ -56,7 +56,7 @@ def choose_columns(
 
 
 def choose_rows(header: Sequence[str], rows: list[Row], roles: Roles, document: Document) -> list[Row]:
-    """The rows in the predictions' language, if a column such as `language` names several.
+    """Return the rows in the predictions' language, if a column such as `language` names several.
 
     Raises ValueError where the predictions are in none of them.
     """
@@ -86,13 +86,13 @@ def choose_rows(header: Sequence[str], rows: list[Row], roles: Roles, document: 
 
 
 def _texts(rows: Sequence[Row], columns: Sequence[int]) -> list[str]:
-    """The columns' captions, from rows that are spread over the table."""
+    """Return the columns' captions, from a sample of rows that is spread over the table."""
     spread = rows[:: len(rows) // SAMPLED_ROWS + 1]
     return [str(text) for row in spread for at in columns for text in as_list(value(row, at)) if text]
 
 
 def _kind(heading: str) -> str:
-    """`caption_de_1` and `caption_de_2` are of one kind."""
+    """Return a header without its numbers, so that `caption_de_1` and `caption_de_2` are equal."""
     return re.sub(r"\d+", "", key(heading))
 
 

@@ -1,4 +1,4 @@
-"""The role of each of a table's columns, by its header and by what it holds."""
+"""Find the role of each of a table's columns, by its header and by what it holds."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ _WHOLES = {*VIDEOS, "sourceid", "sourcefile", "originalvideo", "parentvideo", "m
 
 
 def roles_of(header: Sequence[str], rows: list[Row], document: Document) -> Roles:
-    """Raises ValueError, with a message for the user, where the table leaves one open."""
+    """Return the columns' roles. Raises ValueError, with a message for the user, if one is ambiguous."""
     options = document.options
     columns, is_cut = options.columns, options.times == "ignore"
     if is_cut:
@@ -43,6 +43,7 @@ def roles_of(header: Sequence[str], rows: list[Row], document: Document) -> Role
 
 
 def _source(header: Sequence[str], rows: list[Row], roles: Roles, document: Document) -> int | None:
+    """Return the column that names the clips' source videos, or None."""
     for at, name in enumerate(header):
         if at in roles.used or key(name) not in {"source", *_WHOLES}:
             continue
@@ -62,5 +63,5 @@ def _source(header: Sequence[str], rows: list[Row], roles: Roles, document: Docu
 
 
 def _are_ids(found: set[str]) -> bool:
-    """A data set's name may end in its size, as `panda70m`."""
+    """Whether these are ids of videos, and not names of data sets, such as `panda70m`."""
     return len(found) > 9 or (len(found) > 1 and all(re.search(r"\d++(?![kKmMbB]$)", one) for one in found))

@@ -1,11 +1,11 @@
-"""From a table's rows to entries, once its columns' roles are known."""
+"""Turn a table's rows into caption entries, once its columns' roles are known."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from lstm_ls.data.columns import LENGTH, Roles, key
-from lstm_ls.data.entries import Entry, Findings, quoted
+from lstm_ls.data.entries import CaptionEntry, Findings, quoted
 from lstm_ls.data.formats import timing
 from lstm_ls.data.formats.cells import Row, as_list, cell, value, width
 from lstm_ls.data.formats.document import is_comment
@@ -23,7 +23,7 @@ Clock = Callable[[Row, str], float | None]
 
 def entries_of(
     rows: list[Row], header: Sequence[str], roles: Roles, findings: Findings, clock: Clock = lambda *_: None
-) -> Iterator[Entry]:
+) -> Iterator[CaptionEntry]:
     most = width(Row("", header))
     clip_heading, caption_heading = key(header[roles.clip]), key(header[roles.captions[0]])
     error = next((at for at, name in enumerate(header) if name == "error"), None)
@@ -63,7 +63,7 @@ def entries_of(
 
 
 def _parts(row: Row, header: Sequence[str], roles: Roles) -> list[tuple[str, timing.Span, list[Any]]]:
-    """A name, times and captions for each of the row's clips. Several are parallel lists."""
+    """Return the name, times and captions of each clip in a row, which may hold parallel lists."""
     names, spans = texts_in(row, roles.clip), timing.spans(row, roles)
     texts = [found for at in roles.captions if (found := texts_in(row, at))]
     lists = [len(found) for found in texts if isinstance(found, list)]
@@ -105,7 +105,7 @@ def _part_entries(
     roles: Roles,
     findings: Findings,
     clock: Clock,
-) -> Iterator[Entry]:
+) -> Iterator[CaptionEntry]:
     if not all(isinstance(caption, str | None) for caption in captions):
         raise ValueError("a caption must be a string, and several a list of strings.")
     if guarded := _GUARDED.fullmatch(name):
@@ -124,6 +124,6 @@ def _part_entries(
     if end is not None and roles.end is not None and LENGTH.match(key(header[roles.end])):
         end = round((start or 0) + end, 3)
     for caption in captions or [""]:
-        yield Entry(
+        yield CaptionEntry(
             row.where, name, caption or "", cell(row, roles.split), start, end, cell(row, roles.source)
         )

@@ -1,4 +1,4 @@
-"""Which column of a sheet of results is meant, as the predictions or as the references."""
+"""Choose the column of predictions, or of references, in a table that may hold both."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ _OF_PEOPLE = re.compile("ref|gt|gold|target")
 
 
 def roles_of_side(header: Sequence[str], rows: Sequence[Row], columns: Columns, options: Options) -> Roles:
-    """Raises ValueError where a wrong column might be scored."""
+    """Return the columns' roles for `options.side`. Raises ValueError if a wrong one might be scored."""
     named = {
         side: [at for at, name in enumerate(header) if fits.search(key(name)) and _has_text(rows, at, 1)]
         for side, fits in _SIDES.items()
@@ -60,7 +60,10 @@ def _references(
     named: Mapping[str, list[int]],
     predictions: Sequence[str],
 ) -> list[int]:
-    """The columns of references in the predictions' language. `named` are those whose headers say a side."""
+    """Return the columns of references in the predictions' language.
+
+    `named` has, for each side, the columns whose headers name it.
+    """
     usual = named["references"] or caption_columns(header, columns)
     if usual and usual[0] in named["predictions"]:
         return named["references"]
@@ -78,7 +81,10 @@ def _references(
 
 
 def _refuse_other_numbers(header: Sequence[str], rows: Sequence[Row], roles: Roles, theirs: str) -> None:
-    """The predictions' `id` 1 need not be the references' file 1.mp4."""
+    """Raise ValueError if the predictions' ids could match either of two columns of references.
+
+    For example, the predictions' `id` 1 need not be the references' file 1.mp4.
+    """
     for at, name in enumerate(header):
         if theirs and key(name) == key(theirs) and at not in roles.used:
             pairs = {(cell(row, at), stem(cell(row, roles.clip))) for row in rows}

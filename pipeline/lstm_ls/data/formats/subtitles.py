@@ -7,7 +7,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from lstm_ls.data.entries import Entry
+from lstm_ls.data.entries import CaptionEntry
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.names import SUBTITLE_SUFFIXES, without_language
 from lstm_ls.data.times import parse_time
@@ -23,7 +23,7 @@ def recognises(document: Document) -> bool:
     return _is_vtt(document) or any(map(_TIMES.fullmatch, document.sample[:3]))
 
 
-def read(document: Document, video: str | None = None) -> Iterator[Entry]:
+def read(document: Document, video: str | None = None) -> Iterator[CaptionEntry]:
     lines, is_vtt = [line.strip() for line in document.lines], _is_vtt(document)
     cues = {at: match for at, line in enumerate(lines) if (match := _TIMES.fullmatch(line))}
     heads = [lines[at - 1] if at else "" for at in cues]
@@ -56,7 +56,7 @@ def read(document: Document, video: str | None = None) -> Iterator[Entry]:
     for (at, text), head in zip(texts.items(), heads, strict=True):
         where, caption = document.line(at + 1), " ".join(text)
         if is_named:
-            yield Entry(document.line(at), head, caption)
+            yield CaptionEntry(document.line(at), head, caption)
             continue
         name = video or without_language(document.path.stem)
         caption = html.unescape(_VTT_MARKUP.sub("", caption)) if is_vtt else _SRT_MARKUP.sub("", caption)
@@ -65,7 +65,7 @@ def read(document: Document, video: str | None = None) -> Iterator[Entry]:
         except ValueError as error:
             document.findings.bad_span(where, name, str(error))
         else:
-            yield Entry(where, name, caption, "", start, end)
+            yield CaptionEntry(where, name, caption, "", start, end)
 
 
 def _is_vtt(document: Document) -> bool:

@@ -1,16 +1,16 @@
-"""What CSV, workbooks and JSON records have in common."""
+"""Read a table of captions, whether its rows come from CSV, a workbook or JSON records."""
 
 from collections.abc import Iterator
 
 from lstm_ls.data import limits
 from lstm_ls.data.columns import Roles, find_roles, key
-from lstm_ls.data.entries import Entry, quoted
+from lstm_ls.data.entries import CaptionEntry, quoted
 from lstm_ls.data.formats import timing
 from lstm_ls.data.formats.cells import Row, width
+from lstm_ls.data.formats.dataset_quirks import microsoft_rows
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.headers import has_id, header_position, implied_header, is_bare
 from lstm_ls.data.formats.lists import regrouped
-from lstm_ls.data.formats.oddities import microsoft_rows
 from lstm_ls.data.formats.reference_language import choose_rows
 from lstm_ls.data.formats.roles import roles_of
 from lstm_ls.data.formats.rows import entries_of
@@ -18,8 +18,8 @@ from lstm_ls.data.times import decimal_marks, parse_time
 from lstm_ls.runtime.errors import UserError
 
 
-def read_table(rows: list[Row], document: Document, *, decimal_comma: bool = False) -> Iterator[Entry]:
-    """`rows` are those that are not blank, title and header included."""
+def read_table(rows: list[Row], document: Document, *, decimal_comma: bool = False) -> Iterator[CaptionEntry]:
+    """Find a table's header, and yield its entries. `rows` are all that are not blank."""
     findings, columns = document.findings, document.options.columns
     position = header_position(rows, columns)
     if position is None and (header := implied_header(rows)):
@@ -46,7 +46,8 @@ def read_table(rows: list[Row], document: Document, *, decimal_comma: bool = Fal
 
 def read_headed(
     header: Row, rows: list[Row], document: Document, *, decimal_comma: bool = False
-) -> Iterator[Entry]:
+) -> Iterator[CaptionEntry]:
+    """Yield the entries of the rows below a known header."""
     findings, names = document.findings, header.cells
     keys = {key(name): at for at, name in enumerate(names)}
     try:

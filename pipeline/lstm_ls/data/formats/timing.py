@@ -1,4 +1,4 @@
-"""Which of a table's columns cut clips, and in which unit. What looks like times is used or refused."""
+"""Find a table's columns of times, and their unit. What looks like times is used or refused."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -35,7 +35,7 @@ IGNORE = "If the files are already cut, or captioned whole, set `times: ignore`.
 
 
 def span_column(header: Sequence[str], rows: Sequence[Row]) -> str | None:
-    """The header of the one column that is named as times are, and holds pairs of them."""
+    """Return the header of the one column that is named like times and holds pairs of them, or None."""
     found = [
         name
         for at, name in enumerate(header)
@@ -50,7 +50,7 @@ def holds_pairs(rows: Sequence[Row], at: int | None) -> bool:
 
 
 def refuse_unread(header: Sequence[str], rows: Sequence[Row], roles: Roles, *, is_named: bool) -> None:
-    """Raises ValueError where a column seems to cut clips, since captions would get the wrong frames.
+    """Raise ValueError if an unused column seems to cut clips, which would get the wrong frames.
 
     `is_named` says that the user chose the column of starts.
     """
@@ -80,7 +80,7 @@ def refuse_unread(header: Sequence[str], rows: Sequence[Row], roles: Roles, *, i
 
 
 def _cutting(unused: Mapping[str, list[Any]], timed: list[str], changing: set[str]) -> list[str]:
-    """The columns that look like spans or their edges: by name, or else by what they hold."""
+    """Return the columns that look like spans, starts or ends: by name, or else by what they hold."""
     numeric = [name for name, found in unused.items() if name in timed or "0" in found]
     ends = [name for name in timed if _END.search(key(name))]
     # Beside an end, a start of 0 counts too.
@@ -106,7 +106,7 @@ def _cutting(unused: Mapping[str, list[Any]], timed: list[str], changing: set[st
 
 
 def _changing(header: Sequence[str], rows: Sequence[Row], roles: Roles) -> set[str]:
-    """The columns that differ between the rows of one clip, and so say something of each caption."""
+    """Return the columns that differ between the rows of one clip, and so describe each caption."""
     firsts: dict[str, Row] = {}
     pairs = [(firsts.setdefault(cell(row, roles.clip), row), row) for row in rows[:500]]
     return {name for at, name in enumerate(header) if any(cell(a, at) != cell(b, at) for a, b in pairs)}
@@ -119,7 +119,7 @@ def _is_moment(name: str, values: list[Any], is_changing: bool) -> bool:
 
 
 def spans(row: Row, roles: Roles) -> Span | list[Span]:
-    """A row's start and end, or several of them. Raises ValueError where its lists make no pairs."""
+    """Return a row's start and end, or a list of them. Raises ValueError if its lists make no pairs."""
     start, end = value(row, roles.start), value(row, roles.end)
     if not end and (found := _pairs(start)):
         return found
@@ -138,7 +138,7 @@ def each_span(rows: Sequence[Row], roles: Roles) -> Iterator[tuple[Row, Span]]:
 
 
 def rate_of(header: Sequence[str], rows: Sequence[Row], roles: Roles, unit: Times) -> Callable[[Row], float]:
-    """How many of a row's units make a second. Raises ValueError where the table leaves that open."""
+    """Return a function that gives a row's time units per second. Raises ValueError if ambiguous."""
     name = next((header[at] for at in (roles.start, roles.end) if at is not None), "")
     fps, count, length = (
         next((at for at, text in enumerate(header) if fits(key(text)) and at not in roles.used), None)
@@ -160,7 +160,7 @@ def rate_of(header: Sequence[str], rows: Sequence[Row], roles: Roles, unit: Time
 
 
 def refuse_other_unit(fields: Iterable[tuple[str, Any]], *, of_file: bool = False) -> None:
-    """Raises ValueError at a field that names a unit other than seconds, or a whole file's frame rate."""
+    """Raise ValueError if a field names a unit other than seconds, or a whole file's frame rate."""
     for name, found in (field for field in fields if isinstance(field[1], str)):
         is_rate = of_file and _RATE.search(key(name))
         if is_rate or (_UNIT.fullmatch(key(name)) and unit_in(found)):
@@ -179,7 +179,7 @@ def unit_in(header: str) -> Times:
 def _beside_a_rate(
     name: str, found: list[tuple[Row, Span]], fps: int, count: int | None, length: int | None
 ) -> Times:
-    """Bare numbers may be frames or seconds. The length that the table states can tell."""
+    """Tell whether bare numbers beside a frame rate are frames or seconds, by the stated length."""
     cuts = [(row, span) for row, span in found if any(span) and _number(cell(row, fps))]
     times = [time for _, span in cuts for time in span]
     if not cuts or any(re.search(r"\d(:|\s*m?s)", time) for time in times):
@@ -219,7 +219,7 @@ def _pairs(found: Any) -> Span | list[Span] | None:
 
 
 def _are_spans(values: list[Any], name: str) -> bool:
-    """Under any name, pairs that rise. As text, `20-30` is more often an age or a serial number."""
+    """Whether a column holds rising pairs of times. A bare `20-30` counts only under a time's header."""
     if _NO_TIMES.search(name) or not values:
         return False
     if not all(map(_pairs, values)):
@@ -238,13 +238,13 @@ def _rise(pairs: list[Span], share: float = 0.9) -> bool:
 
 
 def _are_times(values: list[Any]) -> bool:
-    """Dates are not. A time code with frames is, though it cannot be read."""
+    """Whether any value is a time, and not a date. A time code counts, though it cannot be read."""
     times = [time for one in values for time in as_list(one) if isinstance(time, str)]
     return any(0 < _number(time, 1000) < _LONGEST or _TIME_CODE.fullmatch(time) for time in times)
 
 
 def _number(text: str, rate: float = 1) -> float:
-    """0 for what is none."""
+    """Return a time or a frame rate as a number, or 0 if the text is neither."""
     with suppress(ValueError, ZeroDivisionError):
         top, _, bottom = text.partition("/")  # FFmpeg's 30000/1001
         return (parse_time(top, {".", ","}, rate) or 0) / float(bottom or 1)

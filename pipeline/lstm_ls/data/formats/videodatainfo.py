@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lstm_ls.data.entries import Entry
+from lstm_ls.data.entries import CaptionEntry
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.records import numbered
 
@@ -15,7 +15,7 @@ def recognises(document: Document) -> bool:
     )
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     # A video's `start time` and `end time` are those of the original on YouTube: the files are already cut.
     for part in ("videos", "sentences"):
         for where, item in numbered(document.json[part], f"{document.path}, '{part}'"):
@@ -23,8 +23,8 @@ def read(document: Document) -> Iterator[Entry]:
                 document.findings.problem(where, "there is no `video_id`.")
             elif part == "videos":
                 url = str(item.get("url") or "")
-                yield Entry(where, item["video_id"], None, str(item.get("split") or ""), source=url)
+                yield CaptionEntry(where, item["video_id"], None, str(item.get("split") or ""), source=url)
             elif isinstance(item.get("caption", 0), str | None):
-                yield Entry(where, item["video_id"], item["caption"] or "")
+                yield CaptionEntry(where, item["video_id"], item["caption"] or "")
             else:
                 document.findings.problem(where, "there is no `caption` that is a string.")

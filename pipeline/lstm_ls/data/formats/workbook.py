@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lstm_ls.data import limits
-from lstm_ls.data.entries import Entry
+from lstm_ls.data.entries import CaptionEntry
 from lstm_ls.data.formats.cells import Row
 from lstm_ls.data.formats.document import Document
 from lstm_ls.data.formats.headers import header_position
@@ -26,7 +26,7 @@ def recognises(document: Document) -> bool:
     return document.data.startswith((b"PK\x03\x04", _OLD_OR_LOCKED))
 
 
-def read(document: Document) -> Iterator[Entry]:
+def read(document: Document) -> Iterator[CaptionEntry]:
     sheets = _sheets(document)
     columns = document.options.columns
     headed = [title for title, rows in sheets.items() if header_position(rows, columns) is not None]
@@ -43,7 +43,7 @@ def read(document: Document) -> Iterator[Entry]:
 
 
 def _sheets(document: Document) -> dict[str, list[Row]]:
-    """The visible sheets that hold anything."""
+    """Return the rows of each visible sheet that is not empty, by its title."""
     from openpyxl.reader.excel import ExcelReader
 
     path = document.path
@@ -58,13 +58,13 @@ def _sheets(document: Document) -> dict[str, list[Row]]:
             reader = ExcelReader(io.BytesIO(document.data), read_only=True, data_only=True)
             reader.read()
             parts = {sheet.name: part.target for sheet, part in reader.parser.find_sheets()}
-            room = limits.WORKBOOK_CELLS
+            cells_left = limits.WORKBOOK_CELLS
             for sheet in reader.wb.worksheets:
                 if sheet.sheet_state != "visible":
                     document.findings.tally("Hidden sheets passed over", repr(sheet.title))
                     continue
                 xml = reader.archive.read(parts[sheet.title])
-                sheets[sheet.title], room = _rows(sheet, xml, room, document)
+                sheets[sheet.title], cells_left = _rows(sheet, xml, cells_left, document)
     except UserError:
         raise
     except Exception as error:
@@ -74,7 +74,7 @@ def _sheets(document: Document) -> dict[str, list[Row]]:
 
 
 def _refuse_bombs(document: Document) -> None:
-    """zipfile unpacks no more than a member declares, so the declared sizes can be trusted."""
+    """Refuse a workbook that unpacks to too much. zipfile never exceeds the sizes that it declares."""
     with zipfile.ZipFile(io.BytesIO(document.data)) as archive:
         # Pictures are stored at about their own size, and do not count.
         size = sum(part.file_size - part.compress_size for part in archive.infolist())
@@ -85,7 +85,8 @@ def _refuse_bombs(document: Document) -> None:
         )
 
 
-def _rows(sheet: Any, xml: bytes, room: int, document: Document) -> tuple[list[Row], int]:
+def _rows(sheet: Any, xml: bytes, cells_left: int, document: Document) -> tuple[list[Row], int]:
+    """Return a sheet's rows that are not blank, and how many more cells the workbook may have."""
     from openpyxl.utils import column_index_from_string
 
     # Some programs declare a size that leaves rows out, or one of a million empty rows.
@@ -98,8 +99,8 @@ def _rows(sheet: Any, xml: bytes, room: int, document: Document) -> tuple[list[R
     rows = []
     carried: dict[int, tuple[str, int]] = {}
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        room -= len(cells) or 1
-        if room < 0 or number > limits.ROWS:
+        cells_left -= len(cells) or 1
+        if cells_left < 0 or number > limits.ROWS:
             raise UserError(
                 f"{document.path} has more than {limits.WORKBOOK_CELLS:,} cells or {limits.ROWS:,} rows, "
                 "which is the limit. Save it as CSV."
@@ -116,11 +117,11 @@ def _rows(sheet: Any, xml: bytes, room: int, document: Document) -> tuple[list[R
                 texts += [""] * (at + 1 - len(texts))
                 texts[at] = text
         rows.append(Row(where, texts))
-    return rows, room
+    return rows, cells_left
 
 
 def _text(cell: Any, where: str, document: Document) -> str:
-    """What the cell shows, which is what its author meant and what a CSV of the sheet would hold."""
+    """Return the text that a cell shows, as a CSV file of the sheet would hold it."""
     value = cell.value
     if value is None:
         return ""

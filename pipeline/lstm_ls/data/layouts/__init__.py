@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Protocol
 
 from lstm_ls.config.datasets import Dataset
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.layouts import custom, demo, lsmdc, msrvtt, msvd, mvad
 
 
 class Layout(Protocol):
     def files(self, dataset: Dataset) -> list[Path]:
-        """Those that `read` opens. They need not exist."""
+        """Return the files that `read` opens. They need not exist."""
 
-    def read(self, dataset: Dataset, findings: Findings) -> list[Entry]: ...
+    def read(self, dataset: Dataset, findings: Findings) -> list[CaptionEntry]: ...
 
 
 LAYOUTS: dict[str, Layout] = {

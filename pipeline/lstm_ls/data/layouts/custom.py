@@ -4,13 +4,13 @@ from functools import cache
 from pathlib import Path
 
 from lstm_ls.config.datasets import Dataset
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.formats import checked, read_file
 from lstm_ls.data.formats.document import Options
 from lstm_ls.data.layouts.aligned import read_aligned
+from lstm_ls.data.layouts.caption_detection import find_transcript
 from lstm_ls.data.layouts.selection import TITLED, Selection, select
 from lstm_ls.data.layouts.sidecars import read_sidecars
-from lstm_ls.data.layouts.strays import find_transcript
 from lstm_ls.data.mapping import apply_mapping
 from lstm_ls.data.names import SUBTITLE_SUFFIXES, clean_name, without_suffix
 from lstm_ls.data.video_index import VideoIndex
@@ -23,7 +23,7 @@ def files(dataset: Dataset) -> list[Path]:
     return [*chosen.tables, *chosen.lists.values(), *chosen.sidecars, *filter(None, [chosen.mapping])]
 
 
-def read(dataset: Dataset, findings: Findings) -> list[Entry]:
+def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
     chosen = select(dataset.captions, dataset.videos, dataset.mapping, dataset.subtitles)
     if chosen.subtitles and not dataset.subtitles:
         has_others = chosen.tables or chosen.sidecars
@@ -56,7 +56,7 @@ def read(dataset: Dataset, findings: Findings) -> list[Entry]:
     return read_selection(chosen, options, findings)
 
 
-def read_selection(chosen: Selection, options: Options, findings: Findings) -> list[Entry]:
+def read_selection(chosen: Selection, options: Options, findings: Findings) -> list[CaptionEntry]:
     for path in chosen.passed_over:
         findings.tally("Files that are no video's captions passed over", path)
     for path in chosen.subtitles:
@@ -74,8 +74,8 @@ def read_selection(chosen: Selection, options: Options, findings: Findings) -> l
     return list(apply_mapping(entries, chosen.mapping, options.encoding, findings))
 
 
-def _from_its_folder(entries: list[Entry], folder: Path, base: Path | None) -> list[Entry]:
-    """A table in a subfolder, as in a videofolder, means the files beside it before any others."""
+def _from_its_folder(entries: list[CaptionEntry], folder: Path, base: Path | None) -> list[CaptionEntry]:
+    """Resolve the names in a subfolder's table against the videos beside it, as in a videofolder."""
     if base is None or base.resolve() not in folder.resolve().parents:
         return entries
     below = folder.resolve().relative_to(base.resolve()).as_posix()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lstm_ls.config.datasets import Dataset
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.formats import read_file
 from lstm_ls.data.formats.document import Options
 from lstm_ls.data.layouts.roots import root_of
@@ -13,5 +13,5 @@ def files(dataset: Dataset) -> list[Path]:
     return [root_of(dataset) / "captions.csv"]
 
 
-def read(dataset: Dataset, findings: Findings) -> list[Entry]:
+def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
     return read_file(files(dataset)[0], Options(), findings)

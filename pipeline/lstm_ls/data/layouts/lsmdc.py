@@ -1,9 +1,9 @@
-"""LSMDC: a file of annotations a split."""
+"""LSMDC: one file of annotations for each split."""
 
 from pathlib import Path
 
 from lstm_ls.config.datasets import Dataset
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.layouts.roots import find, not_found, read_splits
 
 
@@ -16,7 +16,7 @@ def files(dataset: Dataset) -> list[Path]:
     return []
 
 
-def read(dataset: Dataset, findings: Findings) -> list[Entry]:
+def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
     paths = files(dataset)
     if not paths:
         raise not_found(dataset, "LSMDC16_annos_{training,val,test}.csv")

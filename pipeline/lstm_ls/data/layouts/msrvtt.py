@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from lstm_ls.config.datasets import Dataset
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.formats import read_file
 from lstm_ls.data.formats.document import Options
 from lstm_ls.data.layouts.roots import find, not_found
@@ -22,7 +22,7 @@ def files(dataset: Dataset) -> list[Path]:
     return [path or some.with_name(name) for name, path in parts.items()] if some else []
 
 
-def read(dataset: Dataset, findings: Findings) -> list[Entry]:
+def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
     paths = files(dataset)
     if not paths:
         raise not_found(dataset, f"{' and '.join(_PARTS)}, or {_JOINED[0]}")

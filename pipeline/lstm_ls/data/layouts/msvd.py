@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lstm_ls.config.datasets import Dataset
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.layouts.roots import find, not_found, read_splits
 from lstm_ls.data.mapping import USUAL_NAME, apply_mapping
 from lstm_ls.data.names import stem
@@ -17,7 +17,7 @@ _PARTS = ("train", "val", "test")
 
 
 def files(dataset: Dataset) -> list[Path]:
-    """The first whole form, or else the first of which there is any part."""
+    """Return the files of the first complete form of MSVD, or else of the first partial one."""
     forms = []
     for pattern in ("sents_{}_lc_nopunc.txt", "msvd_{}.json"):
         if found := find(dataset, *map(pattern.format, _PARTS)):
@@ -35,7 +35,7 @@ def split_lists(descriptions: Path) -> list[Path]:
     return [path for part in _PARTS if (path := descriptions.with_name(f"{part}_list.txt")).is_file()]
 
 
-def read(dataset: Dataset, findings: Findings) -> list[Entry]:
+def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
     paths = files(dataset)
     if not paths:
         raise not_found(

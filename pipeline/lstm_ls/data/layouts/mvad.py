@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lstm_ls.config.datasets import Dataset
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.formats import checked, read_file
 from lstm_ls.data.formats.document import Options
 from lstm_ls.data.layouts.aligned import read_aligned
@@ -20,7 +20,7 @@ def files(dataset: Dataset) -> list[Path]:
     return [*lists, *map(_corpus, lists), *_subtitles(dataset, lists)]
 
 
-def read(dataset: Dataset, findings: Findings) -> list[Entry]:
+def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
     lists = _lists(dataset)
     if not lists:
         raise not_found(
@@ -28,7 +28,7 @@ def read(dataset: Dataset, findings: Findings) -> list[Entry]:
         )
     options = Options(dataset.encoding)
     subtitles = _subtitles(dataset, list(lists.values()))
-    entries: list[Entry] = []
+    entries: list[CaptionEntry] = []
     for split, path in lists.items():
         try:
             listed = read_aligned(path, None if subtitles else _corpus(path), options, findings)
@@ -49,7 +49,7 @@ def read(dataset: Dataset, findings: Findings) -> list[Entry]:
 
 
 def _lists(dataset: Dataset) -> dict[str, Path]:
-    """All three or none: one that is missing is named where it should be."""
+    """Return each split's list of clips. If any exists, all three are named, so errors name the rest."""
     for pattern in _PLACES:
         names = {split: pattern.format(title.lower(), title) for split, title in _TITLES.items()}
         if found := find(dataset, *names.values()):
@@ -62,7 +62,7 @@ def _corpus(clip_list: Path) -> Path:
 
 
 def _subtitles(dataset: Dataset, lists: list[Path]) -> list[Path]:
-    """Some copies have no corpus files, and the same captions in an .srt file a film."""
+    """Return the .srt file of each film, for copies of M-VAD that have no corpus files."""
     if not lists or any(_corpus(path).is_file() for path in lists):
         return []
     found = find(dataset, "all_srt/*.srt")

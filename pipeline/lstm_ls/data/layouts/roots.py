@@ -1,9 +1,9 @@
-"""Finding a data set's files under its root, where an archive may have added a folder or two."""
+"""Find a data set's files under its root, where an archive may have added a folder or two."""
 
 from pathlib import Path
 
 from lstm_ls.config.datasets import Dataset
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.formats import read_file
 from lstm_ls.data.formats.document import Options
 from lstm_ls.data.splits import split_in_title
@@ -16,7 +16,7 @@ def root_of(dataset: Dataset) -> Path:
 
 
 def find(dataset: Dataset, *names: str) -> Path | None:
-    """The shallowest file with one of these names (or relative paths), at most two folders down."""
+    """Return the shallowest file with one of these names or paths, at most two folders down."""
     for depth in range(3):
         for name in names:
             try:
@@ -28,8 +28,8 @@ def find(dataset: Dataset, *names: str) -> Path | None:
     return None
 
 
-def read_splits(paths: list[Path], dataset: Dataset, findings: Findings) -> list[Entry]:
-    """Each file's name gives its split."""
+def read_splits(paths: list[Path], dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
+    """Read caption files, each in the split that its name gives."""
     options = Options(dataset.encoding)
     return [
         entry for path in paths for entry in read_file(path, options, findings, split_in_title(path.stem))

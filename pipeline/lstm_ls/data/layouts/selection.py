@@ -1,4 +1,4 @@
-"""Which of a user's files hold captions, from their names alone."""
+"""Choose which of a user's files hold captions, from their names alone."""
 
 import re
 from collections.abc import Collection
@@ -20,13 +20,13 @@ TITLED = re.compile("caption|description|annotation|^metadata$|^labels$", re.IGN
 
 @dataclass(frozen=True)
 class Selection:
+    """The files that are read as captions, by kind, and those that are not."""
+
     tables: dict[Path, str] = field(default_factory=dict)  # -> the split that its name gives, or ""
     sidecars: dict[Path, str] = field(default_factory=dict)  # -> its video's name
     mapping: Path | None = None
     passed_over: tuple[Path, ...] = ()
-    lists: dict[Path, Path] = field(
-        default_factory=dict
-    )  # a table of bare captions -> its clips, line for line
+    lists: dict[Path, Path] = field(default_factory=dict)  # a file of bare captions -> its list of clips
     base: Path | None = None  # the folder from which videos are named
     subtitles: dict[Path, str] = field(default_factory=dict)  # those that are not read -> their video's name
 
@@ -53,7 +53,7 @@ def select(
 
 
 def _in_folder(folder: Path, videos: Path | None, mapping: Path | None) -> Selection:
-    """Parquet files often lie beside other captions, and count only where there are none."""
+    """Choose a folder's caption files. Parquet files count only if there are no others."""
     found = _caption_files(folder)
     stems = {_key(video) for video in find_videos(videos or folder)} if found else set()
     subtitles = {
@@ -77,7 +77,7 @@ def _subtitled(name: str, stems: set[str]) -> str | None:
 
 
 def _lists(paths: Collection[Path]) -> dict[Path, Path]:
-    """As video trainers have them."""
+    """Pair each prompts.txt with the videos.txt beside it, as video trainers lay them out."""
     pairs = ((path, path.with_name(name)) for path in paths for name in ("video.txt", "videos.txt"))
     return {
         path: clips for path, clips in pairs if path.name in ("prompt.txt", "prompts.txt") and clips.is_file()
@@ -126,12 +126,12 @@ def _is_split_file(path: Path, stems: set[str]) -> bool:
 
 
 def _are_sidecars(texts: list[Path]) -> bool:
-    """With no videos to match: whether these are too many, and too plainly named, to be split files."""
+    """Whether text files are too many, and too plainly named, to be one for each split."""
     return sum(not split_in_title(path.stem) for path in texts) > max(2, len(texts) / 2)
 
 
 def _caption_files(folder: Path) -> dict[Path, str]:
-    """Each with its name in the folder. A folder's own files come before its subfolders'."""
+    """Map each possible caption file to its name in the folder, with subfolders' files last."""
     names = sorted(
         find_files(folder, {*_SUFFIXES, ".parquet", *SUBTITLE_SUFFIXES}),
         key=lambda name: (name.split("/")[:-1], name),
@@ -142,7 +142,7 @@ def _caption_files(folder: Path) -> dict[Path, str]:
 
 
 def _is_our_output(folder: Path, parts: list[str]) -> bool:
-    """A project may lie in its own video folder."""
+    """Whether a path is among a project's outputs, since a project may lie in its own video folder."""
     return any(part.endswith(".zarr") for part in parts) or any(
         folder.joinpath(*parts[:at], "work", dataset, "inventory").is_dir()
         for at, (part, dataset) in enumerate(pairwise(parts))

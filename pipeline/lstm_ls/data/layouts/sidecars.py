@@ -1,11 +1,11 @@
-"""A video's own file of captions: text, or subtitles."""
+"""Read sidecar files: the text or subtitle file of captions beside each video."""
 
 import re
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 
-from lstm_ls.data.entries import Entry, Findings
+from lstm_ls.data.entries import CaptionEntry, Findings
 from lstm_ls.data.formats import checked, subtitles
 from lstm_ls.data.formats.document import Document, Options, open_document
 from lstm_ls.data.formats.leading_times import are_timed, with_leading_times
@@ -22,8 +22,8 @@ _PROSE = re.compile(r"\w{3}[.!?] +[A-ZÀ-ÞА-Я]|[。！？]\w|^(\*\*|#+ |[-*�
 _OUTLINE = re.compile(r"^(\*\*|#+ |\[[A-Z]+\]:)|[:{\[]$")
 
 
-def read_sidecars(names: Mapping[Path, str], options: Options, findings: Findings) -> list[Entry]:
-    """`names` are their videos'."""
+def read_sidecars(names: Mapping[Path, str], options: Options, findings: Findings) -> list[CaptionEntry]:
+    """Return the entries of the sidecar files. `names` maps each file to its video's name."""
     splits = {path: folder_split(name) for path, name in names.items()}
     # Beside `car` and `ship`, a folder called `train` is no split.
     divided = len(set(splits.values()) - {""}) > 1
@@ -42,11 +42,11 @@ def read_sidecars(names: Mapping[Path, str], options: Options, findings: Finding
     return entries
 
 
-def _read(path: Path, name: str, options: Options, findings: Findings) -> list[Entry]:
+def _read(path: Path, name: str, options: Options, findings: Findings) -> list[CaptionEntry]:
     document = open_document(path, options, findings)
     if path.suffix.lower() in SUBTITLE_SUFFIXES:
         findings.formats[path] = "subtitles"
-        return list(subtitles.read(document, name)) or [Entry(str(path), name, "")]
+        return list(subtitles.read(document, name)) or [CaptionEntry(str(path), name, "")]
     findings.formats[path] = "a caption a line, beside its video"
     lines = {at: line.strip() for at, line in enumerate(document.lines, 1) if line.strip()}
     # A lone caption may well begin with two plain numbers.
@@ -63,11 +63,11 @@ def _read(path: Path, name: str, options: Options, findings: Findings) -> list[E
     found = [
         one for at, line in lines.items() for one in line_entries(document.line(at), name, line, findings)
     ]
-    return (with_leading_times(found, document) if is_timed else found) or [Entry(str(path), name, "")]
+    return (with_leading_times(found, document) if is_timed else found) or [CaptionEntry(str(path), name, "")]
 
 
 def _kind(lines: Mapping[int, str], document: Document) -> str:
-    """Paragraphs and wrapped lines make one description."""
+    """Return "whole" if a text file is one description, or "lines" if each line is a caption."""
     texts = list(lines.values())
     is_wrapped = any(len(a) > 40 and not _STOP.search(a) and b[0].islower() for a, b in pairwise(texts))
     if is_wrapped and texts[0][0].isupper() and _STOP.search(texts[-1]):

@@ -1,4 +1,4 @@
-"""Records and rows of public data sets whose meaning no general rule could find."""
+"""Special cases for public data sets whose records or rows no general rule can read."""
 
 import re
 from itertools import zip_longest
@@ -16,8 +16,8 @@ _DIDEMO = re.compile(r"\['([0-5])', '([0-5])'\]")
 _GROUPING = re.compile(r"[,.\s](?=\d{3}$)")
 
 
-def as_usual(record: JsonObject, options: Options) -> list[list[tuple[str, Any]]]:
-    """The record's fields, or those of the records that it stands for."""
+def standard_fields(record: JsonObject, options: Options) -> list[list[tuple[str, Any]]]:
+    """Return the fields of each ordinary record that this one stands for. Most stand for themselves."""
     if "whole_caption" in record and "video_names" in record and not options.columns.caption:
         # Shot2Story: `captions` are of the shots, which few users have cut.
         video = str(record.get("video") or "")
@@ -58,7 +58,10 @@ def _objects(record: JsonObject, name: str) -> list[JsonObject]:
 
 
 def microsoft_rows(rows: list[Row], keys: dict[str, int], roles: Roles, findings: Findings) -> list[Row]:
-    """MSVD's original corpus: the times are part of a clip's name, and the benchmark is its English rows."""
+    """Convert rows of MSVD's original corpus to (clip, caption, split).
+
+    The times are part of a clip's name, and the benchmark uses only the English rows.
+    """
     languages = [cell(row, keys["language"]) for row in rows]
     english = "English" in languages
     kept = []

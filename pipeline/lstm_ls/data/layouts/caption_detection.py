@@ -1,4 +1,4 @@
-"""Whether the files that lie among videos are their captions, for a user who has not said."""
+"""Detect whether the files among a user's videos are captions, when the user has not said."""
 
 import re
 from collections.abc import Collection
@@ -13,6 +13,7 @@ _A_FILES_FACTS = re.compile(rb"\W*SourceFile\b")  # as ExifTool lists them
 
 
 def holds_captions(chosen: Selection, videos: Collection[str]) -> bool:
+    """Whether the chosen files are captions of these videos, and not notes, metadata or transcripts."""
     if not chosen.sidecars:
         names = {stem(video).encode(errors="replace") for video in videos}
         tables = (*chosen.tables, *chosen.lists.values())
@@ -37,7 +38,7 @@ def find_transcript(chosen: Selection) -> Path | None:
 
 
 def _names_any(table: Path, names: set[bytes]) -> bool:
-    """A workbook, or text in UTF-16, is given the benefit of the doubt."""
+    """Whether a table mentions any of the videos. A workbook, UTF-16 or a long file is assumed to."""
     head = _head(table)
     if b"\0" in head or len(head) == _HEAD_BYTES:
         return True
