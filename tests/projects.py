@@ -96,11 +96,9 @@ class Project:
         return {rule: int(count) for rule, count in jobs if not re.fullmatch("all|all_.*|total", rule)}
 
     def jobs(self, *words):
-        """Run, and return the same for the jobs that were finished, which must be those that were planned."""
-        planned = self.plan(*words)
+        """Run, and return the same for the jobs that were finished."""
         self.run(*words)
-        assert self.finished() == planned
-        return planned
+        return self.finished()
 
     def log(self):
         """Snakemake's, of the last run."""

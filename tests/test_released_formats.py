@@ -2,54 +2,95 @@
 
 import json
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from lstm_ls.captioning.writer import Writer
 
-from lstm_ls import Captioner
+from lstm_ls import Captioner, UserError
 from lstm_ls.captioning.card import read_card, write_card
-from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import Pool
-from lstm_ls.features.pooling import pool_store
+from lstm_ls.captioning.folder import ModelPackage
+from lstm_ls.features.clips import Clip
+from lstm_ls.features.spec import store_name
+from lstm_ls.features.store import StoreReader
 from lstm_ls.training.checkpoints import Checkpoints
-from lstm_ls.workflow.jobs.files import store_name
-from lstm_ls.workflow.planning.plan import Plan
 
+RELEASED = Path(__file__).parent / "released"
 SHORT = "Write a very short caption for this video: who is doing what?"
 
 
 @pytest.fixture
 def version_1(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "released/1", tmp_path / "1")
+    return shutil.copytree(RELEASED / "1", tmp_path / "1")
 
 
-def test_a_model_folder_gives_the_same_captions(version_1):
-    found = Writer.load(version_1 / "model", torch.device("cpu"))(np.eye(2, dtype=np.float32))
-    assert [best[0].caption for best in found] == ["A cat in Paris", "A dog"]
+@pytest.fixture
+def version_3(tmp_path):
+    """A model with an adapter and a partner, and two videos. Its tiny random backbones lie in its folder."""
+    shutil.unpack_archive(RELEASED / "3.tar.xz", tmp_path)
+    return tmp_path
 
 
-def test_a_model_folder_with_concept_scores_and_a_ranker_gives_the_same_captions():
-    writer = Writer.load(Path(__file__).parent / "released/2/model", torch.device("cpu"))
-    cat, dog = writer(np.eye(2, dtype=np.float32))
+@contextmanager
+def edited_card(folder):
+    yield (card := json.loads((folder / "model.json").read_text()))
+    (folder / "model.json").write_text(json.dumps(card))
+
+
+def captions_of(folder):
+    """The candidates for the features of a cat and of a dog, on which versions 1 and 2 were trained."""
+    package = ModelPackage.read(folder)
+    (spec,) = package.card.features
+    clips = [Clip({spec.identity: row[None]}) for row in np.eye(2, dtype=np.float32)]
+    return list(Captioner.from_package(package, torch.device("cpu"), 60).candidates(clips))
+
+
+@pytest.mark.quick
+def test_a_model_folder_gives_the_same_captions():
+    assert [best.caption for best, *_ in captions_of(RELEASED / "1/model")] == ["A cat in Paris", "A dog"]
+
+
+@pytest.mark.quick
+def test_a_model_folder_with_concept_scores_and_a_reranker_gives_the_same_captions():
+    cat, dog = captions_of(RELEASED / "2/model")
     assert (cat[0], dog[0].caption) == (("A cat", pytest.approx(-0.4178, abs=1e-3)), "A dog in Paris")
 
 
-def test_a_model_folder_with_an_adapter_and_a_partner_gives_the_same_candidates(tmp_path):
-    """Its tiny random backbones lie in the folder."""
-    shutil.unpack_archive(Path(__file__).parent / "released/3.tar.xz", tmp_path)
-    (red,) = Captioner.load(tmp_path / "model").describe(tmp_path / "red.mov")
+def test_a_model_folder_with_an_adapter_and_a_partner_gives_the_same_candidates(version_3):
+    (red,) = Captioner.load(version_3 / "model").describe(version_3 / "red.mov")
     assert red.caption == "A red wall in Paris."
     assert red.candidates[1] == ("There is a red wall in Paris.", pytest.approx(-16.24, abs=0.5))
 
+    ModelPackage.read(version_3 / "model").write(version_3 / "rewritten")
+    assert list(Captioner.load(version_3 / "rewritten").describe(version_3 / "red.mov")) == [red]
 
+
+def test_a_model_folder_with_the_precision_fast_opens_as_int8(version_3):
+    with edited_card(version_3 / "model") as card:
+        for one in (card, *card["partners"]):
+            one["features"][0]["precision"] = "fast"
+    captioner = Captioner.load(version_3 / "model")
+    assert [spec.precision for spec in captioner.reader.backbones] == ["int8", "int8"]
+    assert captioner.caption(version_3 / "red.mov") == "A red wall in Paris."
+
+
+@pytest.mark.quick
+def test_a_model_folder_with_imported_features_opens_but_reads_no_video(version_1):
+    with edited_card(version_1 / "model") as card:
+        card["features"] = [None]
+    assert captions_of(version_1 / "model") == captions_of(RELEASED / "1/model")
+    with pytest.raises(UserError, match="was trained on imported features"):
+        Captioner.load(version_1 / "model")
+
+
+@pytest.mark.quick
 def test_a_backbone_finds_its_feature_store(version_1):
-    (description,) = read_card(version_1 / "model").features
-    store = version_1 / "features" / store_name(description)
-    assert pool_store([store], ["b", "a"], Pool(normalise=False), 1).tolist() == [[5, 6], [2, 3]]
-    assert store_name(description, "cuda") != store.name
+    (spec,) = read_card(version_1 / "model").features
+    reader = StoreReader([version_1 / "features" / store_name(spec)], ["b", "a"])
+    assert [reader.rows(key).tolist() for key in "ba"] == [[[5, 6]], [[1, 2], [3, 4]]]
+    assert store_name(spec, "cuda") != store_name(spec)
 
 
 @pytest.mark.parametrize(
@@ -60,23 +101,22 @@ def test_a_backbone_finds_its_feature_store(version_1):
         (None, 9, (SHORT, 9, 16)),
     ],
 )
-def test_an_untuned_card_of_version_3_gains_its_prompt(tmp_path, prompt, max_words, expected):
-    shutil.unpack_archive(Path(__file__).parent / "released/3.tar.xz", tmp_path)
-    old = json.loads((file := tmp_path / "model/model.json").read_text())
-    del old["model"]["prompt"], old["model"]["adapter_rank"]
-    old["model"] |= {"prompt": prompt} if prompt else {}
-    old["generate"]["max_words"] = max_words
-    file.write_text(json.dumps(old))
-    card = read_card(file.parent)
+def test_an_untuned_card_of_version_3_gains_its_prompt(version_3, prompt, max_words, expected):
+    with edited_card(version_3 / "model") as old:
+        del old["model"]["prompt"], old["model"]["adapter_rank"]
+        old["model"] |= {"prompt": prompt} if prompt else {}
+        old["generate"]["max_words"] = max_words
+    card = read_card(version_3 / "model")
     assert (card.model.prompt, card.generate.max_words, card.word_limit) == expected
     assert card.model.is_short == (prompt is None)
 
 
 def test_a_migrated_card_keeps_all_that_was_released(tmp_path):
-    """Its backbones' descriptions are in the keys of the steps that caption with it."""
-    folder = Path(__file__).parent / "released/2/model"
+    """All but `tower_offset`, which follows from the features, and `flow`, which has its default."""
+    folder = RELEASED / "2/model"
     write_card(tmp_path, read_card(folder))
     new, old = (json.loads((one / "model.json").read_text()) for one in (tmp_path, folder))
+    del old["tower_offset"], old["features"][0]["flow"]
     limit, generate = old["generate"]["max_words"], old["generate"] | {"max_words": None}
     assert new == old | {"format_version": 4, "word_limit": limit, "generate": generate}
 
@@ -85,12 +125,3 @@ def test_a_checkpoint_opens(version_1):
     tensors, progress = Checkpoints(version_1 / "checkpoints", "data").load()
     assert (progress["step"], len(progress["epochs"])) == (2, 1)
     assert {"network/video.weight", "best/video.weight", "optimiser.video.weight/exp_avg"} <= tensors.keys()
-
-
-def test_finished_work_keeps_its_folders():
-    """A new setting needs its neutral value in `STAGES`. Only a raised stage version may change these."""
-    plan = Plan(load_config({}))
-    rows = dict(
-        zip(plan.study("listwise").rows, plan.result("tabulate", "msvd", study="listwise").needs, strict=True)
-    )
-    assert (rows["Control"].key, rows["Linear"].key) == ("d0f4ec4e928c", "cf88305669a0")

@@ -5,6 +5,7 @@ which would be nearly all of a small project's time.
 """
 
 import atexit
+import gc
 import multiprocessing
 import os
 import shlex
@@ -15,26 +16,19 @@ import traceback
 from pathlib import Path
 from types import SimpleNamespace
 
-CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(
-    [
-        *("snakemake.cli", "snakemake.workflow", "snakemake.executors.local", "pulp", "timm", "cv2"),
-        *(
-            "torch._dynamo",
-            "transformers.models.siglip.modeling_siglip",
-            "pyarrow.parquet",
-            "pyarrow.dataset",
-        ),
-        *(f"lstm_ls.workflow.jobs.{name}" for name in ("catalog", "extract", "generate", "score", "train")),
-        *(
-            "lstm_ls.cli",
-            "lstm_ls.workflow.execution.commands",
-            "lstm_ls.report.page",
-            "lstm_ls.captioning.captioner",
-        ),
-    ]
+LIBRARIES = (
+    *("snakemake.cli", "snakemake.workflow", "snakemake.executors.local", "snakemake.report"),
+    *("pulp", "smart_open", "yte", "tabulate", "timm", "cv2", "torch._dynamo", "peft"),
+    *(f"transformers.models.{name}.modeling_{name}" for name in ("siglip", "llava", "clip", "llama")),
+    *("transformers.models.llava.processing_llava", "pyarrow.parquet", "pyarrow.dataset"),
 )
-USE_FAISS = ("lists.neighbours", "rank.retrieve")  # which must not meet torch
+# A name that one of these imports from another module is bound before `Project.customise` can replace it.
+OUR_MODULES = (
+    *(f"workflow.jobs.{name}" for name in ("catalog", "extract", "generate", "score", "train")),
+    *("cli", "workflow.execution.commands", "report.page", "captioning.captioner"),
+)
+CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload([*LIBRARIES, *(f"lstm_ls.{name}" for name in OUR_MODULES)])
 
 
 class Command:
@@ -56,6 +50,7 @@ class Command:
 def _command(words, folder, environment, out, err):
     from lstm_ls.cli import main
 
+    gc.freeze()  # or each job's first full collection would visit, and so copy, all the libraries' objects
     os.setsid()
     os.chdir(folder)
     for number, path in ((1, out), (2, err)):
@@ -66,7 +61,7 @@ def _command(words, folder, environment, out, err):
 
 def _start(command, **options):
     words = shlex.split(command)
-    if "lstm_ls.workflow" not in words or set(words) & set(USE_FAISS):
+    if "lstm_ls.workflow" not in words or _uses_faiss(words):
         return subprocess.Popen(command, **options)
     if not (pid := os.fork()):
         sys.orig_argv = words[words.index("-P") - 1 :]
@@ -77,6 +72,13 @@ def _start(command, **options):
         kill=lambda: os.kill(pid, signal.SIGKILL),
         terminate=lambda: os.kill(pid, signal.SIGTERM),
     )
+
+
+def _uses_faiss(words):
+    """Whether the job loads FAISS, and so must not be a fork of a process that has loaded torch."""
+    if "lists.lists" in words:
+        return not any(word.startswith("input:warmed_up=") for word in words)
+    return "rank.retrieve" in words
 
 
 def _job():

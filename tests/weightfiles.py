@@ -2,9 +2,7 @@
 
 import json
 
-import timm
 import torch
-import torchvision
 from safetensors.torch import save_file
 
 C3D_CHANNELS = {
@@ -20,6 +18,8 @@ def _random(shape):
 
 def vgg19_state():
     """Torchvision's keys, as far as fc6."""
+    import torchvision
+
     torch.manual_seed(0)
     with torch.device("meta"):
         shapes = {key: tensor.shape for key, tensor in torchvision.models.vgg19().state_dict().items()}
@@ -42,13 +42,15 @@ def c3d_state():
 
 def write_tiny_backbone(path, seed=0):
     """Returns its entry for `features`."""
+    import timm
+
     torch.manual_seed(seed)
     save_file(timm.create_model("test_resnet").state_dict(), path)
     return {"backbone": "test_resnet", "weights": str(path), "frames": 2}
 
 
 def write_tiny_siglip(folder, words=("a", "wall", "red", "green", "blue", "white"), width=16):
-    """Both towers and a tokenizer, in the published layout. Returns its entry for `features`."""
+    """Both encoders and a tokenizer, in the published layout. Returns its entry for `features`."""
     from tokenizers import Tokenizer, models, pre_tokenizers
     from transformers import SiglipConfig, SiglipModel
 

@@ -15,6 +15,7 @@ from lstm_ls.captioning.backends.lstm.vocabulary import END, START, UNKNOWN
 from lstm_ls.collection.subtitles import srt_cue, vtt_cue
 from lstm_ls.config.settings import Generate
 
+pytestmark = pytest.mark.quick
 MODEL = experiment(model={"hidden_size": 8}).model
 SEEDS = st.integers(0, 1000)
 
@@ -68,7 +69,7 @@ def test_batching_changes_no_caption(seed, monkeypatch):
     ]
 
 
-def test_no_caption_is_empty_or_has_a_sign_in_it():
+def test_no_caption_is_empty_or_has_a_special_token_in_it():
     network, videos = random_network(0, 6)
     network.softmax.bias[[START, END, UNKNOWN]] += 50
     captions = [

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from lstm_ls.captioning.backends.lstm.casing import usual_casing
 from lstm_ls.data.tokens import tokenize
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("captions", "expected"),

@@ -10,19 +10,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from lstm_ls.training.seed import train_seed
 from safetensors.torch import save_file
 
 from lstm_ls import Captioner, UserError
 from lstm_ls.captioning.backends.lstm.decoders import build_decoder
 from lstm_ls.captioning.backends.lstm.vocabulary import SIGNS
-from lstm_ls.captioning.card import Features, read_card, write_card
+from lstm_ls.captioning.card import Card, read_card
+from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.cli import main
 from lstm_ls.config.load import load_config
 from lstm_ls.config.outside import import_named, source_digest
+from lstm_ls.features.clips import Clip
 from lstm_ls.features.extraction import Extractor, describe, pinned_weights
-from lstm_ls.features.pooling import mean_pool
-from lstm_ls.training.dataset import Examples
+from lstm_ls.lists.table import NO_LIST
+from lstm_ls.training.dataset import TrainingSet
+from lstm_ls.training.run import TrainingRun
 from lstm_ls.workflow.planning.plan import Plan
 from videofiles import plain_frames, write_video
 
@@ -32,27 +34,21 @@ COLOURS = {"red": (220, 20, 20), "blue": (20, 20, 220)}
 
 def train(example, folder, allow_import=BOTH, **changes):
     mine = load_config(example).experiments["mine"]
-    description = describe(mine.features[0])
-    extractor = Extractor(description, pinned_weights(description), CPU, BOTH)
+    spec = describe(mine.features[0])
+    extractor = Extractor(spec, pinned_weights(spec), CPU, BOTH)
     rows = [extractor(np.full((2, 1, 32, 32, 3), colour, np.uint8)) for colour in COLOURS.values()]
-    videos = np.stack([mean_pool(some, mine.pool, mine.model.reads_frames) for some in rows])
-    train_seed(
-        mine.model.model_copy(update={"hidden_size": 16, "dropout": 0}),
+    clips = [Clip({spec.identity: some}) for some in rows]
+    TrainingRun(
+        Card.new(mine.model.model_copy(update={"hidden_size": 16, "dropout": 0}), [spec], mine.pool),
         mine.train.without_lists().model_copy(update={"learning_rate": 0.05, "epochs": 8, **changes}),
-        0,
-        examples=Examples.without_lists(videos, np.arange(2), list(COLOURS)),
+        seed=0,
+        data=TrainingSet(clips, np.arange(2), list(COLOURS), [NO_LIST] * 2),
         validation=None,
-        features=Features((description,), [videos.shape[-1]], mine.pool),
-        text={"words": [*SIGNS, *COLOURS], "casing": {}, "capitalise": True},
-        embeddings={},
-        folder=folder,
-        history=Path("training.json"),
-        checkpoint_folder=Path("checkpoints"),
-        checkpoint_seconds=1e9,
+        vocabulary={"words": [*SIGNS, *COLOURS], "casing": {}, "capitalise": True},
         device=CPU,
         allow_import=allow_import,
-    )
-    write_card(folder, read_card(folder).model_copy(update={"generate": mine.generate}))
+    ).train(Path("trained"), Path("training.json"))
+    ModelPackage([Member.read(Path("trained"))], mine.generate).write(folder)
     return folder
 
 
@@ -103,9 +99,9 @@ def test_a_model_folder_imports_only_what_was_named(example, model, capsys):
     Path("config.yaml").write_text(json.dumps(example | {"allow_import": BOTH}))
     assert main(["caption", "--model", "model", "a.mp4"]) == 1
     assert "--allow-import mine:Normed --allow-import mine:patches" in capsys.readouterr().err
-    (description,) = read_card(model).features
+    (spec,) = read_card(model).features
     with pytest.raises(UserError, match="only if you name it"):
-        Extractor(description, pinned_weights(description), CPU)
+        Extractor(spec, pinned_weights(spec), CPU)
     assert "mine" not in sys.modules
 
 

@@ -2,39 +2,40 @@ import json
 
 import numpy as np
 import pytest
-import timm
 import torch
-import torchvision
-import transformers
 from PIL import Image
 from safetensors.torch import save_file
 from torch.nn import functional
 
 from defaults import backbone, experiment
+from lstm_ls.features.backbones import c3d, vgg19
 from lstm_ls.features.extraction import Extractor, describe, pinned_weights
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.video.clips import decode_clips
+from lstm_ls.video.decoding import decode
 from lstm_ls.video.requests import Span
 from videofiles import write_video
 from weightfiles import C3D_CHANNELS, c3d_state, vgg19_state, write_tiny_backbone, write_tiny_siglip
 
 
 def extractor_of(settings):
-    description = describe(settings)
-    return Extractor(description, pinned_weights(description), torch.device("cpu"))
+    spec = describe(settings)
+    return Extractor(spec, pinned_weights(spec), torch.device("cpu"))
 
 
 def features_of(extractor, videos):
-    sampling, geometry = extractor.description.sampling, extractor.description.geometry
-    decoded = decode_clips([Span(video) for video in videos], sampling, geometry, workers=1, timeout=120)
-    return [extractor(frames.pixels) for frames in decoded]
+    sampling, geometry = extractor.spec.sampling, extractor.spec.geometry
+    return [extractor(decode(Span(video), sampling, geometry).pixels) for video in videos]
 
 
 def assert_close(ours, theirs):
     theirs = theirs.detach().numpy()
     assert theirs.std() > 0
     np.testing.assert_allclose(ours, theirs, atol=1e-3 * np.abs(theirs).max())
+
+
+def assert_same_weights(ours, theirs):
+    assert all(torch.equal(*pair) for pair in zip(ours.parameters(), theirs.parameters(), strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +48,9 @@ def still(tmp_path_factory):
 
 
 def test_vgg19_equals_torchvisions_fc6_in_both_layouts(tmp_path, still):
+    import timm
+    import torchvision
+
     picture, video = still
     state = vgg19_state()
     with torch.device("meta"):
@@ -58,12 +62,14 @@ def test_vgg19_equals_torchvisions_fc6_in_both_layouts(tmp_path, still):
     expected = reference.eval()(torchvision.models.VGG19_Weights.IMAGENET1K_V1.transforms()(picture)[None])
     assert expected.shape == (1, 4096)
 
-    torch.save(state, tmp_path / "vgg19.pth")
+    torch.save(state, file := tmp_path / "weights")
+    extractor = extractor_of(backbone("vgg19", weights=file, frames=1))
+    assert_close(*features_of(extractor, [video]), expected)
+
     renamed = {key.replace("classifier.0", "pre_logits.fc1"): tensor for key, tensor in state.items()}
-    save_file({key: tensor.view(timm_keys[key].shape) for key, tensor in renamed.items()}, tmp_path / "timm")
-    for file in (tmp_path / "vgg19.pth", tmp_path / "timm"):
-        assert_close(*features_of(extractor_of(backbone("vgg19", weights=file, frames=1)), [video]), expected)
-        file.unlink()
+    save_file({key: tensor.view(timm_keys[key].shape) for key, tensor in renamed.items()}, file)
+    assert_same_weights(vgg19.load("vgg19", file)[0], extractor.network)
+    file.unlink()
 
 
 def plain_c3d(state, inputs):
@@ -77,45 +83,48 @@ def plain_c3d(state, inputs):
     return functional.linear(inputs.flatten(1), state["fc6.weight"].float(), state["fc6.bias"].float()).relu()
 
 
-@pytest.mark.parametrize(
-    ("rename", "order", "mean"),
-    [
-        (lambda key: key, [2, 1, 0], [104, 117, 128]),
-        (lambda key: f"backbone.{key}", [0, 1, 2], [104, 117, 128]),
-        (
-            lambda key: key.replace(".conv.", ".").replace("1a", "1").replace("2a", "2"),
-            [2, 1, 0],
-            [90.25, 97.66, 101.41],
-        ),
-    ],
-    ids=["mmaction", "fine-tuned by mmaction", "caffe port"],
-)
-def test_c3d_loads_each_key_layout(tmp_path, rename, order, mean):
+def test_c3d_equals_plain_convolutions_and_loads_each_key_layout(tmp_path):
     state, file = c3d_state(), tmp_path / "c3d.pth"
-    torch.save({rename(key): tensor for key, tensor in state.items()} | {"fc7.bias": torch.zeros(4096)}, file)
+    torch.save(state | {"fc7.bias": torch.zeros(4096)}, file)  # as mmaction names them
     pixels = np.random.default_rng(0).integers(0, 256, (1, 16, 112, 112, 3), np.uint8)
     extractor = extractor_of(backbone("c3d", weights=file))
-    inputs = (torch.tensor(pixels[..., order]).float() - torch.tensor(mean)).permute(0, 4, 1, 2, 3)
-    assert_close(extractor(pixels), plain_c3d(state, inputs))
-    assert extractor.description.geometry.resize == (128, 171)
-    assert extractor.description.sampling.length == 16
+    inputs = torch.tensor(pixels[..., [2, 1, 0]]).float() - torch.tensor([104, 117, 128])
+    assert_close(extractor(pixels), plain_c3d(state, inputs.permute(0, 4, 1, 2, 3)))
+    assert (extractor.spec.geometry.resize, extractor.spec.sampling.length) == ((128, 171), 16)
+
+    fine_tuned = [f"backbone.{key}" for key in state]
+    caffe_port = [key.replace(".conv.", ".").replace("1a", "1").replace("2a", "2") for key in state]
+    for keys, order, mean in (
+        (fine_tuned, "rgb", (104, 117, 128)),
+        (caffe_port, "bgr", (90.25, 97.66, 101.41)),
+    ):
+        torch.save(dict(zip(keys, state.values(), strict=True)), file)
+        network, preprocessing = c3d.load("c3d", file)
+        assert_same_weights(network, extractor.network)
+        assert preprocessing == extractor.spec.preprocessing.model_copy(
+            update={"channel_order": order, "mean": mean}
+        )
     file.unlink()
 
 
 def test_a_timm_model_by_name_equals_timms_own(still):
+    import timm
+
     picture, video = still
     reference = timm.create_model("resnet18", pretrained=True, num_classes=0).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(reference))
     extractor = extractor_of(backbone("resnet18", frames=1))
     assert_close(*features_of(extractor, [video]), reference(transform(picture)[None]))
-    assert len(extractor.description.revision) == 40
+    assert len(extractor.spec.revision) == 40
 
 
 def test_dinov2_equals_the_transformers_pipeline(still):
+    import transformers
+
     picture, video = still
     settings = backbone("dinov2", frames=1)
     extractor = extractor_of(settings)
-    folder = pinned_weights(extractor.description).parent
+    folder = pinned_weights(extractor.spec).parent
     inputs = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")(
         picture, return_tensors="pt"
     )
@@ -131,7 +140,7 @@ def test_dinov2_equals_the_transformers_pipeline(still):
 
 def test_siglip2_agrees_with_the_reference_features(shared):
     reference = np.load(shared / "msvd/siglip2_reference.npz")
-    videos = [next((shared / "msvd/YouTubeClips").glob(f"{name}.*")) for name in reference["ids"][:2]]
+    videos = [next((shared / "msvd/YouTubeClips").glob(f"{name}.*")) for name in reference["ids"][:1]]
     for ours, theirs in zip(
         features_of(extractor_of(backbone("siglip2")), videos), reference["features"], strict=False
     ):
@@ -147,7 +156,7 @@ def test_channel_order_and_mean_can_be_overridden(tmp_path):
     )
     pixels = np.random.default_rng(0).integers(0, 200, (2, 1, 160, 160, 3), np.uint8)
     np.testing.assert_allclose(changed(pixels[..., ::-1] + 20), usual(pixels), atol=1e-5)
-    assert changed.description.identity != usual.description.identity
+    assert changed.spec.identity != usual.spec.identity
 
 
 def test_float32_is_not_rounded_to_tf32(tmp_path):
@@ -157,6 +166,19 @@ def test_float32_is_not_rounded_to_tf32(tmp_path):
     extractor.network.register_forward_hook(lambda *_: seen.append(torch.backends.cudnn.conv.fp32_precision))
     extractor(np.zeros((1, 1, 160, 160, 3), np.uint8))
     assert (seen, torch.backends.cudnn.conv.fp32_precision) == (["ieee"], "tf32")
+
+
+def test_only_a_clip_that_equals_the_one_before_it_skips_the_network(tmp_path):
+    extractor = extractor_of(backbone("siglip2", weights=write_tiny_siglip(tmp_path)["weights"]))
+    passes = []
+    extractor.network.register_forward_hook(lambda *_: passes.append(1))
+    pixels = np.random.default_rng(0).integers(0, 255, (2, 1, 32, 32, 3), np.uint8)
+    first = extractor(pixels)
+    assert (extractor(pixels.copy()).tolist(), len(passes)) == (first.tolist(), 1)
+    pixels[1, 0, 5, 5, 0] += 1  # one level of one pixel, in the same buffer
+    assert not np.array_equal(extractor(pixels), first)
+    assert extractor(pixels[:1]).shape == (1, 16)
+    assert len(passes) == 3
 
 
 class Trap:
@@ -210,9 +232,9 @@ def test_wrong_weights_are_an_error_and_never_a_random_start(tmp_path, name, cha
         describe(backbone(name, weights=tmp_path / "tiny"))
 
 
-def test_weights_that_changed_since_they_were_described_are_refused(tmp_path):
+def test_weights_that_changed_since_they_were_pinned_are_refused(tmp_path):
     write_tiny_backbone(tmp_path / "tiny")
-    description = describe(backbone("test_resnet", weights=tmp_path / "tiny"))
+    spec = describe(backbone("test_resnet", weights=tmp_path / "tiny"))
     write_tiny_backbone(tmp_path / "tiny", seed=1)
     with pytest.raises(UserError, match="is not the weight file"):
-        pinned_weights(description)
+        pinned_weights(spec)

@@ -4,6 +4,8 @@ from PIL import Image
 
 from lstm_ls.features.flow import flow_images
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(("right", "down"), [(0, 0), (4, 0), (0, -2)])
 def test_a_shift_gives_its_direction_and_speed(right, down):

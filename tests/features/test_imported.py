@@ -5,6 +5,7 @@ import pytest
 from lstm_ls.features.imported import read_features
 from lstm_ls.runtime.errors import UserError
 
+pytestmark = pytest.mark.quick
 NAMES = ["007", "-4wsuP_5_15", "films/café.mp4"]
 FEATURES = np.arange(24, dtype=np.float16).reshape(3, 2, 4)
 BY_NAME = dict(zip(NAMES, FEATURES, strict=True))

@@ -27,8 +27,8 @@ def test_a_real_transformer_keeps_its_features_in_a_store_of_their_own():
     config = load_config(
         {"experiments": {"two": {"features": ["dinov2", {"backbone": "dinov2", "precision": "int8"}]}}}
     )
-    descriptions = [describe(backbone) for backbone in config.experiments["two"].features]
-    assert descriptions[0].identity != descriptions[1].identity
+    specs = [describe(backbone) for backbone in config.experiments["two"].features]
+    assert specs[0].identity != specs[1].identity
     # Detail at every scale, as in a photograph. Flat drawings lose more.
     random = np.random.default_rng(0)
     layers = [random.random((4, 1, 224 // n, 224 // n, 3)).repeat(n, 2).repeat(n, 3) for n in (1, 4, 14, 56)]
@@ -38,7 +38,7 @@ def test_a_real_transformer_keeps_its_features_in_a_store_of_their_own():
             Extractor(one, pinned_weights(one), torch.device("cpu"))(pixels),
             config.experiments["two"].pool,
         )
-        for one in descriptions
+        for one in specs
     )
     assert 0.99 < exact @ quick / np.linalg.norm(exact) / np.linalg.norm(quick) < 0.999999
 
@@ -52,8 +52,8 @@ def described(name, weights):
 
 def test_siglip_gets_8_bit_layers_and_the_quicker_gelu(tmp_path):
     write_tiny_siglip(tmp_path, width=64)
-    description = described("siglip2", tmp_path)
-    network = Extractor(description, pinned_weights(description), torch.device("cpu")).network
+    spec = described("siglip2", tmp_path)
+    network = Extractor(spec, pinned_weights(spec), torch.device("cpu")).network
     kinds = {type(layer) for layer in network.modules()}
     assert Int8Linear in kinds
     assert {kind for kind in kinds if "gelu" in kind.__name__.lower()} == {nn.GELU}

@@ -39,16 +39,16 @@ def test_each_of_the_papers_backbones_has_two_sources_and_their_checksums():
 
 
 @pytest.mark.parametrize("first", ["{closed}/first.pth", "{url}/absent.pth", "{url}/first.pth"])
-def test_the_second_source_stands_in_and_is_then_kept_to(site, monkeypatch, first):
+def test_the_second_source_is_the_fallback_and_is_then_used_again(site, monkeypatch, first):
     url, requests, published = site
     with unreachable() as closed:
         settings = backbone("test_resnet", url=first.format(closed=closed, url=url))
         monkeypatch.setitem(sources.SECOND_SOURCES, settings.url, f"{url}/second.pth")
-        description = describe(settings)
-    assert (description.url, description.sha256) == (f"{url}/second.pth", published)
+        spec = describe(settings)
+    assert (spec.url, spec.sha256) == (f"{url}/second.pth", published)
     requests.clear()
-    assert describe(settings) == description
-    assert pinned_weights(description).is_file()
+    assert describe(settings) == spec
+    assert pinned_weights(spec).is_file()
     assert requests == []
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from lstm_ls.runtime.cores import BRIEF_WAITS, wait_briefly
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("chosen", [{}, {"OMP_WAIT_POLICY": "ACTIVE"}, {"GOMP_SPINCOUNT": "0"}])
 def test_a_users_own_way_of_waiting_stands(chosen):

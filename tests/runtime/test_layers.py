@@ -4,6 +4,8 @@ from torch import nn
 
 from lstm_ls.runtime import layers
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("bias", [True, False])
 def test_only_frozen_layers_are_rounded_and_only_where_the_processor_suits(monkeypatch, bias):

@@ -1,16 +1,20 @@
-"""What counts as proof of damage."""
+"""Reading a few rows of an array, and what counts as proof of damage."""
 
 import errno
 import os
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
 import zarr
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from lstm_ls.runtime.errors import Damaged, UserError
 from lstm_ls.storage import arrays
+
+pytestmark = pytest.mark.quick
 
 
 def assert_no_damage_is_claimed(path, message):
@@ -53,3 +57,25 @@ def test_a_disk_that_does_not_answer_is_no_damage(group, monkeypatch, part):
 
     monkeypatch.setattr(Path, "read_bytes", read_bytes)
     assert_no_damage_is_claimed(group, r"a\.zarr cannot be read \(Input/output error\)")
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.booleans(), min_size=1, max_size=9),
+    st.sampled_from([(), (3,), (2, 2)]),
+    st.sampled_from([np.uint8, np.float16, np.float32]),
+    st.integers(1, 4),
+)
+def test_any_range_of_rows_equals_that_of_the_whole_array(
+    tmp_path_factory, is_nonzero, shape, dtype, chunk_rows
+):
+    """Zarr stores no file for a chunk of zeros, and pads the last."""
+    path = tmp_path_factory.mktemp("arrays") / "a.zarr"
+    values = np.random.default_rng(0).integers(1, 100, (len(is_nonzero), *shape)).astype(dtype)
+    values[~np.array(is_nonzero)] = 0
+    with patch.object(arrays, "CHUNK_BYTES", chunk_rows * values[:1].nbytes):
+        arrays.write_arrays(path, "test", {"values": values})
+    whole, reader = arrays.read_arrays(path, "test")["values"], arrays.RowReader(path / "values")
+    for start in range(len(whole)):
+        for stop in range(start, len(whole) + 1):
+            np.testing.assert_array_equal(reader.read(start, stop), whole[start:stop], strict=True)

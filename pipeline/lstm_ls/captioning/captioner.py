@@ -36,6 +36,9 @@ from lstm_ls.runtime.devices import choose_device
 from lstm_ls.runtime.errors import Failure, UserError, visible
 from lstm_ls.video.requests import Span
 
+# Clips from video files wait for their backbones, so a larger batch would hold back its captions for minutes.
+FILE_BATCH_SIZE = 16
+
 
 class Captioner:
     """A captioning model, with its reranker and its backbones. Make one with `Captioner.load`."""
@@ -48,7 +51,7 @@ class Captioner:
         text_encoder: TextEncoder | None = None,
         reader: VideoReader | None = None,
     ) -> None:
-        """The first backend writes the captions, and a reranker uses all. Video files need a `reader`."""
+        """Combine loaded parts. Only a reranker uses more than one backend; video files need a `reader`."""
         self.backends, self.settings, self.reader = backends, settings, reader
         self._reranker, self._text_encoder = reranker, text_encoder
 
@@ -81,7 +84,7 @@ class Captioner:
                     f"The source of {edited.family} has changed since {folder} was trained.", stacklevel=2
                 )
         captioner = cls.from_package(package, torch_device, config.decode_timeout, allowed)
-        # These load when they are first used. A missing file is better reported now.
+        # These load lazily. Loading them here reports a missing weight file before any video is decoded.
         _ = captioner._text_encoder and captioner._text_encoder.loaded
         _ = captioner.reader and captioner.reader.extractors
         return captioner
@@ -146,13 +149,17 @@ class Captioner:
             return self._results(scenes_of_file(file, *decoding) for file in files)
         return self._results([files if every is None else list(equal_parts(files, every, *decoding))])
 
-    def candidates(self, clips: Iterable[Clip | Failure]) -> Iterator[list[Candidate]]:
+    def candidates(
+        self, clips: Iterable[Clip | Failure], batch_size: int | None = None
+    ) -> Iterator[list[Candidate]]:
         """Yield each clip's captions, best first, and none for a `Failure`.
 
-        Equal clips are captioned once, within a batch and the batch before it.
+        Equal clips are captioned once, within a batch and the batch before it. No batch is larger than
+        `batch_size`, or than any backend's own.
         """
+        sizes = [backend.batch_size for backend in self.backends] + ([batch_size] if batch_size else [])
         known: dict[str, list[Candidate]] = {}
-        for batch in _growing_batches(clips, min(backend.batch_size for backend in self.backends)):
+        for batch in _growing_batches(clips, min(sizes)):
             distinct = {clip.digest: clip for clip in batch if isinstance(clip, Clip)}
             known = {key: known[key] for key in distinct if key in known}
             if new := {key: clip for key, clip in distinct.items() if key not in known}:
@@ -164,7 +171,7 @@ class Captioner:
         return self._formatted(self.backends[0].generate_diverse(clips, self.settings.max_words))
 
     def certainty(self, clip: Clip, best: Candidate) -> float:
-        """Return the model's own log probability a word, which a reranker's score is not."""
+        """Return a caption's log probability per word under the model, whatever score a reranker gave it."""
         backend, log_prob = self.backends[0], best.score
         if isinstance(backend, TrainableBackend) and (self._reranker or self.settings.length_penalty):
             with torch.no_grad():
@@ -187,11 +194,12 @@ class Captioner:
     def _results(self, groups: Iterable[Sequence[Segment]]) -> Iterator[Result]:
         """Caption segments. They come in groups, so that a file's scenes need not wait for the next's."""
         first, second = tee(pair for segments in groups for pair in self._read(segments))
-        for candidates, (result, clip) in zip(
-            self.candidates(clip for _, clip in first), second, strict=True
-        ):
+        found = self.candidates((clip for _, clip in first), FILE_BATCH_SIZE)
+        for candidates, (result, clip) in zip(found, second, strict=True):
             if isinstance(clip, Failure):
                 yield replace(result, error=clip.reason)
+            elif not candidates:
+                yield replace(result, error="the model gives no caption for it", warning=clip.warning)
             else:
                 best = candidates[0].caption
                 yield replace(result, caption=best, candidates=tuple(candidates), warning=clip.warning)

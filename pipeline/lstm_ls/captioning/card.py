@@ -20,7 +20,10 @@ VERSION_3_PROMPT = "Write a very short caption for this video: who is doing what
 
 
 class Card(Section):
-    """A setting that is added later, here or in a section, must be `added`, or migrated in `_migrated`."""
+    """A model's settings, features and checksums.
+
+    A field that is added later, here or in a section, must be `added`, or migrated in `_migrated`.
+    """
 
     model: Model
     features: tuple[FeatureSpec, ...]
@@ -51,7 +54,7 @@ class Card(Section):
 
     @property
     def code_names(self) -> list[str]:
-        """Its decoder and its backbones' families, which are the only fields that can name outside code."""
+        """The decoder and the backbones' families: the only fields that can name outside code."""
         return [self.model.decoder, *(one.family for one in backbones_among(self.features))]
 
     def with_present_code(self) -> Self:
@@ -95,14 +98,14 @@ def _migrated(card: Any) -> Any:
 
 
 def _with_feature_specs(card: dict[str, Any]) -> dict[str, Any]:
-    """Before version 4, imported features were null, and a card stored an offset that is now computed."""
+    """Migrate to version 4, in which imported features are not null, and `tower_offset` is gone."""
     if isinstance(features := card.get("features"), list):
         features = [one or {"imported": str(number)} for number, one in enumerate(features)]
     return {name: value for name, value in card.items() if name != "tower_offset"} | {"features": features}
 
 
 def _with_prompt_and_word_limit(card: dict[str, Any]) -> dict[str, Any]:
-    """Before version 4, the default prompt was left out, and `generate.max_words` was always a number."""
+    """Migrate to version 4, which records the default prompt and the model's own word limit."""
     model, generate = card["model"], card.get("generate")
     max_words = generate.get("max_words") if isinstance(generate, dict) else None
     limit, is_pretrained = max_words or SENTENCE_WORDS, model.get("decoder") == PRETRAINED

@@ -20,7 +20,8 @@ class Option(NamedTuple):
 def diverse_alternatives(own: str, pools: Sequence[Sequence[tuple[str, float]]]) -> list[str]:
     """Choose alternatives to `own` from the (sentence, log probability) pools of a scene and of its end.
 
-    Each is the likeliest sentence that is unlike those before it, and that has what its turn asks for.
+    Each is the likeliest sentence that is unlike those before it. Where possible, the first describes the
+    other frame, the second has another subject, and the third has another length.
     """
     ranked = sorted((-score, text, view) for view, pool in enumerate(pools) for text, score in pool)
     options = [Option(text, words, bool(view)) for _, text, view in ranked if (words := tokenize(text))]
@@ -32,18 +33,18 @@ def diverse_alternatives(own: str, pools: Sequence[Sequence[tuple[str, float]]])
     def has_other_subject(one: Option) -> bool:
         return all(one.words[:SUBJECT] != other.words[:SUBJECT] for other in picked)
 
-    turns: list[Callable[[Option], bool]] = [
+    criteria: list[Callable[[Option], bool]] = [
         lambda one: one.is_other_frame,
         has_other_subject,
         has_other_length,
     ]
     while len(picked) < SHOWN and (unlike := [one for one in options if _is_unlike(one, picked)]):
-        picked.append(next(filter(turns.pop(0) if turns else bool, unlike), unlike[0]))
+        picked.append(next(filter(criteria.pop(0) if criteria else bool, unlike), unlike[0]))
     return [one.text for one in picked if one.text != own]
 
 
 def _is_unlike(one: Option, others: Sequence[Option]) -> bool:
-    """Neither another ending of one of them, nor nearly the same words."""
+    """Return whether a sentence is no prefix or extension of any other, and shares few of its words."""
     return all(
         one.words[: len(other.words)] != other.words[: len(one.words)]
         and len({*one.words} & {*other.words}) <= MOST_SHARED * len({*one.words, *other.words})

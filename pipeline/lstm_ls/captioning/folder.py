@@ -52,7 +52,7 @@ class ModelPackage:
 
     @property
     def card(self) -> Card:
-        """The card of the whole, as `write` saves it."""
+        """The card of the whole ensemble, with its reranker and decoding settings, as `write` saves it."""
         own, *others = (_portable(card) for card in self.cards)
         partners = tuple(
             one.model_copy(update={"weights_file": f"partner-{number}.safetensors"})
@@ -63,7 +63,7 @@ class ModelPackage:
 
     @property
     def key(self) -> str:
-        """A hash of all that determines its captions, except the arithmetic of the device."""
+        """A hash of all that determines the captions, except the arithmetic of the device."""
         code = [[code_key(name) for name in card.code_names] for card in self.cards]
         versions = [card.model.backend.version for card in self.cards]
         return digest([self.card.model_dump(mode="json"), code, versions])
@@ -126,7 +126,7 @@ def require_backbones(
 
 
 def _portable(card: Card) -> Card:
-    """Name local weights in full, since a published folder is used from anywhere."""
+    """Return the card with absolute paths to local weights, since a folder is used from anywhere."""
     features = tuple(
         one.model_copy(update={"weights": one.weights.absolute()})
         if isinstance(one, BackboneSpec) and one.weights

@@ -11,7 +11,7 @@ PARAGRAPH_WORDS = 120
 
 
 def word_limit(model: Model, training_captions: Iterable[str] = ()) -> int:
-    """Enough for an answer to the model's prompt, and for the longest caption that it is trained on."""
+    """Return a limit that fits an answer to the model's prompt, and its longest training caption."""
     if model.is_short:
         return SHORT_WORDS
     least = SENTENCE_WORDS if model.prompt in (None, SHORT_PROMPT) else PARAGRAPH_WORDS

@@ -86,11 +86,11 @@ def run(arguments: argparse.Namespace) -> int:
     results = captioner.describe(arguments.videos, every=every, scenes=arguments.scenes)
     records, captioned, failed = [], 0, 0
     for result in results:
-        place = result.path if result.start is None else f"{result.path} ({result.start:g}-{result.end:g} s)"
+        label = result.path if result.start is None else f"{result.path} ({result.start:g}-{result.end:g} s)"
         if result.warning:
-            print(visible(f"Warning: {place}: {result.warning}."), file=sys.stderr)
+            print(visible(f"Warning: {label}: {result.warning}."), file=sys.stderr)
         if result.error:
-            print(visible(f"Error: {place}: {result.error}."), file=sys.stderr)
+            print(visible(f"Error: {label}: {result.error}."), file=sys.stderr)
             failed += 1
         if arguments.format == "json":
             records.append(_record(result))
@@ -103,7 +103,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _projects_timeout() -> float | None:
-    """The file may be another program's, or have come with the model. So it fails and allows nothing."""
+    """Return `decode_timeout` from the config file in the current folder, if it has a valid one.
+
+    The file may be another program's, or have come with the model, so nothing else in it is read.
+    """
     from lstm_ls.config.files import read_yaml
     from lstm_ls.config.load import load_config
 

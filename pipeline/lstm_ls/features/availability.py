@@ -28,7 +28,7 @@ from lstm_ls.runtime.errors import listing
 
 
 def pending_download(sources: Sequence[Source], companions: Sequence[str]) -> dict[Path, int]:
-    """The bytes that will be added to a folder, if any. Raises `MissingWeights` if no source answers."""
+    """Return the bytes to download, by their folder. Raises `MissingWeights` if no source answers."""
     if not sources or any(is_downloaded(source, companions) for source in sources):
         return {}
     if not ((first := sources[0]).hub or first.url):
@@ -44,7 +44,7 @@ def pending_download(sources: Sequence[Source], companions: Sequence[str]) -> di
 
 
 def sources_to_check(backbone: Backbone) -> list[Source]:
-    """Only timm knows where its models are, and it loads torch. So it is asked in another process."""
+    """Return a backbone's sources of weights. timm loads torch, so it is asked in another process."""
     if backbone.family != "timm" or backbone.weights or backbone.hub or backbone.url:
         return sources_of(backbone)
     repositories = f"models--timm--{glob.escape(backbone.backbone)}{'' if '.' in backbone.backbone else '.*'}"

@@ -24,6 +24,8 @@ class FrameRequest(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Clip:
+    """One clip's features and frames."""
+
     features: Mapping[str, np.ndarray] = field(default_factory=dict)  # by the `identity` of their spec
     frames: Mapping[FrameRequest, Frames] = field(default_factory=dict)
     warning: str | None = None  # what was odd about its video

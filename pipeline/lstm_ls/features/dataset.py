@@ -25,7 +25,7 @@ class ClipDataset:
         frames: Sequence[FrameRequest],
         decode_timeout: float,
     ) -> None:
-        """`features` are by the `identity` of their spec."""
+        """Take each clip's span, and the stored `features` by the `identity` of their spec."""
         self.spans, self._features, self._frames, self._timeout = spans, features, frames, decode_timeout
 
     def __len__(self) -> int:

@@ -83,7 +83,7 @@ def pinned_weights(spec: BackboneSpec, model_folder: Path | None = None, also: t
 
 
 class Extractor:
-    """A clip goes through the network alone, so that its features never depend on other clips."""
+    """Computes a backbone's features, one clip at a time, so that they never depend on other clips."""
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class Extractor:
         allow_import: Collection[str] = (),
     ) -> None:
         network, _ = load_backbone(spec, weights, allow_import)
-        # Or one source's features would be stored under another's name.
+        # Otherwise the edited code's features would be stored under the name of the old code's.
         if spec.code != code_key(spec.family).get("code"):
             raise UserError(f"{spec.family} was edited during the run. Run the same command again.")
         self.network = network.eval().to(device)
@@ -117,7 +117,7 @@ class Extractor:
         A clip that equals the one before it, as on a slide or from an idle camera, is not computed again.
         """
         if not np.array_equal(pixels, self._last_pixels):
-            self._last_features, self._last_pixels = self._extract(pixels), pixels
+            self._last_features, self._last_pixels = self._extract(pixels), pixels.copy()
         return self._last_features
 
     def _extract(self, pixels: np.ndarray) -> np.ndarray:
@@ -131,7 +131,7 @@ class Extractor:
         return torch.cat([self._features(batch) for batch in batches]).numpy().copy()
 
     def inputs(self, pixels: torch.Tensor) -> torch.Tensor:
-        """As the network takes them."""
+        """Return uint8 frames as the network's input: normalised, with channels first."""
         pixels = pixels.to(self.device)
         if self.spec.preprocessing.channel_order == "bgr":
             pixels = pixels.flip(-1)

@@ -8,7 +8,10 @@ FULL_SHIFT = 1 / 16
 
 
 def flow_images(pairs: np.ndarray) -> np.ndarray:
-    """uint8 RGB (n, 2, height, width, 3) -> (n, 1, height, width, 3): x and y around 128, and the speed."""
+    """Draw the flow within pairs of frames: x and y around 128, and the speed, as three channels.
+
+    Both are uint8: (n, 2, height, width, 3) -> (n, 1, height, width, 3).
+    """
     images = []
     for pair in pairs:
         before, after = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in pair)

@@ -20,7 +20,7 @@ LAYOUTS = (
 
 
 def read_features(path: Path) -> Iterator[Entry]:
-    """Each clip's name and its float32 (frames, features); a single vector counts as one frame."""
+    """Yield each clip's name and its float32 (frames, features); a single vector counts as one frame."""
     if not path.exists():
         raise UserError(f"There are no features at {path}. {LAYOUTS}")
     seen: set[str] = set()

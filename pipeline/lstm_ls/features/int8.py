@@ -1,7 +1,7 @@
 """A network's linear layers in 8-bit integers, for a CPU. ONNX Runtime computes them.
 
 A transformer's activations have a few huge channels, beside which the others would round to nothing. So
-inputs and weights are both turned by a Hadamard matrix, which spreads those out and leaves their product
+inputs and weights are both rotated by a Hadamard matrix, which spreads those out and leaves their product
 as it is. Each token then gets a scale of its own. Nothing is calibrated, so no clip affects another.
 """
 
@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lstm_ls.features.sessions import open_session, side_by_side
+from lstm_ls.features.sessions import open_session, run_in_threads
 from lstm_ls.features.spec import Preprocessing
 from lstm_ls.runtime.layers import replace_layers
 
-BLOCK = 64  # channels that are turned together
+BLOCK = 64  # channels that are rotated together
 # Inputs keep 7 bits, since without VNNI a processor adds pairs of products in 16 bits.
 LEVELS, ZERO = 63, 64
 TOKENS_AT_ONCE = 128  # their way through the layer stays in a core's cache
@@ -44,7 +44,7 @@ layer (float[tokens, inputs] x) => (float[tokens, outputs] products, float[token
 
 
 class Int8Linear(nn.Module):
-    """It has no gradient."""
+    """A linear layer with 8-bit weights and inputs, for inference only."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class Int8Linear(nn.Module):
             np.multiply(products, steps, out=into)
             into += self.offsets
 
-        side_by_side(compute, np.array_split(x, count), np.array_split(y, count))
+        run_in_threads(compute, np.array_split(x, count), np.array_split(y, count))
         return torch.from_numpy(y).view(*inputs.shape[:-1], -1)
 
 
@@ -81,7 +81,7 @@ def _rotation() -> Tensor:
 
 
 def heavy_layers(network: nn.Module, preprocessing: Preprocessing) -> set[nn.Module]:
-    """The linear layers that are called for many tokens of an image. The others take no time."""
+    """Return the linear layers that run on many tokens of an image. The others take no time."""
     heavy: set[nn.Module] = set()
 
     def note(layer: nn.Module, inputs: tuple[Tensor]) -> None:
@@ -97,7 +97,7 @@ def heavy_layers(network: nn.Module, preprocessing: Preprocessing) -> set[nn.Mod
 
 
 def quantise(network: nn.Module, heavy: Collection[nn.Module]) -> None:
-    """Replace those of its linear layers, and GELU's tanh form."""
+    """Replace the `heavy` linear layers with `Int8Linear`, and GELU's tanh form with the exact one."""
 
     def replacement(layer: nn.Module) -> nn.Module:
         if isinstance(layer, nn.Linear) and layer in heavy and layer.in_features % BLOCK == 0:

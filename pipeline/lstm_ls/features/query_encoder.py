@@ -1,6 +1,7 @@
-"""SigLIP's text tower in NumPy, for one query: torch and transformers take longer to import than it to run.
+"""SigLIP's text encoder in NumPy, for search queries.
 
-Its vectors are those of `TextEncoder` but for rounding.
+Importing torch and transformers takes longer than a query does. Its vectors equal those of `TextEncoder`
+up to rounding.
 """
 
 import json
@@ -35,22 +36,22 @@ class QueryEncoder:
         self._tokenizer = read_tokenizer(file.parent, len(self._positions))
 
     @classmethod
-    def open(cls, description: BackboneSpec, sha256: Callable[[Path], str]) -> "QueryEncoder | None":
-        """None unless the weights are the described ones, in one float32 file, with the published layers.
+    def open(cls, spec: BackboneSpec, sha256: Callable[[Path], str]) -> "QueryEncoder | None":
+        """Return the encoder, or None unless the weights are pinned, float32 and of the usual layers.
 
         `TextEncoder` reads the others, or says what is wrong with them.
         """
         with suppress(OSError, ValueError, KeyError, TypeError, SafetensorError, MissingWeights):
-            file = find_weights(description, (*COMPANIONS[description.family], *TOKENIZER_FILES))
+            file = find_weights(spec, (*COMPANIONS[spec.family], *TOKENIZER_FILES))
             config = DEFAULTS | json.loads(file.with_name("config.json").read_bytes())["text_config"]
-            if config["hidden_act"] == DEFAULTS["hidden_act"] and sha256(file) == description.sha256:
+            if config["hidden_act"] == DEFAULTS["hidden_act"] and sha256(file) == spec.sha256:
                 weights = safe_open(file, "numpy")
                 if weights.get_slice(POSITIONS).get_dtype() == "F32":
                     return cls(file, weights, config)
         return None
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        """(texts, features)"""
+        """Return the texts' unit vectors, (texts, features)."""
         return np.stack([self._vector(text) for text in texts])
 
     def _vector(self, text: str) -> np.ndarray:

@@ -15,16 +15,16 @@ _pool = cache(ThreadPoolExecutor)
 
 
 def open_session(graph: str, constants: Mapping[str, Tensor]) -> Any:
-    """From ONNX's text form."""
+    """Return an inference session for a graph in ONNX's text form, with these initialisers."""
     model = onnx.parser.parse_model(graph)
     model.graph.initializer.extend(from_array(value.numpy(), name) for name, value in constants.items())
     options = onnxruntime.SessionOptions()
-    # Or each would keep threads and memory of its own.
+    # Otherwise each session would keep threads and memory of its own.
     options.intra_op_num_threads, options.enable_cpu_mem_arena = 1, False
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
 
-def side_by_side(compute: Callable[..., None], *parts: Iterable[Any]) -> None:
-    """As `map`, on as many threads as torch may use."""
+def run_in_threads(compute: Callable[..., None], *parts: Iterable[Any]) -> None:
+    """Call `compute` as `map` would, on as many threads as torch may use."""
     threads = torch.get_num_threads()
     list((_pool(threads).map if threads > 1 else map)(compute, *parts))

@@ -32,7 +32,7 @@ CHECKSUMS = {
 
 
 def sources_of(backbone: Backbone) -> list[Source]:
-    """In the order in which they are tried."""
+    """Return the sources of a backbone's weights, in the order in which they are tried."""
     hub = None if backbone.weights else backbone.hub
     url = None if backbone.weights or hub else backbone.url
     if backbone.family == "timm" and not (backbone.weights or hub or url):
@@ -46,7 +46,7 @@ def sources_of(backbone: Backbone) -> list[Source]:
 
 
 def checksum_of(url: str) -> str:
-    """Empty where none is published."""
+    """Return the start of a file's published SHA-256, or nothing if none is published."""
     return CHECKSUMS.get(Path(urlsplit(url).path).name, "")
 
 

@@ -30,7 +30,7 @@ class Preprocessing(Section):
 
 
 class Source(Section):
-    """Where weights come from: exactly one of `weights`, `hub` and `url` is set."""
+    """Where a backbone's weights come from: exactly one of `weights`, `hub` and `url` is set."""
 
     backbone: str
     family: Family
@@ -45,6 +45,8 @@ class Source(Section):
 
 
 class BackboneSpec(Source):
+    """A backbone with its weights pinned by checksum, and the way in which it reads a clip."""
+
     sha256: str
     frames: PositiveInt
     precision: Precision
@@ -67,7 +69,7 @@ class BackboneSpec(Source):
 
     @property
     def clip_bytes(self) -> int:
-        """The most that a clip's sampled frames take."""
+        """The most bytes that a clip's sampled frames take."""
         return 3 * self.sampling.count * self.sampling.length * math.prod(self.preprocessing.crop)
 
     @property
@@ -104,7 +106,7 @@ def store_names(spec: BackboneSpec) -> list[str]:
 
 
 def label_of(backbone: str) -> str:
-    """Its name, safe as part of a file name."""
+    """Return a backbone's name in a form that is safe within a file name."""
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", backbone).lstrip(".")
 
 

@@ -1,6 +1,6 @@
 """An append-only Zarr store of one array a clip: per-frame features, or sampled frames.
 
-It is a folder of segments. A segment is a Zarr group that one writer makes, renames into location and never
+It is a folder of segments. A segment is a Zarr group that one writer makes, renames into place and never
 changes, so any number of jobs can add to a store at once, and a killed one loses only its open segment.
 """
 
@@ -26,6 +26,8 @@ SEGMENT_SECONDS = 60
 
 @dataclass(frozen=True)
 class Entry:
+    """One clip's array, under its key in the store."""
+
     key: str
     rows: np.ndarray  # one for each sampled frame, or run of frames
     warning: str | None = None
@@ -33,6 +35,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Location:
+    """The segment that holds a key, and the warning that was stored with it."""
+
     segment: Path
     warning: str | None
 
@@ -44,7 +48,7 @@ class StoreReader:
     """
 
     def __init__(self, stores: Sequence[Path], keys: Collection[str]) -> None:
-        wanted, locations = set(keys), index(*stores)
+        wanted, locations, self._stores = set(keys), index(*stores), stores
         self._rows: dict[str, tuple[RowReader, int, int]] = {}
         for segment in sorted({locations[key].segment for key in wanted & locations.keys()}):
             with suppress(Damaged):
@@ -58,8 +62,12 @@ class StoreReader:
             raise LostFeatures(lost, stores)
 
     def rows(self, key: str) -> np.ndarray:
+        """Return one key's features, (frames, width)."""
         reader, start, stop = self._rows[key]
-        return reader.read(start, stop)
+        try:
+            return reader.read(start, stop)
+        except Damaged as error:
+            raise LostFeatures(1, self._stores) from error
 
 
 def append(store: Path, entries: Iterable[Entry]) -> None:
@@ -69,7 +77,7 @@ def append(store: Path, entries: Iterable[Entry]) -> None:
 
 
 def batches(entries: Iterable[Entry], most_bytes: float = math.inf) -> Iterator[list[Entry]]:
-    """A segment's worth at a time."""
+    """Yield the entries in batches, each of which becomes one segment."""
     batch: list[Entry] = []
     size, opened = 0, time.monotonic()
     for entry in entries:
@@ -83,7 +91,7 @@ def batches(entries: Iterable[Entry], most_bytes: float = math.inf) -> Iterator[
 
 
 def index(*stores: Path) -> dict[str, Location]:
-    """Where each key is. A segment whose record cannot be read is passed over, so its clips are redone."""
+    """Return where each key is stored. An unreadable segment is skipped, so its clips are redone."""
     locations: dict[str, Location] = {}
     for segment in sorted(segment for store in stores for segment in store.glob("*.zarr")):
         try:
@@ -96,7 +104,7 @@ def index(*stores: Path) -> dict[str, Location]:
 
 
 def read_keys(store: Path, keys: Collection[str]) -> Iterator[Entry]:
-    """Those of the keys that are stored and whole, each once."""
+    """Yield the entry of each of these keys that is stored and undamaged."""
     locations = {key: location.segment for key, location in index(store).items() if key in keys}
     for segment in sorted(set(locations.values())):
         with suppress(Damaged):
@@ -104,7 +112,7 @@ def read_keys(store: Path, keys: Collection[str]) -> Iterator[Entry]:
 
 
 def read_segment(segment: Path) -> Iterator[Entry]:
-    """A damaged segment is moved aside, so that the next run makes its clips again."""
+    """Yield a segment's entries. A damaged one is moved aside, so that the next run redoes its clips."""
     try:
         record = read_attributes(segment, "segment")
         arrays = read_arrays(segment, "segment")

@@ -25,14 +25,14 @@ class TextEncoder:
         self,
         spec: BackboneSpec,
         device: torch.device,
-        model: Path | None = None,
+        model_folder: Path | None = None,
         cache_dir: Path | None = None,
     ) -> None:
-        self.spec, self.device, self.model = spec, device, model
+        self.spec, self.device, self.model_folder = spec, device, model_folder
         self._cache = cache_dir and Cache(cache_dir, "texts", spec.sha256, device.type)
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        """Return (texts, features)."""
+        """Return the texts' unit vectors, (texts, features)."""
         if self._cache:
             found = self._cache.get_or_compute(texts, self._embed)
         else:
@@ -47,7 +47,7 @@ class TextEncoder:
         from lstm_ls.features.backbones.pretrained import load_network
         from lstm_ls.features.extraction import pinned_weights
 
-        weights = pinned_weights(self.spec, self.model, TOKENIZER_FILES)
+        weights = pinned_weights(self.spec, self.model_folder, TOKENIZER_FILES)
         network = load_network(SiglipTextModel, f"{self.spec.backbone}'s text encoder", weights)
         tokenizer = read_tokenizer(weights.parent, network.config.max_position_embeddings)
         return network.eval().to(self.device), tokenizer

@@ -1,4 +1,4 @@
-"""A text tower's tokenizer."""
+"""A text encoder's tokenizer."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,7 @@ TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
 
 
 def read_tokenizer(folder: Path, length: int) -> Any:
-    """The tower was trained on padded text without a mask, and gives other vectors for anything shorter."""
+    """Return a tokenizer that pads to `length`, since the encoder was trained on unmasked padding."""
     from tokenizers import Tokenizer
 
     try:

@@ -22,6 +22,8 @@ MOST_DECODERS = 4
 
 @dataclass(frozen=True)
 class VideoReader:
+    """Makes `Clip`s of video files, with the features of `backbones` and the requested `frames`."""
+
     backbones: Sequence[BackboneSpec]
     frames: Sequence[FrameRequest]  # that backends read themselves
     model_folder: Path | None  # which may hold copies of the backbones' weights

@@ -30,11 +30,11 @@ WHOLE_MODEL = ["model*.safetensors", "*.json", "*.jinja", "tokenizer.model"]
 
 
 class MissingWeights(UserError):
-    """The message says what could not be had. The caller knows where the user can put it."""
+    """Weights that cannot be found or downloaded. The caller adds where the user can put a copy."""
 
 
 def find_weights(source: Source, companions: Sequence[str]) -> Path:
-    """The weight file, downloaded if need be. The files named in `companions` lie beside it."""
+    """Return the weight file, downloaded if need be. The files named in `companions` lie beside it."""
     if source.weights is not None:
         return local_weights(source.weights, companions)
     if source.hub is not None:
@@ -45,7 +45,7 @@ def find_weights(source: Source, companions: Sequence[str]) -> Path:
 
 
 def first_weights(sources: Sequence[Source], companions: Sequence[str]) -> tuple[Source, Path]:
-    """From the first source that works. One whose file is here already goes first."""
+    """Return the first source that works, with its file. One that is already downloaded goes first."""
     failures: list[str] = []
     for source in sorted(sources, key=lambda one: not is_downloaded(one, companions)):
         if failures:
@@ -68,7 +68,7 @@ def is_downloaded(source: Source, companions: Sequence[str]) -> bool:
 
 
 def download_cache() -> Path:
-    """For weights that do not come from the hub."""
+    """Return the folder for downloaded weights that do not come from the hub."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lstm-ls" / "weights"
 
 
@@ -90,9 +90,9 @@ def weights_digest(file: Path) -> str:
 
 
 def _checked_digest(file: Path) -> str:
-    """The hub's cache names a weight file for its published SHA-256, and does not compare them.
+    """Return a file's SHA-256. In the hub's cache, check it against the published one that names the file.
 
-    A mirror may give the file another tag of that length.
+    The hub's client does not compare them. A mirror may name the file by another tag of that length.
     """
     status, blob = file.stat(), file.readlink() if file.is_symlink() else file
     found = _digest_of(file.resolve(), status.st_size, status.st_ctime_ns)
@@ -107,12 +107,12 @@ def _checked_digest(file: Path) -> str:
 
 @cache
 def _digest_of(file: Path, *_state: int) -> str:
-    """Loading a model asks for it several times."""
+    """Return a file's SHA-256, cached by its size and time, since loading a model asks several times."""
     return file_digest(file)
 
 
 def hub_commit(file: Path) -> str:
-    """The hub's cache keeps a file in a folder that is named for its commit."""
+    """Return the commit of a file in the hub's cache, which names its folder."""
     return file.parent.name
 
 
@@ -137,7 +137,7 @@ def _from_hub(source: Source, hub: str, companions: Sequence[str]) -> Path:
 
 
 def _whole_model(hub: str, revision: str | None, companions: Sequence[str]) -> Path:
-    """With its tokenizer and processor. Once it is here, no connection is tried."""
+    """Return a model's weight file, with its tokenizer and processor beside it, downloading only once."""
     with suppress(OSError, MissingWeights):
         folder = snapshot_download(hub, revision=revision, allow_patterns=WHOLE_MODEL, local_files_only=True)
         return local_weights(Path(folder), companions)

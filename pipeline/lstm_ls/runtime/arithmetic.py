@@ -9,7 +9,7 @@ CPU_INFO = Path("/proc/cpuinfo")
 
 
 def device_type(setting: str) -> str:
-    """Which of `DEVICE_TYPES` the setting `device` means here. Torch is loaded only if there may be a GPU."""
+    """Return the type of device that the setting means here. It loads torch only if there may be a GPU."""
     if setting == "cpu" or (setting == "auto" and not gpus.is_offered()):
         return "cpu"
     from lstm_ls.runtime.devices import choose_device
@@ -18,7 +18,7 @@ def device_type(setting: str) -> str:
 
 
 def model_arithmetic(device: str) -> str:
-    """A name for how a caption model rounds on that type of device. Some CPUs multiply in bfloat16."""
+    """Return a name for how a caption model rounds on that type of device. Some CPUs use bfloat16."""
     return "cpu-bfloat16" if device == "cpu" and has_bfloat16() else device
 
 

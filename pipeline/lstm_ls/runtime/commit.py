@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def commit_of(checkout: Path) -> str | None:
-    """It ends in `-dirty` if there are edits."""
+    """Return a checkout's commit, with `-dirty` at the end if there are edits."""
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
     if (checkout / ".git").exists():  # or git would answer for a repository around it
         with suppress(OSError):

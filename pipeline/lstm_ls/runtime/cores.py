@@ -17,20 +17,20 @@ def usable_cores() -> int:
 
 
 def wait_briefly() -> None:
-    """Before torch is imported. The user's own choice stands."""
+    """Make idle OpenMP threads spin only briefly, unless the user has chosen. Call before importing torch."""
     if BRIEF_WAITS.keys().isdisjoint(os.environ):
         os.environ.update(BRIEF_WAITS)
 
 
 def keep_freed_memory(largest: int = 1 << 30) -> None:
-    """Glibc hands each large array back to the system, which must then clear its pages again for the next."""
+    """Make glibc reuse freed arrays of up to `largest` bytes, so the system need not clear new pages."""
     # Older versions refuse a `largest` above 32 MB, and would be slowed by the second alone.
     if platform.libc_ver()[0] == "glibc" and ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, largest):
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
 
 
 def peak_megabytes() -> float:
-    """Of the largest process: this one, or a child that has ended."""
+    """Return the peak memory of this process or of a child that has ended, whichever is larger."""
     if sys.platform == "win32":
         import psutil
 

@@ -21,7 +21,7 @@ REMEDY = "Check the cluster, or set dask_scheduler to null."
 
 
 def on_cluster(address: str, function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
-    """The results in order, made only a little ahead of the reader. Dask repeats what a lost worker had."""
+    """Yield the results in order, computed a little ahead of the reader. Dask retries lost tasks."""
     try:
         client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -52,7 +52,7 @@ def _threads(client: Any, address: str) -> int:
 
 
 def _result(client: Any, future: Any, address: str) -> Any:
-    """Dask itself would wait for ever once the last worker has gone."""
+    """Wait for a task, and fail if no worker is left. Dask itself would wait for ever."""
     while not future.done():
         with suppress(TimeoutError):
             return future.result(timeout=PATIENCE_SECONDS)

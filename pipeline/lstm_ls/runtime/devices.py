@@ -32,7 +32,10 @@ def choose_device(setting: str) -> torch.device:
 
 @cache
 def gpu_fault() -> str | None:
-    """With its remedy. Torch calls a GPU available that it has no code for, so some is run."""
+    """Return why torch cannot use a GPU, with the remedy, or None if it can.
+
+    Torch calls a GPU available even if it has no kernels for it, so one is run.
+    """
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
         try:
@@ -54,7 +57,7 @@ def gpu_fault() -> str | None:
 
 @contextmanager
 def without_tf32() -> Iterator[None]:
-    """Keeps cuDNN's convolutions and LSTMs in float32. From Ampere on, it would round that to TF32."""
+    """Keep cuDNN's convolutions and LSTMs in float32. From Ampere on, it would round that to TF32."""
     cudnn: Any = torch.backends.cudnn
     before = cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
     cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "ieee"

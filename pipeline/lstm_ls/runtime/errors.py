@@ -14,7 +14,7 @@ _CONTROL = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066
 
 
 class UserError(Exception):
-    """Something the user can mend. The message names the file, the place and the remedy."""
+    """An error that the user can fix. The message names the file, the place and the remedy."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Failure:
 
 
 def visible(text: object) -> str:
-    """On one line, and with no codes for the terminal: a file's name may hold anything."""
+    """Return text on one line, with control characters escaped: a file's name may hold anything."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
 
 
@@ -49,17 +49,17 @@ def _system_cause(error: OSError) -> str:
         )
     file = written_file(error)
     cause = f"{file}: {os.strerror(error.errno)}" if file else os.strerror(error.errno)
-    hint = " (see `lstm-ls clean`)" if file and _shares_room_with_work(file) else ""
+    hint = " (see `lstm-ls clean`)" if file and _is_on_disk_of_work(file) else ""
     return f"{cause}. The disk is full. Make room{hint}, and run the same command again."
 
 
 def written_file(error: OSError) -> Path | None:
-    """A copy or a move names its source first, and then its target."""
+    """Return the file that a failed call was writing. For a copy or a move, that is its target."""
     name = error.filename2 or error.filename
     return Path(str(name)) if name else None
 
 
-def _shares_room_with_work(file: Path) -> bool:
+def _is_on_disk_of_work(file: Path) -> bool:
     file, work = file.absolute(), Path("work").absolute()
     with suppress(OSError):  # there is no project here
         nearest = next(path for path in (file, *file.parents) if path.exists())
@@ -78,7 +78,7 @@ def plain_errors() -> Iterator[None]:
 
 
 def listing(lines: Sequence[str], most: int = 20) -> str:
-    """Indented lines for a message, cut short where they would fill the screen."""
+    """Return indented lines for a message, cut short where they would fill the screen."""
     shown = [f"  {visible(line)}" for line in lines[:most]]
     if len(lines) > most:
         shown.append(f"  ... and {len(lines) - most} more")
@@ -86,7 +86,7 @@ def listing(lines: Sequence[str], most: int = 20) -> str:
 
 
 class Damaged(UserError):
-    """A working file that can be made again."""
+    """A working file is damaged, and can be made again."""
 
     def __init__(self, path: object, cause: object) -> None:
         super().__init__(f"{path} is damaged ({cause}). Delete it, and run the same command again.")

@@ -43,21 +43,21 @@ BUILDS = {DEFAULT_BUILD: Build(580, 7.5, float("inf")), "cu126": Build(525, 5.0,
 
 
 def visible_gpus() -> list[str]:
-    """As CUDA_VISIBLE_DEVICES names them."""
+    """Return the GPUs that this process may use, as CUDA_VISIBLE_DEVICES names them."""
     if VISIBLE in os.environ:
         return [name for part in os.environ[VISIBLE].split(",") if (name := part.strip()) not in ("", "-1")]
     return _ask("uuid")
 
 
 def keep_to_granted_gpus() -> None:
-    """Unless the site's own prologue has. A name such as gpu1 stands for its number."""
+    """Hide all GPUs but those that Grid Engine granted, unless the site has. `gpu1` means GPU 1."""
     if os.environ.get(GRANTED) and VISIBLE not in os.environ:
         names = (re.sub(r"^[A-Za-z_]+(?=\d+$)", "", name) for name in os.environ[GRANTED].split())
         os.environ.update({VISIBLE: ",".join(names), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"})
 
 
 def described_gpus() -> list[Gpu]:
-    """Those of which the driver tells. A very old one does not."""
+    """Return the GPUs that the driver describes. A very old driver describes none."""
     found = []
     for line in _ask("name,driver_version,compute_cap"):
         with suppress(ValueError):
@@ -67,7 +67,7 @@ def described_gpus() -> list[Gpu]:
 
 
 def has_card() -> bool:
-    """Also one that has no driver."""
+    """Return whether the machine has an NVIDIA card, even one without a driver."""
     return bool(_ask("uuid")) or any(
         (vendor.read_text().strip(), vendor.with_name("class").read_text()[:4])
         == (NVIDIA, DISPLAY_CONTROLLER)
@@ -76,12 +76,12 @@ def has_card() -> bool:
 
 
 def is_offered() -> bool:
-    """Whether there is a GPU that the user has not hidden."""
+    """Return whether there is a GPU that the user has not hidden."""
     return os.environ.get(VISIBLE) not in ("", "-1") and has_card()
 
 
 def build_for(gpus: Sequence[Gpu]) -> str | None:
-    """The newest that runs on them all."""
+    """Return the newest build of torch that runs on all these GPUs."""
     return next((name for name, build in BUILDS.items() if all(map(build.suits, gpus))), None)
 
 

@@ -18,14 +18,14 @@ def replace_layers(network: nn.Module, replacement: Callable[[nn.Module], nn.Mod
 
 
 def lay_out_by_token(network: nn.Module) -> None:
-    """These towers lay a picture's tokens out by channel, and each later layer would copy them twice."""
+    """Make a vision encoder's patch embeddings contiguous, or each later layer would copy them twice."""
     for layer in network.modules():
         if type(layer).__name__ in ("SiglipVisionEmbeddings", "SmolVLMVisionEmbeddings"):
             layer.register_forward_hook(lambda _, __, tokens: tokens.contiguous())
 
 
 def round_frozen_layers(network: nn.Module) -> None:
-    """Has the large ones compute in bfloat16, on a processor that has instructions for it."""
+    """Make large frozen linear layers compute in bfloat16, on a processor with instructions for it."""
 
     def replacement(layer: nn.Module) -> nn.Module:
         if type(layer) is not nn.Linear or any(one.requires_grad for one in layer.parameters()):
@@ -37,7 +37,7 @@ def round_frozen_layers(network: nn.Module) -> None:
 
 
 def round_all_but_logits(network: Any) -> None:
-    """Of a language model that is not trained. Rounded logits would change one caption in eight."""
+    """Run an untrained language model in bfloat16, except its logits: 1 caption in 8 would change."""
     round_frozen_layers(network.requires_grad_(False).get_decoder())
     if has_bfloat16():
         network.get_output_embeddings().register_forward_pre_hook(_to_onednn)
@@ -45,21 +45,23 @@ def round_all_but_logits(network: Any) -> None:
 
 
 def _to_onednn(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-    """On an AMD processor, it takes half the time of torch's usual library."""
+    """Send a layer's input to oneDNN, which on an AMD processor takes half the time of torch's default."""
     return inputs[0].to_mkldnn() if inputs[0].is_cpu else inputs[0]
 
 
 class Bf16Linear(nn.Linear):
+    """A frozen linear layer that multiplies in bfloat16 on a CPU."""
+
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__(layer.in_features, layer.out_features, device="meta")
         self.weight, self.bias = layer.weight, layer.bias
 
     def forward(self, input: Tensor) -> Tensor:
         if input.is_cpu:
-            return functional.linear(input.bfloat16(), *self._halved).float()
+            return functional.linear(input.bfloat16(), *self._bfloat16_weights).float()
         return super().forward(input)
 
     @cached_property
-    def _halved(self) -> tuple[Tensor, Tensor | None]:
-        """At the first use, so that an adapter can be merged into the weights before it."""
+    def _bfloat16_weights(self) -> tuple[Tensor, Tensor | None]:
+        """The weights in bfloat16, converted at first use, so that an adapter can be merged before."""
         return self.weight.bfloat16(), None if self.bias is None else self.bias.bfloat16()

@@ -1,1 +1,1 @@
-"""Versioned, atomically written files: JSON documents, Parquet tables and Zarr arrays."""
+"""Versioned, atomic files: JSON documents, Parquet tables and Zarr arrays; and the keyed cache."""

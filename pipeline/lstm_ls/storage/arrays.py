@@ -50,7 +50,7 @@ def read_attributes(path: Path, kind: str) -> dict[str, Any]:
 
 
 def read_arrays(path: Path, kind: str) -> dict[str, np.ndarray]:
-    """Raises `Damaged` only where the files themselves show it, and not on Zarr's word."""
+    """Return a group's arrays, checked. Raises `Damaged` only if the files prove it, not if Zarr fails."""
     arrays = {}
     for name, checksum in read_attributes(path, kind)["checksums"].items():
         try:
@@ -75,13 +75,18 @@ class RowReader:
         self._chunks = [file if file.exists() else None for file in files]  # one of zeros has no file
 
     def read(self, start: int, stop: int) -> np.ndarray:
+        """Return the rows from `start` to `stop`. Raises `Damaged` if a chunk has since gone or shrunk."""
         rows = np.zeros((stop - start, *self._row_shape), self._dtype)
+        row_bytes = self._dtype.itemsize * math.prod(self._row_shape)
         for number in range(start // self._chunk_rows, math.ceil(stop / self._chunk_rows)):
             first = max(start, number * self._chunk_rows)
             part = rows[first - start : (number + 1) * self._chunk_rows - start]
             if file := self._chunks[number]:
-                offset = first % self._chunk_rows * rows[0].nbytes
-                part[:] = np.fromfile(file, self._dtype, part.size, offset=offset).reshape(part.shape)
+                offset = first % self._chunk_rows * row_bytes
+                try:
+                    part[:] = np.fromfile(file, self._dtype, part.size, offset=offset).reshape(part.shape)
+                except (FileNotFoundError, ValueError) as error:
+                    raise Damaged(file, error) from error
         return rows
 
 
@@ -90,7 +95,7 @@ def _chunk_file(folder: Path, number: int, dimensions: int) -> Path:
 
 
 def _find_damage(folder: Path, checksum: int) -> str | None:
-    """Check an array without Zarr. Its chunks are its raw rows, and the last is padded."""
+    """Return what is wrong with an array's files, without using Zarr. A chunk holds raw, padded rows."""
     try:
         record = json.loads((folder / "zarr.json").read_bytes())
         if [codec["name"] for codec in record["codecs"]] != ["bytes"]:

@@ -37,7 +37,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def remove_drafts(*paths: Path) -> None:
-    """Those that a killed writer of `paths` left. Only their sole writer may call this."""
+    """Remove the drafts that a killed writer of `paths` left. Only their sole writer may call this."""
     starts = {(path.parent, f".{path.name[:NAMED]}") for path in paths}
     for folder in {path.parent for path in paths}:
         for draft in folder.glob(".*.*.part"):
@@ -58,7 +58,7 @@ def remove(path: Path) -> None:
 
 
 def size_of(path: Path) -> int:
-    """The bytes in a file or under a folder. Links are not followed, and what is absent has none."""
+    """Return the bytes in a file or under a folder, or 0 if it is absent. Links are not followed."""
     files = path.rglob("*") if path.is_dir() and not path.is_symlink() else [path]
     size = 0
     for file in files:

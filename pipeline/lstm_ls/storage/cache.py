@@ -9,7 +9,7 @@ import threading
 import uuid
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,30 +25,33 @@ class Cache:
 
     def __init__(self, cache_dir: Path, kind: str, *depends_on: object) -> None:
         self.folder = cache_dir / kind / digest(depends_on)
-        self._own_log = self.folder / f"{uuid.uuid4().hex}.log"
+        self._own_log: Path | None = None
         self._offsets: dict[bytes, tuple[Path, int]] = {}
         self._indexed_bytes: dict[Path, int] = defaultdict(int)
         self._lock = threading.Lock()
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         """Return the values of those keys that are cached."""
-        hashed, found = {key: _hashed(key) for key in keys}, {}
-        if not all(one in self._offsets for one in hashed.values()):
+        found = dict(self._read(wanted := list(keys)))
+        if missing := [key for key in wanted if key not in found]:
             with self._lock:
                 self._index_new_lines()
-        for key, one in hashed.items():
-            if location := self._offsets.get(one):
-                with suppress(FileNotFoundError), location[0].open("rb") as file:  # users may delete a cache
-                    file.seek(location[1])
-                    if _is_whole(line := file.readline()) and line.startswith(one, CHECKSUM_LENGTH):
-                        found[key] = json.loads(line[CHECKSUM_LENGTH + KEY_LENGTH :])
+            found.update(self._read(missing))
         return found
 
     def put(self, key: str, value: object) -> None:
+        """Store a value, which other processes can read as soon as this returns."""
         body = _hashed(key) + json.dumps(value).encode() + b"\n"
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with self._lock, self._own_log.open("ab") as file:
-            file.write(_checksum(body) + body)
+        with self._lock:
+            # A log is not continued after a failed write, which may have left half a line, nor is a deleted
+            # log's name used again, since readers remember how much of it they have read.
+            log, self._own_log = self._own_log, None
+            if log is None or not log.exists():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                log = self.folder / f"{uuid.uuid4().hex}.log"
+            with log.open("ab") as file:
+                file.write(_checksum(body) + body)
+            self._own_log = log
 
     def get_or_compute(
         self, keys: Iterable[str], compute: Callable[[list[str]], Iterable[Any]]
@@ -65,10 +68,19 @@ class Cache:
                     self.put(key, value)
         return found
 
+    def _read(self, keys: Iterable[str]) -> Iterator[tuple[str, Any]]:
+        """Yield the keys whose indexed lines are still intact, with their values."""
+        for key in keys:
+            if location := self._offsets.get(hashed := _hashed(key)):
+                with suppress(FileNotFoundError), location[0].open("rb") as file:  # users may delete a cache
+                    file.seek(location[1])
+                    if _is_whole(line := file.readline()) and line.startswith(hashed, CHECKSUM_LENGTH):
+                        yield key, json.loads(line[CHECKSUM_LENGTH + KEY_LENGTH :])
+
     def _index_new_lines(self) -> None:
-        """Read each line once. A damaged one is skipped, so that its entry is computed again."""
+        """Index the lines written since the last call. A damaged one is skipped, and so is computed again."""
         for log in sorted(self.folder.glob("*.log")):
-            with log.open("rb") as file:
+            with suppress(FileNotFoundError), log.open("rb") as file:
                 file.seek(self._indexed_bytes[log])
                 while (line := file.readline()).endswith(b"\n"):  # or it is still being written
                     if _is_whole(line):

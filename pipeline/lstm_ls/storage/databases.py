@@ -10,7 +10,7 @@ WAIT_SECONDS = 30  # for another process's lock
 
 
 def create(path: Path, kind: str, schema: str) -> None:
-    """In one transaction, and only if nobody else has meanwhile."""
+    """Create a database's tables in one transaction, unless another process has done so."""
     with closing(sqlite3.connect(path, WAIT_SECONDS)) as database, database:
         database.execute("BEGIN IMMEDIATE")
         if not database.execute("SELECT 1 FROM sqlite_master").fetchone():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def digest(value: object, length: int = 12) -> str:
-    """A short hash of anything that JSON can hold, whatever the order of its keys."""
+    """Return a short hash of anything that JSON can hold, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
 
 
@@ -16,7 +16,7 @@ def file_digest(path: Path) -> str:
 
 
 def file_state(path: Path) -> str:
-    """A text that changes when the file is written or replaced, even if its size and mtime are put back.
+    """Return a text that changes when the file is written or replaced, even with its size and mtime kept.
 
     It also changes when the file is copied or moved, so it only tells when to read the bytes again.
     """

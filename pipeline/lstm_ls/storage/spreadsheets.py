@@ -14,7 +14,7 @@ _ESCAPED = re.compile(r"(^|;)'(?='*[-=+@])")
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Text that would be taken for a formula gets a leading apostrophe."""
+    """Write a CSV file. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     # With the byte order mark, Excel reads it as UTF-8.
     with (
         atomic(path) as draft,
@@ -31,5 +31,5 @@ def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
 
 
 def unescaped(text: str) -> str:
-    """A cell without the apostrophes that `write_csv` adds."""
+    """Return a cell without the apostrophes that `write_csv` adds."""
     return _ESCAPED.sub(r"\1", text) if "'" in text else text

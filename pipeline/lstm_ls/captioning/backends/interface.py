@@ -26,7 +26,7 @@ class Candidate(NamedTuple):
 
 
 class Backend(ABC):
-    """A subclass must give `load` and `generate`. The other methods have defaults."""
+    """A model that captions clips. A subclass must define `load` and `generate`."""
 
     batch_size = 32  # the most clips that `generate` is given at once
 
@@ -51,11 +51,11 @@ class Backend(ABC):
 
     @classmethod
     def frame_request(cls, card: Card) -> FrameRequest | None:
-        """Return the frames that it wants of each clip, if it reads any itself."""
+        """Return which frames of each clip the backend needs, or None if it reads only features."""
         return None
 
     def generate_diverse(self, clips: Sequence[Clip], max_words: int | None = None) -> list[list[Candidate]]:
-        """Return many sentences for each clip, as unlike one another as it can make them, for a reviewer."""
+        """Return many diverse sentences for each clip, from which a reviewer's candidates are chosen."""
         return self.generate(clips, DIVERSE_CANDIDATES, max_words)
 
     def format_caption(self, sentence: str) -> str:
@@ -78,7 +78,7 @@ class TrainingData:
 
 
 class TrainableBackend(Backend):
-    """A backend with a torch network. It also gives `create`, `log_prob` and `save`, and can be reranked."""
+    """A backend with a torch network, which can be trained and reranked. It defines three more methods."""
 
     network: nn.Module
 
@@ -100,7 +100,7 @@ class TrainableBackend(Backend):
 
     @abstractmethod
     def save(self, folder: Path) -> Card:
-        """Write its weights to `folder / WEIGHTS`, and return its card with their checksum."""
+        """Write the weights to `folder / WEIGHTS`, and return the model's card with their checksum."""
 
     def auxiliary_loss(
         self, clips: Sequence[Clip], sentences: Sequence[str], owners: np.ndarray
@@ -109,7 +109,7 @@ class TrainableBackend(Backend):
         return 0.0
 
     def clips_for_texts(self, embeddings: np.ndarray, clips: Clips, seed: int) -> list[Clip]:
-        """Return a clip in the manner of `clips` for each embedding of a caption that has no video."""
+        """Return a synthetic clip, distributed like `clips`, for each unpaired caption's embedding."""
         raise NotImplementedError
 
     def concept_scores(self, clip: Clip, sentences: Sequence[str]) -> list[np.ndarray]:
@@ -117,7 +117,7 @@ class TrainableBackend(Backend):
         return [np.zeros(0) for _ in sentences]
 
     def can_write(self, sentence: str) -> bool:
-        """Return whether it has all the sentence's words."""
+        """Return whether the model's vocabulary has all the sentence's words."""
         return True
 
     @property

@@ -15,6 +15,7 @@ from lstm_ls.runtime.errors import UserError
 
 
 def load_backend(member: Member, device: torch.device, allow_import: Collection[str] = ()) -> Backend:
+    """Open one model, for inference."""
     require_allowed_code(member.card, member.folder, allow_import)
     card = member.card.with_present_code()
     backend: Backend = _class_of(card).load(card, member.folder, device, allow_import)
@@ -37,7 +38,7 @@ def create_backend(
 def with_log_prob(backend: Backend) -> TrainableBackend:
     """Return the backend as one that scores sentences, which reranking and held-out evaluation need."""
     if not isinstance(backend, TrainableBackend):
-        raise UserError(f"The decoder `{backend.card.model.decoder}` cannot score sentences for a ranker.")
+        raise UserError(f"The decoder `{backend.card.model.decoder}` cannot score sentences for a reranker.")
     return backend
 
 

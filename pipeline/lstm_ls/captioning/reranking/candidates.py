@@ -36,6 +36,8 @@ class CandidateList:
 
 @dataclass(frozen=True)
 class CandidateGenerator:
+    """Collects each clip's candidates from an ensemble and an index, and computes their features."""
+
     ensemble: Sequence[TrainableBackend]  # the experiment's own model, and then its partners'
     index: CaptionIndex | None
     generate: Generate

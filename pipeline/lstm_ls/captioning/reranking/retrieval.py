@@ -18,7 +18,7 @@ class IndexedClip(NamedTuple):
 
 
 class CaptionIndex:
-    """A video consults few clips, so a clip's n-gram vectors are made only when it is first consulted."""
+    """Finds similar training clips and their captions. A clip's n-gram vectors are computed lazily."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class CaptionIndex:
         clips: np.ndarray,
         counts: Mapping[str, int] | None = None,
     ) -> None:
-        """`videos` is (clips, features), and `clips` holds each sentence's row of it."""
+        """Index `videos`, (clips, features), and `sentences`. `clips` holds each sentence's video."""
         self.videos, self.sentences, self.clips = videos, sentences, clips
         self.centre = videos.mean(0)
         self.ngrams = NgramWeights(sentences, clips, counts)
@@ -38,7 +38,7 @@ class CaptionIndex:
         return by_product(self._directions, directions(videos, self.centre))
 
     def agreement(self, vectors: csr_array, similar: Similar) -> np.ndarray:
-        """Of each sentence with the similar clips' captions; the nearer a clip, the more it counts."""
+        """Return each sentence's agreement with the similar clips' captions, weighted by similarity."""
         numbers, cosines = similar
         if not len(numbers):
             return np.zeros(vectors.shape[0])
@@ -48,7 +48,7 @@ class CaptionIndex:
         return found
 
     def captions(self, similar: Similar) -> Iterator[Words]:
-        """Those of the similar clips, in falling order of that agreement."""
+        """Yield the similar clips' captions, in falling order of `agreement`."""
         if clips := list(map(self._clip, similar[0])):
             rows = np.concatenate([clip.rows for clip in clips])
             agreement = self.agreement(vstack([clip.vectors for clip in clips]), similar)

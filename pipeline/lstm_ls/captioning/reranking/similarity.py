@@ -1,4 +1,4 @@
-"""Which training clips a video is like: by the cosine of their differences from the mean clip."""
+"""Finding the training clips that are most like a video, by the cosine of their centred features."""
 
 import numpy as np
 
@@ -10,13 +10,14 @@ NO_CLIPS: Similar = np.zeros(0, int), np.zeros(0)
 
 
 def directions(videos: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Return the unit vector from `centre` to each video."""
     differences = videos - centre
     unit: np.ndarray = differences / np.maximum(np.linalg.norm(differences, axis=1, keepdims=True), 1e-12)
     return unit
 
 
 def by_product(clips: np.ndarray, queries: np.ndarray) -> list[Similar]:
-    """For a process that has loaded torch, beside which FAISS can crash. Both are directions."""
+    """Return each query's similar clips by a matrix product, since FAISS can crash beside torch."""
     cosines = queries @ clips.T
     nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :SIMILAR_CLIPS]
     return list(zip(nearest, np.take_along_axis(cosines, nearest, 1), strict=True))
@@ -25,7 +26,7 @@ def by_product(clips: np.ndarray, queries: np.ndarray) -> list[Similar]:
 def by_faiss(
     clips: np.ndarray, queries: np.ndarray, clip_sources: np.ndarray, sources: np.ndarray
 ) -> list[Similar]:
-    """The same, but no query finds a clip of its own source video."""
+    """Return each query's similar clips by FAISS, leaving out those of its own source video."""
     import faiss
 
     index = faiss.IndexFlatIP(clips.shape[1])

@@ -1,4 +1,4 @@
-"""A file for each family of backbones. Each offers `load`."""
+"""A file for each family of backbones. Each defines `load`."""
 
 import importlib
 from collections.abc import Collection
@@ -18,7 +18,10 @@ PLAIN_IMAGES = {"length": 1, "interpolation": "bilinear", "channel_order": "rgb"
 def load_backbone(
     source: Source, weights: Path, allow_import: Collection[str] = ()
 ) -> tuple[nn.Module, Preprocessing]:
-    """A network from (n, 3, height, width), or (n, 3, length, height, width), to (n, features)."""
+    """Return a backbone's network and preprocessing.
+
+    The network maps (n, 3, height, width), or (n, 3, length, height, width), to (n, features).
+    """
     if source.family in MODULES:
         # Imported on demand, because timm and transformers each take seconds to load.
         return importlib.import_module(f"{__name__}.{MODULES[source.family]}").load(source.backbone, weights)

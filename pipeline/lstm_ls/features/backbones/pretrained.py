@@ -35,7 +35,7 @@ def load_pretrained(architecture: Any, name: str, weights: Path) -> tuple[nn.Mod
 
 
 def load_network(architecture: Any, name: str, weights: Path) -> Any:
-    # It would list every tensor of the tower that is not loaded. What is missing is checked below.
+    # It would list every tensor of the encoder that is not loaded. What is missing is checked below.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
@@ -57,8 +57,9 @@ def load_network(architecture: Any, name: str, weights: Path) -> Any:
 
 
 def _refuse_code(folder: Path) -> None:
-    """The folder may have come with someone's model. Transformers would import the kernels, quantisers and
-    adapters that it names, even without `trust_remote_code`.
+    """Refuse a folder that names kernels, quantisers or adapters.
+
+    It may have come with someone's model, and transformers imports those even without `trust_remote_code`.
     """
 
     def refuse(what: str) -> None:

@@ -1,4 +1,4 @@
-"""The image tower of SigLIP and of fixed-resolution SigLIP 2: its attention-pooled output."""
+"""The vision encoder of SigLIP and of fixed-resolution SigLIP 2: its attention-pooled output."""
 
 from functools import partial
 

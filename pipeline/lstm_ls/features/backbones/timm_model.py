@@ -30,7 +30,7 @@ def load(name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
 
 
 def published_at(name: str) -> tuple[str | None, str | None]:
-    """Its hub repository, or for the few that have none, its URL."""
+    """Return a timm model's hub repository or, for the few that have none, its URL."""
     settings = _settings(name)
     return settings.hf_hub_id or None, None if settings.hf_hub_id else settings.url or None
 

@@ -34,7 +34,7 @@ def load(name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
 
 
 def build() -> nn.Module:
-    """The layers carry torchvision's names."""
+    """Build VGG19 up to fc6, with torchvision's names for its layers."""
     layers: list[nn.Module] = []
     channels = 3
     for width, convolutions in BLOCKS:

@@ -1,4 +1,4 @@
-"""A video-language model's vision tower: a frame becomes the tokens that its language model reads."""
+"""A video-language model's vision encoder: a frame becomes the tokens that its language model reads."""
 
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,12 @@ from lstm_ls.features.backbones.pretrained import PILLOW_FILTERS, load_network
 from lstm_ls.features.spec import Preprocessing
 from lstm_ls.runtime.errors import UserError
 
-# Those whose language model reads a frame's tokens as it reads words, with what makes a frame one tile.
+# Architectures whose language model reads vision tokens like words, with their options for one tile a frame.
 ARCHITECTURES: dict[str, dict[str, Any]] = {"smolvlm": {"do_image_splitting": False}, "llava": {}}
 
 
 class FrameTokens(nn.Module):
-    """(n, 3, height, width) -> (n, tokens * width)."""
+    """The vision encoder and its projector: (n, 3, height, width) -> (n, tokens * width)."""
 
     def __init__(self, model: Any, has_tiles: bool) -> None:
         super().__init__()
@@ -30,7 +30,7 @@ class FrameTokens(nn.Module):
 
 def load(name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
     model, processor = open_model(name, weights)
-    pixels, images = ask(model, processor, "", 1)["pixel_values"], processor.image_processor
+    pixels, images = prompt_inputs(model, processor, "", 1)["pixel_values"], processor.image_processor
     crop = tuple(pixels.shape[-2:])
     return FrameTokens(model, has_tiles=pixels.ndim == 5), Preprocessing.model_validate(
         {
@@ -46,7 +46,7 @@ def load(name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
 
 
 def open_model(name: str, weights: Path) -> tuple[Any, Any]:
-    """The whole model, and its processor."""
+    """Return the whole model and its processor."""
     model = load_network(AutoModelForImageTextToText, name, weights)
     if (kind := model.config.model_type) not in ARCHITECTURES:
         raise UserError(f"'{name}' is a {kind} model. These can be used: {', '.join(ARCHITECTURES)}.")
@@ -56,8 +56,8 @@ def open_model(name: str, weights: Path) -> tuple[Any, Any]:
         raise UserError(f"{weights.parent} does not hold the processor of {name}: {error}") from error
 
 
-def ask(model: Any, processor: Any, prompt: str, frames: int) -> Any:
-    """The model's inputs for a question about so many blank frames."""
+def prompt_inputs(model: Any, processor: Any, prompt: str, frames: int) -> Any:
+    """Return the processor's output for a prompt about so many blank frames."""
     if special := [token for token in processor.tokenizer.all_special_tokens if token in prompt]:
         raise UserError(f"The prompt holds {special[0]}, which the model keeps for itself. Leave that out.")
     content = [*[{"type": "image"}] * frames, {"type": "text", "text": prompt}]

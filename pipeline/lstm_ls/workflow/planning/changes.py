@@ -22,7 +22,7 @@ from lstm_ls.workflow.planning.steps import LAUNCHES, STAGES, WORK, Step
 
 logger = logging.getLogger(__name__)
 
-PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[2]
 CLOCK_TICK = 0.05  # seconds within which a second write may leave a file's times as they are
 LONG_READ = 2 << 30  # bytes, after which the wait is explained
 SEAL = ".ranker.sha256"

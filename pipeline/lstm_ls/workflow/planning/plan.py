@@ -52,7 +52,7 @@ class Plan:
     def freeze(self) -> str:
         """Jobs use the settings and the reviews as they were at launch, whatever becomes of the files."""
         self._reviewed = {name: last_id(reviews_file(name)) for name in self.config.datasets}
-        return json.dumps(self.config.model_dump(mode="json") | {"reviewed": self._reviewed}, indent=1)
+        return json.dumps(self.config.model_dump(mode="json") | {"reviewed": self._reviewed})
 
     @classmethod
     def thaw(cls, path: str) -> "Plan":

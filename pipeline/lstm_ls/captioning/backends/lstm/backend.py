@@ -32,7 +32,7 @@ from lstm_ls.storage.digests import file_digest
 
 
 class LstmBackend(TrainableBackend):
-    """It generates lower-case words with spaces between them, which `tokenize` gives back in any script."""
+    """Generates lower-case words with spaces between them, which `format_caption` makes readable."""
 
     network: Decoder
     batch_size = 128
@@ -150,7 +150,7 @@ class LstmBackend(TrainableBackend):
         return pad_sentences(list(map(self._encode, sentences)), longest)
 
     def _videos(self, clips: Sequence[Clip]) -> Tensor:
-        """Return (clips, features), or (clips, frames, features) for a decoder that reads frames."""
+        """Return pooled features: (clips, features), or (clips, frames, features) if it reads frames."""
         return self.tensor(np.stack(list(map(self._pooled, clips))))
 
     def _pooled(self, clip: Clip) -> np.ndarray:

@@ -20,13 +20,13 @@ class Hypothesis(NamedTuple):
 
 @torch.no_grad()
 def beam_search(network: Decoder, videos: Tensor, settings: Generate) -> list[list[Hypothesis]]:
-    """For each video, up to `beam_size` captions, best first. None is empty or has an unknown word."""
+    """Return up to `beam_size` captions for each video, best first. None is empty or has unknown words."""
     batches = videos.split(max(1, HYPOTHESES_AT_ONCE // settings.beam_size))
     return [found for batch in batches if len(batch) for found in _search(network, batch, settings)]
 
 
 def _search(network: Decoder, videos: Tensor, settings: Generate) -> list[list[Hypothesis]]:
-    """A finished caption keeps its place in the beam, and its score, until better ones push it out."""
+    """Search one batch. A finished caption stays in the beam until better ones displace it."""
     assert settings.max_words  # the model has put its own limit in place of None
     count, beam, device = len(videos), settings.beam_size, videos.device
     state = tuple(part.repeat_interleave(beam, 0) for part in network.start(videos))  # (count * beam, ...)
@@ -42,7 +42,7 @@ def _search(network: Decoder, videos: Tensor, settings: Generate) -> list[list[H
             break
         output, stepped = network.step(network.embed(words[live, -1]), tuple(part[live] for part in state))
         state = tuple(part.index_copy(0, live, new) for part, new in zip(state, stepped, strict=True))
-        allowed = _allow(network.logits(output).log_softmax(1), depth, settings.max_words)
+        allowed = _constrain(network.logits(output).log_softmax(1), depth, settings.max_words)
         best = allowed.topk(min(beam, allowed.shape[1]))
 
         # What may follow each hypothesis. A finished one has only END, at no cost.
@@ -71,7 +71,7 @@ def _search(network: Decoder, videos: Tensor, settings: Generate) -> list[list[H
     ]
 
 
-def _allow(log_probabilities: Tensor, depth: int, max_words: int) -> Tensor:
+def _constrain(log_probabilities: Tensor, depth: int, max_words: int) -> Tensor:
     log_probabilities[:, [START, UNKNOWN]] = -math.inf
     if depth == 0:
         log_probabilities[:, END] = -math.inf

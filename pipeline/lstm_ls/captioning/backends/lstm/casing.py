@@ -15,7 +15,7 @@ _NOT_CAPITAL = regex.compile(r"[\p{Ll}\p{Lo}]")
 
 
 def usual_casing(captions: Iterable[str]) -> dict[str, str]:
-    """From a token to its commonest written form, where the two differ."""
+    """Map each token to its commonest written form, where the two differ."""
     forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
     openings: Counter[str] = Counter()
     for caption in captions:
@@ -39,13 +39,13 @@ def usual_casing(captions: Iterable[str]) -> dict[str, str]:
 
 
 def opens_with_capital(captions: Iterable[str]) -> bool:
-    """Whether most captions do. Writing ours so also serves names that only ever open a sentence."""
+    """Return whether most captions start with a capital letter."""
     firsts = [next((letter for letter in caption if letter.isalpha()), "") for caption in captions]
     return sum(map(str.isupper, firsts)) > sum(map(str.islower, firsts))
 
 
 def _commonest(token: str, counts: Counter[str], openings: int) -> str:
-    """A sentence's opening "Apple" cannot tell apple from Apple, but does count against APPLE."""
+    """Return a token's usual form. An opening "Apple" is no proof of Apple, but counts against APPLE."""
 
     def rank(form: str) -> tuple[int, bool, str]:
         return counts[form], form == token, form
@@ -60,7 +60,7 @@ def _is_capitalized(word: str) -> bool:
 
 
 def _is_styled(words: Sequence[str]) -> bool:
-    """Whether a caption is ALL IN CAPITALS, or Written Like a Title."""
+    """Return whether a caption is ALL IN CAPITALS, or Written Like a Title."""
     if not any(_NOT_CAPITAL.search(word) for word in words):
         return True
     if any(word.islower() and len(word) > 3 for word in words):

@@ -25,12 +25,12 @@ class ConceptDecoder(Decoder):
         nn.init.constant_(self.gate.bias, 0.5)
 
     def set_meanings(self, embeddings: Tensor, offset: int) -> None:
-        """`embeddings` are of the words after the signs. Their backbone's features start at `offset`."""
+        """Store the embeddings of all words but the special tokens. Their features start at `offset`."""
         centred = nn.functional.normalize(embeddings - embeddings.mean(0))
         self.meanings.zero_()[len(SIGNS) :, offset : offset + centred.shape[1]] = centred
 
     def scores(self, videos: Tensor) -> Tensor:
-        """(n, vocabulary), in standard deviations over the words."""
+        """Return each word's match with each video, (n, vocabulary), in standard deviations over words."""
         means = videos.mean(1) if videos.ndim == 3 else videos
         matches = (means - self.inner.centre) @ self.meanings.T
         return matches / matches.std(1, keepdim=True).clamp(min=1e-6 / self.inner.scale)
@@ -60,5 +60,5 @@ class ConceptDecoder(Decoder):
 
 
 def concepts_of(network: Decoder) -> ConceptDecoder:
-    """That part of a network which was built with `concepts`."""
+    """Return the `ConceptDecoder` within a network that was built with `model.concepts`."""
     return next(part for part in network.modules() if isinstance(part, ConceptDecoder))

@@ -1,4 +1,4 @@
-"""What the prefix tree and beam search ask of a network."""
+"""The interface of a step-wise decoder, which the prefix tree and beam search drive."""
 
 from abc import ABC, abstractmethod
 
@@ -8,34 +8,35 @@ State = tuple[Tensor, ...]  # each (n, ...)
 
 
 class Decoder(nn.Module, ABC):
-    """It is driven a step at a time: `start`, then for each word `embed`, `step` and `logits`.
+    """A network that is run a word at a time: `start`, then for each word `embed`, `step` and `logits`.
 
     Videos are (n, features), or (n, frames, features) for a decoder that `reads_frames`.
     """
 
     @abstractmethod
     def standardise(self, mean: Tensor, variance: Tensor) -> None:
-        """Take each feature's mean and variance over the training videos."""
+        """Set the input scaling from each feature's mean and variance over the training videos."""
 
     @abstractmethod
-    def start(self, videos: Tensor) -> State: ...
+    def start(self, videos: Tensor) -> State:
+        """Return the state before the first word."""
 
     @abstractmethod
     def embed(self, words: Tensor) -> Tensor:
-        """All of a word's input that no state changes, so that it is computed once for each word."""
+        """Return the part of each word's input that does not depend on the state."""
 
     @abstractmethod
     def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
-        """The output and the next state. All rows of one call have had as many words."""
+        """Return the output and the next state. All rows of one call are at the same depth."""
 
     @abstractmethod
     def logits(self, outputs: Tensor) -> Tensor:
-        """(n, vocabulary)"""
+        """Return the next word's logits, (n, vocabulary)."""
 
     @abstractmethod
     def costs(self, outputs: Tensor, rows: Tensor, words: Tensor) -> Tensor:
-        """`-logits(outputs).log_softmax(1)[rows, words]`, in the way that trains fastest."""
+        """Return `-logits(outputs).log_softmax(1)[rows, words]`, in the way that trains fastest."""
 
     def auxiliary_loss(self, videos: Tensor, clips: Tensor, sentences: Tensor) -> Tensor | float:
-        """What this decoder adds to the objective, for padded sentences and each one's row of `videos`."""
+        """Return what this decoder adds to the objective. `clips` has each sentence's row of `videos`."""
         return 0.0

@@ -32,7 +32,7 @@ def build_decoder(
     vocabulary_size: int,
     allow_import: Collection[str] = (),
 ) -> Decoder:
-    """The last `flow_size` of the features are of optical flow, and get a network of their own."""
+    """Build a decoder. The last `flow_size` features are of optical flow, and get a second network."""
     kind = DECODERS.get(settings.decoder) or import_named(settings.decoder, allow_import)
     if not (isinstance(kind, type) and issubclass(kind, LstmDecoder)):
         raise UserError(f"model.decoder: {settings.decoder} must be a subclass of lstm_ls.LstmDecoder.")

@@ -19,5 +19,5 @@ def inherit(network: Decoder, parent: Decoder) -> None:
 
 
 def _tensors(network: Decoder) -> dict[str, torch.Tensor]:
-    """Named alike with concept scores and without, since only one of the two networks may have them."""
+    """Return a network's tensors, under names that are the same with concept scores and without."""
     return {name.replace("inner.", ""): tensor for name, tensor in network.state_dict().items()}

@@ -10,7 +10,7 @@ from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
 
 
 class FusedDecoder(Decoder):
-    """The flow's features come last in a video. The two are alike, but for any concept scores."""
+    """Mixes an RGB and a flow decoder of the same class. The flow's features come last in a video."""
 
     def __init__(self, rgb: Decoder, flow: LstmDecoder, flow_size: int, flow_weight: float) -> None:
         super().__init__()

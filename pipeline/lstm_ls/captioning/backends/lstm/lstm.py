@@ -10,7 +10,7 @@ from lstm_ls.config.settings import Model
 
 
 class LstmDecoder(Decoder):
-    """Users subclass this, as docs/extending.md describes."""
+    """The paper's LSTM decoder, and the base class of the others and of users' own (docs/extending.md)."""
 
     reads_frames = False
     centre: Tensor
@@ -37,13 +37,13 @@ class LstmDecoder(Decoder):
         self.scale.fill_(1 / spread if spread > 1e-6 * mean.abs().max() else 1)
 
     def dropout(self, x: Tensor) -> Tensor:
-        """As `nn.Dropout`, which takes three times as long to draw its mask on a CPU."""
+        """Apply dropout. `nn.Dropout` takes three times as long to draw its mask on a CPU."""
         if not self.training:
             return x
         return x * torch.rand_like(x).ge_(self.dropout_share).div_(1 - self.dropout_share)
 
     def see(self, videos: Tensor) -> Tensor:
-        """Eq. 3: (..., features) -> (..., size)."""
+        """Embed the videos (Eq. 3): (..., features) -> (..., size)."""
         standard = (videos - self.centre) * self.scale
         if self.training and self.noise:
             standard = standard + self.noise * torch.randn_like(standard)
@@ -51,23 +51,23 @@ class LstmDecoder(Decoder):
         return x
 
     def start(self, videos: Tensor) -> State:
-        """The state (h, c) after the video."""
+        """Return the state (h, c) after the video."""
         x = self.dropout(self.see(videos))
         return cell(self.input_gates(x), torch.zeros_like(x))
 
     def embed(self, words: Tensor) -> Tensor:
-        """Eq. 4, and the word's share of the gates: (n,) -> (n, 4 * size)."""
+        """Embed the words (Eq. 4), and return their share of the gates: (n,) -> (n, 4 * size)."""
         gates: Tensor = self.input_gates(self.dropout(self.words(words)))
         return gates
 
     def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
-        """Eq. 5: the output, (n, size), and the next state."""
+        """Return the output, (n, size), and the next state (Eq. 5)."""
         h, c = state
         state = cell(self.recurrent_gates.add_to(embedded, h), c)
         return state[0], state
 
     def logits(self, outputs: Tensor) -> Tensor:
-        """Eq. 6, before normalising: (n, size) -> (n, vocabulary)."""
+        """Return the logits of Eq. 6: (n, size) -> (n, vocabulary)."""
         logits: Tensor = self.softmax(self.dropout(outputs))
         return logits
 

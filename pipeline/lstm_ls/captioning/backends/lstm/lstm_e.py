@@ -14,7 +14,7 @@ class LstmEDecoder(LstmDecoder):
         self.relevance_weight = settings.relevance_weight
 
     def auxiliary_loss(self, videos: Tensor, clips: Tensor, sentences: Tensor) -> Tensor:
-        """The relevance loss, |T_v v - T_s s|^2 over the size. s is the binary TF vector, summing to 1."""
+        """Return the relevance loss, |T_v v - T_s s|^2 / size. s is the binary TF vector, of sum 1."""
         words = sentences.sort(1).values
         is_new = torch.diff(words, prepend=words.new_full((len(words), 1), END)) != 0
         counted = (is_new & (words > END))[..., None]  # (n, words, 1)

@@ -17,7 +17,7 @@ PAD = -1
 
 @dataclass(frozen=True)
 class PrefixTree:
-    """Nodes are numbered a depth at a time. A node is a prefix; an edge is a word that follows it."""
+    """A batch's distinct prefixes (nodes, numbered by depth) and the words that follow them (edges)."""
 
     widths: list[int]  # nodes at each depth
     parents: np.ndarray  # (nodes,) within the depth before; at depth 0, the video
@@ -29,16 +29,16 @@ class PrefixTree:
 
 
 def pad_sentences(sentences: Sequence[Sequence[int]], longest: int = 0) -> np.ndarray:
-    """(n, longest + 1), or as wide as it takes: each sentence's words, END, then PAD."""
+    """Return a row for each sentence: its words, END, then PAD. The width is at least longest + 1."""
     lengths = np.fromiter(map(len, sentences), int)[:, None]
-    places = np.arange(lengths.max(initial=longest) + 1)
-    padded = np.where(places == lengths, END, PAD).astype(np.int32)
-    padded[places < lengths] = np.fromiter(chain.from_iterable(sentences), np.int32)
+    positions = np.arange(lengths.max(initial=longest) + 1)
+    padded = np.where(positions == lengths, END, PAD).astype(np.int32)
+    padded[positions < lengths] = np.fromiter(chain.from_iterable(sentences), np.int32)
     return padded
 
 
 def build_tree(videos: np.ndarray, sentences: np.ndarray) -> PrefixTree:
-    """`sentences` are padded, and `videos` holds the number of each one's video."""
+    """Merge the common prefixes of padded sentences. `videos` holds the index of each one's video."""
     base = int(sentences.max()) + 1
     alive, previous, word = np.arange(len(sentences)), videos.astype(np.int64), np.full(len(sentences), START)
     widths: list[int] = []
@@ -57,13 +57,13 @@ def build_tree(videos: np.ndarray, sentences: np.ndarray) -> PrefixTree:
 
 
 def energies(network: Decoder, videos: Tensor, tree: PrefixTree) -> Tensor:
-    """Eq. 1 and 2: each sentence's negative log probability given its video, (sentences,)."""
+    """Return each sentence's negative log probability given its video (Eq. 1 and 2), (sentences,)."""
 
     def indices(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(videos.device)
 
-    distinct, places = np.unique(tree.words, return_inverse=True)
-    embedded = network.embed(indices(distinct)).index_select(0, indices(places))  # (nodes, 4 * size)
+    distinct, inverse = np.unique(tree.words, return_inverse=True)
+    embedded = network.embed(indices(distinct)).index_select(0, indices(inverse))  # (nodes, 4 * size)
     with unrolled(network):
         state = network.start(videos)
         outputs = []

@@ -17,7 +17,7 @@ Rows = list[tuple[Tensor, Tensor]]  # each step's gradient and its h
 class Recurrence(nn.Linear):
     def __init__(self, size: int) -> None:
         super().__init__(size, 4 * size, bias=False)
-        # A stand-in for the weights, whose gradient autograd asks for only after every step's.
+        # An anchor for the weights, whose gradient autograd asks for only after every step's.
         self.pending: tuple[Tensor, Rows] | None = None
 
     def add_to(self, gates: Tensor, h: Tensor) -> Tensor:
@@ -29,6 +29,7 @@ class Recurrence(nn.Linear):
 
 @contextmanager
 def unrolled(network: nn.Module) -> Iterator[None]:
+    """Within this context, each `Recurrence` computes its weights' gradient once for all steps."""
     layers = [
         layer for layer in network.modules() if isinstance(layer, Recurrence) and torch.is_grad_enabled()
     ]
@@ -44,7 +45,7 @@ def unrolled(network: nn.Module) -> Iterator[None]:
 
 class _Step(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, gates: Tensor, h: Tensor, weight: Tensor, _stand_in: Tensor, rows: Rows) -> Tensor:
+    def forward(ctx: Any, gates: Tensor, h: Tensor, weight: Tensor, _anchor: Tensor, rows: Rows) -> Tensor:
         ctx.save_for_backward(h, weight)
         ctx.rows = rows
         return torch.addmm(gates, h, weight.T)

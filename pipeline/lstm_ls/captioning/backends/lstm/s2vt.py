@@ -9,7 +9,7 @@ from lstm_ls.config.settings import Model
 
 
 class S2vtDecoder(LstmDecoder):
-    """The first LSTM gets frames and then zeros. The second gets its output, with zeros and then words."""
+    """Two LSTMs. The first reads frames, then zeros; the second, its output with zeros, then words."""
 
     reads_frames = True
 
@@ -30,13 +30,13 @@ class S2vtDecoder(LstmDecoder):
         return torch.arange(len(videos), device=videos.device), *read, *written
 
     def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
-        """The first LSTM sees no word, so it runs once for each video, and not for each prefix."""
+        """Advance both LSTMs. The first reads no word, so it runs once a video, and not once a prefix."""
         videos, h, c = state[:3]
-        distinct, places = videos.unique(return_inverse=True)
+        distinct, inverse = videos.unique(return_inverse=True)
         rows = torch.arange(len(videos), device=videos.device)
-        firsts = torch.full_like(distinct, len(rows)).scatter_reduce(0, places, rows, "amin")
+        firsts = torch.full_like(distinct, len(rows)).scatter_reduce(0, inverse, rows, "amin")
         h, c = h.index_select(0, firsts), c.index_select(0, firsts)
         # Its input is zeros, which need no product.
         h, c = cell(torch.addmm(self.reader.bias_ih + self.reader.bias_hh, h, self.reader.weight_hh.T), c)
-        output, written = super().step(embedded + self.reader_gates(h).index_select(0, places), state[3:])
-        return output, (videos, h.index_select(0, places), c.index_select(0, places), *written)
+        output, written = super().step(embedded + self.reader_gates(h).index_select(0, inverse), state[3:])
+        return output, (videos, h.index_select(0, inverse), c.index_select(0, inverse), *written)

@@ -9,7 +9,7 @@ ROWS_AT_ONCE = 512  # MKL is a quarter slower on one product of them all
 
 
 def softmax_costs(outputs: Tensor, weight: Tensor, bias: Tensor, rows: Tensor, words: Tensor) -> Tensor:
-    """`-linear(outputs, weight, bias).log_softmax(1)[rows, words]`.
+    """Return `-linear(outputs, weight, bias).log_softmax(1)[rows, words]`.
 
     Autograd would make five arrays of (outputs, vocabulary) for this and its gradient. Here there is one.
     """

@@ -13,6 +13,8 @@ NOISE = 2.0
 
 @dataclass(frozen=True, eq=False)
 class TextClip(Clip):
+    """The clip of a caption that has no video."""
+
     vector: np.ndarray = field(kw_only=True)  # in place of its pooled features
 
 

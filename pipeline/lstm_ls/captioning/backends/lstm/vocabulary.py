@@ -1,4 +1,4 @@
-"""The model's words, and their numbers."""
+"""The LSTM's vocabulary: its words and their indices."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -8,7 +8,7 @@ from typing import Any
 
 from lstm_ls.captioning.backends.lstm.casing import opens_with_capital, usual_casing
 
-# No caption can hold these, because tokenising drops angle brackets.
+# The special tokens. No caption can hold these, because tokenising drops angle brackets.
 SIGNS = ("<start>", "<end>", "<unknown>")
 START, END, UNKNOWN = range(len(SIGNS))
 
@@ -28,7 +28,7 @@ class Vocabulary:
         return [self.words[number] for number in numbers]
 
     def grown(self, other: "Vocabulary") -> "Vocabulary":
-        """With the other's new words at the end, so that every word keeps its number."""
+        """Return this vocabulary with the other's new words at the end, so that no index changes."""
         return Vocabulary(tuple(dict.fromkeys(self.words + other.words)))
 
 

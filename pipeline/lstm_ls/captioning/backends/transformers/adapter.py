@@ -1,4 +1,4 @@
-"""LoRA on a language model's attention: the few weights that tuning changes, and their file."""
+"""A LoRA adapter on a language model's attention layers: the weights that tuning changes."""
 
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ PROJECTIONS = ["q_proj", "v_proj", "o_proj"]
 
 class Adapter:
     def __init__(self, network: Any, settings: Model) -> None:
-        """It goes into the network, which is frozen, and changes nothing until it is trained or read."""
+        """Freeze the network and insert the adapter, which has no effect until it is trained or read."""
         network.requires_grad_(False)
         language, rank = network.get_decoder(), settings.adapter_rank or 1
         layers = range(len(language.layers))[-(settings.adapter_layers or 0) :]
@@ -35,7 +35,7 @@ class Adapter:
         set_peft_model_state_dict(self._peft, stored)
 
     def merge(self) -> None:
-        """Into the network's own weights, after which it costs no time, and cannot be trained."""
+        """Merge the adapter into the network's weights. It then costs no time, and cannot be trained."""
         self._peft.merge_and_unload()
 
     def _state(self) -> dict[str, Any]:

@@ -15,15 +15,15 @@ from lstm_ls.captioning.backends.transformers.beam import Hypothesis, beam_searc
 from lstm_ls.captioning.backends.transformers.constraints import TokenConstraints
 from lstm_ls.captioning.backends.transformers.postprocessing import (
     as_sentence,
-    endings,
-    finish,
-    holds_a_sentence,
+    clean_answer,
+    has_complete_sentence,
+    truncations,
 )
-from lstm_ls.captioning.backends.transformers.prefix_tree import build_tree, groups
+from lstm_ls.captioning.backends.transformers.prefix_tree import build_tree, group_by_clip
 from lstm_ls.captioning.backends.transformers.prompt_cache import PromptCache
 from lstm_ls.captioning.card import WEIGHTS, Card, read_card
 from lstm_ls.captioning.folder import checked
-from lstm_ls.features.backbones.vlm import ask, open_model
+from lstm_ls.features.backbones.vlm import open_model, prompt_inputs
 from lstm_ls.features.clips import Clip
 from lstm_ls.features.extraction import pinned_weights
 from lstm_ls.features.spec import backbones_among
@@ -40,7 +40,7 @@ TOKENS_AT_ONCE = 1500  # in training, each takes 1 to 2 MB
 
 
 class TransformersBackend(TrainableBackend):
-    """A clip's features are (frames, tokens * width), as the model's own vision encoder computed them."""
+    """Generates from a clip's vision tokens, (frames, tokens * width), which are its stored features."""
 
     network: Any
 
@@ -54,9 +54,9 @@ class TransformersBackend(TrainableBackend):
         network, processor = open_model(base.backbone, pinned_weights(base, folder))
         self.network, self.tokenizer = network, processor.tokenizer
         self.is_short = settings.is_short
-        self.question = ask(network, processor, settings.prompt, base.frames)["input_ids"][0]
+        self.prompt_tokens = prompt_inputs(network, processor, settings.prompt, base.frames)["input_ids"][0]
         ends = network.generation_config.eos_token_id or self.tokenizer.eos_token_id
-        self.ends: list[int] = ends if isinstance(ends, list) else [ends]
+        self.end_tokens: list[int] = ends if isinstance(ends, list) else [ends]
         network.set_encoder(nn.Identity(), modality="image")
         self.adapter: Adapter | None = None
         if settings.adapter_rank:
@@ -101,19 +101,19 @@ class TransformersBackend(TrainableBackend):
         self, clips: Sequence[Clip], sentences: Sequence[str], owners: np.ndarray | None = None
     ) -> tuple[Tensor, Tensor]:
         """Score each clip's sentences as one prefix tree. A large batch uses gradient checkpointing."""
-        videos = self._videos(clips)
-        asked = list(
+        videos = self._vision_tokens(clips)
+        pairs = list(
             zip(range(len(sentences)) if owners is None else owners.tolist(), sentences, strict=True)
         )
         encoded = {sentence: self._encode(sentence) for sentence in set(sentences)}
-        rows = list(groups(asked, encoded, TOKENS_AT_ONCE))
-        size = sum(len(self.question) + sum(len(encoded[one]) for one in some) for _, some in rows)
+        rows = list(group_by_clip(pairs, encoded, TOKENS_AT_ONCE))
+        size = sum(len(self.prompt_tokens) + sum(len(encoded[one]) for one in some) for _, some in rows)
         is_large = torch.is_grad_enabled() and size > TOKENS_AT_ONCE
-        read = partial(checkpoint, self._log_prob, use_reentrant=False) if is_large else self._log_prob
-        totals = torch.cat([read(videos[clip], [encoded[one] for one in some]) for clip, some in rows])
-        places = {key: n for n, key in enumerate((clip, one) for clip, some in rows for one in some)}
+        score = partial(checkpoint, self._log_prob, use_reentrant=False) if is_large else self._log_prob
+        totals = torch.cat([score(videos[clip], [encoded[one] for one in some]) for clip, some in rows])
+        row_of = {key: n for n, key in enumerate((clip, one) for clip, some in rows for one in some)}
         lengths = torch.tensor([len(encoded[one]) for one in sentences], device=self.device)
-        return totals[[places[key] for key in asked]], lengths
+        return totals[[row_of[key] for key in pairs]], lengths
 
     @torch.no_grad()
     def generate(
@@ -123,13 +123,13 @@ class TransformersBackend(TrainableBackend):
         limit = max_words or self.card.word_limit
         found, most_tokens = [], self._most_tokens(limit)
 
-        def suffices(tokens: list[int]) -> bool:
-            return n == 1 and self.is_short and holds_a_sentence(self._decode(tokens), limit)
+        def can_stop(tokens: list[int]) -> bool:
+            return n == 1 and self.is_short and has_complete_sentence(self._decode(tokens), limit)
 
-        for batch in self._videos(clips).split(max(1, HYPOTHESES_AT_ONCE // n)):
-            prompts = PromptCache.read(self.network, self._questions(batch))
+        for batch in self._vision_tokens(clips).split(max(1, HYPOTHESES_AT_ONCE // n)):
+            prompts = PromptCache.read(self.network, self._prompt_embeddings(batch))
             beams = beam_search(
-                self.network, prompts, n, most_tokens, self.ends, self._constraints, suffices=suffices
+                self.network, prompts, n, most_tokens, self.end_tokens, self._constraints, can_stop=can_stop
             )
             for captions in self._captions(prompts, beams, limit):
                 candidates = (
@@ -141,14 +141,17 @@ class TransformersBackend(TrainableBackend):
 
     @torch.no_grad()
     def generate_diverse(self, clips: Sequence[Clip], max_words: int | None = None) -> list[list[Candidate]]:
-        """Finish its likeliest prefixes, which name the subject, greedily. Truncate each at every word."""
-        prompts = PromptCache.read(self.network, self._questions(self._videos(clips)))
+        """Complete each of the likeliest prefixes greedily, and truncate the results at every word.
+
+        The first tokens name the subject, so the candidates differ in it.
+        """
+        prompts = PromptCache.read(self.network, self._prompt_embeddings(self._vision_tokens(clips)))
         limit = max_words or self.card.word_limit
         most_tokens = limit + 8 if self.is_short else self._most_tokens(limit)  # one plain sentence takes few
         beams = beam_search(
-            self.network, prompts, PREFIXES, most_tokens, self.ends, self._constraints, PREFIX_TOKENS
+            self.network, prompts, PREFIXES, most_tokens, self.end_tokens, self._constraints, PREFIX_TOKENS
         )
-        found = self._captions(prompts, beams, limit, every_ending=True)
+        found = self._captions(prompts, beams, limit, every_truncation=True)
         return [[Candidate(*one) for one in captions.items()] for captions in found]
 
     def format_caption(self, sentence: str) -> str:
@@ -156,35 +159,35 @@ class TransformersBackend(TrainableBackend):
 
     @cached_property
     def _constraints(self) -> TokenConstraints:
-        return TokenConstraints(self.tokenizer, self.ends, starts_freely=bool(self.adapter))
+        return TokenConstraints(self.tokenizer, self.end_tokens, any_first_token=bool(self.adapter))
 
     def _most_tokens(self, words: int) -> int:
-        """Tuning may teach it a script in which a word takes many tokens."""
+        """Return the token limit for so many words. A tuned model may write a script with long words."""
         return (8 if self.adapter else 2) * words + 8
 
     def _encode(self, sentence: str) -> list[int]:
         text = f" {self.format_caption(sentence)}"
         tokens = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
-        return [*tokens["input_ids"], self.ends[0]]
+        return [*tokens["input_ids"], self.end_tokens[0]]
 
     def _decode(self, tokens: list[int]) -> str:
         return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
 
-    def _videos(self, clips: Sequence[Clip]) -> Tensor:
+    def _vision_tokens(self, clips: Sequence[Clip]) -> Tensor:
         return self.tensor(np.stack([clip.features_of(self.base) for clip in clips]))
 
-    def _questions(self, videos: Tensor) -> Tensor:
-        """(n, length, width): the prompt's embeddings, with each video's tokens in their places."""
-        tokens = self.question.to(self.device).expand(len(videos), -1)
+    def _prompt_embeddings(self, videos: Tensor) -> Tensor:
+        """Return the prompt's embeddings with each clip's vision tokens filled in, (n, length, width)."""
+        tokens = self.prompt_tokens.to(self.device).expand(len(videos), -1)
         is_frame = tokens == self.network.config.image_token_id
         embedded: Tensor = self.network.get_input_embeddings()(tokens)
         return embedded.masked_scatter(is_frame[..., None], videos)
 
     def _log_prob(self, video: Tensor, sentences: list[list[int]]) -> Tensor:
-        tree = build_tree(len(self.question), sentences)
+        tree = build_tree(len(self.prompt_tokens), sentences)
         row = self.network.get_input_embeddings()(self.tensor(np.array(tree.tokens, np.int64)))
         logits = self.network(
-            inputs_embeds=torch.cat([self._questions(video[None])[0], row])[None],
+            inputs_embeds=torch.cat([self._prompt_embeddings(video[None])[0], row])[None],
             attention_mask=tree.attention_mask[None, None].to(self.device),
             position_ids=tree.positions[None].to(self.device),
             logits_to_keep=len(tree.tokens) + 1,
@@ -198,10 +201,10 @@ class TransformersBackend(TrainableBackend):
         beams: list[list[Hypothesis]],
         max_words: int,
         *,
-        every_ending: bool = False,
+        every_truncation: bool = False,
     ) -> list[dict[str, float]]:
-        """With their log probabilities. One that is not just what the search wrote is read again."""
-        encoded = [self._finished(beam, max_words, every_ending) for beam in beams]
+        """Return each clip's captions with their log probabilities, rescoring any that were edited."""
+        encoded = [self._finished(beam, max_words, every_truncation) for beam in beams]
         known = [{tuple(tokens): total for tokens, total in beam} for beam in beams]
         new = {n: [one for one in some.values() if one not in known[n]] for n, some in enumerate(encoded)}
         for clip, totals in prompts.log_probs(self.network, new):
@@ -209,13 +212,15 @@ class TransformersBackend(TrainableBackend):
         return [{text: known[n][tokens] for text, tokens in some.items()} for n, some in enumerate(encoded)]
 
     def _finished(
-        self, beam: list[Hypothesis], max_words: int, every_ending: bool
+        self, beam: list[Hypothesis], max_words: int, every_truncation: bool
     ) -> dict[str, tuple[int, ...]]:
-        """The captions that it gives, with their tokens."""
+        """Return the captions that a beam's hypotheses give after postprocessing, with their tokens."""
         texts = [
-            finish(self._decode(tokens), tokens[-1] in self.ends, max_words, one_sentence=self.is_short)
+            clean_answer(
+                self._decode(tokens), tokens[-1] in self.end_tokens, max_words, one_sentence=self.is_short
+            )
             for tokens, _ in beam
         ]
-        if self.is_short or every_ending:
-            texts = [ended for text in texts for ended in endings(text)]
+        if self.is_short or every_truncation:
+            texts = [ended for text in texts for ended in truncations(text)]
         return {self.format_caption(text): tuple(self._encode(text)) for text in texts}

@@ -12,7 +12,7 @@ from lstm_ls.captioning.backends.transformers.prompt_cache import PromptCache
 
 
 class Hypothesis(NamedTuple):
-    tokens: list[int]  # with its end, unless it was stopped
+    tokens: list[int]  # with the end token, unless the search stopped first
     total: float  # its log probability
 
 
@@ -22,15 +22,15 @@ def beam_search(
     beam: int,
     most_tokens: int,
     ends: list[int],
-    allow: Callable[[Tensor, Tensor], Tensor],
-    apart_after: float = math.inf,
-    suffices: Callable[[list[int]], bool] = lambda _: False,
+    constrain: Callable[[Tensor, Tensor], Tensor],
+    greedy_from: float = math.inf,
+    can_stop: Callable[[list[int]], bool] = lambda _: False,
 ) -> list[list[Hypothesis]]:
-    """A finished hypothesis stays until it is outdone.
+    """Return each clip's best hypotheses. A finished one stays in the beam until better ones displace it.
 
-    `allow(tokens, log_probabilities)` sets those that may not follow to minus infinity. From the depth
-    `apart_after`, each hypothesis goes on greedily, and none crowds another out. A clip's search stops once
-    each of its hypotheses is finished or `suffices`.
+    `constrain(tokens, log_probabilities)` sets those of forbidden tokens to minus infinity. From the depth
+    `greedy_from`, each hypothesis continues greedily, so none displaces another. A clip's search stops once
+    each of its hypotheses is finished or satisfies `can_stop`.
     """
     count, length, logits = len(prompts.logits), prompts.length, prompts.logits
     device, cache = logits.device, DynamicCache(prompts.layers)
@@ -41,10 +41,10 @@ def beam_search(
     mask = torch.ones((count, 1, length), dtype=torch.bool, device=device)  # (clips, beam, row)
 
     for depth in range(most_tokens):
-        gains = allow(tokens.flatten(0, 1), logits.flatten(0, 1).log_softmax(1)).view_as(logits)
+        gains = constrain(tokens.flatten(0, 1), logits.flatten(0, 1).log_softmax(1)).view_as(logits)
         gains[is_done] = -math.inf
         gains[..., ends[0]] = gains[..., ends[0]].masked_fill(is_done, 0)
-        if depth >= apart_after:
+        if depth >= greedy_from:
             gains[gains < gains.amax(2, keepdim=True)] = -math.inf
         candidates = (totals[..., None] + gains).flatten(1)
         totals, chosen = candidates.topk(min(beam, candidates.shape[1]))
@@ -56,13 +56,13 @@ def beam_search(
 
         for clip, rows, scores in zip(clips, tokens.tolist(), totals.tolist(), strict=True):
             found[clip] = rows, scores
-        is_enough = is_done.new_tensor([list(map(suffices, found[clip][0])) for clip in clips])
+        is_enough = is_done.new_tensor([list(map(can_stop, found[clip][0])) for clip in clips])
         (live,) = (~(is_done | is_enough).all(1)).nonzero(as_tuple=True)
         if not len(live) or depth + 1 == most_tokens:
             break
         if len(live) < len(clips):
             cache.batch_select_indices(live)
-            clips = [clips[place] for place in live.tolist()]
+            clips = [clips[row] for row in live.tolist()]
             tokens, totals, is_done, mask = (part[live] for part in (tokens, totals, is_done, mask))
         logits = network(
             inputs_embeds=network.get_input_embeddings()(tokens[..., -1]),
@@ -79,4 +79,4 @@ def beam_search(
 
 
 def _ended(tokens: list[int], ends: list[int]) -> list[int]:
-    return next((tokens[: place + 1] for place, token in enumerate(tokens) if token in ends), tokens)
+    return next((tokens[: index + 1] for index, token in enumerate(tokens) if token in ends), tokens)

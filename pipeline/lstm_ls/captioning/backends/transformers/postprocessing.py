@@ -11,14 +11,14 @@ _DANGLING = re.compile(
 )
 
 
-def finish(answer: str, is_whole: bool, max_words: int, *, one_sentence: bool) -> str:
-    """One line that ends where a sentence does or, failing that, where a word does.
+def clean_answer(answer: str, is_complete: bool, max_words: int, *, one_sentence: bool) -> str:
+    """Return the model's answer as one line, cut at the end of a sentence or, failing that, of a word.
 
-    An answer is not whole if the model was stopped, perhaps within a word.
+    An answer is incomplete if generation was stopped, perhaps within a word.
     """
     words = _words(answer)
-    kept = (words if is_whole else words[:-1] or words)[:max_words]
-    text, is_cut = " ".join(kept), not is_whole or len(kept) < len(words)
+    kept = (words if is_complete else words[:-1] or words)[:max_words]
+    text, is_cut = " ".join(kept), not is_complete or len(kept) < len(words)
     ends = [found.end() for found in _SENTENCE_END.finditer(text)]
     if ends and (one_sentence or is_cut):
         text = text[: ends[0 if one_sentence else -1]]
@@ -27,21 +27,23 @@ def finish(answer: str, is_whole: bool, max_words: int, *, one_sentence: bool) -
     return text[:1].upper() + text[1:]
 
 
-def holds_a_sentence(answer: str, max_words: int) -> bool:
-    """Whether nothing that follows could change the one sentence that `finish` keeps."""
+def has_complete_sentence(answer: str, max_words: int) -> bool:
+    """Return whether no further token could change the one sentence that `clean_answer` keeps."""
     words = _words(answer)[:-1]
     return len(words) >= max_words or bool(_SENTENCE_END.search(" ".join(words)))
 
 
 def as_sentence(caption: str) -> str:
-    """With a capital and a full stop, as the base model writes, so that tuning need not unlearn those."""
+    """Add a capital and a full stop, as the base model writes, so that tuning need not unlearn them."""
     text = " ".join(caption.split())
     return text[:1].upper() + text[1:] + ("." if text[-1:].isalnum() else "")
 
 
-def endings(sentence: str) -> list[str]:
-    """The sentence ended after each of its words that can end one. Greedy search takes every chance to go
-    on, so the likeliest of these is mostly shorter than the whole."""
+def truncations(sentence: str) -> list[str]:
+    """Return the sentence truncated after each word that can end one, and the sentence itself.
+
+    Greedy decoding tends to run on, so the likeliest of these is usually shorter than the whole.
+    """
     words = sentence.split()
     shorter = (" ".join(words[:count]).rstrip(",;:") + "." for count in range(FEWEST_WORDS, len(words)))
     return [one for one in (*shorter, sentence) if not _DANGLING.search(one)] or [sentence]

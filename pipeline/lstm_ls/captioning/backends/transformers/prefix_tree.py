@@ -10,11 +10,11 @@ from torch import Tensor
 
 
 class TokenTree(NamedTuple):
-    """Places count from the start of the prompt, which comes first in the row."""
+    """A prompt and then a tree of tokens, as one sequence. Indices count from the start of the prompt."""
 
     tokens: list[int]  # after the prompt
     attention_mask: Tensor  # (row, row), true where the first may attend to the second
-    paths: list[list[int]]  # for each token of each sentence, the place that predicts it
+    paths: list[list[int]]  # for each token of each sentence, the index that predicts it
     sentences: Sequence[Sequence[int]]
 
     @property
@@ -22,19 +22,19 @@ class TokenTree(NamedTuple):
         return self.attention_mask.sum(1) - 1
 
     def totals(self, logits: Tensor) -> Tensor:
-        """Each sentence's log probability, from the logits of the prompt's last place and those after it."""
+        """Return each sentence's log probability, given the logits from the prompt's last token on."""
         # In one look-up, since the gradient of each is as large as the table.
-        places = np.concatenate(self.paths) - self.paths[0][0]
-        steps = logits.log_softmax(1)[places, np.concatenate(self.sentences)]
+        indices = np.concatenate(self.paths) - self.paths[0][0]
+        steps = logits.log_softmax(1)[indices, np.concatenate(self.sentences)]
         return torch.stack([part.sum() for part in steps.split(list(map(len, self.sentences)))])
 
 
-def groups(
-    asked: Iterable[tuple[int, str]], encoded: Mapping[str, Sequence[int]], tokens: int
+def group_by_clip(
+    pairs: Iterable[tuple[int, str]], encoded: Mapping[str, Sequence[int]], tokens: int
 ) -> Iterator[tuple[int, list[str]]]:
-    """From (clip, sentence): each clip's distinct sentences, in groups of about so many tokens at most."""
+    """Yield each clip's distinct sentences among (clip, sentence) pairs, in groups of about `tokens`."""
     by_clip: dict[int, list[str]] = {}
-    for clip, sentence in dict.fromkeys(asked):
+    for clip, sentence in dict.fromkeys(pairs):
         by_clip.setdefault(clip, []).append(sentence)
     for clip, own in by_clip.items():
         ends = accumulate(len(encoded[sentence]) for sentence in own)
@@ -43,15 +43,15 @@ def groups(
 
 
 def build_tree(prompt_length: int, sentences: Sequence[Sequence[int]]) -> TokenTree:
-    """A sentence's last token predicts nothing, so it has no place."""
-    places: dict[tuple[int, int], int] = {}  # by its parent's place, and its token
+    """Merge the sentences' common prefixes. A last token predicts nothing, so it is left out."""
+    indices: dict[tuple[int, int], int] = {}  # by its parent's index, and its token
     paths = []
     for sentence in sentences:
         paths.append(path := [prompt_length - 1])
         for token in sentence[:-1]:
-            path.append(places.setdefault((path[-1], token), prompt_length + len(places)))
-    attention_mask = torch.eye(prompt_length + len(places), dtype=torch.bool)
+            path.append(indices.setdefault((path[-1], token), prompt_length + len(indices)))
+    attention_mask = torch.eye(prompt_length + len(indices), dtype=torch.bool)
     attention_mask[:prompt_length, :prompt_length] = torch.ones(prompt_length, prompt_length).tril().bool()
-    for (parent, _), place in places.items():
-        attention_mask[place] |= attention_mask[parent]
-    return TokenTree([token for _, token in places], attention_mask, paths, sentences)
+    for (parent, _), index in indices.items():
+        attention_mask[index] |= attention_mask[parent]
+    return TokenTree([token for _, token in indices], attention_mask, paths, sentences)

@@ -1,4 +1,4 @@
-"""A batch of prompts that the network has read once, and the sentences that may follow each."""
+"""The key-value cache of a batch of prompts, and the scoring of sentences that continue them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ class PromptCache(NamedTuple):
 
     @classmethod
     def read(cls, network: Any, embedded: Tensor) -> "PromptCache":
-        """From (clips, length, width)."""
+        """Run the network over the prompts' embeddings, (clips, length, width)."""
         cache = DynamicCache()
         logits = network(inputs_embeds=embedded, cache=cache, use_cache=True, logits_to_keep=1).logits
         return cls([(keys, values) for keys, values, *_ in cache], logits)
@@ -30,7 +30,7 @@ class PromptCache(NamedTuple):
     def log_probs(
         self, network: Any, sentences: Mapping[int, Sequence[Sequence[int]]]
     ) -> Iterator[tuple[int, list[float]]]:
-        """By clip. One clip's few tokens would take almost as long as several clips' do."""
+        """Yield each clip's index with its sentences' log probabilities, scoring several clips a pass."""
         trees = {clip: build_tree(self.length, some) for clip, some in sentences.items() if some}
         clips = sorted(trees, key=lambda clip: len(trees[clip].tokens))
         while clips:
@@ -40,7 +40,7 @@ class PromptCache(NamedTuple):
                 yield clip, batch[clip].totals(torch.cat([self.logits[clip], logits])).tolist()
 
     def _logits(self, network: Any, trees: Mapping[int, TokenTree]) -> Tensor:
-        """(clips, the most tokens, vocabulary). Padding attends only to itself."""
+        """Return the trees' logits, (clips, most tokens, vocabulary). Padding attends only to itself."""
         size, device = max(1, *(len(tree.tokens) for tree in trees.values())), self.logits.device
         tokens = torch.tensor([tree.tokens + [0] * (size - len(tree.tokens)) for tree in trees.values()])
         mask = torch.eye(self.length + size, dtype=torch.bool).repeat(len(trees), 1, 1)

@@ -1,7 +1,10 @@
-"""The pretrained family: tiny random models of each architecture, and the real default."""
+"""The transformers backend, with tiny random models. test_backend_contract.py has its interface."""
 
 import json
+from functools import cache
 from itertools import accumulate
+from pathlib import Path
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -12,48 +15,91 @@ from hypothesis import strategies as st
 from PIL import Image
 from safetensors.torch import load_file
 
-from defaults import experiment
+from defaults import backbone, experiment
 from lstm_ls import Captioner, UserError
-from lstm_ls.captioning.backends.loading import load_model, new_model
+from lstm_ls.captioning.backends.interface import TrainingData
+from lstm_ls.captioning.backends.loading import create_backend, load_backend
 from lstm_ls.captioning.backends.transformers.beam import Hypothesis, beam_search
 from lstm_ls.captioning.backends.transformers.constraints import TokenConstraints
-from lstm_ls.captioning.backends.transformers.postprocessing import endings, finish, holds_a_sentence
+from lstm_ls.captioning.backends.transformers.postprocessing import (
+    clean_answer,
+    has_complete_sentence,
+    truncations,
+)
 from lstm_ls.captioning.backends.transformers.prompt_cache import PromptCache
-from lstm_ls.captioning.card import WEIGHTS, Card, Features, read_card, write_card
-from lstm_ls.captioning.default_model import asked
-from lstm_ls.cli import main
+from lstm_ls.captioning.card import WEIGHTS, Card, read_card, write_card
+from lstm_ls.captioning.default_model import chosen_model
+from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.config.load import load_config
 from lstm_ls.features.backbones.vlm import ARCHITECTURES, open_model
+from lstm_ls.features.clips import Clip
 from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.lists.table import NO_LIST
 from lstm_ls.runtime import layers
 from lstm_ls.training.checkpoints import Checkpoints
-from lstm_ls.training.dataset import Examples
+from lstm_ls.training.dataset import TrainingSet
 from lstm_ls.training.loop import fit
 from lstm_ls.workflow.planning.plan import Plan
-from projects import CHECKOUT
 from weightfiles import write_tiny_vlm
 
 CPU = torch.device("cpu")
+RELEASED = Path(__file__).parents[1] / "released/1/model"
+POOL = experiment(extends="pretrained").pool
 PROMPT = "What is it?"
 SENTENCES = ["A cat sits.", "A cat runs off.", "A cat sits.", "Dogs <image>"]
+OWNERS = np.array([1, 1, 0, 1])
+
+
+class Tiny(NamedTuple):
+    model: Any
+    base: Any  # its backbone's spec
+    frames: np.ndarray  # of two clips
+    tokens: list[np.ndarray]  # of those clips
+
+    def clips(self, base=None):
+        return [Clip({(base or self.base).identity: rows}) for rows in self.tokens]
+
+    def card(self, name="pretrained", precision="float32", **changes):
+        settings = experiment(extends=name, features=[{"backbone": "smolvlm", "frames": 2}], model=changes)
+        return Card.new(settings.usable_model, [self.base.model_copy(update={"precision": precision})], POOL)
+
+
+def untrained(card):
+    return load_backend(Member(card), CPU)
+
+
+def trainable(card, parent=None):
+    return create_backend(card, TrainingData([], []), parent, CPU)
+
+
+@pytest.fixture(scope="module")
+def tiny_of(tmp_path_factory):
+    @cache
+    def build(architecture):
+        saving = {"max_shard_size": "20KB"} if architecture == "llava" else {}  # weights in several files
+        entry = write_tiny_vlm(tmp_path_factory.mktemp("vlm"), architecture, **saving)
+        base = describe(backbone("smolvlm", weights=entry["weights"], frames=2, precision="float32"))
+        colours = np.random.default_rng(0).integers(0, 256, (2, 2, 1, 1, 1, 3), np.uint8)
+        frames = np.broadcast_to(colours, (2, 2, 1, *base.preprocessing.crop, 3))
+        tiny = Tiny(None, base, frames, list(map(Extractor(base, pinned_weights(base), CPU), frames)))
+        return tiny._replace(model=untrained(tiny.card(prompt=PROMPT)))
+
+    return build
+
+
+@pytest.fixture(scope="module")
+def tiny(tiny_of):
+    """The smaller architecture, for what does not depend on it."""
+    return tiny_of("llava")
 
 
 @pytest.fixture(scope="module", params=ARCHITECTURES)
-def tiny(request, tmp_path_factory):
-    """A model, two clips' frames, and their tokens. LLaVA's weights are in several files."""
-    saving = {"max_shard_size": "20KB"} if request.param == "llava" else {}
-    entry = write_tiny_vlm(tmp_path_factory.mktemp("vlm"), request.param, **saving)
-    settings = experiment(extends="pretrained", features=[entry], model={"prompt": PROMPT})
-    base = describe(settings.features[0])
-    card = Card.untrained(settings.usable_model, Features((base,), [1], settings.pool))
-    colours = np.random.default_rng(0).integers(0, 256, (2, 2, 1, 1, 1, 3), np.uint8)
-    frames = np.broadcast_to(colours, (2, 2, 1, *base.preprocessing.crop, 3))
-    extractor = Extractor(base, pinned_weights(base), CPU)
-    return load_model(None, card, CPU), base, frames, torch.tensor(np.stack(list(map(extractor, frames))))
+def each(request, tiny_of):
+    return tiny_of(request.param)
 
 
-def test_stored_tokens_and_shared_beginnings_equal_the_plain_forward_pass(tiny):
-    model, base, frames, videos = tiny
+def test_stored_tokens_and_the_prefix_tree_equal_the_plain_forward_pass(each):
+    model, base, frames, _ = each
     whole, processor = open_model("tiny", pinned_weights(base))
     content = [{"type": "image"}, {"type": "image"}, {"type": "text", "text": PROMPT}]
     text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
@@ -64,14 +110,13 @@ def test_stored_tokens_and_shared_beginnings_equal_the_plain_forward_pass(tiny):
             text=text, images=images, return_tensors="pt", **ARCHITECTURES[whole.config.model_type]
         )
         answer = processor.tokenizer(f" {sentence}", add_special_tokens=False, split_special_tokens=True)
-        tokens = torch.tensor([*answer["input_ids"], model.ends[0]])
+        tokens = torch.tensor([*answer["input_ids"], model.end_tokens[0]])
         row = torch.cat([inputs["input_ids"][0], tokens])[None]
         logits = whole(input_ids=row, pixel_values=inputs["pixel_values"]).logits[0, -len(tokens) - 1 : -1]
         return logits.log_softmax(1)[range(len(tokens)), tokens].sum(), len(tokens)
 
-    clips = np.array([1, 1, 0, 1])
-    ours, lengths = model.log_prob(videos, SENTENCES, clips)
-    theirs, their_lengths = zip(*map(plain, clips, SENTENCES), strict=True)
+    ours, lengths = model.log_prob(each.clips(), SENTENCES, OWNERS)
+    theirs, their_lengths = zip(*map(plain, OWNERS, SENTENCES), strict=True)
     torch.testing.assert_close(ours, torch.stack(theirs), rtol=1e-5, atol=1e-3)
     assert lengths.tolist() == list(their_lengths)
     assert abs(ours[0] - ours[2]) > 1e-2  # the video matters
@@ -82,37 +127,18 @@ def test_stored_tokens_and_shared_beginnings_equal_the_plain_forward_pass(tiny):
     torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-2)
 
 
-@pytest.mark.parametrize("n", [1, 3])
-def test_candidates_are_distinct_words_in_the_order_of_their_log_probability(tiny, n):
-    model, _, _, videos = tiny
-    for video, found in zip(videos, model.generate(videos, n, max_words=4), strict=True):
-        texts, scores = map(list, zip(*found, strict=True))
-        assert 1 <= len(set(texts)) == len(texts) <= n
-        assert all(1 <= len(text.split()) <= 4 for text in texts)
-        assert scores == sorted(scores, reverse=True)
-        assert scores == pytest.approx(
-            model.log_prob(video[None], texts, np.zeros(len(texts), int))[0].tolist()
-        )
-
-
-@pytest.mark.parametrize("precision", ["int8", "fast"])
 @torch.no_grad()
-def test_the_language_model_is_rounded_where_that_suits_but_never_its_logits(tiny, monkeypatch, precision):
-    exact, base, frames, videos = tiny
-    base, settings = base.model_copy(update={"precision": precision}), experiment(extends="pretrained")
-    model = settings.usable_model.model_copy(update={"prompt": PROMPT})
-    card = Card.untrained(model, Features((base,), [1], settings.pool))
-    seen = torch.tensor(Extractor(base, pinned_weights(base), CPU)(frames[0]))
-    assert torch.cosine_similarity(seen, videos[0]).min() > 0.99
+def test_in_int8_the_language_model_is_rounded_where_that_suits_but_never_its_logits(each, monkeypatch):
+    exact, card = each.model, each.card(precision="int8", prompt=PROMPT)
 
     def scores(model):
-        return model.log_prob(videos, SENTENCES, np.array([1, 1, 0, 1]))[0]
+        return model.log_prob(each.clips(model.base), SENTENCES, OWNERS)[0]
 
     monkeypatch.setattr(layers, "LEAST_ROUNDED_WIDTH", 1)
     monkeypatch.setattr(layers, "has_bfloat16", lambda: False)
-    assert torch.equal(scores(load_model(None, card, CPU)), scores(exact))
+    assert torch.equal(scores(untrained(card)), scores(exact))
     monkeypatch.setattr(layers, "has_bfloat16", lambda: True)
-    rounded = load_model(None, card, CPU)
+    rounded = untrained(card)
     assert not torch.equal(scores(rounded), scores(exact))
     torch.testing.assert_close(scores(rounded), scores(exact), rtol=0.02, atol=0)
     heads, states = [one.network.get_output_embeddings() for one in (rounded, exact)], torch.randn(2, 3, 16)
@@ -123,14 +149,18 @@ LISTS_OF_TOKENS = st.lists(st.lists(st.integers(3, 5), min_size=1, max_size=4), 
 
 
 @given(st.lists(LISTS_OF_TOKENS, min_size=3, max_size=3), st.sampled_from([1, 8, 512]))
-def test_sentences_read_after_a_batch_of_prompts_score_as_they_do_alone(tiny, sentences, at_once):
-    model, videos, wanted = tiny[0], tiny[3][[0, 1, 0]], dict(enumerate(sentences))
+def test_sentences_after_a_batch_of_cached_prompts_score_as_they_do_alone(tiny, sentences, at_once):
+    model, videos, wanted = (
+        tiny.model,
+        torch.tensor(np.stack(tiny.tokens))[[0, 1, 0]],
+        dict(enumerate(sentences)),
+    )
     with (
         torch.no_grad(),
         patch("lstm_ls.captioning.backends.transformers.prompt_cache.TOKENS_AT_ONCE", at_once),
     ):
         found = dict(
-            PromptCache.read(model.network, model._questions(videos)).log_probs(model.network, wanted)
+            PromptCache.read(model.network, model._prompt_embeddings(videos)).log_probs(model.network, wanted)
         )
         for clip, some in wanted.items():
             alone = [model._log_prob(videos[clip], [one]).item() for one in some]
@@ -138,9 +168,9 @@ def test_sentences_read_after_a_batch_of_prompts_score_as_they_do_alone(tiny, se
 
 
 @pytest.mark.parametrize("beam", [1, 4])
-def test_the_search_in_one_row_equals_a_search_that_reads_each_hypothesis_whole(tiny, beam):
-    model, _, _, videos = tiny
-    prompts, embed = model._questions(videos), model.network.get_input_embeddings()
+def test_beam_search_equals_a_search_that_reads_each_hypothesis_whole(each, beam):
+    model, videos = each.model, torch.tensor(np.stack(each.tokens))
+    prompts, embed = model._prompt_embeddings(videos), model.network.get_input_embeddings()
 
     def following(prompt, tokens):
         row = torch.cat([prompt, embed(torch.tensor(tokens, dtype=torch.long))])
@@ -166,41 +196,30 @@ def test_the_search_in_one_row_equals_a_search_that_reads_each_hypothesis_whole(
     assert len(found[0][0].tokens) < 5
 
 
-def test_tuning_changes_only_the_adapter_which_is_saved_and_can_be_tuned_further(tiny, tmp_path):
-    untuned, base, _, videos = tiny
-    changes = {"prompt": PROMPT, "adapter_rank": 2, "adapter_layers": 1}
-    settings = experiment(
-        extends="tuned",
-        features=[{"backbone": "smolvlm", "frames": 2}],
-        model=changes,
-        train={"min_batches": 5},
-    )
-    features, texts = Features((base,), [1], settings.pool), ["a cat sits", "Dogs run!"]
-
-    def new(parent=None, **changes):
-        own = settings.usable_model.model_copy(update=changes)
-        return new_model(own, features, {}, videos.numpy(), texts, None, parent)
-
-    model = new()
-    before = model.log_prob(videos, texts)[0]
-    torch.testing.assert_close(before, untuned.log_prob(videos, ["A cat sits.", "Dogs run!"])[0])
-    examples = Examples.without_lists(videos.numpy(), np.arange(2), texts)
-    fit(model, examples, None, settings.train.without_lists(), 0, Checkpoints(tmp_path / "last", ""), 1e9)
-    after = model.log_prob(videos, texts)[0]
+def test_tuning_changes_only_the_adapter_which_is_saved_and_can_be_tuned_further(each, tmp_path):
+    clips, texts = each.clips(), ["a cat sits", "Dogs run!"]
+    card = each.card("tuned", prompt=PROMPT, adapter_rank=2, adapter_layers=1)
+    model = trainable(card)
+    before = model.log_prob(clips, texts)[0]
+    torch.testing.assert_close(before, each.model.log_prob(clips, ["A cat sits.", "Dogs run!"])[0])
+    settings = experiment(extends="tuned", train={"min_batches": 5}).train.without_lists()
+    data = TrainingSet(clips, np.arange(2), texts, [NO_LIST] * 2)
+    fit(model, data, None, settings, 0, Checkpoints(tmp_path / "last", ""), 1e9)
+    after = model.log_prob(clips, texts)[0]
     assert (after > before).all()
 
-    write_card(tmp_path, Card.of(settings.usable_model, features, model.save(tmp_path)))
+    write_card(tmp_path, model.save(tmp_path))
     assert all(".1.self_attn." in name and "lora_" in name for name in load_file(tmp_path / WEIGHTS))
-    for again in (load_model(tmp_path, read_card(tmp_path), CPU), new(tmp_path)):
-        torch.testing.assert_close(again.log_prob(videos, texts)[0], after, rtol=1e-4, atol=1e-3)
+    for again in (load_backend(Member.read(tmp_path), CPU), trainable(card, tmp_path)):
+        torch.testing.assert_close(again.log_prob(clips, texts)[0], after, rtol=1e-4, atol=1e-3)
     with pytest.raises(UserError, match=r"does not fit the settings model\.adapter_rank"):
-        new(tmp_path, adapter_rank=3)
+        trainable(each.card("tuned", adapter_rank=3, adapter_layers=1), tmp_path)
     further = {"experiments": {"tuned": {"train": {"init_from": str(tmp_path)}}}}
     assert load_config(further).experiments["tuned"].is_pretrained
 
 
-def test_rows_that_are_divided_and_computed_again_give_the_same_gradient(tiny, monkeypatch):
-    model, _, _, videos = tiny
+def test_gradient_checkpointing_keeps_less_and_gives_the_same_gradient(tiny, monkeypatch):
+    model = tiny.model
     weight, found = model.network.get_decoder().layers[0].self_attn.q_proj.weight, []
     for tokens in (10_000, 6):
         monkeypatch.setattr("lstm_ls.captioning.backends.transformers.backend.TOKENS_AT_ONCE", tokens)
@@ -208,39 +227,41 @@ def test_rows_that_are_divided_and_computed_again_give_the_same_gradient(tiny, m
         with torch.autograd.graph.saved_tensors_hooks(
             lambda one, kept=kept: kept.append(one) or one, lambda one: one
         ):
-            totals = model.log_prob(videos, SENTENCES, np.array([1, 1, 0, 1]))[0]
+            totals = model.log_prob(tiny.clips(), SENTENCES, OWNERS)[0]
         found.append((totals, torch.autograd.grad(totals.sum(), weight)[0], sum(map(torch.numel, kept))))
     torch.testing.assert_close(found[0][:2], found[1][:2], rtol=1e-3, atol=1e-2)
     assert found[1][2] < found[0][2] / 10
 
 
-def allows(bans, tokens, size):
+def allows(constraints, tokens, size):
     """Whether a search could write these."""
     rows = torch.tensor([tokens])
-    return all(bans(rows[:, :n], torch.zeros(1, size))[0, token] == 0 for n, token in enumerate(tokens))
+    return all(
+        constraints(rows[:, :n], torch.zeros(1, size))[0, token] == 0 for n, token in enumerate(tokens)
+    )
+
+
+IS_ALLOWED = {
+    "一个男人在给另一个男人理发。": True,
+    "Мужчина стрижёт мужчину.": True,
+    "3 men run.": True,
+    '"Stop" is on a sign.': True,
+    "": False,
+    "...": False,
+    "A man and a man and a man and a man.": False,
+    "男人" * 20: False,
+}
+
+
+def test_a_tuned_model_may_write_any_script_but_no_empty_caption_and_no_loop(each):
+    model = each.model
+    constraints = TokenConstraints(model.tokenizer, model.end_tokens, any_first_token=True)
+    found = {text: allows(constraints, model._encode(text), len(model.tokenizer)) for text in IS_ALLOWED}
+    assert found == IS_ALLOWED
 
 
 @pytest.mark.parametrize(
-    ("caption", "is_allowed"),
-    [
-        ("一个男人在给另一个男人理发。", True),
-        ("Мужчина стрижёт мужчину.", True),
-        ("3 men run.", True),
-        ('"Stop" is on a sign.', True),
-        ("", False),
-        ("...", False),
-        ("A man and a man and a man and a man.", False),
-        ("男人" * 20, False),
-    ],
-)
-def test_a_tuned_model_may_write_any_script_but_no_empty_caption_and_no_loop(tiny, caption, is_allowed):
-    model = tiny[0]
-    bans = TokenConstraints(model.tokenizer, model.ends, starts_freely=True)
-    assert allows(bans, model._encode(caption), len(model.tokenizer)) == is_allowed
-
-
-@pytest.mark.parametrize(
-    ("answer", "is_whole", "one_sentence", "expected"),
+    ("answer", "is_complete", "one_sentence", "expected"),
     [
         (" a man runs. He falls.", True, True, "A man runs."),
         ("Mr. J. Smith pays 3.5 euros", True, True, "Mr. J. Smith pays 3.5 euros."),
@@ -249,21 +270,21 @@ def test_a_tuned_model_may_write_any_script_but_no_empty_caption_and_no_loop(tin
         ("red", True, False, "Red"),
     ],
 )
-def test_an_answer_ends_with_a_sentence_or_a_word(answer, is_whole, one_sentence, expected):
-    assert finish(answer, is_whole, 30, one_sentence=one_sentence) == expected
+def test_an_answer_ends_with_a_sentence_or_a_word(answer, is_complete, one_sentence, expected):
+    assert clean_answer(answer, is_complete, 30, one_sentence=one_sentence) == expected
 
 
 def test_a_sentence_may_end_after_its_third_word_but_not_in_a_phrase():
-    assert endings("A man runs, and falls!") == ["A man runs.", "A man runs, and falls!"]
-    assert endings("A man is shooting at a.") == ["A man is shooting."]
-    assert endings("Rain.") == ["Rain."]
+    assert truncations("A man runs, and falls!") == ["A man runs.", "A man runs, and falls!"]
+    assert truncations("A man is shooting at a.") == ["A man is shooting."]
+    assert truncations("Rain.") == ["Rain."]
 
 
 @given(
     st.lists(st.sampled_from(["Cat", "sits", "down.", "Oh,"]), min_size=2), st.integers(1, 9), st.booleans()
 )
 def test_a_word_that_may_be_cut_is_never_kept(words, most, one_sentence):
-    found = finish(" ".join([*words, "unfini"]), False, most, one_sentence=one_sentence)
+    found = clean_answer(" ".join([*words, "unfini"]), False, most, one_sentence=one_sentence)
     assert "unfini" not in found and found.endswith(".") and 1 <= len(found.split()) <= most
 
 
@@ -272,12 +293,12 @@ def test_a_word_that_may_be_cut_is_never_kept(words, most, one_sentence):
     st.integers(1, 5),
     st.booleans(),
 )
-def test_a_search_stops_only_where_the_rest_would_be_thrown_away(pieces, most, is_whole):
-    whole = finish("".join(pieces), is_whole, most, one_sentence=True)
+def test_a_search_stops_only_where_the_rest_would_be_thrown_away(pieces, most, is_complete):
+    whole = clean_answer("".join(pieces), is_complete, most, one_sentence=True)
     for answer in accumulate(pieces):
-        if holds_a_sentence(answer, most):
-            assert finish(answer, False, most, one_sentence=True) == whole
-    assert holds_a_sentence("".join(pieces) + " cat" * (most + 1), most)
+        if has_complete_sentence(answer, most):
+            assert clean_answer(answer, False, most, one_sentence=True) == whole
+    assert has_complete_sentence("".join(pieces) + " cat" * (most + 1), most)
 
 
 @pytest.mark.parametrize(
@@ -285,10 +306,10 @@ def test_a_search_stops_only_where_the_rest_would_be_thrown_away(pieces, most, i
     [
         (None, {"style": "long"}, "must be short or detailed"),
         (None, {"style": "short", "prompt": "Why?"}, "not both"),
-        (None, {"precision": "int4"}, "must be one of int8, fast, float32"),
-        (CHECKOUT / "tests/released/1/model", {"precision": "fast"}, "keeps the precision of its features"),
+        (None, {"precision": "int4"}, "must be one of int8, float32"),
+        (RELEASED, {"precision": "int8"}, "keeps the precision of its features"),
         (None, {"prompt": " "}, "from 1 to 2,000 characters"),
-        (CHECKOUT / "tests/released/1/model", {"style": "detailed"}, "takes no style or prompt"),
+        (RELEASED, {"style": "detailed"}, "takes no style or prompt"),
     ],
 )
 def test_a_wrong_request_is_refused_before_any_download(folder, request_, message):
@@ -317,51 +338,56 @@ def test_settings_that_cannot_apply_are_refused(changes, message):
     [(None, {}, 16), (PROMPT, {}, 120), (PROMPT, {"max_words": 16}, 16), (None, {"max_words": 40}, 40)],
 )
 def test_a_prompt_has_one_word_limit_in_the_workflow_and_the_command(tiny, tmp_path, prompt, generate, limit):
-    def published(prompt):
-        settings = experiment(extends="pretrained", model={"prompt": prompt}, generate=generate)
-        card = Card.untrained(settings.usable_model, Features((tiny[1],), [1], settings.pool))
-        write_card(tmp_path, card.model_copy(update={"generate": settings.generate}))
-        return read_card(tmp_path)
+    def published(prompt, folder):
+        settings = experiment(extends="pretrained", generate=generate).generate
+        ModelPackage([Member(tiny.card(prompt=prompt))], settings).write(folder)
+        return folder
 
-    workflow, command = published(prompt), asked(published("Why?"), None if prompt else "short", prompt)
-    model = load_model(None, workflow, CPU)
+    workflow = ModelPackage.read(published(prompt, tmp_path / "a"))
+    command = chosen_model(published("Why?", tmp_path / "b"), None if prompt else "short", prompt, None)
+    model = load_backend(workflow.members[0], CPU)
     answer = model.tokenizer(" cat" * 200, add_special_tokens=False)["input_ids"]
     with patch(
         "lstm_ls.captioning.backends.transformers.backend.beam_search",
         return_value=[[Hypothesis(answer, 0.0)]],
     ):
-        (found,) = model.generate(tiny[3][:1], 200, workflow.generate.max_words)
+        (found,) = model.generate(tiny.clips()[:1], 200, workflow.generate.max_words)
     assert max(len(one.caption.split()) for one in found) == limit
-    assert workflow == command
+    assert workflow.card == command.card
 
 
-@pytest.mark.parametrize(("name", "stage"), [("pretrained", "adopt"), ("tuned", "train")])
-def test_the_default_prompt_is_in_the_card_and_in_the_keys(tiny, tmp_path, name, stage):
-    config = load_config({})
-    step = Plan(config).result("publish", "msvd", experiment=name).one(f"score/{stage}")
-    features = Features((tiny[1],), [1], config.experiments[name].pool)
-    write_card(tmp_path, Card.untrained(step.settings["model"], features))
+@pytest.mark.parametrize("name", ["pretrained", "tuned"])
+def test_the_default_prompt_is_in_the_card_and_in_the_keys(tiny, tmp_path, name):
+    step = Plan(load_config({})).result("publish", "msvd", experiment=name).one("score/generate")
+    write_card(tmp_path, Card.new(step.settings["ensemble"][0].model, [tiny.base], POOL))
     prompt = json.loads((tmp_path / "model.json").read_text())["model"]["prompt"]
-    assert prompt == step.record["settings"]["model"]["prompt"]
     assert "very short caption" in prompt
-    sent = load_model(None, read_card(tmp_path), CPU)
-    assert prompt in sent.tokenizer.decode(sent.question)
+    assert prompt in json.dumps(step.record)
+    sent = untrained(read_card(tmp_path))
+    assert prompt in sent.tokenizer.decode(sent.prompt_tokens)
 
 
-@pytest.mark.parametrize("precision", ["float32", "mixed"])
+def test_a_models_cache_key_covers_its_prompt_precision_and_decoding(tiny):
+    greedy, beam = (experiment(generate={"beam_size": size}).generate for size in (1, 2))
+    cards = [tiny.card(), tiny.card(), tiny.card(prompt="Why?"), tiny.card(precision="int8")]
+    keys = [ModelPackage([Member(card)], greedy).key for card in cards]
+    assert keys[0] == keys[1]
+    assert len({*keys, ModelPackage([Member(cards[0])], beam).key}) == 4
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
 @torch.no_grad()
 def test_an_adapter_is_rounded_to_bfloat16_unless_float32_is_asked_for(
     tiny, tmp_path, monkeypatch, precision
 ):
-    settings, videos = experiment(extends="tuned"), tiny[3]
-    features = Features((tiny[1].model_copy(update={"precision": precision}),), [1], settings.pool)
+    card = tiny.card("tuned", precision)
     monkeypatch.setattr(layers, "LEAST_ROUNDED_WIDTH", 1)
 
     def scores(has_bfloat16):
         monkeypatch.setattr(layers, "has_bfloat16", lambda: has_bfloat16)
-        new = new_model(settings.usable_model, features, {}, videos.numpy(), SENTENCES)
-        loaded = load_model(tmp_path, Card.of(settings.usable_model, features, new.save(tmp_path)), CPU)
-        return [model.log_prob(videos, SENTENCES[:2])[0] for model in (new, loaded)]
+        new = trainable(card)
+        loaded = load_backend(Member(new.save(tmp_path), tmp_path), CPU)
+        return [model.log_prob(tiny.clips(new.base), SENTENCES[:2])[0] for model in (new, loaded)]
 
     assert list(map(torch.equal, scores(True), scores(False))) == [precision == "float32"] * 2
 
@@ -381,8 +407,11 @@ def test_defaults_that_suit_only_an_lstm_leave_the_configuration_valid():
     assert config.experiments["tuned"].sources == config.experiments["pretrained"].features
 
 
-def test_the_command_captions_a_real_clip_with_no_model(shared, capsys):
-    assert main(["caption", str(shared / "msvd/YouTubeClips/lvFYUmDSOvU_34_38.avi")]) == 0
-    caption = capsys.readouterr().out.split("\t")[1]
-    assert caption[0].isupper() and caption.endswith(".\n") and caption.count(".") == 1
-    assert "horse" in caption
+def test_a_first_use_with_no_connection_says_what_to_do(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(
+        UserError, match=r"could not be downloaded.*\nThe first use needs a connection"
+    ) as raised:
+        Captioner.load()
+    assert "config file" not in str(raised.value)

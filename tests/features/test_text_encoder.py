@@ -4,7 +4,6 @@ import shutil
 import numpy as np
 import pytest
 import torch
-import transformers
 from safetensors.torch import load_file, save_file
 
 from defaults import backbone
@@ -41,10 +40,10 @@ def test_a_gpu_does_not_read_the_vectors_of_a_cpu(tiny, tmp_path):
         TextEncoder(tiny, torch.device("cuda"), cache_dir=tmp_path)(TEXTS)
 
 
-def test_a_damaged_cache_is_mended(tiny, tmp_path):
+def test_a_damaged_cache_is_recomputed(tiny, tmp_path):
     first = TextEncoder(tiny, CPU, cache_dir=tmp_path)(TEXTS)
-    (chunk,) = tmp_path.glob("texts/*/*.zarr/rows/c/0/0")
-    chunk.unlink()
+    (log,) = tmp_path.glob("texts/*/*.log")
+    log.write_bytes(log.read_bytes().swapcase())
     assert TextEncoder(tiny, CPU, cache_dir=tmp_path)(TEXTS).tolist() == first.tolist()
 
 
@@ -64,7 +63,7 @@ def rewritten(tiny, change):
     return tiny.model_copy(update={"sha256": file_digest(file)})
 
 
-def test_the_query_tower_equals_that_of_transformers(tiny):
+def test_the_query_encoder_equals_that_of_transformers(tiny):
     torch.manual_seed(0)
     tiny = rewritten(tiny, lambda tensor: tensor + torch.randn_like(tensor) / 4)  # new biases are all zero
     found = QueryEncoder.open(tiny, file_digest)(TEXTS)
@@ -72,7 +71,7 @@ def test_the_query_tower_equals_that_of_transformers(tiny):
     np.testing.assert_allclose(found, TextEncoder(tiny, CPU)(TEXTS), atol=1e-5)
 
 
-def test_the_query_tower_declines_what_it_could_get_wrong(tiny):
+def test_the_query_encoder_declines_what_it_could_get_wrong(tiny):
     settings = tiny.weights / "config.json"
     config = json.loads(text := settings.read_text())
     settings.write_text(json.dumps(config | {"text_config": config["text_config"] | {"hidden_act": "relu"}}))
@@ -84,14 +83,14 @@ def test_the_query_tower_declines_what_it_could_get_wrong(tiny):
 
 
 def test_siglip2_equals_the_transformers_pipeline(shared):
-    description = describe(backbone("siglip2"))
-    tower, texts = TextEncoder(description, CPU), ["a cat plays the piano", "ένα παιδί"]
-    folder = pinned_weights(description, also=TOKENIZER_FILES).parent
+    import transformers
+
+    spec = describe(backbone("siglip2"))
+    encoder, texts = TextEncoder(spec, CPU), ["a cat plays the piano", "ένα παιδί"]
+    folder = pinned_weights(spec, also=TOKENIZER_FILES).parent
     tokens = transformers.AutoTokenizer.from_pretrained(folder)(
         texts, padding="max_length", max_length=64, return_tensors="pt"
     )
-    expected = torch.nn.functional.normalize(tower.loaded[0](input_ids=tokens.input_ids).pooler_output)
-    np.testing.assert_allclose(tower(texts), expected.detach(), atol=1e-5)
-    np.testing.assert_allclose(
-        QueryEncoder.open(description, file_digest)(texts), expected.detach(), atol=1e-5
-    )
+    expected = torch.nn.functional.normalize(encoder.loaded[0](input_ids=tokens.input_ids).pooler_output)
+    np.testing.assert_allclose(encoder(texts), expected.detach(), atol=1e-5)
+    np.testing.assert_allclose(QueryEncoder.open(spec, file_digest)(texts), expected.detach(), atol=1e-5)

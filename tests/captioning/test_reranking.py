@@ -1,8 +1,9 @@
-"""Retrieval, evidence and learning, each against a plain version."""
+"""The reranker: retrieval, candidates' features and learning, each against a plain version."""
 
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,17 +15,25 @@ from scipy.special import softmax
 from defaults import experiment
 from lstm_ls.captioning.backends.lstm.backend import LstmBackend
 from lstm_ls.captioning.backends.lstm.casing import usual_casing
-from lstm_ls.captioning.backends.lstm.decoders import build_decoder
 from lstm_ls.captioning.backends.lstm.vocabulary import build_vocabulary
-from lstm_ls.captioning.reranking.candidates import Listing, Proposer, with_text
-from lstm_ls.captioning.reranking.reranker import Ranker, ranked, read_ranker, write_ranker
-from lstm_ls.captioning.reranking.retrieval import Memory
+from lstm_ls.captioning.card import read_card
+from lstm_ls.captioning.reranking.candidates import (
+    CandidateGenerator,
+    CandidateList,
+    picture_embeddings,
+    with_text_feature,
+)
+from lstm_ls.captioning.reranking.reranker import Reranker, ranked, read_reranker, write_reranker
+from lstm_ls.captioning.reranking.retrieval import CaptionIndex
 from lstm_ls.captioning.reranking.similarity import SIMILAR_CLIPS, TEMPERATURE, by_product, directions
 from lstm_ls.config.load import load_config
+from lstm_ls.features.clips import Clip
 from lstm_ls.runtime.errors import Damaged
 from lstm_ls.scoring import agreement
 from lstm_ls.training.reranker import learn_weights
+from tinymodels import FEATURES, as_clips, tiny_card
 
+pytestmark = pytest.mark.quick
 CAPTIONS = [
     "a cat eats",
     "a cat eats",
@@ -35,7 +44,7 @@ CAPTIONS = [
     "a dog runs",
 ]
 SENTENCES = [caption.split() for caption in CAPTIONS]
-MEMORY = Memory(np.eye(3, dtype=np.float32), SENTENCES, np.array([0, 0, 0, 0, 0, 1, 1]))
+INDEX = CaptionIndex(np.eye(3, dtype=np.float32), SENTENCES, np.array([0, 0, 0, 0, 0, 1, 1]))
 
 
 def faiss_finds(*arguments):
@@ -64,7 +73,7 @@ def test_faiss_equals_the_matrix_product_without_the_clips_own_source():
         np.testing.assert_allclose(cosines, expected, atol=1e-5)
 
 
-def propose(similar, memory=MEMORY, **rank):
+def candidates_of(similar, index=INDEX, **rank):
     settings = experiment(
         features=["siglip2"],
         model={"hidden_size": 8, "concepts": True},
@@ -73,37 +82,40 @@ def propose(similar, memory=MEMORY, **rank):
     )
     vocabulary = build_vocabulary(SENTENCES, 2)
     torch.manual_seed(0)
-    network = build_decoder(settings.model, 3, 0, len(vocabulary.words)).eval()
-    network.meanings[vocabulary.numbers["cat"], 0] = 1
-    model = LstmBackend(network, vocabulary, {}, False)
-    proposer = Proposer([model], memory, settings.generate, settings.rank)
-    (beam,) = model.generate(torch.eye(3)[:1], 2, 4)
-    return next(proposer([MEMORY.videos[:1]], similar)), dict(beam)
+    model = LstmBackend(
+        tiny_card(settings.model).model_copy(update={"feature_size": 3, "words": vocabulary.words})
+    )
+    model.network.eval().meanings[vocabulary.numbers["cat"], 0] = 1
+    clips = as_clips(INDEX.videos[:1])
+    (beam,) = model.generate(clips, 2, 4)
+    return next(CandidateGenerator([model], index, settings.generate, settings.rank)(clips, similar)), dict(
+        beam
+    )
 
 
 def test_candidates_are_the_beam_and_the_nearest_clips_captions_that_it_could_write():
-    listing, beam = propose(
-        MEMORY.similar(MEMORY.videos[:1]), retrieved=2, evidence=["energy", "similar", "concepts"]
+    found, beam = candidates_of(
+        INDEX.similar(INDEX.videos[:1]), retrieved=2, evidence=["energy", "similar", "concepts"]
     )
-    sentences = list(map(str.split, listing.sentences))
-    assert listing.sentences == list(dict.fromkeys([*beam, "a cat eats", "a cat"]))
-    assert -listing.evidence["energy"][:2] == pytest.approx(list(beam.values()), abs=1e-5)
-    assert (listing.evidence["concepts"] > 0).tolist() == ["cat" in sentence for sentence in sentences]
-    vectors = MEMORY.ngrams.vectors([*sentences, *SENTENCES[:5]]).toarray()
+    sentences = list(map(str.split, found.sentences))
+    assert found.sentences == list(dict.fromkeys([*beam, "a cat eats", "a cat"]))
+    assert -found.features["energy"][:2] == pytest.approx(list(beam.values()), abs=1e-5)
+    assert (found.features["concepts"] > 0).tolist() == ["cat" in sentence for sentence in sentences]
+    vectors = INDEX.ngrams.vectors([*sentences, *SENTENCES[:5]]).toarray()
     with_nearest = (vectors[: len(sentences)] @ vectors[len(sentences) :].T).mean(1)
-    assert listing.evidence["similar"] == pytest.approx(with_nearest, abs=1e-4)
+    assert found.features["similar"] == pytest.approx(with_nearest, abs=1e-4)
 
 
 def test_a_clip_with_no_similar_ones_keeps_its_beam():
-    listing, beam = propose([(np.zeros(0, int), np.zeros(0))], retrieved=8, evidence=["similar"])
-    assert (listing.sentences, listing.evidence["similar"].tolist()) == (list(beam), [0, 0])
+    found, beam = candidates_of([(np.zeros(0, int), np.zeros(0))], retrieved=8, evidence=["similar"])
+    assert (found.sentences, found.features["similar"].tolist()) == (list(beam), [0, 0])
 
 
-def test_without_a_memory_the_candidates_agree_by_their_plain_ngrams():
-    listing, beam = propose([], None, evidence=["energy", "candidates"])
-    assert listing.sentences == list(beam)
+def test_without_an_index_the_candidates_agree_by_their_plain_ngrams():
+    found, beam = candidates_of([], None, evidence=["energy", "candidates"])
+    assert found.sentences == list(beam)
     vectors = agreement.ngram_vectors(list(map(str.split, beam))).toarray()
-    assert listing.evidence["candidates"] == pytest.approx(
+    assert found.features["candidates"] == pytest.approx(
         vectors @ vectors.T @ softmax([*beam.values()]), abs=1e-5
     )
 
@@ -128,73 +140,79 @@ def test_the_vocabulary_and_the_casing_table_keep_no_word_order(words):
     assert stored(words) == stored(sorted(words))
 
 
-def test_a_ranker_that_needs_no_captions_is_read_without_them(tmp_path):
-    ranker = Ranker(experiment().rank, None, {"energy": -1.0}, {"energy": -1.0, "text": 9.0})
-    write_ranker(file := tmp_path / "ranker.safetensors", ranker)
-    assert read_ranker(file) == ranker
+def test_a_reranker_that_needs_no_captions_is_read_without_them(tmp_path):
+    reranker = Reranker(experiment().rank, None, {"energy": -1.0}, {"energy": -1.0, "text": 9.0})
+    write_reranker(file := tmp_path / "ranker.safetensors", reranker)
+    assert read_reranker(file) == reranker
 
 
-def test_a_ranker_that_needs_captions_and_has_none_is_damaged(tmp_path):
+def test_a_reranker_that_needs_captions_and_has_none_is_damaged(tmp_path):
     settings = experiment(rank={"folds": 2, "evidence": ["similar"]}).rank
-    write_ranker(file := tmp_path / "ranker.safetensors", Ranker(settings, None, {"similar": 1.0}, None))
+    write_reranker(file := tmp_path / "ranker.safetensors", Reranker(settings, None, {"similar": 1.0}, None))
     with pytest.raises(Damaged, match=r"ranker\.safetensors is damaged"):
-        read_ranker(file)
+        read_reranker(file)
 
 
-def test_the_tower_is_matched_with_its_own_features():
-    def tower(texts):
+def test_the_text_encoder_is_matched_with_its_own_backbones_features():
+    def encoder(texts):
         return np.array([{"a cat": [1, 0], "a dog": [0, 1]}[text] for text in texts])
 
-    listings = [Listing(["a cat", "a dog"], {}), Listing(["a dog"], {})]
-    first, second = with_text(listings, np.array([[9.0, 3, 4], [9, 0, -2]]), 1, tower)
-    assert [*first.evidence["text"], *second.evidence["text"]] == pytest.approx([0.6, 0.8, -1])
+    card = read_card(Path(__file__).parents[1] / "released/2/model")
+    (siglip,) = card.features
+    clips = [
+        Clip({FEATURES.identity: np.eye(1), siglip.identity: np.array([row])}) for row in ([3, 4], [0, -2])
+    ]
+    pictures = picture_embeddings(clips, card.model_copy(update={"features": (FEATURES, siglip)}))
+    lists = [CandidateList(["a cat", "a dog"], {}), CandidateList(["a dog"], {})]
+    first, second = with_text_feature(lists, pictures, encoder)
+    assert [*first.features["text"], *second.features["text"]] == pytest.approx([0.6, 0.8, -1])
 
 
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-9], lambda _: b"", lambda data: data.replace(b'"weights"', b'"weighs!"')]
 )
-def test_a_damaged_ranker_is_named(tmp_path, damage):
-    write_ranker(file := tmp_path / "ranker.safetensors", Ranker(experiment().rank, MEMORY, {}, None))
-    assert read_ranker(file).memory.sentences == SENTENCES
+def test_a_damaged_reranker_is_named(tmp_path, damage):
+    write_reranker(file := tmp_path / "ranker.safetensors", Reranker(experiment().rank, INDEX, {}, None))
+    assert read_reranker(file).index.sentences == SENTENCES
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(Damaged, match=r"ranker\.safetensors is damaged"):
-        read_ranker(file)
+        read_reranker(file)
 
 
-def test_a_ranker_is_read_without_going_through_its_captions(tmp_path, monkeypatch):
-    write_ranker(file := tmp_path / "ranker.safetensors", Ranker(experiment().rank, MEMORY, {}, None))
+def test_a_reranker_is_read_without_going_through_its_captions(tmp_path, monkeypatch):
+    write_reranker(file := tmp_path / "ranker.safetensors", Reranker(experiment().rank, INDEX, {}, None))
     with monkeypatch.context() as patch:
         patch.delattr(agreement, "_ngrams")
-        memory = read_ranker(file).memory
-    assert (memory.ngrams.vectors(SENTENCES) != MEMORY.ngrams.vectors(SENTENCES)).nnz == 0
+        index = read_reranker(file).index
+    assert (index.ngrams.vectors(SENTENCES) != INDEX.ngrams.vectors(SENTENCES)).nnz == 0
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.lists(st.sampled_from("abc"), min_size=1)), min_size=1))
-def test_the_memory_agrees_with_all_its_captions_at_once(captions):
+def test_the_index_agrees_with_all_its_captions_at_once(captions):
     """Some clips have no caption, and a clip's captions need not lie together."""
     clips, sentences = np.array([clip for clip, _ in captions]), [words for _, words in captions]
-    memory = Memory(np.eye(5, dtype=np.float32), sentences, clips)
+    index = CaptionIndex(np.eye(5, dtype=np.float32), sentences, clips)
     similar = np.array([4, 0, 2]), np.array([0.9, 0.8, 0.6])
-    vectors, shares = memory.ngrams.vectors(sentences), softmax(similar[1] / TEMPERATURE)
+    vectors, shares = index.ngrams.vectors(sentences), softmax(similar[1] / TEMPERATURE)
     counts = np.bincount(clips)[clips]
     expected = (vectors @ vectors.T) @ (shares @ (clips == similar[0][:, None]) / counts)
-    assert memory.agreement(vectors, similar) == pytest.approx(expected)
+    assert index.agreement(vectors, similar) == pytest.approx(expected)
     by_words = dict(zip(map(tuple, sentences), expected, strict=True))
-    found = [by_words[tuple(words)] for words in memory.captions(similar)]
+    found = [by_words[tuple(words)] for words in index.captions(similar)]
     assert found == pytest.approx(sorted(expected[np.isin(clips, similar[0])], reverse=True))
 
 
-def test_it_learns_to_follow_the_evidence_that_tells():
+def test_it_learns_to_follow_the_feature_that_predicts_agreement():
     random = np.random.default_rng(0)
     agreements = [random.random(random.integers(1, 9)) for _ in range(300)]
-    evidence = [
+    features = [
         {"energy": random.random(len(one)), "text": one / 1000, "length": np.ones(len(one))}
         for one in agreements
     ]
-    weights = learn_weights(evidence, agreements)
+    weights = learn_weights(features, agreements)
     chosen = [
-        ranked(Listing(list(one), found), weights, 1)[0].sentences[0]
-        for one, found in zip(agreements, evidence, strict=True)
+        ranked(CandidateList(list(one), found), weights, 1)[0].sentences[0]
+        for one, found in zip(agreements, features, strict=True)
     ]
     assert np.mean(chosen) > 0.99 * np.mean([one.max() for one in agreements])
     assert weights["length"] == 0
@@ -202,7 +220,7 @@ def test_it_learns_to_follow_the_evidence_that_tells():
 
 @given(st.lists(st.lists(st.floats(0, 50), min_size=1, max_size=5), min_size=1, max_size=4))
 def test_lists_that_teach_nothing_leave_the_likeliest_caption(energies):
-    evidence = [{"energy": np.array(one), "similar": np.arange(len(one))} for one in energies]
-    weights = learn_weights(evidence, [np.zeros(len(one)) for one in energies])
+    features = [{"energy": np.array(one), "similar": np.arange(len(one))} for one in energies]
+    weights = learn_weights(features, [np.zeros(len(one)) for one in energies])
     assert weights["similar"] == 0
     assert weights["energy"] < 0 or max(np.ptp(one) for one in energies) < 1e-4
