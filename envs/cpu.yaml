@@ -36,13 +36,13 @@ dependencies:
       - pyyaml>=6
       - regex>=2024.11
       - requests>=2.32
+      - rich>=14.1
       - safetensors>=0.5
       - scenedetect-headless>=0.7
       - scipy>=1.15
       - tensorboard>=2.20
       - timm>=1.0.20
       - tokenizers>=0.22
-      - tqdm>=4.66
       - transformers>=5.27,<6
       - urllib3>=2
       - uvicorn>=0.30

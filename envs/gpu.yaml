@@ -34,6 +34,7 @@ dependencies:
       - pyyaml>=6
       - regex>=2024.11
       - requests>=2.32
+      - rich>=14.1
       - safetensors>=0.5
       - scenedetect-headless>=0.7
       - scipy>=1.15
@@ -42,7 +43,6 @@ dependencies:
       - tokenizers>=0.22
       - torch>=2.9
       - torchvision>=0.24
-      - tqdm>=4.66
       - transformers>=5.27,<6
       - urllib3>=2
       - uvicorn>=0.30

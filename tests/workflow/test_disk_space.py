@@ -64,7 +64,7 @@ def test_cuts_are_counted_if_the_disk_may_be_too_small(monkeypatch):
 def test_only_what_is_not_stored_counts(tmp_path):
     write_film("videos/old.mp4", [("red", 50)])
     plan, result = planned()
-    keys = write_probed(plan, result.one("**/scenes"), 7)
+    keys = write_probed(plan, result.upstream("scenes"), 7)
     assert needed()[0] == 7 * FEATURES
     store.append(plan.config.feature_stores / "smolvlm-0", [store.Entry(key, np.ones(1)) for key in keys])
     assert needed() == [0, 0]
@@ -79,8 +79,8 @@ def test_the_time_for_finding_scenes_grows_with_the_videos(tmp_path):
     (tmp_path / "videos").mkdir()
     (tmp_path / "videos/film.mp4").write_bytes(bytes(1_000_000))
     plan, result = planned()
-    probe, scenes = result.one("**/probe"), result.one("**/scenes")
+    probe, scenes = result.upstream("probe"), result.upstream("scenes")
     inputs = {"videos": str(probe.folder / "001-of-001.json")}
-    before = estimate(plan.config, scenes, inputs, 1, False).seconds
+    before = estimate(scenes, inputs, 1, False).seconds
     write_probed(plan, probe, 1)
-    assert estimate(plan.config, scenes, inputs, 1, False).seconds > before
+    assert estimate(scenes, inputs, 1, False).seconds > before

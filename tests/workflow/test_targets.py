@@ -7,6 +7,8 @@ from lstm_ls.workflow.planning.plan import FROZEN_CONFIG
 from lstm_ls.workflow.snakefile.launch import Launch
 from lstm_ls.workflow.snakefile.targets import Targets
 
+pytestmark = pytest.mark.quick
+
 MINE = {"mine": {"captions": "captions.csv"}}
 
 

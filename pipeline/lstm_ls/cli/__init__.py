@@ -77,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _with_dashed_files(words: Sequence[str]) -> list[str]:
-    """Many videos from YouTube have names that begin with a dash, which would be taken for options."""
+    """Put ./ before files whose names begin with a dash, as YouTube's may, so they are not options."""
     if "--" in words:
         return list(words)
     return [

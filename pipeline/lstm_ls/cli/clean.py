@@ -1,4 +1,4 @@
-"""`lstm-ls clean`: the work that no configured experiment uses."""
+"""`lstm-ls clean`: show, or remove, the work that no configured experiment uses."""
 
 import argparse
 import sys

@@ -78,7 +78,7 @@ class Collection:
 
     def command(self, *needed: Path) -> str:
         """The command that makes these files."""
-        from lstm_ls.workflow.preflight.settings import is_a_result
+        from lstm_ls.workflow.planning.steps import is_a_result
 
         dataset = self.dataset
         is_default = dataset.search or self.verdict in needed or (dataset.scenes and self.index not in needed)

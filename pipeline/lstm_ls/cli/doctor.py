@@ -1,4 +1,4 @@
-"""`lstm-ls doctor`: the versions and devices, and the check with which a run starts."""
+"""`lstm-ls doctor`: print the versions and devices, and make the checks with which a run starts."""
 
 import argparse
 import os
@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lstm_ls.workflow.preflight.checks import require_readiness
-    from lstm_ls.workflow.preflight.hints import COMMAND
+    from lstm_ls.workflow.planning.plan import COMMAND
+    from lstm_ls.workflow.preflight.checks import PlannedRun, preflight
     from lstm_ls.workflow.snakefile.launch import Survey
     from lstm_ls.workflow.snakefile.targets import Targets
 
@@ -39,13 +39,13 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.snakemake = ["results/msvd/metrics.json"]
     os.environ[COMMAND] = shlex.join(as_typed(arguments))
     survey = Survey(settings)
-    Targets(survey).stage("weights")(None)
+    Targets(survey).stage("weights")(None)  # any stage's target fills `survey.asked`
     print(f"Checking {', '.join(dict.fromkeys(map(survey.name_of, survey.asked)))}.", flush=True)
     steps = [step for result in survey.asked for step in result.before]
     steps += filter(None, map(survey.plan.pending_fetch, list(steps)))
     steps = list({(step.dataset, step.key): step for step in steps}.values())
     try:
-        require_readiness(survey.plan, steps, own_java=True, own_torch=True)
+        preflight(PlannedRun(survey.plan, survey.asked, steps))
     except UserError as error:
         print(error)
         return 1
@@ -73,7 +73,7 @@ def _machine() -> Iterator[tuple[str, str]]:
 
 
 def _libraries() -> Iterator[tuple[str, str]]:
-    """Those that the package names, but for the developers' tools."""
+    """Yield each dependency with its installed version, except the developers' tools."""
     named = [re.split(r"[^\w-]", line)[0] for line in requires("lstm-ls") or () if "'dev'" not in line]
     for name in sorted({*named, "faiss-gpu"}):
         try:

@@ -1,4 +1,4 @@
-"""A project's folder and settings, as `run` and `clean` take them."""
+"""A project's folder and settings, as `run`, `clean` and `doctor` take them."""
 
 import argparse
 import os
@@ -25,7 +25,7 @@ def add_project_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def enter_project(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Change to its folder, and return the user's settings."""
+    """Change to the project's folder, and return the user's settings."""
     from lstm_ls.config.files import read_yaml
     from lstm_ls.config.sections import merge
 

@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.collection.review.server import application
     from lstm_ls.collection.review.session import ReviewSession
     from lstm_ls.collection.table import Scene, footage_of
-    from lstm_ls.runtime.progress import Bar
+    from lstm_ls.runtime.progress import report_to
 
     collection = Collection.enter(arguments)
     config, dataset = collection.plan.config, collection.dataset
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
         keep_fingerprints(collection.reviews, footage, 1, config.decode_timeout)
 
     wait_briefly()
-    Bar.report = Path(os.devnull)
+    report_to(Path(os.devnull))
     desk = ReviewSession(
         collection.table, collection.reviews, config.device, candidates, command, learning, fingerprint
     )

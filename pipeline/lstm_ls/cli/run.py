@@ -1,4 +1,4 @@
-"""`lstm-ls run`: the packaged workflow, with the current folder's config.yaml."""
+"""`lstm-ls run`: run the packaged workflow, with the current folder's config.yaml."""
 
 import argparse
 import io
@@ -34,8 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.config.files import workflow_folder
     from lstm_ls.storage.atomic import write_text
     from lstm_ls.storage.digests import digest
+    from lstm_ls.workflow.planning.plan import COMMAND
     from lstm_ls.workflow.planning.steps import LAUNCHES
-    from lstm_ls.workflow.preflight.hints import COMMAND
 
     defaults = workflow_folder() / "config.yaml"
     if arguments.defaults:
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def as_typed(arguments: argparse.Namespace) -> list[str]:
-    """The `lstm-ls run` that these arguments stand for."""
+    """Return the words of the `lstm-ls run` command that has these arguments."""
     options = {
         "--directory": [arguments.directory],
         "--configfile": arguments.configfile,
@@ -82,9 +82,9 @@ def _snakemake(words: list[str], is_verbose: bool) -> int:
     from snakemake.exceptions import print_exception
     from snakemake.logging import logger
 
-    from lstm_ls.workflow.display import progress as terminal
+    from lstm_ls.workflow.display import monitor
 
-    os.environ[terminal.BRIEF] = "" if is_verbose else "1"
+    os.environ[monitor.BRIEF] = "" if is_verbose else "1"
     # These two come before the Snakefile is read, which then takes over the screen.
     logger.addFilter(lambda record: is_verbose or "shared filesystem usage" not in str(record.msg))
     options = None
@@ -98,16 +98,16 @@ def _snakemake(words: list[str], is_verbose: bool) -> int:
             print(re.sub(r"(?s)usage: .*\n(?=\S+: error)", "", said.getvalue()), end="", file=sys.stderr)
         return int(end.code or 0)
     except KeyboardInterrupt:
-        if not terminal.interrupted.is_set():
-            print(terminal.INTERRUPTED, file=sys.stderr)
+        if not monitor.interrupted.is_set():
+            print(monitor.INTERRUPTED, file=sys.stderr)
         return 130
     except Exception as error:  # as Snakemake's own `main` does
         print_exception(error)
         return 1
-    return 0 if is_done else 130 if terminal.interrupted.is_set() else 1
+    return 0 if is_done else 130 if monitor.interrupted.is_set() else 1
 
 
 def _bundled_profile(word: str, bundle: Path) -> str:
-    """A profile is named as in a checkout. The project's own copy comes first."""
+    """Point a `workflow/profiles/NAME` argument at the packaged profile, unless the project has its own."""
     found = PROFILE.fullmatch(word)
     return f"{found[1] or ''}{bundle / found[2]}" if found and not Path(found[2]).exists() else word

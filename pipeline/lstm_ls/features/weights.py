@@ -5,21 +5,22 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cache
+from contextlib import ExitStack, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import DryRunError, HTTPError
+from huggingface_hub.utils import tqdm as hub_bar
 
 from lstm_ls.config.settings import VLM
 from lstm_ls.data.download.files import BadSource, download
 from lstm_ls.features.sources import checksum_of
 from lstm_ls.features.spec import Source
 from lstm_ls.runtime.errors import UserError, explain
-from lstm_ls.runtime.progress import Bar, progress_bar
+from lstm_ls.runtime.progress import BYTES, progress_bar
 from lstm_ls.storage.digests import digest, file_digest
 
 logger = logging.getLogger(__name__)
@@ -122,7 +123,7 @@ def _from_hub(source: Source, hub: str, companions: Sequence[str]) -> Path:
         if source.family == VLM:
             return _whole_model(hub, revision, companions)
         for name in (*companions, WEIGHT_FILE):
-            file = Path(hf_hub_download(hub, name, revision=revision, tqdm_class=_HUB_BAR))
+            file = Path(hf_hub_download(hub, name, revision=revision, tqdm_class=_HubBar))
             revision = hub_commit(file)
     except (OSError, ValueError, RuntimeError, HTTPError) as error:
         reason = error.__cause__ if isinstance(error, DryRunError) else error
@@ -141,14 +142,14 @@ def _whole_model(hub: str, revision: str | None, companions: Sequence[str]) -> P
     with suppress(OSError, MissingWeights):
         folder = snapshot_download(hub, revision=revision, allow_patterns=WHOLE_MODEL, local_files_only=True)
         return local_weights(Path(folder), companions)
-    bar: Any = Bar
+    no_bar: Any = partial(hub_bar, disable=True)
     files = snapshot_download(
-        hub, revision=revision, allow_patterns=WHOLE_MODEL, dry_run=True, tqdm_class=bar
+        hub, revision=revision, allow_patterns=WHOLE_MODEL, dry_run=True, tqdm_class=no_bar
     )
     logger.warning("Downloading %s (%.1f GB), once.", hub, sum(one.file_size or 0 for one in files) / 1e9)
     # The weights come last, so that with them all is here.
     for one in sorted(files, key=lambda one: one.filename.startswith("model")):
-        file = hf_hub_download(hub, one.filename, revision=one.commit_hash, tqdm_class=_HUB_BAR)
+        file = hf_hub_download(hub, one.filename, revision=one.commit_hash, tqdm_class=_HubBar)
     return local_weights(Path(file).parent, companions)
 
 
@@ -163,12 +164,19 @@ def _parts(file: Path) -> list[Path]:
         raise MissingWeights(f"{file} is damaged ({error}).") from error
 
 
-def _hub_bar(*, desc: str, total: int | None, initial: int = 0, **_: object) -> object:
-    return progress_bar(desc, total, "B", initial=initial, unit_scale=True)
+class _HubBar(hub_bar):
+    """Passes the hub's download progress to our bar, since its own shows nothing in a job."""
 
+    def __init__(self, *, desc: str, total: int | None, initial: int = 0, **_: object) -> None:
+        super().__init__(total=total, disable=True)
+        self._stack = ExitStack()
+        self._bar = self._stack.enter_context(progress_bar(desc, total, BYTES, initial=initial))
 
-# The hub's own bar shows nothing in a log. It takes any callable in place of a class.
-_HUB_BAR: Any = _hub_bar
+    def update(self, n: float | None = 1) -> None:
+        self._bar.update(int(n or 0))
+
+    def close(self) -> None:
+        self._stack.close()
 
 
 def _kept_at(source: Source, url: str) -> Path:

@@ -1,28 +1,153 @@
-"""Progress: a bar on a terminal or, in a job, a file that the run reads."""
+"""Progress bars: drawn by rich on a terminal or, in a job, written to a file that the run reads.
 
-import io
+Rich is imported only once there is something to draw, so a job never loads it.
+"""
+
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
-from tqdm import tqdm
+from lstm_ls.runtime.errors import visible
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+
+T = TypeVar("T")
+
+BYTES = "B"  # the unit that is shown in kB, MB and GB
+UPDATE_SECONDS = 1.0  # between two updates of the file or the screen, and before a bar first appears
+
+_file: Path | None = None
+_open_bars: list["ProgressBar"] = []
+_lock = threading.RLock()
 
 
-class Bar(tqdm):
-    report: Path | None = None
+def report_to(file: Path) -> None:
+    """Make this process write its progress to a file, as a fraction, and draw no bars."""
+    global _file
+    _file = file
 
-    def __init__(self, *words: Any, **options: Any) -> None:
-        place = {"file": io.StringIO(), "disable": False} if self.report else {"disable": None, "delay": 1}
-        super().__init__(*words, **options | place | {"mininterval": 1})
 
-    def display(self, *words: Any, **options: Any) -> None:
-        if not self.report:
-            super().display(*words, **options)
-        elif not self.pos and (work := (self.total or 0) - (self.initial or 0)) > 0:  # the outermost
-            # Of what was left at the start, since that gives the time left after resuming.
+def progress_bar(
+    label: str, total: int | None, unit: str, *, iterable: Iterable[T] = (), initial: int = 0
+) -> "ProgressBar[T]":
+    """Return a bar to iterate over, or to enter and `update`. `initial` is what was done before resuming."""
+    kind = _FileBar if _file else _TerminalBar if sys.stderr.isatty() else ProgressBar
+    return kind(label, total, unit, iterable, initial)
+
+
+def terminal_console() -> "Console | None":
+    """Return a console for standard error if lines can be redrawn there. It takes no text for markup."""
+    if not sys.stderr.isatty():  # rich itself would draw in a log file under FORCE_COLOR
+        return None
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    return console if console.is_interactive else None
+
+
+class ProgressBar(Generic[T]):
+    """A count of finished work, which its subclasses show. `total` may be set once it is known."""
+
+    def __init__(self, label: str, total: int | None, unit: str, iterable: Iterable[T], initial: int) -> None:
+        self.label, self.total, self.unit, self.initial, self.done = label, total, unit, initial, initial
+        self._iterable, self._shown_at = iterable, time.monotonic()
+
+    def __enter__(self) -> Self:
+        with _lock:
+            _open_bars.append(self)
+            self._start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with _lock:
+            self._finish()
+            _open_bars.remove(self)
+
+    def __iter__(self) -> Iterator[T]:
+        with self:
+            for item in self._iterable:
+                yield item
+                self.update()
+
+    def update(self, count: int = 1) -> None:
+        self.done += count
+        if (now := time.monotonic()) - self._shown_at >= UPDATE_SECONDS:
+            self._shown_at = now
+            with _lock:
+                self._show()
+
+    def _start(self) -> None:
+        pass
+
+    def _show(self) -> None:
+        pass
+
+    def _finish(self) -> None:
+        pass
+
+
+class _FileBar(ProgressBar[T]):
+    def _show(self) -> None:
+        """Write the outermost bar's fraction of the work that was left at its start."""
+        if _file and _open_bars[:1] == [self] and (work := (self.total or 0) - self.initial) > 0:
             with suppress(OSError):
-                self.report.write_text(str(min(1, (self.n - (self.initial or 0)) / work)))
+                _file.write_text(str(min(1, (self.done - self.initial) / work)))
+
+    _start = _finish = _show
 
 
-def progress_bar(label: str, total: int | None, unit: str, **options: Any) -> Bar:
-    return Bar(desc=label, total=total, unit=unit, **options)
+class _TerminalBar(ProgressBar[T]):
+    _task: "TaskID | None" = None
+
+    def _show(self) -> None:
+        if (display := _shared_display()) is None:
+            return
+        if self._task is None:
+            self._task = display.add_task(visible(self.label), completed=self.initial, count="")
+            display.start()
+            display.console.show_cursor()  # or a process that is killed would leave it hidden
+        display.update(self._task, total=self.total or None, completed=self.done, count=self._count())
+        display.refresh()
+
+    def _finish(self) -> None:
+        if self._task is not None and (display := _shared_display()) is not None:
+            display.remove_task(self._task)
+            display.refresh()
+            if not display.tasks:
+                display.stop()
+
+    def _count(self) -> str:
+        from rich.filesize import decimal
+
+        counts = [self.done, self.total] if self.total else [self.done]
+        if self.unit == BYTES:
+            return "/".join(map(decimal, counts))
+        return f"{'/'.join(map(str, counts))} {self.unit}{'es' if self.unit.endswith('ch') else 's'}"
+
+
+@cache
+def _shared_display() -> "Progress | None":
+    """Return the one display of this process, since rich redraws only one region at a time."""
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+    from rich.table import Column
+
+    if (console := terminal_console()) is None:
+        return None
+    return Progress(
+        TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)),
+        BarColumn(None, table_column=Column(ratio=1)),
+        TextColumn("{task.fields[count]}", markup=False),
+        TimeRemainingColumn(compact=True, table_column=Column(no_wrap=True)),
+        console=console,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,  # results must stay on standard output
+        expand=True,
+    )

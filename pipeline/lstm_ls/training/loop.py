@@ -87,9 +87,7 @@ def fit(
             if max(progress.epochs[settings.listwise_from - 1 :], key=_merit, default=record) is record:
                 progress.best_epoch = epoch + 1
                 best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-            summary = ", ".join(f"{name} {value:.4g}" for name, value in record.items())
-            logger.debug(summary)
-            bar.set_postfix_str(summary, refresh=False)
+            logger.debug(", ".join(f"{name} {value:.4g}" for name, value in record.items()))
             checkpoints.save(_tensors(network, optimiser, best), asdict(progress))
             saved = time.monotonic()
 

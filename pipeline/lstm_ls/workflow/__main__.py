@@ -20,7 +20,7 @@ import psutil
 from lstm_ls.runtime import gpus
 from lstm_ls.runtime.cores import peak_megabytes, usable_cores, wait_briefly
 from lstm_ls.runtime.errors import LostFeatures, UserError, explain, listing
-from lstm_ls.runtime.progress import Bar
+from lstm_ls.runtime.progress import report_to
 from lstm_ls.storage.atomic import remove_drafts, write_text
 from lstm_ls.storage.documents import write_document
 from lstm_ls.workflow.execution import locks, logs
@@ -43,7 +43,7 @@ def main(function: str, frozen: str, threads: str, log: str, *words: str) -> int
     """As `Execution.call` writes them."""
     try:
         logs.write_to(Path(log))
-        Bar.report = logs.progress_file(Path(log))
+        report_to(logs.progress_file(Path(log)))
         _end_with_snakemake()
         locks.be_present()
         slots = os.environ.get(SLOTS, threads) if locks.ON_NODE in os.environ else threads

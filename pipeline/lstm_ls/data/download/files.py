@@ -7,6 +7,7 @@ import time
 import zipfile
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from filelock import FileLock
@@ -58,9 +59,8 @@ def is_unconnected(error: Exception) -> bool:
 
 def _get(url: str, target: Path, sha256: str) -> None:
     import pooch
-    from tqdm.utils import CallbackIOWrapper
 
-    from lstm_ls.runtime.progress import progress_bar
+    from lstm_ls.runtime.progress import BYTES, progress_bar
 
     def on_answer(response: Any, **_: Any) -> None:
         kind = response.headers.get("Content-Type", "").lower()
@@ -71,8 +71,9 @@ def _get(url: str, target: Path, sha256: str) -> None:
     timeout = (CONNECT_SECONDS, STALL_SECONDS)
     get = pooch.HTTPDownloader(chunk_size=1 << 16, timeout=timeout, hooks={"response": on_answer})
     with atomic(target) as draft:
-        with draft.open("wb") as file, progress_bar(target.name, None, "B", unit_scale=True) as bar:
-            get(url, CallbackIOWrapper(bar.update, file, "write"), None)
+        with draft.open("wb") as file, progress_bar(target.name, None, BYTES) as bar:
+            counted = SimpleNamespace(write=lambda chunk: bar.update(file.write(chunk)), flush=file.flush)
+            get(url, counted, None)
         if sha256 and not (found := file_digest(draft)).startswith(sha256):
             raise ValueError(f"its SHA-256 is {found}, and the published one begins with {sha256}")
 

@@ -1,1 +1,1 @@
-"""What a run shows: its progress, and its summary."""
+"""What a run shows: its progress, its summary, and suggestions for a mistyped target."""

@@ -1,6 +1,8 @@
 """What a finished run ends with: the scores, some captions, and where its results are."""
 
 import json
+import shutil
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
@@ -27,6 +29,7 @@ FILES = {
 
 
 def summary(launch: Launch) -> Iterator[str]:
+    """Yield the lines on each target that is up to date."""
     paths: list[Path] = []
     last: list[str] = []
     for result in launch.wanted:
@@ -36,7 +39,7 @@ def summary(launch: Launch) -> Iterator[str]:
             yield from _shown(launch, result, files[0])
             paths += filter(Path.exists, files)
             if result.stage == "publish_review":
-                last += "", textwrap.fill(read_document(files[0], "verdict")["verdict"], WIDTH)
+                last += "", textwrap.fill(read_document(files[0], "verdict")["verdict"], _width())
             elif result.stage == "index":
                 last[:0] = "", 'Next: lstm-ls search "WHAT TO FIND", lstm-ls review or lstm-ls export'
     yield from ("", "Results:", *(f"  {path}" for path in paths)) if paths else ()
@@ -54,7 +57,7 @@ def _shown(launch: Launch, result: Step, file: Path) -> Iterator[str]:
             spread = found[:: max(1, len(found) // SAMPLES)]
             yield from _samples((one["image_id"], one["caption"]) for one in spread)
         for text in (f"Warning: {one}" for one in metrics["score_warnings"]):
-            yield "\n" + textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+            yield "\n" + textwrap.fill(text, _width(), subsequent_indent="  ", break_on_hyphens=False)
     elif result.stage == "publish_captions":
         decisions = launch.plan.decisions(result.dataset)
         with open_table(file.with_name(TABLE)) as table:
@@ -71,13 +74,21 @@ def _shown(launch: Launch, result: Step, file: Path) -> Iterator[str]:
         yield "\n" + file.read_text(encoding="utf-8").rstrip()
 
 
+def _width() -> int:
+    return min(WIDTH, shutil.get_terminal_size().columns - 1) if sys.stdout.isatty() else WIDTH
+
+
 def _scores(metrics: Mapping[str, Any]) -> Iterator[str]:
-    yield " " * LABEL_WIDTH + "".join(f"{name:>8}" for name in metrics["scores"])
-    for key, line in {"model": metrics, **metrics.get("reference", {})}.items():
-        yield f"  {LINES[key]}".ljust(LABEL_WIDTH) + "".join(f"{one:8.1f}" for one in line["scores"].values())
+    """Yield a table of the scores, in several parts if the terminal is narrow."""
+    names, fitting = list(metrics["scores"]), max(1, (_width() - LABEL_WIDTH) // 8)
+    for part in (names[start : start + fitting] for start in range(0, len(names), fitting)):
+        yield " " * LABEL_WIDTH + "".join(f"{name:>8}" for name in part)
+        for key, line in {"model": metrics, **metrics.get("reference", {})}.items():
+            scores = (f"{line['scores'][name]:8.1f}" for name in part if name in line["scores"])
+            yield f"  {LINES[key]}".ljust(LABEL_WIDTH) + "".join(scores)
 
 
 def _samples(captions: Iterable[tuple[str, str]]) -> Iterator[str]:
     yield ""
     for clip, caption in islice(captions, SAMPLES):
-        yield textwrap.fill(f"{clip}: {caption}", WIDTH, initial_indent="  ", subsequent_indent="    ")
+        yield textwrap.fill(f"{clip}: {caption}", _width(), initial_indent="  ", subsequent_indent="    ")

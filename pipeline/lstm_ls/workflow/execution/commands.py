@@ -19,18 +19,18 @@ from snakemake.settings.enums import Quietness
 from snakemake.settings.types import DeploymentMethod
 
 from lstm_ls.config.files import workflow_folder
-from lstm_ls.runtime.errors import UserError, plain_errors
+from lstm_ls.runtime.errors import plain_errors
 from lstm_ls.runtime.gpus import visible_gpus
 from lstm_ls.storage.atomic import remove, write_text
-from lstm_ls.workflow.display.progress import Terminal
+from lstm_ls.workflow.display.monitor import RunMonitor, ends_planning
+from lstm_ls.workflow.display.target_suggestions import no_such_targets
 from lstm_ls.workflow.execution.estimates import LEAST, estimate, frames_mb
 from lstm_ls.workflow.execution.locks import ON_NODE, PARENT, join_run, note_cluster
 from lstm_ls.workflow.planning.changes import PACKAGE, mark, recorded
 from lstm_ls.workflow.planning.plan import FROZEN_CONFIG
 from lstm_ls.workflow.planning.published import remove_outdated_index
 from lstm_ls.workflow.planning.steps import LAUNCHES, STAGES
-from lstm_ls.workflow.preflight.settings import is_a_result
-from lstm_ls.workflow.preflight.target_suggestions import no_such_targets
+from lstm_ls.workflow.preflight.checks import PlannedRun, preflight
 from lstm_ls.workflow.snakefile.launch import Launch, Wildcards
 
 PYTHON = "LSTM_LS_PYTHON"  # the environment variable with the generic profile's interpreter
@@ -59,7 +59,8 @@ class Execution:
         else:
             output = workflow.output_settings
             is_quiet = bool({Quietness.ALL, Quietness.PROGRESS} & set(output.quiet or ()))
-            self.terminal = Terminal(launch, is_dry=output.dryrun, is_quiet=is_quiet)
+            RunMonitor(launch, is_dry=output.dryrun, is_quiet=is_quiet)
+            logger.addFilter(self._preflight_after_planning)
             for handler in logger.handlers:
                 handler.addFilter(self._name_nearest_targets)
             if not output.dryrun:
@@ -104,16 +105,9 @@ class Execution:
 
     @plain_errors()
     def on_start(self) -> None:
-        rules = self.terminal.planned.keys()
-        models = [step.watch for result in self.launch.asked for step in result.all("caption")]
-        if rules & {"publish", "publish_run"} and any(map(is_a_result, models)):
-            raise UserError(
-                "This run could replace the model that it captions with. Ask for captions.csv after it."
-            )
         if self.workflow.touch:
             self.launch.accept_changes()
         else:
-            self._require_readiness()
             self._prepare_jobs()
             if self.is_deployed:
                 _link_code()
@@ -150,20 +144,32 @@ class Execution:
             record.msg = no_such_targets(self.launch, list(self.workflow.rules), targets) or record.msg
         return True
 
-    def _require_readiness(self) -> None:
-        # Imported here, so that a dry run does not wait for the hub's client.
-        from lstm_ls.workflow.preflight.checks import require_readiness
+    def _preflight_after_planning(self, record: logging.LogRecord) -> bool:
+        """Start the preflight on a cue in Snakemake's log, since a dry run calls no `onstart`."""
+        if ends_planning(record):
+            logger.removeFilter(self._preflight_after_planning)
+            self._preflight()
+        return True
 
-        plan = self.launch.plan
-        steps = [
-            plan.step(job.wildcards.dataset, job.wildcards.key)
-            for job in sorted(self.workflow.dag.needrun_jobs(), key=lambda job: str(job.output))
-            if job.rule.name in STAGES
-        ]
-        own_torch = not (self.is_deployed or self.is_on_cluster)
-        require_readiness(
-            plan, list(dict.fromkeys(steps)), own_java=not self.is_deployed, own_torch=own_torch
+    @plain_errors()
+    def _preflight(self) -> None:
+        plan, jobs = (
+            self.launch.plan,
+            sorted(self.workflow.dag.needrun_jobs(), key=lambda job: str(job.output)),
         )
+        starts_jobs = not (self.workflow.dryrun or self.workflow.touch)
+        steps = (
+            plan.step(job.wildcards.dataset, job.wildcards.key) for job in jobs if job.rule.name in STAGES
+        )
+        run = PlannedRun(
+            plan,
+            self.launch.asked,
+            list(dict.fromkeys(steps)) if starts_jobs else [],
+            publishes_model=any(job.rule.name in ("publish", "publish_run") for job in jobs),
+            own_java=not self.is_deployed,
+            own_torch=not (self.is_deployed or self.is_on_cluster),
+        )
+        preflight(run)
 
     def _resources(
         self, wildcards: Wildcards, inputs: Mapping[str, Any], threads: int, attempt: int

@@ -32,8 +32,8 @@ from lstm_ls.workflow.jobs import Files, Job
 from lstm_ls.workflow.jobs.clips import references_of
 from lstm_ls.workflow.jobs.files import seed_captions
 from lstm_ls.workflow.planning.changes import remembered_digests
+from lstm_ls.workflow.planning.plan import COMMAND
 from lstm_ls.workflow.planning.steps import Step, results_folder
-from lstm_ls.workflow.preflight.hints import COMMAND
 
 References = Mapping[str, list[str]]
 

@@ -34,6 +34,7 @@ T = TypeVar("T")
 
 # A cluster job reads the Snakefile again. This environment variable names the settings of its launch.
 FROZEN_CONFIG = "LSTM_LS_FROZEN_CONFIG"
+COMMAND = "LSTM_LS_COMMAND"  # the environment variable with the user's `lstm-ls run`
 FETCHED_PART = {"catalog": "captions", "inventory": "videos"}
 
 

@@ -163,3 +163,8 @@ def shard_names(count: int) -> list[str]:
 def results_folder(dataset: str, experiment: str | None = None, study: str | None = None) -> Path:
     below = ("studies", study) if study else ("runs", experiment) if experiment else ()
     return Path("results", dataset, *below)
+
+
+def is_a_result(model: Path | None) -> bool:
+    """Return whether a model folder lies under results/, where the workflow itself may replace it."""
+    return model is not None and model.resolve().is_relative_to(Path("results").resolve())

@@ -1,1 +1,1 @@
-"""Every check that is made before a job starts."""
+"""The checks that are made before any job starts. `checks.py` has their table and the entry point."""

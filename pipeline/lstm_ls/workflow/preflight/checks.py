@@ -1,61 +1,169 @@
-"""One check, before any job starts, of all that the jobs need: weights, data, Java, a GPU and disk space.
+"""The preflight: one table of checks, for a run, a dry run and `lstm-ls doctor`.
 
-It asks the network only for what is still to be downloaded.
+A check yields `Problem`s, or raises one as a `UserError`. The checks of settings look at the results that are
+asked for. Those of the machine look at the steps that will run, so with none they do nothing.
 """
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from lstm_ls.collection import speech
-from lstm_ls.config.settings import VLM, Backbone, expand_home
-from lstm_ls.data.download import msvd
-from lstm_ls.features.availability import pending_download, sources_to_check
-from lstm_ls.features.sources import COMPANIONS, own_copy_advice
-from lstm_ls.features.spec import Source
-from lstm_ls.features.weights import MissingWeights, download_cache
+from lstm_ls.captioning.card import read_card
+from lstm_ls.collection.speech import require_extra
+from lstm_ls.config.settings import Backbone, Experiment
+from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime import gpus
-from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.scoring.java import find_java
-from lstm_ls.workflow.planning.plan import Plan
-from lstm_ls.workflow.planning.steps import Step
-from lstm_ls.workflow.preflight.disk_space import Space, extraction_space, shortages
-from lstm_ls.workflow.preflight.hints import Problem, message
-
-Findings = Iterator[Problem | Space]
-
-PAPER_FAMILIES = ("vgg19", "c3d")
+from lstm_ls.training.curves import require_tensorboard
+from lstm_ls.workflow.planning.plan import COLLECTION_RESULTS, Plan
+from lstm_ls.workflow.planning.steps import Step, is_a_result, results_folder
+from lstm_ls.workflow.preflight.problems import Problem, message
 
 
-def require_readiness(plan: Plan, steps: Sequence[Step], *, own_java: bool, own_torch: bool) -> None:
-    """`steps` are those that will run. Their Java and their torch are checked if they are this process's."""
-    checks: list[Callable[[], Findings]] = []
-    for step in {one.key: one for one in steps if one.stage in ("weights", "whisper")}.values():
-        checks.append(partial(_weights if step.stage == "weights" else _whisper, plan, step))
-    fetches = [one for one in steps if one.stage == "fetch" and plan.dataset(one.dataset).layout == "msvd"]
-    checks += [partial(_msvd, plan, one) for one in sorted(fetches, key=lambda one: one.settings["part"])]
-    if own_java and plan.config.score.meteor and any(step.stage == "score" for step in steps):
-        checks.append(_java)
-    if own_torch and plan.config.device != "cpu" and any(step.uses_gpu for step in steps):
-        checks.append(partial(_gpu, plan.config.device))
+class PlannedRun(NamedTuple):
+    plan: Plan
+    results: Sequence[Step]  # that its targets lead to
+    steps: Sequence[Step] = ()  # whose jobs it will start: none, in a dry run
+    publishes_model: bool = False
+    own_java: bool = True  # whether jobs use the Java that this process finds
+    own_torch: bool = True  # likewise torch, and the GPUs
 
-    with ThreadPoolExecutor(len(checks) or 1) as threads:
-        findings = [one for some in threads.map(lambda check: list(check()), checks) for one in some]
-    problems = [one for one in findings if isinstance(one, Problem)]
-    for repeated in [one for one in problems if one.part == "MSVD"][1:]:  # the first covers both parts
-        problems.remove(repeated)
-    spaces = [one for one in findings if isinstance(one, Space)]
-    later = [*(one for one in spaces if not one.is_archive), *extraction_space(plan, steps)]
-    problems += map(Problem, list(shortages(later)) or shortages(spaces))
+    @property
+    def collections(self) -> list[Step]:
+        """The results that are a collection's."""
+        return [result for result in self.results if result.stage in COLLECTION_RESULTS]
+
+    def experiments(self) -> Iterator[tuple[Step, Experiment]]:
+        """Yield each other result with each of its experiments, including the members of an ensemble."""
+        for result in (one for one in self.results if one.stage not in COLLECTION_RESULTS):
+            study = self.plan.study(result.settings.get("study"), result.settings.get("experiment"))
+            yield from ((result, member) for row in study.rows.values() for member in row.members)
+
+
+def preflight(run: PlannedRun) -> None:
+    """Make every check, and raise one `UserError` that lists all the problems."""
+    problems: list[Problem] = []
+    for check in CHECKS:
+        try:
+            problems += check(run)
+        except UserError as error:
+            problems.append(Problem(str(error)))
     if problems:
-        raise UserError(message(problems))
+        raise UserError(message(list({problem.text: problem for problem in problems}.values())))
+
+
+def _missing_extras(run: PlannedRun) -> Iterator[Problem]:
+    speech = any(result.all("transcribe") for result in run.collections)
+    for is_needed, require in ((run.plan.config.tensorboard, require_tensorboard), (speech, require_extra)):
+        try:
+            if is_needed:
+                require()
+        except UserError as error:
+            yield Problem(str(error))
+
+
+def _missing_data(run: PlannedRun) -> Iterator[Problem]:
+    for result, experiment in run.experiments():
+        dataset, name = run.plan.dataset(result.dataset), f"datasets.{result.dataset}"
+        if dataset.layout not in ("custom", "msvd", "demo") and dataset.root and not dataset.root.is_dir():
+            yield Problem(
+                f"{name}.root: there is no folder {dataset.root}. Put your copy there, or set `root`."
+            )
+        if experiment.reads_videos and dataset.videos and not dataset.videos.is_dir():
+            yield Problem(f"{name}.videos: there is no folder {dataset.videos}.")
+        if experiment.unpaired and not experiment.unpaired.exists():
+            yield Problem(f"unpaired: there is no {experiment.unpaired}.")
+
+
+def _empty_collections(run: PlannedRun) -> Iterator[Problem]:
+    """Refuse a collection with no videos, or an unmounted disk would empty its table of captions."""
+    for inventory in (result.upstream("inventory") for result in run.collections):
+        if not any(run.plan.inventory(inventory.dataset).values()) and not run.plan.pending_fetch(inventory):
+            yield Problem(f"There are no video files in {inventory.settings['folder']} or below it.")
+
+
+def _replaced_models(run: PlannedRun) -> Iterator[Problem]:
+    """Refuse to read a model from a folder that the same run writes."""
+    for result in run.collections:
+        name, model = result.dataset, run.plan.dataset(result.dataset).model
+        if model and model.resolve().is_relative_to((results_folder(name) / "reviewed").resolve()):
+            yield Problem(
+                f"datasets.{name}.model: a run would replace {model}. Remove the setting, since a run "
+                "captions with what the reviews taught anyway. Or copy that folder elsewhere, and name the "
+                "copy."
+            )
+        elif run.publishes_model and result.all("caption") and is_a_result(model):
+            yield Problem(
+                "This run could replace the model that it captions with. Ask for captions.csv after it."
+            )
+
+
+def _unsuitable_initial_models(run: PlannedRun) -> Iterator[Problem]:
+    for result, experiment in run.experiments():
+        if not (folder := experiment.train.init_from):
+            continue
+        if folder.resolve() == (result.folder / "model").resolve():
+            cause = f"this run would replace {folder}. Copy it elsewhere, and start from the copy."
+            yield Problem(f"train.init_from: {cause}")
+        elif differences := _differences(folder, experiment):
+            cause = f"{folder} does not fit. Give the experiment its settings:\n{listing(differences)}"
+            yield Problem(f"train.init_from: {cause}")
+
+
+def _differences(model: Path, experiment: Experiment) -> list[str]:
+    """Return a line for each setting that keeps the experiment from starting with the model's weights."""
+    card = read_card(model)
+    theirs, ours = (
+        [(one.backbone, one.frames) if isinstance(one, Backbone | BackboneSpec) else "imported" for one in of]
+        for of in (card.features, experiment.sources)
+    )
+    return [
+        f"{setting}: the model has {found}, and the experiment {wanted}"
+        for setting, found, wanted in [
+            ("features (backbone, frames)", theirs, ours),
+            ("pool.normalise", card.pool.normalise, experiment.pool.normalise),
+            ("model.decoder", card.model.decoder, experiment.model.decoder),
+            ("a flow stream", card.flow_size > 0, experiment.flow is not None),
+            ("model.hidden_size", card.model.hidden_size, experiment.model.hidden_size),
+        ]
+        if found != wanted
+    ]
+
+
+def _downloads_and_disk_space(run: PlannedRun) -> Iterator[Problem]:
+    if run.steps:
+        # Imported here, so that a dry run does not wait for the hub's client.
+        from lstm_ls.workflow.preflight.disk_space import disk_problems
+        from lstm_ls.workflow.preflight.downloads import pending_downloads
+
+        unavailable, downloads = pending_downloads(run.plan, run.steps)
+        yield from unavailable
+        yield from disk_problems(run.plan, run.steps, downloads)
+
+
+def _missing_java(run: PlannedRun) -> Iterator[Problem]:
+    if run.own_java and run.plan.config.score.meteor and any(step.stage == "score" for step in run.steps):
+        try:
+            find_java()
+        except UserError as error:
+            yield Problem(str(error), "METEOR", {"score.meteor": "false"})
+
+
+def _unusable_gpu(run: PlannedRun) -> Iterator[Problem]:
+    device = run.plan.config.device
+    if not run.own_torch or device == "cpu" or not any(step.uses_gpu for step in run.steps):
+        return
+    if device == "cuda" and (fault := gpu_fault()):
+        yield Problem(f"The device is set to cuda, but {fault}", "a GPU", {"device": "cpu"})
+    elif device != "cuda" and gpus.is_offered() and (fault := gpu_fault()):
+        print(f"Warning: jobs will run on the CPU, because {fault}", file=sys.stderr)
 
 
 def gpu_fault() -> str:
-    """Empty if torch can use one. It is asked in another process, since this one must not load it."""
+    """Return why torch cannot use a GPU, or "". Another process asks, since this one must not load torch."""
     command = [sys.executable, "-P", "-m", "lstm_ls.runtime.devices"]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
@@ -64,67 +172,14 @@ def gpu_fault() -> str:
     return done.stdout
 
 
-def _weights(plan: Plan, step: Step) -> Findings:
-    backbone = step.settings["backbone"]
-    if isinstance(backbone, Backbone):
-        sources, advice = partial(sources_to_check, backbone), own_copy_advice(backbone.backbone)
-    elif (copy := step.settings["model"] / "backbones" / backbone.label).exists():
-        return
-    else:
-        sources, advice = partial(list, [backbone]), f"Put your copy at {copy}."
-    try:
-        yield from _spaces(
-            pending_download(sources(), COMPANIONS.get(backbone.family, ())), backbone.backbone
-        )
-    except MissingWeights as error:
-        is_selected = backbone in plan.config.experiments[plan.config.experiment].sources
-        if is_selected and backbone.family in PAPER_FAMILIES:
-            yield Problem(f"{error}\n{advice}", backbone.family.upper(), {"experiment": "siglip2"})
-        else:
-            yield Problem(f"{error}\n{advice}")
-    except UserError as error:
-        yield Problem(str(error))
-
-
-def _whisper(plan: Plan, step: Step) -> Findings:
-    model = plan.config.speech.model
-    local = folder if (folder := expand_home(Path(model))).is_dir() else None
-    hub = None if local else model
-    source = Source(backbone="Whisper", family=VLM, weights=local, hub=hub, revision=None, url=None)
-    try:
-        yield from _spaces(pending_download([source], speech.COMPANIONS), "Whisper")
-    except MissingWeights as error:
-        without = {f"datasets.{step.dataset}.speech": "false"}
-        yield Problem(f"{error}\nSet speech.model to the folder with your copy.", "speech", without)
-
-
-def _spaces(downloads: dict[Path, int], backbone: str) -> Iterator[Space]:
-    for folder, size in downloads.items():
-        variable = "XDG_CACHE_HOME" if folder == download_cache() else "HF_HOME"
-        yield Space(folder, size, f"{backbone}'s weights", f"set {variable}")
-
-
-def _msvd(plan: Plan, step: Step) -> Findings:
-    root, part = step.settings["root"], step.settings["part"]
-    try:
-        size = msvd.download_size(root, plan.dataset(step.dataset).sources, part)
-    except UserError as error:
-        yield Problem(str(error), "MSVD", {"experiment": "demo"})
-    else:
-        yield (space := Space(root, size, f"MSVD's {part}", f"set datasets.{step.dataset}.root"))
-        yield space._replace(purpose=f"the download of {space.purpose}", is_archive=True)
-
-
-def _java() -> Findings:
-    try:
-        find_java()
-    except UserError as error:
-        yield Problem(str(error), "METEOR", {"score.meteor": "false"})
-
-
-def _gpu(device: str) -> Findings:
-    if (device == "cuda" or gpus.is_offered()) and (fault := gpu_fault()):
-        if device == "cuda":
-            yield Problem(f"The device is set to cuda, but {fault}", "a GPU", {"device": "cpu"})
-        else:
-            print(f"Warning: jobs will run on the CPU, because {fault}", file=sys.stderr)
+# In the order in which their problems are listed.
+CHECKS = (
+    _missing_extras,
+    _missing_data,
+    _empty_collections,
+    _replaced_models,
+    _unsuitable_initial_models,
+    _downloads_and_disk_space,
+    _missing_java,
+    _unusable_gpu,
+)

@@ -1,4 +1,4 @@
-"""Whether the disks have room for a run's downloads, frames and features."""
+"""Whether the disks have enough space for a run's downloads, frames and features."""
 
 import glob
 import os
@@ -21,6 +21,7 @@ from lstm_ls.storage.atomic import size_of
 from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow.planning.plan import Plan
 from lstm_ls.workflow.planning.steps import CLIPS, WORK, Step
+from lstm_ls.workflow.preflight.problems import Problem
 from lstm_ls.workflow.preflight.scene_count import SceneCount
 
 # By family, the bytes of one of `frames` when decoded, and as features. A run must not be refused that would
@@ -35,10 +36,12 @@ OTHER_SAMPLE_BYTES = (3 * 224**2, 4 * 384)
 
 
 class Space(NamedTuple):
+    """A number of bytes that a run will add to a folder."""
+
     folder: Path
     size: int
     purpose: str
-    remedy: str  # beside making room
+    remedy: str  # other than freeing space
     is_archive: bool = False  # which is gone before any video is decoded
 
 
@@ -46,6 +49,12 @@ class WorkLeft(NamedTuple):
     lacking: int  # clips or scenes that have been probed, and have no features
     new: tuple[Item, ...]  # what has not been probed
     elsewhere: int  # stored clips that are not known to be the data set's; a new item may be one, renamed
+
+
+def disk_problems(plan: Plan, steps: Sequence[Step], downloads: Sequence[Space]) -> list[Problem]:
+    """Check the disks at the two times when they are fullest: after extraction, and while unpacking."""
+    kept = [space for space in downloads if not space.is_archive]
+    return list(_shortages([*kept, *extraction_space(plan, steps)])) or list(_shortages(downloads))
 
 
 def extraction_space(plan: Plan, steps: Sequence[Step]) -> list[Space]:
@@ -66,11 +75,11 @@ def extraction_space(plan: Plan, steps: Sequence[Step]) -> list[Space]:
         return _space_for(plan, {step: clips(step, estimate) for step in work})
 
     # Counting cuts takes seconds, which are spent only if the disk may be too small.
-    return space(SceneCount.likely if any(shortages(space(SceneCount.most))) else SceneCount.least)
+    return space(SceneCount.likely if any(_shortages(space(SceneCount.most))) else SceneCount.least)
 
 
 def _space_for(plan: Plan, clips: Mapping[Step, int]) -> list[Space]:
-    """`clips` is the number for each extraction. Their frames are there a shard at a time."""
+    """Return the space for each step's number of clips: all their features, and one shard's frames."""
     config, features, frames = plan.config, {}, 0
     for step, count in clips.items():
         dataset, weights = plan.dataset(step.dataset), step.one("weights").settings
@@ -118,19 +127,21 @@ def _stored_keys(plan: Plan, extract: Step) -> set[str]:
     return {key for folder in folders for key in store.index(folder)}
 
 
-def shortages(needs: Iterable[Space]) -> Iterator[str]:
-    """A message for each disk that is too small, and for each folder that cannot be written."""
+def _shortages(needs: Iterable[Space]) -> Iterator[Problem]:
+    """Yield a problem for each disk that is too small, and for each folder that cannot be written."""
     by_disk: dict[int, list[Space]] = defaultdict(list)
     for need in (one for one in needs if one.size):
         if os.access(nearest := _nearest(need.folder), os.W_OK):
             by_disk[nearest.stat().st_dev].append(need)
         else:
-            yield f"{need.folder} cannot be written, for {need.purpose}. Allow that, or {need.remedy}."
+            yield Problem(
+                f"{need.folder} cannot be written, for {need.purpose}. Allow that, or {need.remedy}."
+            )
     for some in by_disk.values():
         disk, wanted = shutil.disk_usage(_nearest(some[0].folder)), sum(one.size for one in some)
         if wanted > disk.free and disk.total:  # a FUSE mount may tell no sizes
             lines = (f"  {_amount(one.size)} in {one.folder} for {one.purpose}: {one.remedy}" for one in some)
-            yield (
+            yield Problem(
                 f"A disk has {_amount(disk.free)} free, and this run needs at least {_amount(wanted)} "
                 "on it. Make room, or move or shrink a part:\n" + "\n".join(lines)
             )

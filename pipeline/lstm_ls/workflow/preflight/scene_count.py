@@ -20,7 +20,7 @@ TIMEOUT = 20  # seconds for each, since the user is waiting
 
 
 class SceneCount:
-    """The sample is spread evenly over the videos, in order of size. One that does not open has no scenes."""
+    """Estimates from a sample that is spread evenly over the videos' sizes. A broken video has no scenes."""
 
     def __init__(self, folder: Path, videos: Sequence[Item], settings: Scenes) -> None:
         self._settings = settings
@@ -34,14 +34,14 @@ class SceneCount:
 
     def most(self) -> int:
         """Return the number if there is a cut every second."""
-        return self.least() + self._total({place: int(seconds) for place, seconds in self._durations.items()})
+        return self.least() + self._total({index: int(seconds) for index, seconds in self._durations.items()})
 
     def likely(self) -> int:
         """Return a low estimate that counts cuts. It decodes a part of each sampled video."""
         return self._total(self._uncut | self._cut)
 
     def _total(self, counts: Mapping[int, int]) -> int:
-        """A video between two sampled ones is taken to have as many scenes as the one that has fewer."""
+        """Sum over all videos. One between two sampled ones counts as whichever of them has fewer scenes."""
         return sum(counts.values()) + sum(
             (last - first - 1) * min(counts.get(first, 0), counts.get(last, 0))
             for first, last in pairwise(self._sample)
@@ -49,17 +49,17 @@ class SceneCount:
 
     @cached_property
     def _durations(self) -> dict[int, float]:
-        spans = [Span(self._files[place]) for place in self._sample]
+        spans = [Span(self._files[index]) for index in self._sample]
         found = zip(
             self._sample, map(duration_of, probe_clips(spans, workers=1, timeout=TIMEOUT)), strict=True
         )
-        return {place: seconds for place, seconds in found if not isinstance(seconds, Failure)}
+        return {index: seconds for index, seconds in found if not isinstance(seconds, Failure)}
 
     @cached_property
     def _uncut(self) -> dict[int, int]:
         return {
-            place: len(scenes_of([(0.0, False)], seconds, self._settings))
-            for place, seconds in self._durations.items()
+            index: len(scenes_of([(0.0, False)], seconds, self._settings))
+            for index, seconds in self._durations.items()
         }
 
     @cached_property
@@ -67,16 +67,16 @@ class SceneCount:
         if not self._settings.detector:
             return {}
         spans = [
-            Span(self._files[place], max(0, seconds - SAMPLED_SECONDS) / 2, (seconds + SAMPLED_SECONDS) / 2)
-            for place, seconds in self._durations.items()
+            Span(self._files[index], max(0, seconds - SAMPLED_SECONDS) / 2, (seconds + SAMPLED_SECONDS) / 2)
+            for index, seconds in self._durations.items()
         ]
         detector = self._settings.detector, self._settings.threshold
         found = ask_of_clips("marks", spans, *detector, workers=min(usable_cores(), 8), timeout=TIMEOUT)
         undivided, counts = self._settings.model_copy(update={"longest": None}), {}
-        for (place, seconds), marks in zip(self._durations.items(), found, strict=True):
+        for (index, seconds), marks in zip(self._durations.items(), found, strict=True):
             if not isinstance(marks, Failure):
                 cuts = len(scenes_of(marks, seconds, undivided)) - 1
-                counts[place] = max(
-                    self._uncut[place], 1 + int(cuts * max(1, CAUTION * seconds / SAMPLED_SECONDS))
+                counts[index] = max(
+                    self._uncut[index], 1 + int(cuts * max(1, CAUTION * seconds / SAMPLED_SECONDS))
                 )
         return counts

@@ -21,7 +21,6 @@ from lstm_ls.workflow.planning import changes, published, retries
 from lstm_ls.workflow.planning.graph import extract_step
 from lstm_ls.workflow.planning.plan import COLLECTION_RESULTS, FROZEN_CONFIG, Plan
 from lstm_ls.workflow.planning.steps import LAUNCHES, STAGES, Step
-from lstm_ls.workflow.preflight.settings import check_result
 
 Wildcards = Any
 
@@ -104,8 +103,6 @@ class Launch:
 
     def _result(self, stage: str, **wildcards: str) -> Step:
         self.asked.append(step := self.plan.result(stage, **wildcards))
-        if self.is_main:
-            check_result(self.plan, step)
         return step
 
     def _is_stale(self, step: Step, shard: str | None) -> bool:

@@ -9,8 +9,7 @@ from lstm_ls.config.settings import Config, Dataset
 from lstm_ls.runtime.errors import plain_errors
 from lstm_ls.workflow.display.summary import FILES
 from lstm_ls.workflow.planning.graph import learns
-from lstm_ls.workflow.planning.steps import Step
-from lstm_ls.workflow.preflight.settings import is_a_result
+from lstm_ls.workflow.planning.steps import Step, is_a_result
 from lstm_ls.workflow.snakefile.launch import Launch
 
 DOWNLOADS = ("weights", "text_encoder", "whisper", "fetch")

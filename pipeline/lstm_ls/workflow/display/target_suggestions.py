@@ -1,4 +1,4 @@
-"""A target that no rule makes: the nearest that one does."""
+"""Suggestions for a target that no rule makes: the existing targets with the most similar names."""
 
 import os
 from collections.abc import Iterator
@@ -12,23 +12,23 @@ from snakemake.io import apply_wildcards
 from lstm_ls.runtime.errors import listing, visible
 from lstm_ls.workflow.snakefile.launch import Launch
 
-OFFERED = 3
+SUGGESTIONS = 3
 
 
 def no_such_targets(launch: Launch, rules: list[Any], targets: list[str]) -> str:
-    """A message on each of `targets` that is neither a rule's name nor its output."""
+    """Return a message on each of `targets` that is neither a rule's name nor its output."""
     messages = []
     for target in targets:
         path = os.path.relpath(target or ".")
         if not any(rule.name == target or rule.is_producer(path) for rule in rules):
-            nearest = get_close_matches(path, set(_known(launch, rules, Path(path))), OFFERED, cutoff=0)
+            nearest = get_close_matches(path, set(_known(launch, rules, Path(path))), SUGGESTIONS, cutoff=0)
             messages.append(f"Error: There is no target {visible(target)}. The nearest are:")
             messages.append(listing(nearest))
     return "\n".join(messages)
 
 
 def _known(launch: Launch, rules: list[Any], near: Path) -> Iterator[str]:
-    """A built-in data set is offered only to those who use it, since its targets may start a download."""
+    """Yield the targets. A built-in data set's may start a download, so they count only if it is in use."""
     config = launch.plan.config
     own = {*map(str, launch.user_config.get("datasets") or config.datasets), *near.parts}
     values = {

@@ -6,28 +6,27 @@ import signal
 
 import pytest
 
-from lstm_ls.workflow.display.progress import StageLine
+from lstm_ls.workflow.display.stages import StageProgress, stage_display
 from projects import BIN, CHECKOUT
+from screens import is_cursor_hidden, screen, terminal_settings, use_terminal
 
 METRICS = "results/custom/metrics.json"
 STALLED = """
-    from lstm_ls.workflow.display import progress as terminal
-    terminal.LINE_SECONDS = 0
+    from lstm_ls.runtime import progress
+    from lstm_ls.workflow.display import stages
+    progress.UPDATE_SECONDS = stages.LINE_SECONDS = 0
     if stage == "train" and not os.path.exists("stalled"):
-        from lstm_ls.training.checkpoints import Checkpoints
-        def save(self, tensors, progress, save=Checkpoints.save):
-            save(self, tensors, progress)
-            if len(progress["epochs"]) == 3:
-                time.sleep(1.1)  # so that the next batch reports its progress
-            if len(progress["epochs"]) == 4:
+        def update(self, count=1, update=progress.ProgressBar.update):
+            update(self, count)
+            if self.done == 33:  # the first batch of the fifth epoch
                 os.mkdir("stalled")
                 time.sleep(10_000)
-        Checkpoints.save = save
+        progress.ProgressBar.update = update
 """
 
 
 def test_a_run_shows_a_line_a_stage_and_ends_with_its_results(project):
-    done = project.command("run", "--forcerun", "probe")
+    done = project.command("run", "--forcerun", "score")
     lines = [
         re.fullmatch(r"(\w+) +custom/siglip2 +(\d+)/\2  done in \d+:\d\d", one)
         for one in done.stderr.splitlines()
@@ -73,7 +72,7 @@ def test_a_target_that_does_not_exist_gets_the_nearest_that_do(project):
         "results/custom/clip.csv": "results/custom/clips.csv",
         "results/custom/run/best/metrics.json": "results/custom/runs/best/metrics.json",
     }
-    said = project.run(*nearest, f"./{METRICS}", "all_pool", fails=True)
+    said = project.run(*nearest, f"./{METRICS}", "all_split", fails=True)
     assert dict(re.findall(r"Error: There is no target (.*)\. The nearest are:\n  (.*)", said)) == nearest
     assert "MissingRule" not in said and "msvd" not in said
 
@@ -83,15 +82,26 @@ def test_a_target_that_does_not_exist_gets_the_nearest_that_do(project):
     assert "MissingRule" not in done.stdout + done.stderr
 
 
-def test_a_run_that_succeeds_on_a_retry_ends_with_its_results(project):
+def test_a_run_on_a_terminal_that_succeeds_on_a_retry_ends_with_its_results(project):
+    project.environment |= terminal_settings(40)
     project.customise("""
-        if stage and not os.path.exists("failed once"):
+        if not stage:
+            sys.stdout.isatty = sys.stderr.isatty = lambda: True
+        elif not os.path.exists("failed once"):
             os.mkdir("failed once")
             os._exit(1)
     """)
-    said = project.run(METRICS, "--forcerun", "publish", "--retries=1")
-    assert "on 4 test clips" in said
+    with project.start(METRICS, "--forcerun", "publish", "--retries=1") as run:
+        assert run.wait() == 0
+    said = (project / "run.txt").read_bytes().decode()
+    failed, *warnings, done, _, title = screen(said.partition(" test clips")[0])
+    assert warnings and all(line.startswith("Restored previous version of results/") for line in warnings)
+    assert failed.split() == ["publish", "0/1", "failed"]
+    assert re.fullmatch(r"publish +1/1 done in \d+:\d\d", done)
+    assert title == "custom/siglip2, on 4"
     assert "Error" not in said
+    summary = said.partition(" test clips")[2]
+    assert "cider" in summary and max(map(len, summary.splitlines())) <= 40
 
 
 def test_an_interrupted_run_says_that_it_will_resume_and_does(project):
@@ -108,11 +118,39 @@ def test_an_interrupted_run_says_that_it_will_resume_and_does(project):
     assert "  Training resumes after 32 batches." in project.run(*words)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("finished", "running", "state"),
     [(0, 0, "0/4  10:00"), (0, 0.5, "0/4  12%, 1:10:00 left"), (2, 1.0, "2/4  75%, 3:20 left")],
 )
-def test_the_time_left_counts_the_jobs_that_have_not_started(finished, running, state):
-    line = StageLine("publish_captions", 4, {"a" * 30: None, "b" * 30: None}, finished, seconds=600)
-    assert line.text(running).endswith(state)
-    assert len(line.text(running)) < 80
+def test_the_time_left_counts_the_jobs_that_have_not_started(capsys, monkeypatch, finished, running, state):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    stage = StageProgress("publish_captions", 4, {"a" * 30: None, "b" * 30: None}, finished, running, 600)
+    display = stage_display(may_redraw=True)
+    display.show_running([stage])
+    display.show_running([stage])  # too soon for another line
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("publish_captions aaa") and line.endswith(state) and len(line) < 80
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("columns", [40, 80, 200])
+def test_running_stages_are_redrawn_below_messages_that_stay_text(monkeypatch, columns):
+    terminal = use_terminal(monkeypatch, columns)
+    display = stage_display(may_redraw=True)
+    first = StageProgress("publish_captions", 16, {"[/a]" * 20: None}, 2, 0.0, 600)
+    second, message = StageProgress("train", 1), "  [/bold] :dog: [red]" + "long name " * 9 + ".mp4"
+    display.show_running([first, second])
+    display.print(message)
+    display.show_running([first, second])
+    shown, *rows = screen(terminal.getvalue())
+    assert shown == message and not is_cursor_hidden(terminal.getvalue())
+    assert re.fullmatch(r"publish_captions .*2/16 12%, 1:10:00 left", rows[0]) and len(rows[0]) <= columns
+    assert ("[/a][/a]" in rows[0]) == (columns > 40)
+    assert re.fullmatch(r"train .*0/1 0:00", rows[1])
+
+    second.finished = 1
+    display.print_stage(second)
+    display.close()
+    shown, row = screen(terminal.getvalue())
+    assert shown == message and re.fullmatch(r"train .*1/1 done in 0:00", row)

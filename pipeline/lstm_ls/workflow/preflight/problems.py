@@ -1,4 +1,4 @@
-"""The one message on all that a run lacks, which ends in the command that does without it."""
+"""The problems that the preflight finds, and the one message that lists them."""
 
 import os
 import re
@@ -8,24 +8,26 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-COMMAND = "LSTM_LS_COMMAND"  # the environment variable with the user's `lstm-ls run`
+from lstm_ls.workflow.planning.plan import COMMAND
+
 DEMO = "results/demo/metrics.json"
 
 
 @dataclass(frozen=True)
 class Problem:
-    text: str  # with its remedy
-    part: str = ""  # what a run can do without
-    settings: Mapping[str, str] = field(default_factory=dict)  # with which it does
+    text: str  # including the remedy
+    part: str = ""  # the name of what is missing, if a run can do without it
+    settings: Mapping[str, str] = field(default_factory=dict)  # that make it do without
 
 
 def message(problems: Sequence[Problem]) -> str:
+    """Return a numbered list, followed by a command that avoids the problems which can be avoided."""
     count = "one reason" if len(problems) == 1 else f"{len(problems)} reasons"
     items = (f"{at}. {textwrap.indent(one.text, '   ').lstrip()}" for at, one in enumerate(problems, 1))
-    return "\n\n".join([f"The run cannot start, for {count}.", *items, *_way_round(problems)])
+    return "\n\n".join([f"The run cannot start, for {count}.", *items, *_workaround(problems)])
 
 
-def _way_round(problems: Sequence[Problem]) -> list[str]:
+def _workaround(problems: Sequence[Problem]) -> list[str]:
     if not (parts := list(dict.fromkeys(one.part for one in problems if one.part))):
         return []
     settings = {key: value for one in problems for key, value in one.settings.items()}
@@ -51,6 +53,7 @@ def _way_round(problems: Sequence[Problem]) -> list[str]:
 
 
 def _nested(key: str, value: str) -> str:
+    """Return a dotted setting as Snakemake's --config takes it: `a={b: value}`."""
     first, *others = key.split(".")
     for name in reversed(others):
         value = f"{{{name}: {value}}}"
