@@ -5,6 +5,8 @@ import csv
 import av
 import numpy as np
 
+from lstm_ls.collection.decisions import record
+from lstm_ls.collection.table import open_table
 from projects import COLOURS, Project
 from videofiles import add_video, plain_frames, write_video
 from weightfiles import write_tiny_siglip, write_tiny_vlm
@@ -36,6 +38,27 @@ def scenes_project(folder):
 def rows_of(project, name="results/custom/captions.csv"):
     with (project / name).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def scenes_of(project, dataset="custom"):
+    with open_table(project / f"results/{dataset}/scenes.sqlite") as table:
+        return table.all()
+
+
+def decide(project, scene, caption):
+    """Give a scene a caption in place of its model's, or with None reject it."""
+    record(project / "reviews/custom.sqlite", scene.decision(0, caption, None, [scene.caption]))
+
+
+def retag(path):
+    """Change a video's bytes, and none of its pictures."""
+    with av.open(path) as source, av.open(draft := path.with_name(f".{path.name}"), "w") as copy:
+        copy.metadata["title"] = "X"
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in (one for one in source.demux(video=0) if one.dts is not None):
+            packet.stream = stream
+            copy.mux(packet)
+    draft.replace(path)
 
 
 def write_sounding(path, frames, samples, rate, codec="aac"):

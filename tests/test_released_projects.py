@@ -16,9 +16,12 @@ from films import rows_of
 from lstm_ls import Captioner
 from lstm_ls.cli import main
 from lstm_ls.collection import decisions
+from lstm_ls.collection.candidates import ReviewCandidates, candidates_model
 from lstm_ls.collection.table import Scene, open_table, write_scenes
+from lstm_ls.config.files import read_yaml
+from lstm_ls.config.load import load_config
 from lstm_ls.storage.documents import read_document
-from projects import Project
+from projects import Project, stored_clips
 
 RESULTS = "results/custom"
 FORMS = ["vtt", "srt", "txt", "jsonl", "csv"]
@@ -48,7 +51,7 @@ def test_every_decision_stands_and_finds_its_scene(collection):
     with open_table(collection / RESULTS / "scenes.sqlite") as table:
         scenes = table.all()
     assert len(scenes) == 12
-    found = [(one.video, one.start, standing[one.place]) for one in scenes if one.place in standing]
+    found = [(one.video, one.start, standing[one.scene_id]) for one in scenes if one.scene_id in standing]
     assert [(video, start, one.kind, one.caption) for video, start, one in found] == [
         ("day 1/walk.mp4", 1.0, "rejected", None),  # the scene before it was decided, and that was undone
         ("day 1/walk.mp4", 2.2, "written", "=A green <b>door</b>"),
@@ -58,20 +61,46 @@ def test_every_decision_stands_and_finds_its_scene(collection):
         ("film.mp4", 1.5, "corrected", "A blue wall"),
         ("film.mp4", 3.5, "written", "A green lawn, “mown”"),
     ]
-    assert all(one.before and len(one.offered) > 1 for one in standing.values())
+    assert all(one.model_caption and len(one.candidates) > 1 for one in standing.values())
 
 
-def test_a_run_keeps_its_captions_and_its_model_also_for_a_converted_video(collection):
-    before = rows_of(collection)
+def test_a_run_keeps_its_captions_its_model_and_its_features_also_for_a_converted_video(collection):
+    before, segments = rows_of(collection), stored_clips(collection)
     (boat := collection / "videos/day 2/boat.avi").rename(boat.with_suffix(".mov"))
     with boat.with_suffix(".mov").open("ab") as file:
         file.write(bytes(8))
-    said = collection.run(f"{RESULTS}/captions.csv")
+    said = collection.run(f"{RESULTS}/captions.csv", f"{RESULTS}/index")
     assert rows_of(collection) == [
         row | {"video": row["video"].replace("boat.avi", "boat.mov")} for row in before
     ]
     assert "edited" not in said and collection.read(f"{RESULTS}/reviewed/verdict.json")["model"] == 1
     assert len(decisions.fingerprinted(collection / "reviews/custom.sqlite")) >= 7
+    added = [count for name, count in stored_clips(collection).items() if name not in segments]
+    assert added == [sum("boat" in row["video"] for row in before)] * 2  # for the captions, and for the index
+
+
+@pytest.mark.parametrize(
+    ("deleted", "folder"),
+    [
+        ([], "work/custom/assemble/4ac32658d345/model"),
+        (["work"], f"{RESULTS}/reviewed/model"),
+        (["work", f"{RESULTS}/reviewed"], None),
+    ],
+    ids=["as it was", "without work", "with no model folder"],
+)
+def test_its_table_gets_candidates(collection, deleted, folder, monkeypatch):
+    monkeypatch.chdir(collection.folder)
+    for model in collection.find("*/custom/**/model"):  # its card names them under /srv
+        shutil.copytree("vlm", model / "backbones/smolvlm")
+    for name in deleted:
+        shutil.rmtree(name)
+    with open_table(Path(RESULTS, "scenes.sqlite")) as table:
+        (scene,), facts = table.first(1), table.facts
+    config = load_config(read_yaml(Path("config.yaml")))
+    package = candidates_model(facts, Path(RESULTS), config.datasets["custom"], config)
+    assert package.folder == (folder and Path(folder))
+    (found,) = ReviewCandidates(package, Path("videos"), config).of([scene]).values()
+    assert isinstance(found, list) and found and scene.caption not in found
 
 
 def test_its_index_is_searched(collection):
@@ -84,8 +113,8 @@ def test_the_model_learnt_from_the_review_gives_the_same_captions(collection):
     shutil.copytree(collection / "vlm", reviewed / "model/backbones/smolvlm")
     *_, scene = Captioner.load(reviewed / "model").describe(collection / "videos/day 2/café.mp4", scenes=True)
     assert (scene.start, scene.caption) == (1.0, rows_of(collection)[5]["caption"])
-    verdict = read_document(reviewed / "verdict.json", "verdict")
-    assert (verdict["trained"], verdict["held_out"]) == (5, 1)
+    evaluation = read_document(reviewed / "verdict.json", "verdict")
+    assert (evaluation["trained"], evaluation["held_out"]) == (5, 1)
 
 
 @pytest.mark.parametrize("form", FORMS)

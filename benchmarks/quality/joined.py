@@ -27,7 +27,10 @@ class Part(NamedTuple):
 
 
 def join(clips: Sequence[Clip], folder: Path) -> list[Part]:
-    """Each clip keeps its own frame rate, so that of the videos varies. They are made once."""
+    """Join the clips into videos in `folder`, once, and return where each clip lies in them.
+
+    Each clip keeps its own frame rate, so that of the videos varies.
+    """
     if not (record := folder / "parts.json").exists():
         groups = (clips[first : first + CLIPS_A_VIDEO] for first in range(0, len(clips), CLIPS_A_VIDEO))
         parts = [

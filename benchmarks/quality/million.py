@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from lstm_ls.collection.nearest import write_index
-from lstm_ls.collection.search import Mix, best, word_scores
-from lstm_ls.collection.table import Scene, id_of, open_table, write_scenes
+from lstm_ls.collection.search import ScoreWeights, top_scenes, word_scores
+from lstm_ls.collection.table import Scene, open_table, vector_id_of, write_scenes
 from lstm_ls.runtime.cores import peak_megabytes
 from lstm_ls.storage.digests import digest
 
@@ -37,7 +37,7 @@ def measure(folder: Path) -> dict[str, float]:
         return [" ".join(f"w{word}" for word in row) for row in drawn.tolist()]
 
     keys, shared, centres = [digest(n, 32) for n in range(SCENES)], 2 * noise(1), noise(CLUSTERS)
-    ids, asked = np.array(list(map(id_of, keys))), texts(QUERIES)
+    ids, asked = np.array(list(map(vector_id_of, keys))), texts(QUERIES)
     queries, exact = unit(centres[:QUERIES] + 3 * noise(QUERIES)), list[np.ndarray]()
 
     def vectors() -> Iterator[tuple[int, np.ndarray]]:
@@ -54,11 +54,11 @@ def measure(folder: Path) -> dict[str, float]:
     with open_table(folder / "scenes.sqlite") as table:
         for text, vector, scores in zip(asked, queries, np.hstack(exact), strict=True):
             started = time.perf_counter()
-            found = best(folder, table, {}, text, vector, TOP, Mix())
+            found = top_scenes(folder, table, {}, text, vector, TOP, ScoreWeights())
             seconds.append(time.perf_counter() - started)
-            words = word_scores(table, [], text, Mix())
+            words = word_scores(table, [], text, ScoreWeights())
             right = ids[np.argsort(-scores - [words.get(number, 0) for number in ids.tolist()])[:TOP]]
-            recalls.append(len({scene.id for scene, _ in found} & set(right.tolist())) / TOP)
+            recalls.append(len({scene.vector_id for scene, _ in found} & set(right.tolist())) / TOP)
     return {
         "median seconds": statistics.median(seconds),
         "most seconds": max(seconds),

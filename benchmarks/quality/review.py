@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.quality.clips import UNCUT, Clip, clips_of, link, run
-from lstm_ls.collection.candidates import Offers
+from lstm_ls.collection.candidates import ReviewCandidates, candidates_model
 from lstm_ls.collection.decisions import Decision, record_all, reviews_file
 from lstm_ls.collection.table import Scene, open_table
 from lstm_ls.config.files import read_yaml
@@ -21,52 +21,52 @@ from lstm_ls.scoring import metrics
 from lstm_ls.scoring.statistics import ClipScores, intervals
 from lstm_ls.scoring.validation import References
 from lstm_ls.storage.documents import read_document
-from lstm_ls.workflow.jobs.files import store_name
-from lstm_ls.workflow.planning.plan import Plan
 
-DECISIONS, JUDGED = 30, 100  # clips
+DECISIONS, HELD_OUT = 30, 100  # clips
 SCENES = UNCUT | {"datasets": {"custom": {"videos": "videos", "scenes": True, "shards": 1}}}
 
 
 def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
     clips = clips_of(msvd, "train")
-    reviewed, judged = clips[:DECISIONS], clips[-JUDGED:]
-    scores, before = scored(scratch / "review-judged", judged, None)
+    reviewed, held_out = clips[:DECISIONS], clips[-HELD_OUT:]
+    scores, before = scored(scratch / "review-judged", held_out, None)
     yield {"reviewer": None, **scores}
     for number, reviewer in enumerate(("types", "picks the best", "picks at random")):
         project = scratch / f"review-{number}"
-        verdict = learn(project, decisions_of(reviewer, reviewed, scratch))
-        if verdict["is_better"]:
+        evaluation = learn(project, decisions_of(reviewer, reviewed, scratch))
+        if evaluation["is_better"]:
             scores, after = scored(
-                scratch / "review-judged", judged, project / "results/custom/reviewed/model"
+                scratch / "review-judged", held_out, project / "results/custom/reviewed/model"
             )
-            verdict |= {**scores, "gain": intervals(after, before)["cider"]}
-        yield {"reviewer": reviewer, **verdict}
+            evaluation |= {**scores, "gain": intervals(after, before)["cider"]}
+        yield {"reviewer": reviewer, **evaluation}
 
 
 def decisions_of(reviewer: str, clips: Sequence[Clip], scratch: Path) -> list[tuple[Clip, Decision]]:
-    """One who types takes a person's caption, and sees no candidates, as in a spreadsheet."""
+    """Return a simulated reviewer's decisions. One who types takes a reference, and sees no candidates."""
     scenes, random = captioned(project := scratch / "review", clips, None), np.random.default_rng(0)
-    with chdir(project):
+    with chdir(project), open_table(Path("results/custom/scenes.sqlite")) as table:
         config = load_config(read_yaml(Path("config.yaml")))
-        offers = Offers(_model(), Path("videos"), config, store_name)
-        found = {} if reviewer == "types" else offers.of(scenes)
+        model = candidates_model(table.facts, Path("results/custom"), config.datasets["custom"], config)
+        found = {} if reviewer == "types" else ReviewCandidates(model, Path("videos"), config).of(scenes)
     references = References([list(map(tokenize, clip.captions)) for clip in clips])
     made = []
     for number, (clip, scene) in enumerate(zip(clips, scenes, strict=True)):
         others = found.get(str(scene.key), [])
-        offered = [str(scene.caption), *([] if isinstance(others, Failure) else others)]
+        candidates = [str(scene.caption), *([] if isinstance(others, Failure) else others)]
         if reviewer == "picks the best":
-            alone = ([tokenize(text) if n == number else [] for n in range(len(clips))] for text in offered)
-            caption = offered[np.argmax([references.score(one).ciders[number] for one in alone])]
+            alone = (
+                [tokenize(text) if n == number else [] for n in range(len(clips))] for text in candidates
+            )
+            caption = candidates[np.argmax([references.score(one).ciders[number] for one in alone])]
         else:
-            caption = str(random.choice(clip.captions if reviewer == "types" else offered))
-        made.append((clip, scene.decision(0, caption, None, offered)))
+            caption = str(random.choice(clip.captions if reviewer == "types" else candidates))
+        made.append((clip, scene.decision(0, caption, None, candidates)))
     return made
 
 
 def learn(project: Path, decisions: Sequence[tuple[Clip, Decision]]) -> dict[str, Any]:
-    """The verdict."""
+    """Fine-tune on the decisions, and return the held-out evaluation."""
     link(project / "videos", [clip for clip, _ in decisions])
     if not (file := project / reviews_file("custom")).exists():
         record_all(file, [decision for _, decision in decisions])
@@ -88,8 +88,3 @@ def captioned(project: Path, clips: Sequence[Clip], model: Path | None) -> list[
     with open_table(project / "results/custom/scenes.sqlite") as table:
         scenes = {scene.video: scene for scene in table.all()}
     return [scenes[clip.path.name] for clip in clips]
-
-
-def _model() -> Path:
-    plan = Plan(load_config(read_yaml(Path("config.yaml"))))
-    return plan.result("publish_captions", "custom").one("caption/assemble").folder / "model"

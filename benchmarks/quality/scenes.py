@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.quality.clips import Clip, clips_of, run
 from benchmarks.quality.joined import join
 from benchmarks.quality.search import recalls
-from lstm_ls.collection.search import Mix
+from lstm_ls.collection.search import ScoreWeights
 from lstm_ls.collection.table import Scene, open_table
 
 TOLERANCE = 0.25  # seconds
@@ -35,7 +35,7 @@ def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
         "joins": len(joins),
         "found": sum(_is_near(one, edges) for one in joins),
         "starts within clips": sum(not _is_near((one.video, one.start or 0), starts) for one in scenes),
-        "recall": recalls(project, clips, is_own)(Mix()),
+        "recall": recalls(project, clips, is_own)(ScoreWeights()),
     }
 
 

@@ -1,4 +1,4 @@
-"""Text-to-clip recall on the test clips, with the mix chosen on as many training clips."""
+"""Text-to-clip recall on the test clips, with the weights chosen on as many training clips."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.harness import apart
 from benchmarks.quality.clips import UNCUT, Clip, clips_of, link, run
-from lstm_ls.collection.search import RECORD, Mix, word_scores
+from lstm_ls.collection.search import RECORD, ScoreWeights, word_scores
 from lstm_ls.collection.table import Scene, open_table
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.storage.documents import read_document
@@ -23,32 +23,38 @@ def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
         link((project := scratch / f"search-{split}") / "videos", clips)
         run(project, UNCUT | {"datasets": {"custom": {"videos": "videos", "scenes": True, "search": True}}})
         recall = recalls(project, clips, lambda clip, scene: scene.video == clip.path.name)
-        tried = {f"captions at {weight}": Mix(caption=weight) for weight in WEIGHTS}
-        chosen = {"picture": Mix(caption=0), "captions": Mix(picture=0), "both": Mix()}
-        mixes = tried if split == "train" else chosen
-        yield {"split": split, "clips": len(clips)} | {name: recall(mix) for name, mix in mixes.items()}
+        tried = {f"captions at {weight}": ScoreWeights(caption=weight) for weight in WEIGHTS}
+        chosen = {
+            "picture": ScoreWeights(caption=0),
+            "captions": ScoreWeights(picture=0),
+            "both": ScoreWeights(),
+        }
+        variants = tried if split == "train" else chosen
+        yield {"split": split, "clips": len(clips)} | {
+            name: recall(weights) for name, weights in variants.items()
+        }
 
 
 def recalls(
     project: Path, clips: Sequence[Clip], is_right: Callable[[Clip, Scene], bool]
-) -> Callable[[Mix], dict[str, float]]:
-    """From the two parts of `lstm-ls search`'s score. Ties are broken at random."""
+) -> Callable[[ScoreWeights], dict[str, float]]:
+    """Return a function from weights to the recall of `lstm-ls search`. Ties are broken at random."""
     from lstm_ls.collection.nearest import cosines
 
     asked = [(clip, text) for clip in clips for text in clip.captions[:QUERIES]]
     vectors = apart(_embedded, project, [text.lower() for _, text in asked])
     with open_table(project / "results/custom/scenes.sqlite") as table:
         scenes = [scene for scene in table.all() if scene.key]
-        words = [word_scores(table, [], text, Mix(caption=1)) for _, text in asked]
+        words = [word_scores(table, [], text, ScoreWeights(caption=1)) for _, text in asked]
     pictures = [cosines(project / "results/custom/index", vector, len(scenes), []) for vector in vectors]
-    seen, worded = (
-        np.array([[one[s.id or 0] for s in scenes] for one in part]) for part in (pictures, words)
+    by_picture, by_words = (
+        np.array([[one[s.vector_id or 0] for s in scenes] for one in part]) for part in (pictures, words)
     )
     right = np.array([[is_right(clip, scene) for scene in scenes] for clip, _ in asked])
     noise = 1e-9 * np.random.default_rng(0).random(right.shape)
 
-    def recall(mix: Mix) -> dict[str, float]:
-        order = np.argsort(noise - mix.picture * seen - mix.caption * worded)
+    def recall(weights: ScoreWeights) -> dict[str, float]:
+        order = np.argsort(noise - weights.picture * by_picture - weights.caption * by_words)
         hits = np.take_along_axis(right, order, 1)
         return {f"at {top}": round(100 * hits[:, :top].any(1).mean(), 1) for top in (1, 5)}
 

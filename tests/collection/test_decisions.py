@@ -1,28 +1,40 @@
-"""What a reviewer is offered, what is kept of their decisions, and how the outcome is judged."""
+"""A reviewer's candidates, what is kept of their decisions, and the held-out evaluation of a new model."""
 
-import json
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from lstm_ls.captioning.diversity import varied
+from lstm_ls.captioning.diversity import diverse_alternatives
 from lstm_ls.collection.decisions import Decision, Outdated, last_id, record, standing, undo
-from lstm_ls.collection.evaluation import count_tested, folds_of, judge
-from lstm_ls.lists.triplets import triplet_matrices
+from lstm_ls.collection.evaluation import compare_models, count_tested, folds_of
+from lstm_ls.collection.table import Scene
+from lstm_ls.collection.training_data import reviewed_tables
+from lstm_ls.lists.sources import ListInputs, make_lists
+from lstm_ls.lists.table import lists_of_captions
+from lstm_ls.lists.triplets import triplets_of
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.storage.arrays import read_arrays
-from lstm_ls.storage.tables import read_table, write_table
-from lstm_ls.training.dataset import Examples
-from lstm_ls.workflow.jobs.review import rankings
+from lstm_ls.training.dataset import TrainingSet
+from lstm_ls.workflow.planning.graph import REVIEW_LISTS
+
+pytestmark = pytest.mark.quick
 
 
-def written(place, caption, last=0, before=None):
-    return Decision(last, place, "a.mp4", "written", caption, before=before)
+def written(scene_id, caption, last=0, model_caption=None):
+    return Decision(last, scene_id, "a.mp4", "written", caption, model_caption=model_caption)
+
+
+def training_set(decisions, given=None):
+    """Return what is trained on for these decisions. Scenes are named as their keys, which `given` is by."""
+    given, by_id = given or {}, {one.scene_id: one for one in decisions}
+    scenes = [Scene("a.mp4", None, None, key, key) for key in {**by_id, **given}]
+    clips, captions = reviewed_tables(scenes, by_id, given, given)
+    table = make_lists(ListInputs(REVIEW_LISTS, clips, captions, list))
+    lists = lists_of_captions(captions, table, triplets_of(table, graded=False))
+    return TrainingSet.of(list(clips["clip"]), list(clips["clip"]), captions, lists)
 
 
 def test_undoing_goes_back_a_step_and_a_run_reads_the_file_as_it_was(tmp_path):
@@ -57,23 +69,17 @@ def test_a_newer_or_damaged_file_is_refused_and_left_as_it_is(tmp_path):
     assert file.read_bytes() == b"something else" * 99
 
 
-def test_a_decision_is_a_ranked_list_with_ties_where_nothing_was_said(tmp_path):
-    offered = ("a", "b", "c")
+def test_a_decision_is_a_ranked_list_with_ties_where_nothing_was_said():
+    candidates = ("a", "b", "c")
     decisions = [
-        Decision(1, "x", "", "corrected", "b!", "b", offered),
-        Decision(2, "y", "", "chosen", "c", "c", offered),
+        Decision(1, "x", "", "corrected", "b!", "b", candidates),
+        Decision(2, "y", "", "chosen", "c", "c", candidates),
+        Decision(3, "w", "", "rejected", None, None, candidates),
     ]
-    table = pd.DataFrame(
-        {"clip": ["x", "y", "z"], "ranking": [*(json.dumps(one.ranking) for one in decisions), "{}"]}
-    )
-    write_table(tmp_path / "clips", "usable", table)
-    write_table(tmp_path / "sentences", "sentences", table[["clip"]])
-    rankings(None, *(tmp_path / name for name in ("clips", "sentences", "lists", "candidates")))
-    texts = ["b!", "c", "of a file", *read_table(tmp_path / "candidates", "candidates")["caption"], None]
-    lists = read_arrays(tmp_path / "lists", "lists")
+    data = training_set(decisions, {"z": ["of a file"], "w": ["rejected with its scene"]})
+    assert data.captions == ["b!", "c", "of a file"]
     orders = [
-        {(texts[own[i]], texts[own[j]]) for i, j in zip(*(matrix > 0).nonzero(), strict=True)}
-        for own, matrix in zip(lists["members"], triplet_matrices(lists["squared_distances"]), strict=True)
+        {(one.sentences[i], one.sentences[j]) for i, j in np.argwhere(one.triplets > 0)} for one in data.lists
     ]
     assert orders == [
         {("b!", "a"), ("b!", "b"), ("b!", "c"), ("b", "a"), ("b", "c")},
@@ -92,8 +98,8 @@ def test_candidates_differ_in_frame_subject_and_length():
         "A chef is working.",
         "A cook in an apron stands at a black stove.",
     ]
-    pools = [[(text, -place) for place, text in enumerate(middle)], [("A man eats noodles.", -50)]]
-    assert varied("A man is cooking.", pools) == [
+    pools = [[(text, -rank) for rank, text in enumerate(middle)], [("A man eats noodles.", -50)]]
+    assert diverse_alternatives("A man is cooking.", pools) == [
         "A man eats noodles.",
         "The man is cooking.",
         "A cook in an apron stands at a black stove.",
@@ -102,10 +108,12 @@ def test_candidates_differ_in_frame_subject_and_length():
     ]
 
 
-def verdict_on(pairs, kept=False):
+def evaluation_of(pairs, kept=False):
     """`pairs` hold each model's log probabilities, a token, of the reviewer's caption and of the others."""
-    decision = written("x", "a cat", before="a cat" if kept else "a dog")
-    return judge([(decision, *([(one, 1) for one in model] for model in pair)) for pair in pairs], 30)
+    decision = written("x", "a cat", model_caption="a cat" if kept else "a dog")
+    return compare_models(
+        [(decision, *([(one, 1) for one in model] for model in pair)) for pair in pairs], 30
+    )
 
 
 @pytest.mark.parametrize(
@@ -120,43 +128,32 @@ def verdict_on(pairs, kept=False):
     ids=["better", "too little evidence", "ruined", "no closer to the choice", "nothing was corrected"],
 )
 def test_thirty_decisions_can_decide_and_only_a_clear_gain_does(new, kept, is_better):
-    found = verdict_on([((-3, -1), one) for one in new], kept)
+    found = evaluation_of([((-3, -1), one) for one in new], kept)
     assert found["is_better"] == is_better == ("lstm-ls revert" in found["verdict"])
 
 
 def test_choices_made_at_random_seldom_pass_even_if_the_new_model_finds_them_all_likelier():
     random = np.random.default_rng(0)
     draws = (random.normal([[-3], [-1]], [[1], [0.2]], (30, 2, 6)) for _ in range(100))
-    assert np.mean([verdict_on(pairs)["is_better"] for pairs in draws]) <= 0.05
+    assert np.mean([evaluation_of(pairs)["is_better"] for pairs in draws]) <= 0.05
 
 
 def test_a_failed_test_is_not_repeated_after_each_decision():
-    assert [count_tested(new) for new in (19, 20, 29, 30, 59, 60, 119, 500)] == [
-        0,
-        20,
-        20,
-        30,
-        30,
-        60,
-        60,
-        480,
-    ]
+    tested = {19: 0, 20: 20, 29: 20, 30: 30, 59: 30, 60: 60, 119: 60, 500: 480}
+    assert {new: count_tested(new) for new in tested} == tested
 
 
 def test_a_videos_scenes_are_held_out_together():
     made = [written(f"{video}@{n}.000-{n + 1}.000", "a cat") for n in range(7) for video in "abc"]
-    assert [{one.place[0] for one in fold} for fold in folds_of(made)] == [{"a"}, {"b"}, {"c"}]
+    assert [{one.scene_id[0] for one in fold} for fold in folds_of(made)] == [{"a"}, {"b"}, {"c"}]
 
 
 def test_each_decision_is_held_out_once_and_is_not_among_its_folds_examples():
-    made = [written(str(n), "a cat") for n in range(20)]
+    made = [written(str(n), f"cat {n}")._replace(candidates=(f"dog {n}",)) for n in range(20)]
     assert sorted(one for fold in folds_of(made) for one in fold) == sorted(made)
-    members = np.array([[0, 3, -1], [1, 4, 5], [2, 6, -1]], np.int32)
-    examples = Examples(np.eye(3), np.arange(3), list("abcdefg"), members, np.arange(27).reshape(3, 3, 3))
-    kept = examples.without_clips(np.array([1]))
-    assert sorted(kept.sentences) == list("acdg") and kept.clips.tolist() == [0, 2]
-    assert kept.texts(kept.members[:, :2]) == list("adcg") and (kept.members[:, 2] == -1).all()
-    assert (kept.triplets == examples.triplets[[0, 2]]).all()
+    kept = training_set(made[:3]).without_clips(np.array([1]))
+    assert sorted(kept.sentences) == ["cat 0", "cat 2", "dog 0", "dog 2"] and kept.owners.tolist() == [0, 2]
+    assert [one.sentences for one in kept.lists] == [["cat 0", "dog 0"], ["cat 2", "dog 2"]]
 
 
 @pytest.mark.parametrize("loss", ["deleted", "emptied", "without rows", "with its folder"])

@@ -58,7 +58,7 @@ def save(path, rows, encoding="utf-8", **dialect):
 
 
 def decided(folder):
-    return {(one.scene, one.kind, one.caption) for one in standing(folder / REVIEWS).values()}
+    return {(one.label, one.kind, one.caption) for one in standing(folder / REVIEWS).values()}
 
 
 def decimal_commas(rows):
@@ -93,7 +93,7 @@ def test_only_the_changed_row_becomes_a_decision(rows, tmp_path, dialect):
     assert main(["import", file]) == main(["import", file]) == 0
     assert decided(tmp_path) == {("-a.mp4 1.5-12.125", "corrected", FIXED)}
     (decision,) = history(tmp_path / REVIEWS)
-    assert decision.ranking == {FIXED: 0, "A tree.": 1} and decision.before == "A tree."
+    assert decision.ranking == {FIXED: 0, "A tree.": 1} and decision.model_caption == "A tree."
 
 
 def test_an_empty_caption_rejects_and_a_deleted_row_does_not(rows, tmp_path, capsys):

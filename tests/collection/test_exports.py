@@ -1,3 +1,5 @@
+"""Exports in each format, and what protects the files in their folder."""
+
 import csv
 import shutil
 
@@ -6,7 +8,7 @@ import pytest
 from films import write_film
 from lstm_ls.cli import main
 from lstm_ls.collection.decisions import Decision
-from lstm_ls.collection.export_manifest import Ledger
+from lstm_ls.collection.export_manifest import ExportManifest
 from lstm_ls.collection.exports import Export
 from lstm_ls.collection.table import REJECTED, Scene, write_scenes
 from lstm_ls.config.load import dataset_settings
@@ -25,14 +27,23 @@ SCENES = [
 ]
 
 
+@pytest.fixture(scope="module")
+def videos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("videos")
+    write_film(folder / "=a.mkv", [("white", 7)])
+    write_film(folder / "day 1/b.avi", [("red", 10), ("blue", 10)])
+    write_film(folder / "day 1/b.mp4", [("green", 5)])
+    return folder
+
+
 @pytest.fixture
-def export(tmp_path):
-    write_film(tmp_path / "videos/=a.mkv", [("white", 7)])
-    write_film(tmp_path / "videos/day 1/b.avi", [("red", 10), ("blue", 10)])
-    write_film(tmp_path / "videos/day 1/b.mp4", [("green", 5)])
+def export(videos, tmp_path):
+    shutil.copytree(videos, tmp_path / "videos")
 
     def write(form, scenes=SCENES, project="ours", **more):
-        made = Export(tmp_path / "videos", scenes, [], Ledger(tmp_path / "out", project, form), 1, 60, **more)
+        made = Export(
+            tmp_path / "videos", scenes, [], ExportManifest(tmp_path / "out", project, form), 1, 60, **more
+        )
         made.write(form)
         return made.problems
 
@@ -91,7 +102,7 @@ def test_a_file_of_the_users_is_never_replaced(export, tmp_path, form, name):
     assert files(tmp_path / "out") == [name] and mine.read_text() == "mine"
 
 
-def test_nor_one_of_ours_that_they_edited(export, tmp_path):
+def test_a_file_of_ours_that_the_user_edited_is_never_replaced(export, tmp_path):
     export("srt")
     (tmp_path / "out/=a.srt").write_text("mended")
     with pytest.raises(UserError, match=r"=a\.srt"):
@@ -107,7 +118,7 @@ def test_a_video_that_has_gone_is_named_and_the_rest_are_written(export, tmp_pat
 
 
 @pytest.mark.parametrize("form", ["csv", "vtt"])
-def test_nor_one_of_another_projects(export, form):
+def test_another_projects_file_is_never_replaced(export, form):
     export(form, SCENES[1:3])
     with pytest.raises(UserError, match="that this project did not export"):
         export(form, SCENES[1:2], project="another")
@@ -141,7 +152,7 @@ def test_a_caption_with_an_arrow_is_read_back(export, tmp_path, form, caption):
 
 
 FORMS = ["vtt", "srt", "txt", "jsonl", "csv"]
-PLACED = [scene._replace(place=f"{scene.video[-5:]}@{scene.start}") for scene in SCENES[:4]]
+WITH_IDS = [scene._replace(scene_id=f"{scene.video[-5:]}@{scene.start}") for scene in SCENES[:4]]
 
 
 def contents(folder):
@@ -154,15 +165,15 @@ def all_text(folder):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_video_that_is_absent_unreadable_or_changed_keeps_its_exports(export, tmp_path, form):
-    export(form, PLACED)
+    export(form, WITH_IDS)
     before = contents(tmp_path / "out")
     (tmp_path / "videos/day 1").rename(tmp_path / "unplugged")
     for table in (
-        PLACED,
-        PLACED[:1],  # after a run
-        [PLACED[0], Scene("day 1/b.avi", None, None, error="it cannot be read"), PLACED[3]],
-        [*PLACED[:2], Scene("day 1/b.avi", 1, 2, error="it took too long"), PLACED[3]],
-        [PLACED[0]._replace(size=1), *PLACED[1:]],
+        WITH_IDS,
+        WITH_IDS[:1],  # after a run
+        [WITH_IDS[0], Scene("day 1/b.avi", None, None, error="it cannot be read"), WITH_IDS[3]],
+        [*WITH_IDS[:2], Scene("day 1/b.avi", 1, 2, error="it took too long"), WITH_IDS[3]],
+        [WITH_IDS[0]._replace(size=1), *WITH_IDS[1:]],
         [],
     ):
         export(form, table)
@@ -171,7 +182,7 @@ def test_a_video_that_is_absent_unreadable_or_changed_keeps_its_exports(export, 
 
 @pytest.mark.parametrize("form", ["txt", "jsonl"])
 def test_a_clip_that_cannot_be_made_again_stays_with_its_own_caption(export, tmp_path, form):
-    export(form, PLACED[1:3])
+    export(form, WITH_IDS[1:3])
     before = contents(tmp_path / "out")
     (tmp_path / "videos/day 1/b.avi").unlink()
     assert export(form, [Scene("day 1/b.avi", 0, 2, "other", "b.avi", "Red, then blue")])
@@ -180,78 +191,78 @@ def test_a_clip_that_cannot_be_made_again_stays_with_its_own_caption(export, tmp
 
 @pytest.mark.parametrize("form", FORMS)
 def test_decisions_reach_the_exports_of_an_absent_video_and_pruning_removes_them(export, tmp_path, form):
-    export(form, PLACED)
+    export(form, WITH_IDS)
     decisions = {
-        PLACED[1].place: Decision(1, PLACED[1].place, "", "rejected"),
-        PLACED[2].place: Decision(2, PLACED[2].place, "", "written", "Sky"),
+        WITH_IDS[1].scene_id: Decision(1, WITH_IDS[1].scene_id, "", "rejected"),
+        WITH_IDS[2].scene_id: Decision(2, WITH_IDS[2].scene_id, "", "written", "Sky"),
     }
-    export(form, PLACED[:1], decisions=decisions)
+    export(form, WITH_IDS[:1], decisions=decisions)
     text = all_text(tmp_path / "out")
     assert "Sky" in text and "Green" in text and "red" not in text and "Blue" not in text
     assert not list((tmp_path / "out").glob("*avi-Scene-001*"))
     assert "red" not in (tmp_path / "out/.lstm-ls-export.jsonl").read_text()
-    export(form, PLACED[:1], prune=True)
+    export(form, WITH_IDS[:1], prune=True)
     assert "Sky" not in all_text(tmp_path / "out") and all("day" not in n for n in files(tmp_path / "out"))
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_exports_of_a_renamed_or_newly_divided_video_go(export, tmp_path, form):
-    export(form, PLACED[1:3])
+    export(form, WITH_IDS[1:3])
     (tmp_path / "videos/day 1/b.avi").rename(tmp_path / "videos/c.avi")
-    export(form, [scene._replace(video="c.avi") for scene in PLACED[1:3]])
+    export(form, [scene._replace(video="c.avi") for scene in WITH_IDS[1:3]])
     assert "day" not in str(files(tmp_path / "out")) + all_text(tmp_path / "out")
     export(form, [Scene("c.avi", 0, 2, "whole", "b.avi", "One take")])
     assert "Blue" not in all_text(tmp_path / "out") and not list((tmp_path / "out").glob("*-002*"))
 
 
 def test_a_converted_video_takes_over_its_subtitles(export, tmp_path):
-    export("vtt", PLACED[1:3])
+    export("vtt", WITH_IDS[1:3])
     converted = [
-        one._replace(video="day 1/b.mkv", key=None, place=None, caption="Mine") for one in PLACED[1:3]
+        one._replace(video="day 1/b.mkv", key=None, scene_id=None, caption="Mine") for one in WITH_IDS[1:3]
     ]
     export("vtt", converted)
     assert files(tmp_path / "out") == ["day 1/b.vtt"] and "Blue" not in all_text(tmp_path / "out")
 
 
 @pytest.mark.parametrize("form", ["srt", "txt"])
-def test_a_format_without_speech_has_none_in_its_hidden_list(export, tmp_path, form):
-    export(form, [PLACED[3]._replace(speech="In confidence")])
+def test_a_format_without_speech_has_none_in_its_manifest(export, tmp_path, form):
+    export(form, [WITH_IDS[3]._replace(speech="In confidence")])
     assert "confidence" not in (tmp_path / "out/.lstm-ls-export.jsonl").read_text()
 
 
 def test_an_absent_copy_of_another_video_was_not_renamed(export, tmp_path):
-    export("srt", [PLACED[1]._replace(video="copy.avi"), PLACED[1]])
-    export("srt", [PLACED[1]])
+    export("srt", [WITH_IDS[1]._replace(video="copy.avi"), WITH_IDS[1]])
+    export("srt", [WITH_IDS[1]])
     assert files(tmp_path / "out") == ["copy.srt", "day 1/b.srt"]
 
 
 def test_a_new_video_does_not_take_the_name_of_an_absent_ones_files(export, tmp_path):
-    export("srt", PLACED[1:3])
+    export("srt", WITH_IDS[1:3])
     for _ in range(2):
-        export("srt", PLACED[3:])
+        export("srt", WITH_IDS[3:])
         assert files(tmp_path / "out") == ["day 1/b.mp4.srt", "day 1/b.srt"]
         assert "Blue" in (tmp_path / "out/day 1/b.srt").read_text()
 
 
 def test_subtitles_beside_their_videos_are_ours_again_when_their_disk_is_back(export, tmp_path):
     (tmp_path / "out").symlink_to("videos")
-    export("srt", PLACED)
+    export("srt", WITH_IDS)
     (tmp_path / "videos/day 1").rename(tmp_path / "unplugged")
-    assert export("srt", PLACED) and not (tmp_path / "videos/day 1").exists()
-    export("srt", PLACED[:1])
+    assert export("srt", WITH_IDS) and not (tmp_path / "videos/day 1").exists()
+    export("srt", WITH_IDS[:1])
     (tmp_path / "unplugged").rename(tmp_path / "videos/day 1")
-    assert not export("srt", [*PLACED[:3], PLACED[3]._replace(caption="Lawn")])
+    assert not export("srt", [*WITH_IDS[:3], WITH_IDS[3]._replace(caption="Lawn")])
     assert "Lawn" in (tmp_path / "videos/day 1/b.mp4.srt").read_text()
 
 
 def test_an_edited_table_is_left_for_import_and_moving_it_loses_no_row(export, tmp_path):
-    export("csv", PLACED)
+    export("csv", WITH_IDS)
     before = (table := tmp_path / "out/scenes.csv").read_bytes()
     table.write_bytes(edited := before.replace(b"Blue", b"Sky"))
     with pytest.raises(UserError, match=f"lstm-ls import {table}\n"):
-        export("csv", PLACED[:1])
+        export("csv", WITH_IDS[:1])
     assert table.rename(tmp_path / "edited.csv").read_bytes() == edited
-    export("csv", PLACED[:1])
+    export("csv", WITH_IDS[:1])
     assert table.read_bytes() == before
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lstm_ls.collection.fingerprints import is_same_footage, take_fingerprints
+from lstm_ls.collection.fingerprints import compute_fingerprints, is_same_footage
 from lstm_ls.video.requests import Span
 from videofiles import plain_frames, write_video
 
@@ -19,7 +19,7 @@ def walk(path, *, leftwards=False, frames=40, scale=1, step=2, **settings):
 
 
 def are_the_same(first, second, has_its_name):
-    both = take_fingerprints([Span(first), Span(second)], workers=1, timeout=600)
+    both = compute_fingerprints([Span(first), Span(second)], workers=1, timeout=600)
     return is_same_footage(*both, has_its_name=has_its_name)
 
 

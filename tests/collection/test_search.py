@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 
 from defaults import backbone
 from lstm_ls.collection.decisions import Decision
-from lstm_ls.collection.search import RECORD, Index, Mix, best, word_scores
-from lstm_ls.collection.table import Scene, id_of, open_table, write_scenes
+from lstm_ls.collection.search import RECORD, Index, ScoreWeights, top_scenes, word_scores
+from lstm_ls.collection.table import Scene, open_table, vector_id_of, write_scenes
 from lstm_ls.features.extraction import describe
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import digest
@@ -52,7 +52,7 @@ def vectors():
 
 def build(folder, vectors, most_exact):
     """FAISS must not meet torch, which other tests load."""
-    np.savez(folder / "made.npz", ids=list(map(id_of, KEYS)), vectors=vectors)
+    np.savez(folder / "made.npz", ids=list(map(vector_id_of, KEYS)), vectors=vectors)
     subprocess.run([sys.executable, "-c", BUILD, folder, str(most_exact)], check=True)
     return folder
 
@@ -75,10 +75,10 @@ def table(tmp_path):
 
 
 @pytest.mark.parametrize("query", ["a dog running", "the budget", "giraffe"])
-def test_it_is_exact(index, table, vectors, query):
-    vector, words = 0.2 * vectors[50], word_scores(table, [], query, Mix())
-    scores = vectors @ vector + [words[id_of(key)] for key in KEYS]
-    found = best(index, table, {}, query, vector, 5, Mix())
+def test_the_results_equal_those_of_brute_force(index, table, vectors, query):
+    vector, words = 0.2 * vectors[50], word_scores(table, [], query, ScoreWeights())
+    scores = vectors @ vector + [words[vector_id_of(key)] for key in KEYS]
+    found = top_scenes(index, table, {}, query, vector, 5, ScoreWeights())
     assert [scene.start for scene, _ in found] == np.argsort(-scores)[:5].tolist()
     assert [score for _, score in found] == pytest.approx(np.sort(scores)[:-6:-1], abs=1e-6)
 
@@ -88,7 +88,7 @@ def test_it_is_exact(index, table, vectors, query):
     [("DOG running", 7), ("cafe", 8), ("budget in october", 9), ("犬", 10), ('beach" OR NOT (caption: *', 7)],
 )
 def test_words_match_in_any_form_and_are_never_syntax(table, query, number):
-    assert word_scores(table, [], query, Mix()).most_common(1)[0][0] == id_of(KEYS[number])
+    assert word_scores(table, [], query, ScoreWeights()).most_common(1)[0][0] == vector_id_of(KEYS[number])
 
 
 def test_decisions_count_at_once(index, table, vectors):
@@ -97,7 +97,7 @@ def test_decisions_count_at_once(index, table, vectors):
         KEYS[7]: Decision(2, KEYS[7], "", "written", "Two foxes"),
         KEYS[20]: Decision(3, KEYS[20], "", "written", "A beach"),
     }
-    found = best(index, table, decisions, "beach", 0.05 * vectors[50], 4, Mix())
+    found = top_scenes(index, table, decisions, "beach", 0.05 * vectors[50], 4, ScoreWeights())
     assert len(found) == 4 and (found[0].scene.caption, found[0].scene.by) == ("A beach", "reviewer")
     assert found[1].score < 0.1 and 50 not in [scene.start for scene, _ in found]
 
@@ -105,16 +105,16 @@ def test_decisions_count_at_once(index, table, vectors):
 def test_a_large_index_takes_a_byte_a_number_and_a_damaged_one_is_named(tmp_path, table, vectors):
     file = build(tmp_path, vectors, 100) / "pictures.faiss"
     assert file.stat().st_size < 1.1 * vectors.size
-    ((scene, score),) = best(tmp_path, table, {}, "giraffe", vectors[250], 1, Mix())
+    ((scene, score),) = top_scenes(tmp_path, table, {}, "giraffe", vectors[250], 1, ScoreWeights())
     assert (scene.start, score) == (250, pytest.approx(1, abs=0.02))
     file.write_bytes(file.read_bytes()[:50])
     with pytest.raises(UserError, match="is damaged"):
-        best(tmp_path, table, {}, "giraffe", vectors[250], 1, Mix())
+        top_scenes(tmp_path, table, {}, "giraffe", vectors[250], 1, ScoreWeights())
 
 
 def test_queries_share_one_process_and_a_dead_one_is_replaced(index, table, vectors):
     def nearest(number):
-        return best(index, table, {}, "giraffe", vectors[number], 1, Mix())[0].scene.start
+        return top_scenes(index, table, {}, "giraffe", vectors[number], 1, ScoreWeights())[0].scene.start
 
     def programs():
         children = (one for one in psutil.Process().children() if one.status() != psutil.STATUS_ZOMBIE)
@@ -150,5 +150,7 @@ def test_a_search_loads_no_torch_unless_its_weights_need_it(index, table, tmp_pa
 
 def test_among_some_scenes_the_farthest_are_found_too(index, table, vectors):
     farthest = np.argsort(vectors @ vectors[50])[:3].tolist()
-    found = best(index, table, {}, "giraffe", vectors[50], 2, Mix(), {id_of(KEYS[n]) for n in farthest})
+    found = top_scenes(
+        index, table, {}, "giraffe", vectors[50], 2, ScoreWeights(), {vector_id_of(KEYS[n]) for n in farthest}
+    )
     assert [scene.start for scene, _ in found] == farthest[:0:-1]

@@ -21,7 +21,7 @@ from lstm_ls.storage.digests import digest
 from projects import Project
 
 KEYS = [digest(number, 32) for number in range(100)]
-CHOICE = {"last": 0, "caption": "A wall", "offered": ["A door"]}
+CHOICE = {"last": 0, "caption": "A wall", "candidates": ["A door"]}
 
 
 def project_of_scenes(folder):

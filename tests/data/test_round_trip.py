@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from lstm_ls.captioning.segments import Result
 from lstm_ls.cli import caption, main
-from lstm_ls.collection.export_manifest import Ledger
+from lstm_ls.collection.export_manifest import ExportManifest
 from lstm_ls.collection.exports import Export
 from lstm_ls.collection.table import Scene, as_rows
 from lstm_ls.data.read import read_catalog
@@ -111,7 +111,7 @@ def written(scenes, form, folder, videos):
     else:
         # A rejected scene is not written, but lets the export know of each video.
         known = sorted([*scenes, *(Scene(name, 0, 0) for name in NAMES)], key=lambda one: one.video)
-        Export(videos, known, [], Ledger(path := folder, "", form), 1, 20).write(form)
+        Export(videos, known, [], ExportManifest(path := folder, "", form), 1, 20).write(form)
     return path
 
 
@@ -157,7 +157,7 @@ def test_exported_clips_come_back(tmp_path, dataset, capsys, form):
         Scene("in/my film.mp4", n, n + 1, str(n), caption=text, by="model") for n, text in enumerate(texts)
     ]
     Export(
-        tmp_path / "videos", scenes, ["speech", "by"], Ledger(out := tmp_path / "out", "", form), 1, 60
+        tmp_path / "videos", scenes, ["speech", "by"], ExportManifest(out := tmp_path / "out", "", form), 1, 60
     ).write(form)
     catalog = read_catalog(dataset(videos=out))
     expected = [[f"in_my_film-Scene-00{n}", text] for n, text in enumerate(texts, 1)]

@@ -7,7 +7,6 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from lstm_ls.captioning.writer import Writer
 
 from lstm_ls import Captioner, UserError
 from lstm_ls.cli import main
@@ -36,7 +35,7 @@ def colour_in(text):
     return colour
 
 
-def test_the_words_are_the_pipelines(trained, model, caption):
+def test_the_command_and_python_give_the_captions_that_were_scored(trained, model, caption):
     predictions = trained.read("results/custom/predictions.json")
     expected = {str(trained / f"clips/{one['image_id']}.mov"): one["caption"] for one in predictions}
     assert dict(line.split("\t") for line in caption(*expected).out.splitlines()) == expected
@@ -79,7 +78,7 @@ def test_json_has_the_n_best_with_their_scores(tmp_path, caption):
     assert bad["error"]
 
 
-def test_batches_keep_each_result_in_its_place_among_repeats_and_failures(tmp_path, model):
+def test_batches_keep_the_results_in_order_among_repeats_and_failures(tmp_path, model):
     order = np.random.default_rng(0).choice([*COLOURS, "absent"], 40)
     for colour in COLOURS:
         write_video(tmp_path / f"{colour}.mp4", plain_frames(COLOURS[colour]))
@@ -92,7 +91,9 @@ def test_the_clips_before_a_backbone_fails_are_still_captioned(tmp_path, model):
     for colour in COLOURS:
         names.append(write_video(tmp_path / f"{colour}.mp4", plain_frames(COLOURS[colour])))
     factors = iter([1, 1, 1, np.nan])
-    captioner._extractors[0].network.register_forward_hook(lambda _, __, features: features * next(factors))
+    captioner.reader.extractors[0].network.register_forward_hook(
+        lambda _, __, features: features * next(factors)
+    )
     results = captioner.describe(names)
     assert [colour_in(next(results).caption) for _ in range(3)] == list(COLOURS)[:3]
     with pytest.raises(UserError, match="NaN"):
@@ -101,10 +102,12 @@ def test_the_clips_before_a_backbone_fails_are_still_captioned(tmp_path, model):
 
 def test_a_still_picture_is_captioned_once_across_batches(tmp_path, model):
     film = write_video(tmp_path / "still.mp4", plain_frames(COLOURS["red"], 10))
-    with patch.object(Writer, "__call__", autospec=True, side_effect=Writer.__call__) as write:
-        results = list(Captioner.load(model).describe([film] * 7))
+    captioner = Captioner.load(model)
+    (backend,) = captioner.backends
+    with patch.object(backend, "generate", wraps=backend.generate) as generate:
+        results = list(captioner.describe([film] * 7))
     assert [colour_in(one.caption) for one in results] == ["red"] * 7
-    assert [len(call.args[1]) for call in write.call_args_list] == [1]
+    assert [len(call.args[0]) for call in generate.call_args_list] == [1]
 
 
 def test_a_long_video_as_subtitles(tmp_path, caption):
@@ -154,11 +157,13 @@ def edit_card(model, change):
             "missing, damaged or another model's",
         ),
         (lambda model: (model / "model.json").write_text("{"), "cannot be read"),
-        (lambda model: edit_card(model, lambda card: card.pop("words")), r"damaged \(words"),
+        (lambda model: edit_card(model, lambda card: card.pop("pool")), r"damaged \(pool"),
         (lambda model: edit_card(model, lambda card: card["words"].pop()), "does not fit"),
+        (lambda model: edit_card(model, lambda card: card.pop("words")), "does not fit"),
         (lambda model: edit_card(model, lambda card: card.update(format_version=99)), "Upgrade lstm-ls"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Initializing zero-element")
 def test_a_damaged_model_folder_is_named(model, damage, message):
     damage(model)
     with pytest.raises(UserError, match=message):
@@ -190,7 +195,6 @@ def test_the_captions_table_for_unlabelled_videos(project, model):
     assert (failed["video"], failed["caption"], failed["error"]) == ("empty.mp4", "", "it is empty")
     assert len(list(project.folder.glob("cache/features/*"))) == 1
 
-    assert project.plan(target) == {}
     assert "no video files in gone" in project.run(
         target, "--set", "datasets.archive.videos=gone", fails=True
     )

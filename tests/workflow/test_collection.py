@@ -4,18 +4,22 @@ import json
 import re
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from films import rows_of, scenes_project, write_film
+from films import decide, retag, rows_of, scenes_of, scenes_project, write_film
 from lstm_ls import Captioner
 from lstm_ls.cli import main
 from lstm_ls.collection import decisions
+from lstm_ls.collection.candidates import ReviewCandidates, candidates_model
 from lstm_ls.collection.table import open_table
+from lstm_ls.config.files import read_yaml
+from lstm_ls.config.load import load_config
 from lstm_ls.data.formats import clean_caption
-from lstm_ls.features import store
-from projects import Project, write_colour
+from lstm_ls.storage.tables import read_table
+from projects import Project, stored_clips, write_colour
 from weightfiles import write_tiny_siglip
 
 SCENES = [
@@ -58,12 +62,16 @@ def search(project, *words):
     return json.loads(done.stdout), done.stderr
 
 
-def decide(project, number, caption):
+def untrained_model(project):
     with open_table(project / TABLE) as table:
-        scene = table.all()[number]
-    kind, offered = "written" if caption else "rejected", (scene.caption,)
-    decision = decisions.Decision(0, scene.place, scene.video, kind, caption, None, offered, scene.caption)
-    decisions.record(project / REVIEWS, decision)
+        facts = table.facts
+    config = load_config(read_yaml(project / "config.yaml"))
+    return candidates_model(facts, project / "results/custom", config.datasets["custom"], config), config
+
+
+def cached(project, kind):
+    """Return the number of entries in a cache."""
+    return sum(len(log.read_bytes().splitlines()) for log in project.find(f"cache/{kind}/*/*.log"))
 
 
 def test_a_row_a_scene_and_one_for_each_file_that_has_none(captioned):
@@ -75,8 +83,9 @@ def test_a_row_a_scene_and_one_for_each_file_that_has_none(captioned):
     assert captioned.plan() == {}
 
 
-def test_one_file_has_the_same_scenes_and_captions_in_every_format(captioned, capsys):
-    (model,), film = captioned.find("work/custom/assemble/*/model"), captioned / "videos/film.mp4"
+def test_one_file_has_the_same_scenes_and_captions_in_every_format(captioned, tmp_path, capsys):
+    film = captioned / "videos/film.mp4"
+    untrained_model(captioned)[0].write(model := tmp_path / "model")
     found = Captioner.load(model).describe([film, captioned / "videos/night.mp4"], scenes=True)
     *scenes, night = found
     expected = [
@@ -101,7 +110,11 @@ def test_a_killed_run_resumes_and_a_new_video_costs_only_itself(archive):
     assert [list(one) for one in found] == [["video", "start", "end", "caption", "score"]] * 3
     assert [one["score"] for one in found] == sorted((one["score"] for one in found), reverse=True)
 
-    before = set(archive.find("cache/*/*/*.zarr"))
+    def counts():
+        entries = (cached(archive, kind) for kind in ("captions", "cuts", "durations"))
+        return [*entries, sum(stored_clips(archive).values())]
+
+    before = counts()
     archive.customise(
         "if stage == 'caption' and not os.path.exists('go'): open('here', 'w'); time.sleep(999)"
     )
@@ -111,12 +124,7 @@ def test_a_killed_run_resumes_and_a_new_video_costs_only_itself(archive):
     archive.run()
     assert "scenes" not in archive.finished()
     assert times(rows_of(archive)) == [*SCENES, ("new.mp4", "0.0", "0.8"), ("new.mp4", "0.8", "1.6")]
-    added = [
-        (segment.parts[-3], len(list(store.read_segment(segment))))
-        for segment in set(archive.find("cache/*/*/*.zarr")) - before
-        if segment.parts[-3] != "offers"
-    ]
-    assert sorted(added) == [("captions", 2), ("cuts", 1), ("durations", 1), ("features", 2), ("features", 2)]
+    assert [now - then for now, then in zip(counts(), before, strict=True)] == [2, 1, 1, 2 + 2]
 
 
 @pytest.mark.parametrize(
@@ -139,8 +147,8 @@ def test_an_empty_folder_makes_no_project(tmp_path, capsys):
 
 
 def test_decisions_outlast_a_new_name_new_scenes_and_cleaning(archive):
-    decide(archive, 3, "A green lawn")
-    decide(archive, 1, None)
+    decide(archive, scenes_of(archive)[3], "A green lawn")
+    decide(archive, scenes_of(archive)[1], None)
     (best, *others), _ = search(archive, "lawns")  # with no run between
     assert len(others) == 2 and {"caption": "A green lawn", "by": "reviewer"} in [
         {name: one[name] for name in ("caption", "by")} for one in (best, *others)
@@ -157,36 +165,44 @@ def test_decisions_outlast_a_new_name_new_scenes_and_cleaning(archive):
     assert rows[1]["caption"] == "A green lawn" and len(decisions.standing(archive / REVIEWS)) == 2
 
 
-def test_the_pages_model_outlasts_cleaning_and_a_run_never_replaces_the_model_that_it_names(archive):
-    (model,) = archive.find("work/custom/assemble/*/model")
-    decide(archive, 3, "A green lawn")
-    archive.command("clean", "--remove")
-    shutil.copytree(model, archive / "results/custom/reviewed/model")
+def test_an_untrained_model_writes_candidates_with_no_folder(archive, monkeypatch):
+    monkeypatch.chdir(archive.folder)
+    shutil.rmtree("work")
+    (package, config), scenes = untrained_model(archive), scenes_of(archive)[:4]
+    candidates = ReviewCandidates(package, Path("videos"), config)
+    ready = candidates.stored(scenes)
+    assert ready.keys() == {one.key for one in sorted(scenes, key=lambda one: one.certainty)[:2]}
+    shutil.rmtree("cache/candidates")
+    found = candidates.of(scenes)
+    assert ready.items() <= found.items()
+    assert all(found[one.key] and one.caption not in found[one.key] for one in scenes)
+
+
+def test_a_run_never_replaces_the_reviewed_model_that_it_is_told_to_use(archive):
+    decide(archive, scenes_of(archive)[3], "A green lawn")
+    untrained_model(archive)[0].write(archive / "results/custom/reviewed/model")
     archive.configure(datasets={"custom": {"model": "results/custom/reviewed/model"}})
     assert "a run would replace" in archive.command("run", fails=True).stderr
 
 
 def test_a_project_with_captions_is_searched_and_its_own_model_learns(project):
-    project.configure(search={"features": write_tiny_siglip(project / "siglip")})
-    said = project.command("search", "red", fails=True).stderr
-    project.run(*said.partition("lstm-ls run ")[2].split())
-    found, _ = search(project, "red", "--top", "99")
-    assert len(found) == 20 and {one["caption"] for one in found if "red" in one["video"]} == {
-        "A red wall in Paris."
-    }
+    write_film(project / "new/red.mp4", [((230 - n, 20, 20), 10) for n in range(21)])
+    project.configure(
+        datasets={"new": {"videos": "new", "scenes": True, "model": "results/custom/model", "shards": 1}},
+        scenes={"detector": None, "longest": 1},
+        search={"features": write_tiny_siglip(project / "siglip")},
+        review={"train": {"epochs": 4, "learning_rate": 0.02}},
+    )
+    refused = [("search", "red", "--dataset", "custom"), ("export", "--format", "csv", "--dataset", "new")]
+    advice = [project.command(*words, fails=True).stderr.partition("lstm-ls run ")[2] for words in refused]
+    project.run(*" ".join(advice).split())
+    found, _ = search(project, "red", "--top", "99", "--dataset", "custom")
+    assert len(found) == 20
+    assert {one["caption"] for one in found if "red" in one["video"]} == {"A red wall in Paris."}
 
-    project.configure(datasets={"new": {"videos": "new", "model": "results/custom/model", "shards": 1}})
-    project.configure(review={"train": {"epochs": 4, "learning_rate": 0.02}})
-    for shade in range(21):
-        write_film(project / f"new/{shade:02}.mp4", [((230, 20, 20), 10 + shade)])
-    said = project.command("export", "--dataset", "new", "--format", "csv", fails=True).stderr
-    project.run(*said.partition("lstm-ls run ")[2].split())
-    with open_table(project / "results/new/scenes.sqlite") as table:
-        *firsts, last = table.all()
-    for scene in firsts:
-        decisions.record(
-            project / "reviews/new.sqlite", scene.decision(0, "Crimson bricks", None, [last.caption])
-        )
+    *firsts, last = scenes_of(project, "new")
+    made = [scene.decision(0, "Crimson bricks", None, [last.caption]) for scene in firsts]
+    decisions.record_all(project / "reviews/new.sqlite", made)
     project.run("results/new/captions.csv")
     assert "red" in last.caption
     assert [(row["caption"], row["by"]) for row in rows_of(project, "results/new/captions.csv")] == [
@@ -271,7 +287,7 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
 
     made = list(decisions.standing(archive / REVIEWS).values())
     assert [one.kind for one in made] == ["rejected", "chosen", "corrected"]
-    assert made[1].caption == made[1].offered[1] == clean_caption(second)
+    assert made[1].caption == made[1].candidates[1] == clean_caption(second)
     said = archive.command("run").stdout
     assert "no new model was trained" in " ".join(said.split()[-40:])
     rows = [row for row in rows_of(archive) if not row["error"]]
@@ -287,14 +303,36 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
     assert [one["file_name"] for one in records] == sorted(path.name for path in folder.glob("*.mp4"))
 
 
-def test_copies_of_a_video_keep_their_own_captions_and_an_edit_is_noticed(tmp_path):
-    write_colour(tmp_path / "videos/a.mp4", "red", 0)
+def test_a_data_set_with_its_own_captions_is_reviewed_and_trained_on(captioned, tmp_path):
+    for name, colour in {"a": "red", "c": "green", "d": "blue", "e": "white"}.items():
+        write_colour(tmp_path / f"videos/{name}.mp4", colour)
     shutil.copy(tmp_path / "videos/a.mp4", tmp_path / "videos/b.mp4")
-    (file := tmp_path / "c.csv").write_text("clip,caption,split\na,A wall,train\nb,A door,train\n")
+    lines = [
+        "clip,caption,split",
+        "a,A wall,train",
+        "b,A door,train",
+        "c,Grass,train",
+        "d,Sky,test",
+        "e,Snow,test",
+    ]
+    (file := tmp_path / "c.csv").write_text("\n".join(lines))
     project = Project(tmp_path).configure(
-        datasets={"custom": {"videos": "videos", "captions": "c.csv", "shards": 1}}
+        datasets={"custom": {"videos": "videos", "captions": "c.csv", "shards": 1}},
+        experiments=read_yaml(captioned / "config.yaml")["experiments"],
     )
     project.run("results/custom/captions.csv")
-    assert [row["caption"] for row in rows_of(project)] == ["A wall", "A door"]
+    assert [row["caption"] for row in rows_of(project)] == ["A wall", "A door", "Grass", "Sky", "Snow"]
     file.write_text(file.read_text().replace("door", "gate"))
     assert "older than the caption files" in project.command("export", "--format", "csv").stderr
+
+    (tmp_path / "fixed.csv").write_text("video,caption\nc.mp4,A lawn\nd.mp4,The sea\n")
+    project.command("import", "fixed.csv")
+    retag(tmp_path / "videos/c.mp4")
+    assert "c.mp4, reviewed as c.mp4" in project.run("results/custom/captions.csv")
+    assert [(row["caption"], row["by"]) for row in rows_of(project)] == [
+        *[("A wall", "captions file"), ("A gate", "captions file")],
+        *[("A lawn", "reviewer"), ("The sea", "reviewer"), ("Snow", "captions file")],
+    ]
+    (sentences,) = project.find("work/custom/vocabulary/*/sentences.parquet")
+    trained_on = read_table(sentences, "sentences")["caption"]
+    assert sorted(trained_on) == ["A gate", "A lawn", "A wall"]  # of no test clip, even a reviewed one

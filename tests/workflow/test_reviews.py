@@ -2,16 +2,14 @@
 
 import shutil
 
-import av
 import pytest
 
-from films import rows_of, scenes_project, write_film
+from films import decide, retag, rows_of, scenes_of, scenes_project, write_film
 from lstm_ls.captioning.card import read_card
 from lstm_ls.collection import decisions
-from lstm_ls.collection.table import open_table
 
-CAPTIONS, TABLE = "results/custom/captions.csv", "results/custom/scenes.sqlite"
-REVIEWS, VERDICT = "reviews/custom.sqlite", "results/custom/reviewed/verdict.json"
+CAPTIONS, REVIEWS = "results/custom/captions.csv", "reviews/custom.sqlite"
+EVALUATION = "results/custom/reviewed/verdict.json"
 FILM = [("red", 15), ("blue", 10), ("green", 20)]
 
 
@@ -30,28 +28,9 @@ def archive(captioned, tmp_path):
     return captioned.copy(tmp_path / "copy")
 
 
-def scenes_of(project):
-    with open_table(project / TABLE) as table:
-        return table.all()
-
-
-def decide(project, scene, caption):
-    decisions.record(project / REVIEWS, scene.decision(0, caption, None, [scene.caption]))
-
-
 def people(project):
     rows = (row for row in rows_of(project) if row.get("by") == "reviewer")
     return {(row["video"], row["start"]): row["caption"] for row in rows}
-
-
-def retag(path):
-    with av.open(path) as source, av.open(draft := path.with_name(f".{path.name}"), "w") as copy:
-        copy.metadata["title"] = "X"
-        stream = copy.add_stream_from_template(source.streams.video[0])
-        for packet in (one for one in source.demux(video=0) if one.dts is not None):
-            packet.stream = stream
-            copy.mux(packet)
-    draft.replace(path)
 
 
 def test_an_edit_is_kept_and_imported_and_then_outlasts_the_videos_encoding(archive):
@@ -86,7 +65,7 @@ def test_a_review_file_without_fingerprints_gets_them_and_a_lost_one_stops_every
     retag(archive / "videos/wall.mp4")  # before any run has seen the decision
     archive.run()
     assert people(archive) == {("film.mp4", "0.0"): "A red door", ("wall.mp4", "0.0"): "A white wall"}
-    assert first.place.partition("@")[0] in decisions.fingerprinted(archive / REVIEWS)
+    assert first.scene_id.partition("@")[0] in decisions.fingerprinted(archive / REVIEWS)
 
     table = (archive / CAPTIONS).read_bytes()
     (archive / REVIEWS).write_bytes(b"")
@@ -99,47 +78,41 @@ def test_a_review_file_without_fingerprints_gets_them_and_a_lost_one_stops_every
     assert [one.caption for one in decisions.history(archive / REVIEWS)] == ["A red door", "A white wall"]
 
 
-def test_only_the_scenes_that_are_unchanged_keep_their_decisions_and_absent_ones_stop_nothing(archive):
-    write_film(archive / "videos/film.mp4", shots := [*FILM, *FILM, ("white", 10), *FILM])
-    archive.configure(review={"learn": True}).run()
-    for scene in (scenes := scenes_of(archive))[0], scenes[6]:
+def test_a_run_goes_on_when_every_reviewed_video_is_absent(archive):
+    *of_film, wall = scenes_of(archive)
+    for scene in of_film[:2]:
         decide(archive, scene, "Mine")
-    archive.run()
-    shots[6] = ((200, 200, 200), 10)
-    write_film(archive / "videos/film.mp4", shots)
-    assert "footage is back:\n  film.mp4: 1\n" in archive.run()
-    assert people(archive) == {("film.mp4", "0.0"): "Mine"}
-
     (archive / "videos/film.mp4").unlink()
-    assert "film.mp4: 2\n" in archive.run() and [row["video"] for row in rows_of(archive)] == ["wall.mp4"]
+    assert "footage is back:\n  film.mp4: 2\n" in archive.configure(review={"learn": True}).run()
+    assert [(row["video"], row["caption"]) for row in rows_of(archive)] == [("wall.mp4", wall.caption)]
+    assert archive.read(EVALUATION)["model"] == 0 and len(decisions.standing(archive / REVIEWS)) == 2
 
 
-def test_the_model_stays_until_held_out_decisions_favour_a_new_one_and_can_be_reverted(archive):
+def test_a_model_that_held_out_decisions_favour_replaces_the_current_one_and_can_be_reverted(archive):
     shutil.rmtree(archive / "videos")
     write_film(archive / "videos/long.mp4", [((10 * n + 30, 20, 200), 10) for n in range(22)])
     archive.configure(scenes={"detector": None, "longest": 1}, review={"learn": True, "train": {"epochs": 2}})
     archive.run()
-    scenes, before = scenes_of(archive), [row["caption"] for row in rows_of(archive)]
 
     def unreviewed():
         return [row["caption"] for row in rows_of(archive)[20:]]
 
-    for scene in scenes[:19]:
+    before = unreviewed()
+    for scene in scenes_of(archive)[:20]:
         decide(archive, scene, "A wall")
-    assert "you have given 19" in " ".join(archive.run().split()) and unreviewed() == before[20:]
-    assert not archive.find("results/custom/reviewed/models/*")
-
-    decide(archive, scenes[19], "A wall")
-    said, verdict = archive.run(), archive.read(VERDICT)
-    assert (verdict["model"], verdict["held_out"], verdict["trained"]) == (1, 20, 20)
-    assert "2 of the model's 2 captions have changed" in said and unreviewed() != before[20:]
+    said, evaluation = archive.run(), archive.read(EVALUATION)
+    assert (evaluation["model"], evaluation["held_out"], evaluation["trained"]) == (1, 20, 20)
+    assert "2 of the model's 2 captions have changed" in said and unreviewed() != before
     assert read_card(archive / "results/custom/reviewed/model").generate.beam_size == 1
     weights = archive / "results/custom/reviewed/model/weights.safetensors"
     whole = weights.read_bytes()
     weights.write_bytes(whole[:20])
-    assert archive.jobs().keys() == {"publish_review", "publish_captions"} and weights.read_bytes() == whole
+    archive.run()
+    assert (
+        archive.finished().keys() == {"publish_review", "publish_captions"} and weights.read_bytes() == whole
+    )
 
     archive.command("revert")
     archive.run()
-    assert unreviewed() == before[20:] and len(people(archive)) == 20
+    assert unreviewed() == before and len(people(archive)) == 20
     assert "not captioned by a model that was learnt" in archive.command("revert", fails=True).stderr

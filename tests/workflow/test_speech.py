@@ -8,7 +8,7 @@ import pytest
 from scipy.io import wavfile
 
 from films import rows_of, scenes_project, write_film, write_sounding
-from lstm_ls.collection.search import Mix, word_scores
+from lstm_ls.collection.search import ScoreWeights, word_scores
 from lstm_ls.collection.table import open_table
 from projects import COLOURS
 from videofiles import plain_frames
@@ -53,4 +53,4 @@ def test_each_scene_has_its_own_words_and_silence_and_music_have_none(tmp_path):
     assert "weather" in first and "today" in first and "window" in last and "morning" in last
     assert [silent, *others] == ["", "", ""] and not any(row["error"] or row["warning"] for row in rows)
     with open_table(project / "results/custom/scenes.sqlite") as table:
-        assert list(word_scores(table, [], "windows", Mix())) == [table.all()[2].id]
+        assert list(word_scores(table, [], "windows", ScoreWeights())) == [table.all()[2].vector_id]

@@ -14,8 +14,8 @@ rule publish_captions:
         clips=captioned.step("catalog").clips,
         captions=captioned.step("catalog").captions,
     output:
-        table=update("results/{dataset}/captions.csv"),  # the job first looks for a person's edits
-        scenes=update("results/{dataset}/scenes.sqlite"),
+        spreadsheet=update("results/{dataset}/captions.csv"),  # the job first looks for a person's edits
+        table=update("results/{dataset}/scenes.sqlite"),
     log: "work/{dataset}/selected/captions.log"
     localrule: True
     params: files=named_files

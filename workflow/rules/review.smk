@@ -1,4 +1,4 @@
-learnt = Inputs(launch, "publish_review")
+reviewed = Inputs(launch, "publish_review")
 
 
 rule reviews:
@@ -35,7 +35,7 @@ rule finetune:
         embeddings=step("embed").embeddings,
     output:
         model_folder=directory("work/{dataset}/finetune/{key}/model"),
-        verdict="work/{dataset}/finetune/{key}/verdict.json",
+        evaluation="work/{dataset}/finetune/{key}/verdict.json",
     log: "work/{dataset}/finetune/{key}/finetune.log"
     threads: 8
     resources: **resources
@@ -45,13 +45,13 @@ rule finetune:
 
 
 rule publish_review:
-    """Publish the model that is in use, and the verdict on the last that was tried."""
+    """Publish the model that is in use, and the held-out evaluation of the last that was tried."""
     input:
-        learnt.changes,  # to the settings
-        finetuned=learnt.step("finetune").model_folder,
-        judged=learnt.step("finetune").verdict,
+        reviewed.changes,  # to the settings
+        finetuned=reviewed.step("finetune").model_folder,
+        evaluated=reviewed.step("finetune").evaluation,
     output:
-        verdict=update("results/{dataset}/reviewed/verdict.json"),
+        evaluation=update("results/{dataset}/reviewed/verdict.json"),
         model_folder=update(directory("results/{dataset}/reviewed/model")),
     log: "work/{dataset}/selected/review.log"
     localrule: True

@@ -28,7 +28,7 @@ rule whisper:
 
 
 rule transcribe:
-    """Write down the words that are said in each video, with their times."""
+    """Transcribe the speech in each video, with each word's time."""
     input:
         changes,  # a video that failed is to be tried again
         converted=step("whisper").converted,

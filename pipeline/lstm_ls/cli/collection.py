@@ -23,11 +23,14 @@ def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
 
 @dataclass(frozen=True)
 class Collection:
+    """One data set of the current project, with the paths of its results and its reviews."""
+
     plan: "Plan"
     name: str
 
     @classmethod
     def enter(cls, arguments: argparse.Namespace) -> "Collection":
+        """Change to the project's folder, and return the data set that the arguments choose."""
         from lstm_ls.collection.decisions import last_id, mark_reviewed
         from lstm_ls.config.load import load_config
         from lstm_ls.workflow.planning.plan import Plan
@@ -67,7 +70,7 @@ class Collection:
         return self.table.with_name("index")
 
     @property
-    def verdict(self) -> Path:
+    def evaluation(self) -> Path:
         return self.table.with_name("reviewed") / "verdict.json"
 
     @property
@@ -77,11 +80,13 @@ class Collection:
         return reviews_file(self.name)
 
     def command(self, *needed: Path) -> str:
-        """The command that makes these files."""
+        """Return the shell command that makes these files."""
         from lstm_ls.workflow.planning.steps import is_a_result
 
         dataset = self.dataset
-        is_default = dataset.search or self.verdict in needed or (dataset.scenes and self.index not in needed)
+        is_default = (
+            dataset.search or self.evaluation in needed or (dataset.scenes and self.index not in needed)
+        )
         if is_default and not is_a_result(dataset.model):  # which a run with no target may be replacing
             return "lstm-ls run"
         return f"lstm-ls run {' '.join(map(str, needed))}"
@@ -97,6 +102,7 @@ class Collection:
             raise UserError(f"There is no index yet. Make it with: {self.command(self.table, self.index)}")
 
     def staleness(self, *, of_index: bool) -> str | None:
+        """Return a warning if the table, or with `of_index` the index too, is out of date."""
         from lstm_ls.collection.search import RECORD
         from lstm_ls.collection.table import open_table
         from lstm_ls.data.locate import caption_files

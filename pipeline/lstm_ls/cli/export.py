@@ -28,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.collection.decisions import standing
-    from lstm_ls.collection.export_manifest import Ledger, exclusive
+    from lstm_ls.collection.export_manifest import ExportManifest, exclusive
     from lstm_ls.collection.exports import Export
-    from lstm_ls.collection.ownership import project_marks
+    from lstm_ls.collection.ownership import owner_ids
     from lstm_ls.collection.table import extra_fields, open_table
     from lstm_ls.config.settings import expand_home
 
@@ -52,11 +52,13 @@ def run(arguments: argparse.Namespace) -> int:
         scenes = [scene.decided(decisions) for scene in table.all()]
         extras = extra_fields(table.facts["has_speech"], bool(decisions))
     # Several projects may export to one folder, and none replaces or removes another's files.
-    mark, *former = project_marks(collection.name, folder, is_default=folder.resolve() == default.resolve())
+    owner, *former = owner_ids(collection.name, folder, is_default=folder.resolve() == default.resolve())
     cores, timeout = usable_cores(), collection.plan.config.decode_timeout
     with exclusive(folder):
-        ledger = Ledger(folder, mark, form, former)
-        export = Export(collection.videos, scenes, extras, ledger, cores, timeout, decisions, arguments.prune)
+        manifest = ExportManifest(folder, owner, form, former)
+        export = Export(
+            collection.videos, scenes, extras, manifest, cores, timeout, decisions, arguments.prune
+        )
         names = export.write(form)
     count = len(export.written) + len(export.retained)
     print(f"Exported {count:,} scenes, as {len(names):,} files.", file=sys.stderr)

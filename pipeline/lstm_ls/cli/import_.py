@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.collection.decisions import Outdated, history, record_all
     from lstm_ls.collection.edits import find_edits
-    from lstm_ls.collection.fingerprints import keep_fingerprints
-    from lstm_ls.collection.table import footage_of
+    from lstm_ls.collection.fingerprints import store_fingerprints
+    from lstm_ls.collection.table import fingerprint_spans
     from lstm_ls.config.settings import expand_home
 
     file = expand_home(arguments.file).absolute()  # before the folder changes
@@ -32,10 +32,12 @@ def run(arguments: argparse.Namespace) -> int:
     collection.require_table()
     before = history(collection.reviews)
     edits = find_edits(file, collection.table, before, arguments.encoding, takes_earlier=arguments.all)
-    lasts, decisions = {one.place: one.id for one in before}, []
+    last_ids, decisions = {one.scene_id: one.id for one in before}, []
     for scene, caption in edits.changed.items():
-        offered = [scene.caption] if scene.caption else []
-        decisions.append(scene.decision(lasts.get(str(scene.place), 0), caption, scene.caption, offered))
+        candidates = [scene.caption] if scene.caption else []
+        decisions.append(
+            scene.decision(last_ids.get(str(scene.scene_id), 0), caption, scene.caption, candidates)
+        )
     if decisions:
         try:
             record_all(collection.reviews, decisions)
@@ -55,8 +57,11 @@ def run(arguments: argparse.Namespace) -> int:
     if decisions:
         lines.append(f"Search and export use these now. Next: {collection.command(collection.table)}")
     print(*lines, sep="\n", file=sys.stderr)
-    footage, timeout = footage_of(edits.changed, collection.videos), collection.plan.config.decode_timeout
-    keep_fingerprints(collection.reviews, footage, usable_cores(), timeout)
+    footage, timeout = (
+        fingerprint_spans(edits.changed, collection.videos),
+        collection.plan.config.decode_timeout,
+    )
+    store_fingerprints(collection.reviews, footage, usable_cores(), timeout)
     if edits.unknown:
         raise UserError(
             "These rows were not imported, since no scene has their video, start and end. Change only the "

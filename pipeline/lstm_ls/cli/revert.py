@@ -1,4 +1,4 @@
-"""`lstm-ls revert`: go back from the model that reviews last taught to the one before it."""
+"""`lstm-ls revert`: go back from the model that was last fine-tuned on reviews to the one before it."""
 
 import argparse
 import sys
@@ -16,14 +16,15 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.storage.documents import read_document
 
     collection = Collection.enter(arguments)
-    number = read_document(collection.verdict, "verdict").get("model") if collection.verdict.exists() else 0
+    file = collection.evaluation
+    number = read_document(file, "verdict").get("model") if file.exists() else 0
     found = [one for one in read_versions(collection.reviews) if one.number == number]
     if not found:
         raise UserError(f"'{collection.name}' is not captioned by a model that was learnt from reviews.")
     found[0].revert()
     print(
         f"Model {number} is set aside, in {found[0].folder}. Your decisions stay. To caption with the one "
-        f"before it: {collection.command(collection.table, collection.verdict)}",
+        f"before it: {collection.command(collection.table, collection.evaluation)}",
         file=sys.stderr,
     )
     return 0

@@ -27,46 +27,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import uvicorn
 
-    from lstm_ls.captioning.card import Card
-    from lstm_ls.captioning.folder import Member, ModelPackage
-    from lstm_ls.collection.candidates import ReviewCandidates
-    from lstm_ls.collection.fingerprints import keep_fingerprints
+    from lstm_ls.collection.candidates import ReviewCandidates, candidates_model
+    from lstm_ls.collection.fingerprints import store_fingerprints
     from lstm_ls.collection.review.media import Media
     from lstm_ls.collection.review.server import application
     from lstm_ls.collection.review.session import ReviewSession
-    from lstm_ls.collection.table import Scene, footage_of
+    from lstm_ls.collection.table import Scene, fingerprint_spans
     from lstm_ls.runtime.progress import report_to
 
     collection = Collection.enter(arguments)
     config, dataset = collection.plan.config, collection.dataset
     command = collection.command(collection.table, collection.index)
-    learning = collection.command(collection.table, collection.verdict)
+    learning = collection.command(collection.table, collection.evaluation)
 
     def candidates(facts: Mapping[str, Any]) -> ReviewCandidates:
-        if facts.get("card"):  # of a model that is not trained, and so has no folder
-            card = Card.model_validate(facts["card"])
-            assert card.generate
-            return ReviewCandidates(ModelPackage([Member(card)], card.generate), collection.videos, config)
-        folder = Path(facts["model"] or dataset.model or collection.table.with_name("model"))
-        if not folder.is_dir():
-            raise UserError("There is no model to write candidates. Make it with: lstm-ls run")
-        return ReviewCandidates(ModelPackage.read(folder), collection.videos, config)
+        package = candidates_model(facts, collection.table.parent, dataset, config)
+        return ReviewCandidates(package, collection.videos, config)
 
     def fingerprint(scene: Scene) -> None:
-        footage = footage_of([scene], collection.videos)
-        keep_fingerprints(collection.reviews, footage, 1, config.decode_timeout)
+        footage = fingerprint_spans([scene], collection.videos)
+        store_fingerprints(collection.reviews, footage, 1, config.decode_timeout)
 
     wait_briefly()
     report_to(Path(os.devnull))
-    desk = ReviewSession(
+    session = ReviewSession(
         collection.table, collection.reviews, config.device, candidates, command, learning, fingerprint
     )
-    if desk.state()["total"]:
+    if session.state()["total"]:
         collection.warn_if_stale(of_index=False)
     else:
         print(f"There are no captions yet. Make them with: {command}", file=sys.stderr)
     media = Media(collection.videos, config.cache_dir, config.decode_timeout)
-    app = application(desk, media, secret := secrets.token_hex(24))
+    app = application(session, media, secret := secrets.token_hex(24))
     listener = _listen(arguments.port)
     # After a "#", a browser sends it nowhere, and can give it to an open page without loading that again.
     print(f"http://{LOOPBACK}:{listener.getsockname()[1]}/#token={secret}", flush=True)
@@ -86,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _listen(port: int | None) -> socket.socket:
-    """The same port each time lets a page that is still open find its server again."""
+    """Open the server's socket. The usual port comes first, so that an open page finds its server again."""
     try:
         return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
     except (OSError, OverflowError) as error:

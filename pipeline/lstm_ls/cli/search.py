@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _sha256(weights: Path) -> str:
-    """Read once for each state of the file, where the project can be written to."""
+    """Return a weight file's checksum, which is cached where the project can be written to."""
     from lstm_ls.workflow.planning.changes import remembered_digests
 
     found = ""

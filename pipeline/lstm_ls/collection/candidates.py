@@ -1,22 +1,23 @@
-"""A reviewer's candidates: the model's captions of a scene, and of its end that looks most different."""
+"""The candidates that a reviewer chooses from: diverse captions of a scene, and of one of its ends."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.diversity import diverse_alternatives
-from lstm_ls.captioning.folder import ModelPackage, require_backbones
+from lstm_ls.captioning.folder import Member, ModelPackage, require_backbones
 from lstm_ls.collection.table import Scene
-from lstm_ls.config.settings import Config
+from lstm_ls.config.settings import PRETRAINED, Backbone, Config, Dataset
 from lstm_ls.features.clips import Clip, FrameRequest
 from lstm_ls.features.spec import store_name
 from lstm_ls.features.store import StoreReader
-from lstm_ls.runtime.errors import Failure, LostFeatures
+from lstm_ls.runtime.errors import Failure, LostFeatures, UserError
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.cache import Cache
 from lstm_ls.video.clips import lasting_decoder
@@ -29,8 +30,44 @@ if TYPE_CHECKING:
 VERSION = 1  # of the cached candidates
 
 
+def model_facts(package: ModelPackage, finetuned: Path | None) -> dict[str, Any]:
+    """Return what a table of scenes records of the model that captioned it, for `candidates_model`."""
+    # An untrained model has no folder. Its card keeps relative paths, so that the project can be moved.
+    card = package.cards[0].model_copy(update={"generate": package.generate})
+    return {
+        "model": finetuned and str(finetuned),
+        "card": None if package.folder else card.model_dump(mode="json"),
+    }
+
+
+def candidates_model(
+    facts: Mapping[str, Any], results: Path, dataset: Dataset, config: Config
+) -> ModelPackage:
+    """Return the model that wrote the captions of the table in `results`, which has these facts.
+
+    A table of the data set's own captions names none, and gets the model that was trained on them.
+    """
+    if facts.get("card"):
+        card = Card.model_validate(facts["card"])
+        assert card.generate
+        return ModelPackage([Member(card)], card.generate)
+    folders = [dataset.model or results / "model"]
+    if facts["model"]:  # it is under work/, which may have been deleted
+        folders = [Path(facts["model"]), results / "reviewed/model", *filter(None, [dataset.model])]
+    if folder := next(filter(Path.is_dir, folders), None):
+        return ModelPackage.read(folder)
+    if not facts["model"] or dataset.model:
+        raise UserError("There is no model to write candidates. Make it with: lstm-ls run")
+    from lstm_ls.features.extraction import describe
+
+    experiment = config.experiments[PRETRAINED]
+    specs = [describe(one) for one in experiment.sources if isinstance(one, Backbone)]
+    card = Card.new(experiment.usable_model, specs, experiment.pool)
+    return ModelPackage([Member(card)], experiment.generate)
+
+
 class ReviewCandidates:
-    """Writes and caches them. The model is loaded when the first is not in the cache."""
+    """Generates and caches scenes' candidates. The model is loaded only when one is not in the cache."""
 
     def __init__(self, package: ModelPackage, videos: Path, config: Config) -> None:
         require_backbones(package.cards[0], package.folder, config.allow_import)

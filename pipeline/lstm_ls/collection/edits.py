@@ -40,24 +40,25 @@ def find_edits(
     *,
     takes_earlier: bool = False,
 ) -> Edits:
-    """A row is changed if lstm-ls never gave its scene that caption.
+    """Compare a spreadsheet with the table of scenes, and return the rows that a person has changed.
 
-    So a file that was written before the last run, or before later decisions, undoes none of them. With
-    `takes_earlier`, a row is changed if it differs from its scene's present caption.
+    A row counts as changed if lstm-ls never gave its scene that caption. So a file that was written before
+    the last run, or before later decisions, undoes none of them. With `takes_earlier`, a row counts as
+    changed if it differs from its scene's present caption.
     """
     findings = Findings()
     entries = read_file(file, Options(encoding=encoding, times="seconds"), findings)
     findings.raise_problems()
     with open_table(table) as opened:
         current, earlier = opened.all(), opened.earlier()
-    by_place = {scene.place: scene for scene in current}  # a video may have had another name
-    scenes = {_key(scene): by_place.get(scene.place, scene) for scene in earlier if scene.place}
-    scenes |= {_key(scene): scene for scene in current if scene.place}
-    decisions, given = {one.place: one for one in history}, defaultdict[object, set[str]](set)
+    by_id = {scene.scene_id: scene for scene in current}  # a video may have had another name
+    scenes = {_key(scene): by_id.get(scene.scene_id, scene) for scene in earlier if scene.scene_id}
+    scenes |= {_key(scene): scene for scene in current if scene.scene_id}
+    decisions, given = {one.scene_id: one for one in history}, defaultdict[object, set[str]](set)
     for scene in (one for one in (*earlier, *current) if not one.error):
         given[_key(scene)].add(clean_caption(scene.caption or ""))
     for decision in (one for one in history if one.kind != "open"):
-        given[decision.place].add(decision.caption or "")
+        given[decision.scene_id].add(decision.caption or "")
 
     edits, first_rows = Edits(), dict[str | None, CaptionEntry]()
     for entry in entries:
@@ -69,13 +70,13 @@ def find_edits(
         scene, readings = scenes[key], {caption, entry.caption}
         if clean_caption(scene.decided(decisions).caption or "") in readings:
             continue
-        if readings & (given[key] | given[scene.place]) and not takes_earlier:
+        if readings & (given[key] | given[scene.scene_id]) and not takes_earlier:
             edits.outdated.append(f"{entry.where}: {entry.name}")
         elif caption and not has_words(caption):
             findings.problem(
                 entry.where, f"{quoted(caption)} has no word. To reject a scene, empty its cell."
             )
-        elif (first := first_rows.setdefault(scene.place, entry)) is entry:
+        elif (first := first_rows.setdefault(scene.scene_id, entry)) is entry:
             edits.changed[scene] = caption
         elif first.caption != entry.caption:
             findings.problem(entry.where, f"{first.where} gives the same scene another caption. Keep one.")
@@ -89,12 +90,12 @@ def find_edits(
 
 
 def written_state(file: Path, history: Sequence[Decision]) -> dict[str, object]:
-    """Identifies a captions.csv as a run wrote it, with the decisions that it was written from."""
+    """Return the checksums of a captions.csv that a run wrote, and of the decisions that went into it."""
     return {"sha256": file_digest(file), "decisions": len(history), "digest": digest(history)}
 
 
 def keep_edited(file: Path, table: Path, history: Sequence[Decision]) -> Path | None:
-    """Before a run replaces `file`: a copy of it, unless it holds nothing that the project lacks."""
+    """Copy `file` aside if it holds anything that the project lacks, and return the copy."""
     if not file.exists() or not file.stat().st_size or _is_as_written(file, table, history):
         return None
     content = file_digest(file)
@@ -109,7 +110,7 @@ def keep_edited(file: Path, table: Path, history: Sequence[Decision]) -> Path | 
 
 
 def has_new_captions(file: Path, table: Path, history: Sequence[Decision]) -> bool:
-    """Whether importing it may change anything. A file that cannot be read may."""
+    """Return whether importing a file may change anything. One that cannot be read may."""
     try:
         edits = find_edits(file, table, history)
     except UserError:
@@ -129,5 +130,5 @@ def _is_as_written(file: Path, table: Path, history: Sequence[Decision]) -> bool
 
 
 def _key(scene: Scene) -> RowKey:
-    """As a reader gives it, for the row that `write_csv` wrote."""
+    """Return a scene's video and times as the caption reader parses them from the row that we wrote."""
     return clean_name(scene.video.encode(errors="backslashreplace").decode()), scene.start or 0, scene.end

@@ -1,8 +1,8 @@
-"""Whether a model that learnt from reviews beats the current one, on decisions that neither has seen.
+"""Held-out evaluation: whether a model fine-tuned on reviews beats the current one on unseen decisions.
 
 It must pass two tests on their probabilities: it finds the reviewer's captions likelier, and it prefers them
 more to the candidates that were passed over. A score such as CIDEr varies too much between scenes to decide
-from a few dozen.
+from a few dozen. The outcome is published as verdict.json, whose `verdict` explains it to the user.
 """
 
 from collections.abc import Sequence
@@ -28,26 +28,26 @@ CLAIMS = {
     "preference": "preferred it more clearly to the other candidates",
 }
 
-Reading = Sequence[Sequence[float]]  # what `read_decision` returns
+Scores = Sequence[Sequence[float]]  # what `score_decision` returns
 
 
 def count_tested(new: int) -> int:
-    """How many of so many new decisions are tested. Testing after each one would soon pass by luck."""
+    """Return how many of the new decisions are tested. A test after each one would soon pass by luck."""
     if new < SECOND_TEST:
         return FIRST_TEST if new >= FIRST_TEST else 0
     return SECOND_TEST << ((new // SECOND_TEST).bit_length() - 1)
 
 
 def folds_of(decisions: Sequence[Decision]) -> list[Sequence[Decision]]:
-    """The latest decisions, in the parts that are held out in turn. A video's scenes are kept together."""
+    """Split the latest decisions into cross-validation folds, keeping a video's scenes next to each other."""
     ordered = sorted(
-        decisions[-MOST_HELD_OUT:], key=lambda one: (content_of(one.place), times_of(one.place, 0))
+        decisions[-MOST_HELD_OUT:], key=lambda one: (content_of(one.scene_id), times_of(one.scene_id, 0))
     )
     return [ordered[len(ordered) * n // FOLDS : len(ordered) * (n + 1) // FOLDS] for n in range(FOLDS)]
 
 
-def read_decision(backend: "TrainableBackend", clip: "Clip", decision: Decision) -> list[tuple[float, int]]:
-    """The log probability and the length of the reviewer's caption, and then of each that was passed over.
+def score_decision(backend: "TrainableBackend", clip: "Clip", decision: Decision) -> list[tuple[float, int]]:
+    """Return the log probability and length of the reviewer's caption, and then of each other candidate.
 
     Capitals and full stops decide nothing.
     """
@@ -61,16 +61,19 @@ def read_decision(backend: "TrainableBackend", clip: "Clip", decision: Decision)
     return list(zip(totals.tolist(), lengths.tolist(), strict=True))
 
 
-def judge(held_out: Sequence[tuple[Decision, Reading, Reading]], new_decisions: int) -> dict[str, Any]:
-    """From each decision as the current and the new model read it, by one-sided paired permutation tests."""
+def compare_models(held_out: Sequence[tuple[Decision, Scores, Scores]], new_decisions: int) -> dict[str, Any]:
+    """Return the evaluation, by one-sided paired permutation tests.
+
+    `held_out` has each decision with the current model's scores and the new model's.
+    """
     likelihood, preference = [], []
-    for decision, *readings in held_out:
-        (current, lengths), (new, new_lengths) = (np.array(one).T for one in readings)
+    for decision, *scores in held_out:
+        (current, lengths), (new, new_lengths) = (np.array(one).T for one in scores)
         likelihood.append(new[0] / new_lengths[0] - current[0] / lengths[0])
         if len(new) > 1:
             gain = _preference(new) - _preference(current)
             # Where the reviewer kept the caption, a model can only lose: being surer of it changes nothing.
-            preference.append(min(gain, 0.0) if decision.caption == decision.before else gain)
+            preference.append(min(gain, 0.0) if decision.caption == decision.model_caption else gain)
     tests = {"likelihood": _test(likelihood)} | ({"preference": _test(preference)} if preference else {})
     is_better = all(one["p"] < SIGNIFICANCE for one in tests.values())
     claims = [f"{CLAIMS[name]} in {one['wins']:,} ({_p_text(one['p'])})" for name, one in tests.items()]
@@ -87,7 +90,7 @@ def judge(held_out: Sequence[tuple[Decision, Reading, Reading]], new_decisions: 
 
 
 def untested(new_decisions: int) -> dict[str, Any]:
-    """The verdict while there are too few new decisions for a test."""
+    """Return the evaluation that is published while there are too few new decisions for a test."""
     text = f"Your captions are used, but no new model was trained. {_next_test(new_decisions)}"
     return {"held_out": 0, "is_better": False, "verdict": text}
 
@@ -102,7 +105,7 @@ def _p_text(p: float) -> str:
 
 
 def _preference(log_probs: np.ndarray) -> float:
-    """From 0 to 1: how far a model prefers the first sentence to the others, on average.
+    """Return how far a model prefers the first sentence to the others, on average, from 0 to 1.
 
     If the reviewer picked at random, it is a half on average, whatever the model.
     """

@@ -1,4 +1,4 @@
-"""A folder that exports share with their user. A hidden list says which files in it are ours."""
+"""The export manifest: a hidden file that says which files of an export folder lstm-ls wrote."""
 
 import json
 import os
@@ -20,13 +20,14 @@ from lstm_ls.storage.atomic import atomic, remove, remove_drafts
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import check_header, header
 
-LEDGER, LOCK, SCRATCH = ".lstm-ls-export.jsonl", ".lstm-ls-export.lock", ".lstm-ls-export.tmp"
+MANIFEST, LOCK, SCRATCH = ".lstm-ls-export.jsonl", ".lstm-ls-export.lock", ".lstm-ls-export.tmp"
 CSV = "scenes.csv"
 CLIP_FORMS = ("txt", "jsonl")  # in one folder, these share their clips
 CLIP_NAME = re.compile(r"(?P<stem>.*)-Scene-\d{3,}\.mp4")
-RECORDED = ("video", "start", "end", "key", "place", "caption", "by")  # of each scene in a file
+RECORDED = ("video", "start", "end", "key", "caption", "by")  # of each scene in a file, with its id
+SCENE_ID = "place"  # the key of that id
 
-Entry = dict[str, Any]
+Record = dict[str, Any]
 
 
 @contextmanager
@@ -43,60 +44,60 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
 
 
-class Ledger:
+class ExportManifest:
     """The files that a project has exported to a folder, and the scenes that each holds.
 
     A line is added before its file is put in place, so a kill leaves no file of ours unlisted. A file that
-    has been edited since is the user's. One is another project's unless it has the mark `project`, or one of
-    the `former` marks.
+    has been edited since is the user's. A file is another project's unless its owner id is `project`, or one
+    of this project's `former` ids.
     """
 
     def __init__(self, folder: Path, project: str, form: str, former: Collection[str] = ()) -> None:
         self.folder, self.project, self.form = folder, project, form
-        listed: dict[tuple[str, str], Entry] = {}  # of two lines about the same file, the later stands
-        for line in (folder / LEDGER).read_bytes().splitlines() if (folder / LEDGER).exists() else ():
+        listed: dict[tuple[str, str], Record] = {}  # of two lines about the same file, the later counts
+        for line in (folder / MANIFEST).read_bytes().splitlines() if (folder / MANIFEST).exists() else ():
             with suppress(ValueError):  # a kill cut it short
-                check_header(entry := json.loads(line), "export", folder / LEDGER)
-                listed.pop((entry["name"], entry["sha256"]), None)
-                listed[entry["name"], entry["sha256"]] = entry
-        self._others: list[Entry] = []
-        self._versions: dict[str, dict[str, Entry]] = {}  # by name and hash, the newest last
-        for entry in listed.values():
-            if entry["project"] == project or entry["project"] in former:
-                self._add(entry | {"project": project})
+                check_header(record := json.loads(line), "export", folder / MANIFEST)
+                listed.pop((record["name"], record["sha256"]), None)
+                listed[record["name"], record["sha256"]] = record
+        self._others: list[Record] = []
+        self._versions: dict[str, dict[str, Record]] = {}  # by name and hash, the newest last
+        for record in listed.values():
+            if record["project"] == project or record["project"] in former:
+                self._add(record | {"project": project})
             else:
-                self._others.append(entry)
+                self._others.append(record)
         self._ours = {
-            name: entry
+            name: record
             for name, versions in self._versions.items()
-            if self._is_inside(name) and (entry := versions.get(file_digest(folder / name)))
+            if self._is_inside(name) and (record := versions.get(file_digest(folder / name)))
         }
 
     @property
     def names(self) -> list[str]:
         """Our files that are in place and unedited, of this format or of the one that shares its clips."""
         forms = CLIP_FORMS if self.form in CLIP_FORMS else (self.form,)
-        return sorted(name for name, entry in self._ours.items() if entry["form"] in forms)
+        return sorted(name for name, record in self._ours.items() if record["form"] in forms)
 
     def recipe(self, name: str) -> str | None:
-        """What our file of that name was made from, as `writing` was told."""
+        """Return the key of what our file of that name was made from, as it was given to `writing`."""
         return self._ours[name]["recipe"] if name in self._ours else None
 
     def scenes(self, name: str) -> list[Scene] | None:
-        """The scenes that we last wrote under that name. None if an earlier release wrote it, or none did."""
-        entry = self._entry(name)
-        return [Scene(**fields) for fields in entry["scenes"]] if "scenes" in entry else None
+        """Return the scenes that we last wrote under that name, or None if they were not recorded."""
+        record = self._record(name)
+        return [_scene_of(fields) for fields in record["scenes"]] if "scenes" in record else None
 
     def describe(self, name: str, scenes: Iterable[Scene]) -> None:
-        """Say which scenes a file that stays holds now. `save` stores that."""
-        self._entry(name)["scenes"] = self._records(scenes)
+        """Record which scenes an existing file holds now. `save` stores that."""
+        self._record(name)["scenes"] = self._scene_fields(scenes)
 
     def is_taken(self, name: str) -> bool:
-        """Whether a file that is not ours has that name."""
+        """Return whether a file that is not ours has that name."""
         return name not in self._ours and os.path.lexists(self.folder / name)
 
     def claim(self, names: Collection[str]) -> None:
-        """Refuse if any of `names` is taken by a file that is not ours."""
+        """Refuse if a file that is not ours has one of these names, and remove a killed export's drafts."""
         taken = sorted(filter(self.is_taken, names))
         if taken == [CSV] and CSV in self._versions:
             raise UserError(
@@ -117,13 +118,13 @@ class Ledger:
         """Yield the path at which to make the file `name`, which is then listed and put in place."""
         with atomic(self.folder / name) as draft:
             yield draft
-            entry: Entry = {"name": name, "sha256": file_digest(draft), "recipe": recipe}
-            entry |= {"project": self.project, "form": self.form, "scenes": self._records(scenes)}
-            entry |= header("export")
-            with (self.folder / LEDGER).open("a", encoding="ascii") as file:
-                file.write("\n" + json.dumps(entry))
-        self._add(entry)
-        self._ours[name] = entry
+            record: Record = {"name": name, "sha256": file_digest(draft), "recipe": recipe}
+            record |= {"project": self.project, "form": self.form, "scenes": self._scene_fields(scenes)}
+            record |= header("export")
+            with (self.folder / MANIFEST).open("a", encoding="ascii") as file:
+                file.write("\n" + json.dumps(record))
+        self._add(record)
+        self._ours[name] = record
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -141,34 +142,36 @@ class Ledger:
             del self._versions[name]
 
     def save(self) -> None:
-        """Write the list afresh. A replaced file keeps only its hash, by which a restored copy is known."""
+        """Rewrite the manifest. A replaced file keeps only its hash, by which a restored copy is known."""
         own = [
-            entry if entry is self._entry(name) else {key: entry[key] for key in entry if key != "scenes"}
+            record
+            if record is self._record(name)
+            else {key: record[key] for key in record if key != "scenes"}
             for name, versions in self._versions.items()
-            for entry in versions.values()
+            for record in versions.values()
         ]
-        if (file := self.folder / LEDGER).exists():
+        if (file := self.folder / MANIFEST).exists():
             with atomic(file) as draft:
                 draft.write_text("\n".join(map(json.dumps, [*self._others, *own])), encoding="ascii")
                 with suppress(OSError):  # not every file system has permissions
                     shutil.copymode(file, draft)
 
-    def _records(self, scenes: Iterable[Scene]) -> list[dict[str, object]]:
-        """The list is handed on with the folder, so it holds speech only where the export itself does."""
+    def _scene_fields(self, scenes: Iterable[Scene]) -> list[dict[str, object]]:
+        """Return each scene's fields. The folder may be shared, so speech is left out unless exported."""
         fields = (*RECORDED, "speech") if self.form in ("csv", "jsonl") else RECORDED
-        return [{field: getattr(scene, field) for field in fields} for scene in scenes]
+        return [{name: getattr(one, name) for name in fields} | {SCENE_ID: one.scene_id} for one in scenes]
 
-    def _add(self, entry: Entry) -> None:
-        versions = self._versions.setdefault(entry["name"], {})
-        versions.pop(entry["sha256"], None)
-        versions[entry["sha256"]] = entry
+    def _add(self, record: Record) -> None:
+        versions = self._versions.setdefault(record["name"], {})
+        versions.pop(record["sha256"], None)
+        versions[record["sha256"]] = record
 
-    def _entry(self, name: str) -> Entry:
+    def _record(self, name: str) -> Record:
         return self._ours.get(name) or next(reversed(self._versions.get(name, {}).values()), {})
 
     def _remove_leftovers(self, names: Collection[str]) -> None:
         """Remove what a killed export left."""
-        remove_drafts(*(self.folder / name for name in (*names, *self._versions, LEDGER)))
+        remove_drafts(*(self.folder / name for name in (*names, *self._versions, MANIFEST)))
         old_scratch = filter(_is_old_scratch, self.folder.glob("." + "[a-z0-9_]" * 8))
         for path in [self.folder / SCRATCH, *self.folder.glob(".*-Scene-*.mp4.*.part"), *old_scratch]:
             remove(path)
@@ -178,8 +181,12 @@ class Ledger:
         return file.is_file() and not (file.is_symlink() or ".." in Path(name).parts or Path(name).anchor)
 
 
+def _scene_of(fields: Record) -> Scene:
+    return Scene(**{"scene_id" if name == SCENE_ID else name: value for name, value in fields.items()})
+
+
 def _is_old_scratch(path: Path) -> bool:
-    """Whether it is a temporary folder in which an earlier release encoded its clips."""
+    """Return whether a path is a temporary folder in which an earlier release encoded its clips."""
     with suppress(OSError):
         if path.is_dir() and not path.is_symlink():
             if files := list(path.iterdir()):

@@ -34,7 +34,7 @@ def possible_stems(video: str, form: str) -> list[str]:
 
 
 def _stem(video: str, form: str) -> str:
-    """Subtitles are in folders as the videos are. Clips are in one folder, since trainers look no deeper."""
+    """Return a video's stem. Subtitles mirror its folders; clips lie flat, since trainers look no deeper."""
     if form in ("vtt", "srt"):
         return without_suffix(video)
     text = "_".join(printable(without_suffix(video)).replace("/", " ").split())

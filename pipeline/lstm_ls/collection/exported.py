@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from lstm_ls.collection.export_manifest import CLIP_FORMS, CLIP_NAME, CSV, Ledger
+from lstm_ls.collection.export_manifest import CLIP_FORMS, CLIP_NAME, CSV, ExportManifest
 from lstm_ls.collection.export_names import possible_stems
 from lstm_ls.collection.scene_ids import content_of
 from lstm_ls.collection.subtitles import read_cues
@@ -19,22 +19,22 @@ METADATA = "metadata.jsonl"
 Contents = dict[str, list[Scene]]  # by the name of the file that holds them
 
 
-def exported_scenes(ledger: Ledger, table: Sequence[Scene]) -> Contents:
+def exported_scenes(manifest: ExportManifest, table: Sequence[Scene]) -> Contents:
     """Return the scenes of each clip, subtitle file or table, under their videos' present names."""
-    names = [name for name in ledger.names if ledger.form not in CLIP_FORMS or CLIP_NAME.fullmatch(name)]
-    if ledger.form == "csv" and ledger.scenes(CSV):
+    names = [name for name in manifest.names if manifest.form not in CLIP_FORMS or CLIP_NAME.fullmatch(name)]
+    if manifest.form == "csv" and manifest.scenes(CSV):
         names = [CSV]  # also after the user has moved an edited one away
-    recorded = {name: ledger.scenes(name) for name in names}
-    read = dict(_read_back(ledger, [name for name, scenes in recorded.items() if scenes is None]))
+    recorded = {name: manifest.scenes(name) for name in names}
+    read = dict(_read_back(manifest, [name for name, scenes in recorded.items() if scenes is None]))
     contents = {name: scenes or read.get(name, []) for name, scenes in recorded.items()}
     now = by_video(table)
-    contents = _with_videos(contents, _by_other_names(now, ledger.form))
+    contents = _with_videos(contents, _by_other_names(now, manifest.form))
     then = by_video(scene for scenes in contents.values() for scene in scenes)
     return _with_videos(contents, _renamed(then, now))
 
 
 def irreplaceable(contents: Contents, table: Sequence[Scene], failed: Collection[Scene]) -> Contents:
-    """Return the exported scenes whose video has left the table, or of whose part of it nothing can be read.
+    """Return the exported scenes that cannot be made again, as their footage is absent or unreadable.
 
     `failed` are the table's scenes that this export could not write.
     """
@@ -59,7 +59,7 @@ def by_video(scenes: Iterable[Scene]) -> dict[str, list[Scene]]:
 
 
 def _identities(scene: Scene) -> list[tuple[object, ...]]:
-    """Two scenes are the same if they share any of these."""
+    """Return the values that identify a scene. Two scenes are the same if they share any."""
     by_times = [(scene.video, *_times(scene))] if scene.end is not None or not scene.key else []
     return [*by_times, *([(scene.video, scene.key)] if scene.key else [])]
 
@@ -107,7 +107,9 @@ def _renamed(then: Mapping[str, list[Scene]], now: Mapping[str, list[Scene]]) ->
 
 
 def _footage(scenes: Iterable[Scene]) -> set[object]:
-    return {one for scene in scenes for one in (scene.key, scene.place and content_of(scene.place)) if one}
+    return {
+        one for scene in scenes for one in (scene.key, scene.scene_id and content_of(scene.scene_id)) if one
+    }
 
 
 def _starts(scenes: Iterable[Scene]) -> set[float]:
@@ -132,12 +134,12 @@ def _by_other_names(videos: Collection[str], form: str) -> dict[str, str]:
     }
 
 
-def _read_back(ledger: Ledger, names: Sequence[str]) -> Iterator[tuple[str, list[Scene]]]:
+def _read_back(manifest: ExportManifest, names: Sequence[str]) -> Iterator[tuple[str, list[Scene]]]:
     """Read the scenes from files of earlier releases, which did not list them."""
-    ours = set(ledger.names)
+    ours = set(manifest.names)
 
     def text(name: str) -> str:
-        return (ledger.folder / name).read_text(encoding="utf-8-sig") if name in ours else ""
+        return (manifest.folder / name).read_text(encoding="utf-8-sig") if name in ours else ""
 
     lines = text(METADATA).split("\n") if names else ()
     records = {one["file_name"]: one for one in map(json.loads, filter(None, lines))}
@@ -145,10 +147,10 @@ def _read_back(ledger: Ledger, names: Sequence[str]) -> Iterator[tuple[str, list
         if clip := CLIP_NAME.fullmatch(name):
             record = records.get(name) or {"caption": text(f"{without_suffix(name)}.txt").removesuffix("\n")}
             caption, by, speech = (record.get(field) or None for field in ("caption", "by", "speech"))
-            video, key = record.get("source") or clip["stem"], ledger.recipe(name)
+            video, key = record.get("source") or clip["stem"], manifest.recipe(name)
             yield name, [Scene(video, None, None, key, caption=caption, by=by, speech=speech)]
         elif name == CSV:
-            with (ledger.folder / name).open(encoding="utf-8-sig", newline="") as file:
+            with (manifest.folder / name).open(encoding="utf-8-sig", newline="") as file:
                 yield name, list(map(_scene_of_row, csv.DictReader(file)))
         else:
             stem = name.rpartition(".")[0]

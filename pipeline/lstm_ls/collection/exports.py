@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lstm_ls.collection.decisions import Decision
-from lstm_ls.collection.export_manifest import CSV, Ledger
+from lstm_ls.collection.export_manifest import CSV, ExportManifest
 from lstm_ls.collection.export_names import distinct_stems
 from lstm_ls.collection.exported import METADATA, Contents, by_video, exported_scenes, irreplaceable
 from lstm_ls.collection.subtitles import VTT_HEADER, srt_cue, vtt_cue
@@ -24,7 +24,7 @@ from lstm_ls.video.workers import answers
 
 @dataclass
 class Export:
-    """One export to the ledger's folder.
+    """One export to the manifest's folder.
 
     A scene that was exported before, and whose video is now absent or unreadable, stays unless it has been
     rejected or `prune` is set.
@@ -33,7 +33,7 @@ class Export:
     videos: Path
     scenes: Sequence[Scene]  # by video and time, the rejected ones too, so that the others keep their numbers
     extras: Sequence[str]  # fields beside the caption
-    ledger: Ledger
+    manifest: ExportManifest
     workers: int
     timeout: float
     decisions: Mapping[str, Decision] = field(default_factory=dict)  # for the scenes that are retained
@@ -45,19 +45,19 @@ class Export:
 
     def write(self, form: str) -> list[str]:
         """Write the files, remove those of ours that are no longer wanted, and return the files' names."""
-        self._before = exported_scenes(self.ledger, self.scenes)
+        self._before = exported_scenes(self.manifest, self.scenes)
         for name, scenes in self._before.items():
-            self.ledger.describe(name, scenes)
-        self.ledger.save()
+            self.manifest.describe(name, scenes)
+        self.manifest.save()
         if form == "csv":
             names = self._table()
         else:
             names = self._subtitles(form) if form in ("vtt", "srt") else self._clips(form)
         # The other format of clips may have captions here too. In this order, a clip goes before its caption.
         wanted = {*names, *map(_text_name, names), METADATA}
-        for name in sorted(set(self.ledger.names) - wanted):
-            self.ledger.remove(name)
-        self.ledger.save()
+        for name in sorted(set(self.manifest.names) - wanted):
+            self.manifest.remove(name)
+        self.manifest.save()
         return names
 
     @property
@@ -76,21 +76,21 @@ class Export:
         }
 
     def _stems(self, form: str) -> dict[str, str]:
-        """An absent video still counts, so that no other takes its files' names or changes its own."""
+        """Return each video's file stem. An absent video still counts, so that no other takes its names."""
         staying = (scene for scenes in self._staying().values() for scene in scenes)
         return distinct_stems((scene.video for scene in (*self.scenes, *staying)), form)
 
     def _table(self) -> list[str]:
-        self.ledger.claim([CSV])
+        self.manifest.claim([CSV])
         self.retained = self._staying().get(CSV, [])
         scenes = _in_order([*self.written, *self.retained])
-        with self.ledger.writing(CSV, "", scenes) as draft:
+        with self.manifest.writing(CSV, "", scenes) as draft:
             write_csv(draft, as_rows(scenes, ["video", "start", "end", "caption", *self.extras]))
         return [CSV]
 
     def _subtitles(self, form: str) -> list[str]:
         stems = self._stems(form)
-        self.ledger.claim({f"{stems[scene.video]}.{form}" for scene in self.written})
+        self.manifest.claim({f"{stems[scene.video]}.{form}" for scene in self.written})
         timed = by_video(self._timed())
         files = {f"{stems[video]}.{form}": scenes for video, scenes in timed.items()}
         for name, scenes in self._staying().items():
@@ -110,7 +110,7 @@ class Export:
     def _timed(self) -> Iterator[Scene]:
         """Yield the scenes for subtitles. One that lasts to the end of its file is given that time."""
         scenes = self.written
-        is_beside = self.ledger.folder.resolve() == self.videos.resolve()
+        is_beside = self.manifest.folder.resolve() == self.videos.resolve()
         spans = {scene: scene.span(self.videos) for scene in scenes if scene.end is None}
         whole = [Span(span.path) for span in spans.values() if isinstance(span, Span)]
         with closing(probe_clips(whole, workers=self.workers, timeout=self.timeout)) as probes:
@@ -135,8 +135,10 @@ class Export:
             for number, scene in enumerate(own, 1)
             if _is_wanted(scene)
         }
-        self.ledger.claim([*clips, *(map(_text_name, clips) if form == "txt" else [METADATA])])
-        lacking = {name: scene for name, scene in clips.items() if self.ledger.recipe(name) != str(scene.key)}
+        self.manifest.claim([*clips, *(map(_text_name, clips) if form == "txt" else [METADATA])])
+        lacking = {
+            name: scene for name, scene in clips.items() if self.manifest.recipe(name) != str(scene.key)
+        }
         if form == "jsonl" and lacking.keys() & self._before.keys():
             # Or a kill would leave a new clip under the caption of the one that it replaced.
             self._write_metadata({n: one for n, (one,) in self._before.items() if n not in lacking})
@@ -147,12 +149,12 @@ class Export:
         self.retained = list(staying.values())
         clips |= staying
         for name, scene in clips.items():
-            self.ledger.describe(name, [scene])
+            self.manifest.describe(name, [scene])
         return [*clips, *self._write_captions(clips, form)]
 
     def _encode(self, clips: Mapping[str, Scene], form: str) -> None:
         spans = {name: scene.span(self.videos) for name, scene in clips.items()}
-        with self.ledger.scratch() as scratch, progress_bar("export", len(clips), "clip") as progress:
+        with self.manifest.scratch() as scratch, progress_bar("export", len(clips), "clip") as progress:
             # Until a clip is whole, it has no suffix that a trainer would look for.
             drafts = {name: scratch / f"{number}.part" for number, name in enumerate(clips)}
             requests = (
@@ -165,10 +167,10 @@ class Export:
                         self._fail(scene, f"{name}, of {scene.video}: {outcome.reason}")
                     else:
                         # In this order, no clip is ever without its caption, or beside another's.
-                        self.ledger.remove(name)
+                        self.manifest.remove(name)
                         if form == "txt":
                             self._write_text(_text_name(name), f"{scene.caption}\n")
-                        with self.ledger.writing(name, str(scene.key), [scene]) as draft:
+                        with self.manifest.writing(name, str(scene.key), [scene]) as draft:
                             drafts[name].replace(draft)
                     progress.update()
 
@@ -180,7 +182,7 @@ class Export:
         texts = {
             name: f"{scene.caption}\n"
             for clip, scene in clips.items()
-            if scene.caption and not self.ledger.is_taken(name := _text_name(clip))
+            if scene.caption and not self.manifest.is_taken(name := _text_name(clip))
         }
         for name, text in texts.items():
             self._write_text(name, text)
@@ -195,10 +197,10 @@ class Export:
         self._write_text(METADATA, "".join(f"{json.dumps(one, ensure_ascii=False)}\n" for one in records))
 
     def _write_text(self, name: str, text: str, scenes: Sequence[Scene] = ()) -> None:
-        if self.ledger.recipe(name) == digest(text):
-            self.ledger.describe(name, scenes)
+        if self.manifest.recipe(name) == digest(text):
+            self.manifest.describe(name, scenes)
         else:
-            with self.ledger.writing(name, digest(text), scenes) as draft:
+            with self.manifest.writing(name, digest(text), scenes) as draft:
                 draft.write_text(text, encoding="utf-8", newline="")
 
     def _fail(self, scene: Scene, problem: str) -> None:

@@ -26,7 +26,9 @@ STEP_TOLERANCE = 1.5  # for any one frame, as a multiple of the step to the next
 KEPT_FRAMES = 13  # the others may fall on either side of a cut
 
 
-def take_fingerprints(spans: Sequence[Span], workers: int, timeout: float) -> Iterator[Fingerprint | Failure]:
+def compute_fingerprints(
+    spans: Sequence[Span], workers: int, timeout: float
+) -> Iterator[Fingerprint | Failure]:
     sampling, geometry = Sampling(FRAMES, 1), Geometry((SIDE, SIDE), (SIDE, SIDE), "bilinear")
     probes = list(probe_clips(spans, workers=workers, timeout=timeout))
     with closing(decode_clips(spans, sampling, geometry, workers=workers, timeout=timeout)) as decoded:
@@ -39,17 +41,20 @@ def take_fingerprints(spans: Sequence[Span], workers: int, timeout: float) -> It
                 yield Fingerprint(probe.duration, frames.pixels.tobytes())
 
 
-def keep_fingerprints(
+def store_fingerprints(
     reviews: Path, spans: Mapping[str, Span], workers: int, timeout: float
 ) -> list[tuple[Span, Failure]]:
-    """Add those that the review file lacks, and return what failed. `spans` are by place or content hash."""
-    places, failed = sorted(spans.keys() - fingerprinted(reviews)), []
-    found = take_fingerprints([spans[place] for place in places], workers, timeout)
-    for place, fingerprint in zip(places, found, strict=True):
+    """Add the fingerprints that the review file lacks, and return those that failed.
+
+    `spans` are by scene id, or by a whole video's content hash.
+    """
+    scene_ids, failed = sorted(spans.keys() - fingerprinted(reviews)), []
+    found = compute_fingerprints([spans[scene_id] for scene_id in scene_ids], workers, timeout)
+    for scene_id, fingerprint in zip(scene_ids, found, strict=True):
         if isinstance(fingerprint, Failure):
-            failed.append((spans[place], fingerprint))
+            failed.append((spans[scene_id], fingerprint))
         else:
-            add_fingerprint(reviews, place, fingerprint)
+            add_fingerprint(reviews, scene_id, fingerprint)
     return failed
 
 
@@ -58,10 +63,10 @@ def is_as_long(first: float, second: float) -> bool:
 
 
 def is_same_footage(reviewed: Fingerprint, other: Fingerprint, *, has_its_name: bool) -> bool:
-    """Whether two fingerprints differ by no more than encoding, and a shift of a frame, would explain.
+    """Return whether two fingerprints differ by no more than encoding, and a shift of a frame, explain.
 
-    Two takes from a fixed camera have the same mean frame, so what moves must agree too. Where nothing
-    moves, the pictures cannot tell two takes apart, and the file must have kept its name.
+    Two takes from a fixed camera have the same mean frame, so what moves must agree too. Where nothing moves,
+    the pictures cannot tell two takes apart, and the file must have kept its name.
     """
     ours, theirs = (np.frombuffer(one.pixels, np.uint8).reshape(FRAMES, -1) for one in (reviewed, other))
     if (
@@ -79,7 +84,7 @@ def is_same_footage(reviewed: Fingerprint, other: Fingerprint, *, has_its_name: 
 
 
 def _variation(frames: np.ndarray) -> float:
-    """How far the frames are from their median, leaving out the few that are farthest."""
+    """Return how far the frames are from their median, leaving out the few that are farthest."""
     return float(_rms(np.sort(_rms(frames - np.median(frames, 0)))[:KEPT_FRAMES]))
 
 

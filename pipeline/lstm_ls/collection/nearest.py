@@ -1,4 +1,4 @@
-"""The FAISS index of the scenes' pictures. A search may have torch loaded, and so asks this as a program."""
+"""The FAISS index of the scenes' pictures. Search runs this as a subprocess, to keep FAISS from torch."""
 
 import json
 import sys
@@ -19,7 +19,7 @@ HEADROOM = 0.1  # of the first vectors' range, for the later ones
 
 
 def write_index(folder: Path, vectors: Iterable[tuple[int, np.ndarray]], count: int) -> None:
-    """From each scene's id and unit vector."""
+    """Write the index of `count` scenes, from each one's vector id and unit vector."""
     source, ids, index = iter(vectors), [], None
     while batch := list(islice(source, MOST_EXACT)):
         rows = np.stack([vector for _, vector in batch])
@@ -33,7 +33,7 @@ def write_index(folder: Path, vectors: Iterable[tuple[int, np.ndarray]], count: 
 
 
 def cosines(folder: Path, query: np.ndarray, top: int, also: Sequence[int]) -> dict[int, float]:
-    """By id: those of the `top` nearest, and those that are `also` asked for."""
+    """Return, by vector id, the query's cosine with the `top` nearest scenes and with those in `also`."""
     try:
         index, ids = faiss.read_index(str(folder / PICTURES), faiss.IO_FLAG_MMAP_IFC), np.load(folder / IDS)
     except (RuntimeError, ValueError, OSError, EOFError) as error:
@@ -57,6 +57,6 @@ def _compact(sample: np.ndarray) -> faiss.Index:
 
 if __name__ == "__main__":
     with plain_errors():
-        for place, vector, *rest in map(json.loads, sys.stdin):
-            found = cosines(Path(place), np.array(vector, np.float32), *rest)
+        for folder, vector, *rest in map(json.loads, sys.stdin):
+            found = cosines(Path(folder), np.array(vector, np.float32), *rest)
             print(json.dumps(list(found.items())), flush=True)

@@ -1,4 +1,4 @@
-"""The marks by which a project knows its own files in an export folder that other projects may use too.
+"""The owner ids by which a project knows its own files in an export folder that other projects use too.
 
 A project gets a random id in each folder that it exports from, kept as a file `.lstm-ls/ids/<id>` that names
 the folder. The ids move with the project. A copy has them too, but does not use those that its original,
@@ -25,8 +25,8 @@ class Identity(NamedTuple):
     proof: Path  # the file in the project that says so
 
 
-def project_marks(dataset: str, folder: Path, *, is_default: bool) -> list[str]:
-    """Return the marks of the current project's files in the export `folder`. New files get the first."""
+def owner_ids(dataset: str, folder: Path, *, is_default: bool) -> list[str]:
+    """Return the owner ids of the current project's files in the export `folder`. New files get the first."""
     here = Path.cwd()
     known = [*_stored(), *_logged()]
     if is_default:  # no other project has this default, so it needs no id
@@ -65,7 +65,7 @@ def _stored() -> list[Identity]:
 
 
 def _logged() -> list[Identity]:
-    """Earlier releases used the project's path as its id. Snakemake's logs say which paths it has had."""
+    """Return the project's earlier paths, from Snakemake's logs. Earlier releases used the path as the id."""
     found: dict[str, Identity] = {}
     for log in sorted(LOGS.glob("*.log")):
         with suppress(OSError), log.open("rb") as file:
@@ -77,7 +77,7 @@ def _logged() -> list[Identity]:
 
 
 def _is_another(folder: Path) -> bool:
-    """Whether `folder` exists, and is not the current project's, even by way of a link."""
+    """Return whether `folder` exists, and is not the current project's, even by way of a link."""
     try:
         return not folder.samefile(Path.cwd())
     except OSError:

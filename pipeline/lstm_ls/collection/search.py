@@ -26,18 +26,18 @@ from lstm_ls.storage.documents import read_document
 INDEX, RECORD = "index", "index.json"
 QUERY_CHARACTERS, MOST_RESULTS = 1000, 10_000
 MOST_MATCHES = 20_000  # scenes; a word that more of them have tells little, and costs time
-_TURN = threading.Lock()  # at FAISS, for the review page's threads
+_FAISS_LOCK = threading.Lock()  # the review page searches from several threads
 
 
-class Mix(NamedTuple):
-    """A score is the picture's cosine, plus the square of the query's share that is found in each text."""
+class ScoreWeights(NamedTuple):
+    """The weights of a score's terms: the picture's cosine, and the squared share of the query in a text."""
 
     picture: float = 1.0
     caption: float = 0.02  # a model's; chosen on training clips
     people: float = 0.15  # their captions and speech: about a good cosine, so that their words are found
 
 
-class Found(NamedTuple):
+class Hit(NamedTuple):
     scene: Scene
     score: float
 
@@ -54,10 +54,10 @@ class Index:
     def __init__(self, folder: Path, device: str, sha256: Callable[[Path], str] = file_digest) -> None:
         from lstm_ls.features.query_encoder import QueryEncoder
 
-        _faiss()  # it starts while the tower loads
+        _faiss_process()  # it starts while the text encoder loads
         self.folder = folder
         backbone = BackboneSpec.model_validate(read_document(folder / RECORD, "index")["backbone"])
-        self.tower = QueryEncoder.open(backbone, sha256) or _whole_tower(backbone, device)
+        self.text_encoder = QueryEncoder.open(backbone, sha256) or _torch_text_encoder(backbone, device)
 
     def search(
         self,
@@ -66,36 +66,44 @@ class Index:
         query: str,
         top: int,
         among: Set[int] | None = None,
-    ) -> list[Found]:
-        # The tower was trained on lower case.
-        return best(self.folder, table, decisions, query, self.tower([query.lower()])[0], top, Mix(), among)
+    ) -> list[Hit]:
+        (vector,) = self.text_encoder([query.lower()])  # it was trained on lower case
+        return top_scenes(self.folder, table, decisions, query, vector, top, ScoreWeights(), among)
 
 
-def best(
+def top_scenes(
     folder: Path,
     table: Table,
     decisions: Mapping[str, Decision],
     query: str,
     vector: np.ndarray,
     top: int,
-    mix: Mix,
+    weights: ScoreWeights,
     among: Set[int] | None = None,
-) -> list[Found]:
-    """Of all, or `among` these ids. One that neither its picture nor its words bring up cannot win."""
-    decided = [scene.decided(decisions) for scene in table.having("place", decisions)]
-    rejected = {scene.id for scene in decided if scene.by == REJECTED}
-    worded = dict(word_scores(table, decided, query, mix).most_common(MOST_MATCHES))
-    seen = _cosines(folder, vector, top + len(rejected), list(worded if among is None else among))
-    ids = (*seen, *worded) if among is None else among
-    scores = Counter({n: mix.picture * seen.get(n, 0) + worded.get(n, 0) for n in ids})
+) -> list[Hit]:
+    """Return the `top` scenes for a query and its vector: of all scenes, or of the vector ids `among`.
+
+    Only the nearest pictures and the scenes with matching words are scored, since no other can win.
+    """
+    decided = [scene.decided(decisions) for scene in table.with_scene_ids(decisions)]
+    rejected = {scene.vector_id for scene in decided if scene.by == REJECTED}
+    by_words = dict(word_scores(table, decided, query, weights).most_common(MOST_MATCHES))
+    by_picture = _cosines(folder, vector, top + len(rejected), list(by_words if among is None else among))
+    ids = (*by_picture, *by_words) if among is None else among
+    scores = Counter({n: weights.picture * by_picture.get(n, 0) + by_words.get(n, 0) for n in ids})
     wanted = [number for number, _ in scores.most_common(top + len(rejected))]
-    found = [Found(one, scores[one.id or 0]) for one in reviewed(table.having("id", wanted), decisions)]
+    found = [
+        Hit(one, scores[one.vector_id or 0]) for one in reviewed(table.with_vector_ids(wanted), decisions)
+    ]
     return sorted(found, key=lambda one: -one.score)[:top]
 
 
-def word_scores(table: Table, decided: Sequence[Scene], query: str, mix: Mix) -> Counter[int]:
-    """By id. A word weighs more, the fewer scenes have it; its endings and accents do not matter."""
-    ask, people = table.database.execute, {scene.id: plain_words(scene.caption) for scene in decided}
+def word_scores(table: Table, decided: Sequence[Scene], query: str, weights: ScoreWeights) -> Counter[int]:
+    """Return, by vector id, how well each scene's caption and speech match the query.
+
+    A word weighs more, the fewer scenes have it. Its endings and accents do not matter.
+    """
+    ask, people = table.database.execute, {scene.vector_id: plain_words(scene.caption) for scene in decided}
     ask("DROP TABLE IF EXISTS temp.people")
     ask(f"CREATE VIRTUAL TABLE temp.people USING {WORDS}")
     table.database.executemany("INSERT INTO people (rowid, person) VALUES (?, ?)", people.items())
@@ -116,13 +124,14 @@ def word_scores(table: Table, decided: Sequence[Scene], query: str, mix: Mix) ->
     table.database.rollback()
     return Counter(
         {
-            number: mix.caption * (written[number] / total) ** 2 + mix.people * (said[number] / total) ** 2
+            number: weights.caption * (written[number] / total) ** 2
+            + weights.people * (said[number] / total) ** 2
             for number in (*written, *said)
         }
     )
 
 
-def _whole_tower(backbone: BackboneSpec, device: str) -> Callable[[Sequence[str]], np.ndarray]:
+def _torch_text_encoder(backbone: BackboneSpec, device: str) -> Callable[[Sequence[str]], np.ndarray]:
     from lstm_ls.features.text_encoder import TextEncoder
     from lstm_ls.runtime.devices import choose_device
 
@@ -130,8 +139,8 @@ def _whole_tower(backbone: BackboneSpec, device: str) -> Callable[[Sequence[str]
 
 
 @cache
-def _faiss() -> "subprocess.Popen[str]":
-    """One for all queries. It ends with its input, and so with this process."""
+def _faiss_process() -> "subprocess.Popen[str]":
+    """Return the subprocess that answers all queries. It ends with its input, and so with this process."""
     command, pipe = [sys.executable, "-P", "-m", "lstm_ls.collection.nearest"], subprocess.PIPE
     program = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
     atexit.register(program.kill)
@@ -139,13 +148,13 @@ def _faiss() -> "subprocess.Popen[str]":
 
 
 def _cosines(folder: Path, vector: np.ndarray, top: int, also: list[int]) -> dict[int, float]:
-    with _TURN:
-        program = _faiss()
+    with _FAISS_LOCK:
+        program = _faiss_process()
         assert program.stdin and program.stdout and program.stderr
         with suppress(BrokenPipeError):
             print(json.dumps([str(folder.absolute()), vector.tolist(), top, also]), file=program.stdin)
             program.stdin.flush()
         if (answer := program.stdout.readline()).endswith("\n"):
             return dict(json.loads(answer))
-        _faiss.cache_clear()
+        _faiss_process.cache_clear()
         raise UserError(program.stderr.read().strip().removeprefix("Error: ") or f"FAISS died on {folder}.")

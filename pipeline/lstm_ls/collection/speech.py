@@ -1,7 +1,5 @@
-"""What is said, by Whisper in faster-whisper, and which scene each word belongs to."""
+"""Speech recognition by Whisper, in faster-whisper."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,6 @@ from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import atomic
 
 RATE = 16_000
-WINDOW, MARGIN = 300, 5  # seconds at once, and more on either side for the words at its ends
 COMPANIONS = ("tokenizer.json", "preprocessor_config.json")
 
 Word = tuple[float, str]  # its middle, in seconds, and its text with the space before it
@@ -26,13 +23,13 @@ def require_extra() -> None:
 
 
 def prepare(settings: Speech, folder: Path) -> Path:
-    """The publisher's own weights, converted once to 8 bits. The name that is returned identifies them."""
+    """Convert Whisper's weights to 8 bits, once, and return their folder, whose name identifies them."""
     from lstm_ls.features.weights import MissingWeights, find_weights, weights_digest
 
     local = expand_home(Path(settings.model))
-    place = {"weights": local, "hub": None} if local.is_dir() else {"weights": None, "hub": settings.model}
+    location = {"weights": local, "hub": None} if local.is_dir() else {"weights": None, "hub": settings.model}
     source = Source.model_validate(
-        {"backbone": "Whisper", "family": VLM, "revision": None, "url": None} | place
+        {"backbone": "Whisper", "family": VLM, "revision": None, "url": None} | location
     )
     try:
         weights = find_weights(source, COMPANIONS)
@@ -45,13 +42,13 @@ def prepare(settings: Speech, folder: Path) -> Path:
         with atomic(converted) as draft:
             try:
                 TransformersConverter(str(weights.parent), copy_files=COMPANIONS).convert(draft, None, "int8")
-                Listener(draft, None, 1)
+                Transcriber(draft, None, 1)
             except (ValueError, RuntimeError, KeyError) as error:
                 raise UserError(f"speech.model: {settings.model} is no Whisper model ({error}).") from error
     return converted
 
 
-class Listener:
+class Transcriber:
     def __init__(self, converted: Path, language: str | None, threads: int) -> None:
         from faster_whisper import WhisperModel
 
@@ -61,7 +58,10 @@ class Listener:
             raise UserError(f"speech.language must be one of {', '.join(self.model.supported_languages)}.")
 
     def __call__(self, samples: np.ndarray) -> list[Word]:
-        """Whisper makes words up for silence and music, so it is given only what has a voice in it."""
+        """Return the words in mono samples at `RATE`.
+
+        Whisper makes words up for silence and music, so it is given only the parts that have a voice in them.
+        """
         from faster_whisper.vad import get_speech_timestamps
 
         if not len(samples) or not get_speech_timestamps(samples):
@@ -75,11 +75,3 @@ class Listener:
             condition_on_previous_text=False,  # or one mistake is repeated for minutes
         )
         return [(float(word.start + word.end) / 2, word.word) for one in segments for word in one.words]
-
-
-def speech_of(words: Sequence[Word], starts: Sequence[float]) -> list[str | None]:
-    """For scenes with these starts, in order. What is said over black goes to the scene before."""
-    texts = [""] * len(starts)
-    for time, text in words:
-        texts[max(0, bisect_right(starts, time) - 1)] += text
-    return [" ".join(text.split()) or None for text in texts]

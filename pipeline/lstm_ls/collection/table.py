@@ -1,6 +1,6 @@
-"""results/<dataset>/scenes.sqlite: a row a scene or clip, with its words indexed.
+"""The table of scenes, results/<dataset>/scenes.sqlite: a row for each scene or clip, and a full-text index.
 
-It holds no decision. Its readers lay those over it, so that they count without a new run.
+It holds no decisions. Its readers apply those to its rows, so that they count without a new run.
 """
 
 import json
@@ -41,9 +41,9 @@ class Scene(NamedTuple):
     start: float | None  # None is the file's own
     end: float | None
     key: str | None = None  # of its features; None with an error
-    place: str | None = None  # by which decisions know it
+    scene_id: str | None = None  # what decisions refer to: see scene_ids.py
     caption: str | None = None
-    by: str | None = None
+    by: str | None = None  # whose the caption is
     certainty: float = 0.0  # the model's log probability a word
     speech: str | None = None
     error: str | None = None
@@ -51,51 +51,52 @@ class Scene(NamedTuple):
     size: int | None = None  # of its video
 
     @property
-    def id(self) -> int | None:
-        """Copies of a video have the same."""
-        return None if self.key is None else id_of(self.key)
+    def vector_id(self) -> int | None:
+        """Its number in the FAISS index and the full-text index. Copies of a video share it."""
+        return None if self.key is None else vector_id_of(self.key)
 
     def decided(self, decisions: Mapping[str, Decision]) -> "Scene":
-        if (decision := decisions.get(self.place or "")) is None or decision.kind == "open":
+        """Return the scene with its reviewer's caption, or marked as rejected, if it has a decision."""
+        if (decision := decisions.get(self.scene_id or "")) is None or decision.kind == "open":
             return self
         return self._replace(caption=decision.caption, by=REVIEWER if decision.caption else REJECTED)
 
     def decision(
-        self, last: int, caption: str | None, chosen: str | None, offered: Sequence[str]
+        self, last: int, caption: str | None, chosen: str | None, candidates: Sequence[str]
     ) -> Decision:
-        """A decision on it, which follows the one with the id `last`. With no caption, it is rejected."""
+        """Return a decision on this scene that follows the one with the id `last`. No caption rejects it."""
         kind: Kind = "rejected"
         if caption:
-            chosen = caption if caption in offered else chosen
+            chosen = caption if caption in candidates else chosen
             kind = "chosen" if chosen == caption else "corrected" if chosen else "written"
         times = "" if self.start is None and self.end is None else f" {self.start or 0}-{self.end or ''}"
-        name, before = printable(self.video) + times, self.caption if self.by == MODEL else None
+        label, written = printable(self.video) + times, self.caption if self.by == MODEL else None
         caption, chosen = (caption, chosen) if caption else (None, None)
-        return Decision(last, str(self.place), name, kind, caption, chosen, tuple(offered), before)
+        return Decision(last, str(self.scene_id), label, kind, caption, chosen, tuple(candidates), written)
 
     def span(self, videos: Path) -> Span | Failure:
-        """Its video's name may hold other footage by now."""
+        """Return its file and times, or a `Failure` if the file has changed since it was captioned."""
         file = videos.absolute() / self.video
         if self.size is not None and file.is_file() and file.stat().st_size != self.size:
             return Failure("it has changed since it was captioned. Update with `lstm-ls run`")
         return Span(file, self.start, self.end)
 
 
-def id_of(key: str) -> int:
+def vector_id_of(key: str) -> int:
     return int(key[:15], 16)
 
 
 def reviewed(scenes: Iterable[Scene], decisions: Mapping[str, Decision]) -> list[Scene]:
-    """With people's captions, and without what they rejected."""
+    """Return the scenes with their reviewers' captions, and without the rejected ones."""
     return [one for scene in scenes if (one := scene.decided(decisions)).by != REJECTED]
 
 
-def footage_of(scenes: Iterable[Scene], videos: Path) -> dict[str, Span]:
-    """What to fingerprint for decisions on these scenes: each by its place, and its video by content hash."""
+def fingerprint_spans(scenes: Iterable[Scene], videos: Path) -> dict[str, Span]:
+    """Return what to fingerprint for these scenes: each by its id, and its video by its content hash."""
     found: dict[str, Span] = {}
     for scene in scenes:
         if isinstance(span := scene.span(videos), Span):
-            found |= {content_of(str(scene.place)): Span(span.path), str(scene.place): span}
+            found |= {content_of(str(scene.scene_id)): Span(span.path), str(scene.scene_id): span}
     return found
 
 
@@ -104,7 +105,7 @@ def extra_fields(has_speech: bool, has_people: bool) -> list[str]:
 
 
 def as_rows(scenes: Iterable[Scene], columns: Sequence[str]) -> Iterator[Sequence[object]]:
-    """For a spreadsheet."""
+    """Yield a header and a row for each scene, for a spreadsheet."""
     yield columns
     for scene in scenes:
         if scene.video.startswith(FORMULA_STARTS):
@@ -113,17 +114,17 @@ def as_rows(scenes: Iterable[Scene], columns: Sequence[str]) -> Iterator[Sequenc
 
 
 def printable(name: str) -> str:
-    """A file's name need not be UTF-8."""
+    """Return a file name as valid Unicode, with any bytes that are not UTF-8 replaced."""
     return os.fsencode(name).decode(errors="replace")
 
 
 def plain_words(text: str | None) -> str:
-    """With spaces between them, in any script."""
+    """Return a text's words with spaces between them, also in a script that has no spaces."""
     return " ".join(tokenize(text or ""))
 
 
 def published_scenes(path: Path) -> list[Scene]:
-    """Every row that the table has had, its present ones last. None, if it is missing or damaged."""
+    """Return every row that the table has had, the present ones last; none if it is missing or damaged."""
     with suppress(UserError), open_table(path) as table:
         return [*table.earlier(), *table.all()]
     return []
@@ -132,12 +133,15 @@ def published_scenes(path: Path) -> list[Scene]:
 def write_scenes(
     path: Path, scenes: Sequence[Scene], given: Mapping[str, Sequence[str]], facts: Mapping[str, Any]
 ) -> None:
-    """`given` are, by key, all the captions of the data set's own files."""
+    """Write the table, and keep the rows that it replaces in `earlier`.
+
+    `given` holds, by key, all the captions from the data set's own files. `facts` describe the run.
+    """
     earlier = {(*scene[:3], scene.caption): scene for scene in published_scenes(path)}
     for scene in scenes:
         earlier.pop((*scene[:3], scene.caption), None)
     # A copy of a video would count twice in how rare a word is.
-    distinct = {scene.id: scene for scene in scenes if scene.key}
+    distinct = {scene.vector_id: scene for scene in scenes if scene.key}
     words = (
         (
             number,
@@ -151,7 +155,7 @@ def write_scenes(
         create(draft, "scenes", SCHEMA)
         with closing(connect(draft, "scenes")) as database, database:
             for name, some in (("scenes", scenes), ("earlier", earlier.values())):
-                rows = ((scene.id, os.fsencode(scene.video), *scene[1:]) for scene in some)
+                rows = ((scene.vector_id, os.fsencode(scene.video), *scene[1:]) for scene in some)
                 database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * 13)})", rows)
             database.executemany(
                 "INSERT INTO words (rowid, model, person, speech) VALUES (?, ?, ?, ?)", words
@@ -166,29 +170,35 @@ class Table:
         self.facts: dict[str, Any] = json.loads(str(about(database)["facts"]))
 
     def all(self) -> list[Scene]:
-        """By video and time."""
+        """Return all the scenes, by video and time."""
         return self._select("scenes")
 
     def first(self, count: int) -> list[Scene]:
-        """Of those that have a caption."""
+        """Return the first scenes that have a caption."""
         rows = "SELECT rowid FROM scenes WHERE caption IS NOT NULL ORDER BY rowid LIMIT ?"
         return self._select(f"scenes WHERE rowid IN ({rows})", count)
 
     def unmatched(self, decisions: Mapping[str, Decision]) -> str | None:
-        """A message that lists, by their videos' names, the decisions that apply to no scene."""
-        places = {scene.place for scene in self.having("place", decisions)}
-        counts = Counter(one.video for place, one in decisions.items() if place not in places)
+        """Return a message that lists, by video, the decisions that apply to no scene, if there are any."""
+        scene_ids = {scene.scene_id for scene in self.with_scene_ids(decisions)}
+        counts = Counter(one.video for scene_id, one in decisions.items() if scene_id not in scene_ids)
         if not counts:
             return None
         lines = listing([f"{video}: {count:,}" for video, count in sorted(counts.items())], 100)
         return f"These decisions match no scene now. They are kept, for when their footage is back:\n{lines}"
 
     def earlier(self) -> list[Scene]:
-        """Rows that runs have since replaced. A spreadsheet that still has one of them was not edited."""
+        """Return the rows that later runs replaced. A spreadsheet that still has one was not edited."""
         is_there = self.database.execute("SELECT 1 FROM sqlite_master WHERE name = 'earlier'").fetchone()
         return self._select("earlier") if is_there else []
 
-    def having(self, column: str, values: Iterable[object]) -> list[Scene]:
+    def with_scene_ids(self, scene_ids: Iterable[str]) -> list[Scene]:
+        return self._having("place", scene_ids)
+
+    def with_vector_ids(self, vector_ids: Iterable[int]) -> list[Scene]:
+        return self._having("id", vector_ids)
+
+    def _having(self, column: str, values: Iterable[object]) -> list[Scene]:
         condition = f"{column} IN (SELECT value FROM json_each(?))"
         return self._select(f"scenes WHERE {condition}", json.dumps(list(values)))
 

@@ -18,22 +18,22 @@ def reviewed_tables(
     """Return the clips, each with its reviewer's `ranking` as JSON, and their captions.
 
     A clip is named by its scene id, so renaming a video changes nothing. `given` are the data set's own
-    captions, and `trainable` those of its training clips. Its other clips are `test`, and are not learnt.
+    captions, and `trainable` those of its training clips. Its other clips are `test`, and are not trained on.
     """
-    by_id = {one.place: one for one in scenes}
+    by_id = {one.scene_id: one for one in scenes}
     clips: list[tuple[Scene, str, Mapping[str, int]]] = []
     captions: list[tuple[str | None, str]] = []
     for decision in decisions.values():
-        if decision.caption and (scene := by_id.get(decision.place)):
+        if decision.caption and (scene := by_id.get(decision.scene_id)):
             is_test = scene.key in given and scene.key not in trainable
             clips.append((scene, "test" if is_test else "train", decision.ranking))
-            captions.append((scene.place, decision.caption))
+            captions.append((scene.scene_id, decision.caption))
     for scene in by_id.values():
-        if scene.place not in decisions and scene.key in trainable:
+        if scene.scene_id not in decisions and scene.key in trainable:
             clips.append((scene, "train", {}))
-            captions += [(scene.place, text) for text in trainable[str(scene.key)]]
+            captions += [(scene.scene_id, text) for text in trainable[str(scene.key)]]
     rows = [
-        (one.place, split, one.key, os.fsencode(one.video), one.start, one.end, json.dumps(ranking))
+        (one.scene_id, split, one.key, os.fsencode(one.video), one.start, one.end, json.dumps(ranking))
         for one, split, ranking in clips
     ]
     return (

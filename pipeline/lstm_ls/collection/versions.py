@@ -1,4 +1,4 @@
-"""The models that reviews have taught and that proved better, kept in results/<dataset>/reviewed/models/."""
+"""The fine-tuned models that passed their evaluation, numbered in results/<dataset>/reviewed/models/."""
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,8 +18,8 @@ RECORD, REVERTED = "version.json", "reverted"
 class Version(NamedTuple):
     folder: Path  # a model folder, with the record of how it came about
     base: str  # identifies the model that its training started from
-    learnt: frozenset[str]  # the `lesson` of each decision that it was trained on
-    verdict: dict[str, Any]
+    trained_on: frozenset[str]  # the `example_digest` of each of its training decisions
+    evaluation: dict[str, Any]
 
     @property
     def number(self) -> int:
@@ -33,9 +33,9 @@ class Version(NamedTuple):
         (self.folder / REVERTED).touch()
 
 
-def lesson(decision: Decision) -> str:
-    """Identifies what a decision teaches. Its id would not: a restored backup uses ids again."""
-    return digest([decision.place, decision.caption])
+def example_digest(decision: Decision) -> str:
+    """Return a hash of a decision as a training example. Its id will not do: a restored backup reuses ids."""
+    return digest([decision.scene_id, decision.caption])
 
 
 def versions_folder(reviews: Path) -> Path:
@@ -47,7 +47,7 @@ def reverted_numbers(reviews: Path) -> list[str]:
 
 
 def read_versions(reviews: Path) -> list[Version]:
-    """The oldest first. One whose record is damaged is passed over, so its decisions are judged again."""
+    """Return the versions, the oldest first. A damaged one is skipped, so its decisions are tested again."""
     found = []
     for folder in _numbered(reviews):
         with suppress(UserError):
@@ -57,11 +57,11 @@ def read_versions(reviews: Path) -> list[Version]:
 
 
 def add_version(
-    reviews: Path, model: Path, base: str, learnt: Iterable[Decision], verdict: Mapping[str, Any]
+    reviews: Path, model: Path, base: str, trained_on: Iterable[Decision], evaluation: Mapping[str, Any]
 ) -> Version:
     with atomic(versions_folder(reviews) / str(last_number(reviews) + 1)) as draft:
         shutil.copytree(model, draft)
-        record = {"base": base, "learnt": sorted(map(lesson, learnt)), "verdict": verdict}
+        record = {"base": base, "learnt": sorted(map(example_digest, trained_on)), "verdict": evaluation}
         write_document(draft / RECORD, "version", record)
     return read_versions(reviews)[-1]
 

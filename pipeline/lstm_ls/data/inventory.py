@@ -1,14 +1,16 @@
 """The records of a data set's video files, or parts of them: as they are listed, and after probing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from lstm_ls.storage.digests import digest
-from lstm_ls.storage.documents import read_document
+from lstm_ls.storage.documents import read_document, write_document
 
 
 class Item(NamedTuple):
+    """A video file, or a clip cut from one, as the inventory lists it."""
+
     video: str  # relative to the video folder
     start: float | None
     end: float | None
@@ -46,8 +48,17 @@ def read_probed(*files: Path) -> list[Probed]:
     return [Probed(**record | {"reviewed": ()}) for record in records]
 
 
+def write_matches(file: Path, matches: Mapping[Probed, Sequence[str]]) -> None:
+    """Write the scene ids of each item's decisions, for `with_reviews`."""
+    records = [
+        {"video": item.video, "start": item.start, "end": item.end, "reviewed": scene_ids}
+        for item, scene_ids in matches.items()
+    ]
+    write_document(file, "match", {"items": records})
+
+
 def with_reviews(items: Iterable[Probed], matched: Iterable[Path]) -> list[Probed]:
-    """Return the items with the scene ids of the decisions that a `match` step found for them."""
+    """Return the items with the scene ids of their decisions, from the files of `write_matches`."""
     records = (record for file in matched for record in read_document(file, "match")["items"])
     reviewed = {(one["video"], one["start"], one["end"]): tuple(one["reviewed"]) for one in records}
     return [item._replace(reviewed=reviewed.get(item[:3], ())) for item in items]

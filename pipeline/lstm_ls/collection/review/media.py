@@ -1,4 +1,4 @@
-"""A scene's picture and its preview: made when they are first asked for, by children, and kept."""
+"""A scene's picture and preview video. Decoder processes make each when it is first asked for."""
 
 import os
 import shutil
@@ -34,7 +34,7 @@ class Media:
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def original(self, scene: Scene) -> Path:
-        """Where this is refused, the page plays the preview."""
+        """Return a scene's video file. Where this raises `UserError`, the page plays the preview."""
         if abs(self._ask(scene, "origin")) > SHIFTED:
             raise UserError(f"{scene.video}: its time stamps start late, and a browser counts by those.")
         return self.videos / scene.video

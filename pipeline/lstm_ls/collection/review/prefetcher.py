@@ -19,22 +19,24 @@ class Prefetcher:
         self._problem: str | None = None  # with the model, and so for every scene
         threading.Thread(target=self._work, daemon=True).start()
 
-    def use(self, candidates_of: Callable[[], ReviewCandidates], scenes: Sequence[Scene]) -> None:
+    def use(self, open_candidates: Callable[[], ReviewCandidates], scenes: Sequence[Scene]) -> None:
+        """Start afresh with the model of a new table, and read its cached candidates for these scenes."""
         with self._changed:
             self._candidates, self._written, self._queue, self._problem = None, {}, [], None
             try:
-                self._candidates = candidates_of()
+                self._candidates = open_candidates()
                 self._written = {**self._candidates.stored(scenes)}
             except (UserError, OSError) as error:
                 self._problem = explain(error)
 
     def prepare(self, scenes: Sequence[Scene]) -> None:
+        """Replace the queue of scenes to write candidates for."""
         with self._changed:
             self._queue = list(scenes)
             self._changed.notify()
 
     def ask(self, scene: Scene) -> tuple[list[str] | None, str | None]:
-        """Its alternatives, or why there will be none. Neither, while they are being written."""
+        """Return a scene's candidates, or why it has none. If both are None, it is now first in the queue."""
         with self._changed:
             found = self._written.get(str(scene.key))
             if found is None:
@@ -51,9 +53,9 @@ class Prefetcher:
             with self._changed:
                 while not (scene := self._next()):
                     self._changed.wait()
-                candidates_of, written = self._candidates, self._written
+                candidates, written = self._candidates, self._written
             try:
-                written.update(candidates_of.of([scene]) if candidates_of else {})
+                written.update(candidates.of([scene]) if candidates else {})
             except Exception as error:  # the page goes on, with the captions that there are
                 self._problem = explain(error) if isinstance(error, UserError | OSError) else repr(error)
 

@@ -30,10 +30,10 @@ HEADERS = {
     "Referrer-Policy": "strict-origin",
     "X-Content-Type-Options": "nosniff",
 }
-KEPT = {"Cache-Control": "private, max-age=31536000, immutable"}  # an id is a hash of the content
+IMMUTABLE = {"Cache-Control": "private, max-age=31536000, immutable"}  # an id is a hash of the content
 
 
-def _worded(caption: str) -> str:
+def _require_words(caption: str) -> str:
     if not has_words(caption := clean_caption(caption)):
         raise ValueError("A caption needs at least one word")
     return caption
@@ -48,12 +48,12 @@ class Undoing(BaseModel):
 
 class Choice(BaseModel):
     last: Annotated[int, Field(ge=0, lt=2**62)]  # the scene's latest decision, as the page knows it
-    caption: Annotated[Text, AfterValidator(_worded)] | None  # null rejects the scene
+    caption: Annotated[Text, AfterValidator(_require_words)] | None  # null rejects the scene
     chosen: Text | None = None
-    offered: Annotated[list[Text], Field(max_length=16)] = []
+    candidates: Annotated[list[Text], Field(max_length=16)] = []
 
 
-def application(desk: ReviewSession, media: Media, secret: str) -> FastAPI:
+def application(session: ReviewSession, media: Media, secret: str) -> FastAPI:
     """Return the server. Everything under /api needs `secret`, as the query parameter `token`.
 
     A cookie would not do: browsers send it to every port of a host, and so to other users' servers.
@@ -71,17 +71,17 @@ def application(desk: ReviewSession, media: Media, secret: str) -> FastAPI:
 
     def scene(key: str) -> Scene:
         try:
-            return desk.scene(key)
+            return session.scene(key)
         except KeyError:
             raise HTTPException(404, "This scene is not in the project now. Reload the page.") from None
 
     @api.get("/state")
     def state() -> dict[str, Any]:
-        return desk.state()
+        return session.state()
 
     @api.get("/videos")
     def videos() -> list[str]:
-        return desk.videos()
+        return session.videos()
 
     @api.get("/scenes")
     def scenes(
@@ -90,27 +90,27 @@ def application(desk: ReviewSession, media: Media, secret: str) -> FastAPI:
         reviewed: bool | None = None,
         offset: Annotated[int, Query(ge=0)] = 0,
     ) -> dict[str, Any]:
-        return desk.listing(query, video, reviewed, offset)
+        return session.listing(query, video, reviewed, offset)
 
     @api.get("/scenes/{key}")
     def opened(key: str) -> dict[str, Any]:
-        return desk.opened(scene(key))
+        return session.opened(scene(key))
 
     @api.post("/scenes/{key}/decision")
     def decide(key: str, choice: Choice) -> dict[str, Any]:
-        return desk.decide(scene(key), choice.last, choice.caption, choice.chosen, choice.offered)
+        return session.decide(scene(key), choice.last, choice.caption, choice.chosen, choice.candidates)
 
     @api.post("/scenes/{key}/undo")
     def undo(key: str, undoing: Undoing) -> dict[str, Any]:
-        return desk.undo(scene(key), undoing.last)
+        return session.undo(scene(key), undoing.last)
 
     @api.get("/scenes/{key}/picture")
     def picture(key: str) -> FileResponse:
-        return FileResponse(media.picture(scene(key)), headers=KEPT)
+        return FileResponse(media.picture(scene(key)), headers=IMMUTABLE)
 
     @api.get("/scenes/{key}/preview")
     def preview(key: str) -> FileResponse:
-        return FileResponse(media.preview(scene(key)), headers=KEPT)
+        return FileResponse(media.preview(scene(key)), headers=IMMUTABLE)
 
     @api.get("/scenes/{key}/video")
     def original(key: str) -> FileResponse:

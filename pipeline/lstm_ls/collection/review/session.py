@@ -1,4 +1,4 @@
-"""What the page shows and changes. A run may replace the table meanwhile, and another tab may decide."""
+"""The review session: what the page shows and changes, while runs and other tabs change the files too."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ from lstm_ls.collection.candidates import ReviewCandidates
 from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.review.prefetcher import Prefetcher
 from lstm_ls.collection.search import INDEX, RECORD, Index, check_query
-from lstm_ls.collection.table import REJECTED, Scene, id_of, open_table, printable
+from lstm_ls.collection.table import REJECTED, Scene, open_table, printable, vector_id_of
 from lstm_ls.runtime.errors import UserError
 
 PAGE, MOST_FOUND, AHEAD = 48, 240, 60  # scenes: in a page, of a search, and given candidates ahead of need
@@ -21,11 +21,11 @@ PAGE, MOST_FOUND, AHEAD = 48, 240, 60  # scenes: in a page, of a search, and giv
 
 @dataclass
 class Loaded:
-    """One state of the table."""
+    """The table of scenes as it was last read. `stamp` changes when its file is replaced."""
 
     stamp: object = None
     scenes: dict[str, Scene] = field(default_factory=dict)  # by key, the least certain first
-    places: frozenset[str | None] = frozenset()
+    scene_ids: frozenset[str | None] = frozenset()
     videos: frozenset[str] = frozenset()
 
 
@@ -40,10 +40,11 @@ class ReviewSession:
         learning: str,
         fingerprint: Callable[[Scene], None],
     ) -> None:
-        """`candidates_of` is given the table's facts, which name the model that wrote its captions.
+        """Open a session on a table of scenes and its review file.
 
-        `command` makes the table, and `learning` trains on the decisions. `fingerprint` is called, in
-        the background, with each scene that is decided.
+        `candidates_of` is given the table's facts, which name the model that wrote its captions. `command` is
+        the shell command that makes the table, and `learning` the one that trains on the decisions.
+        `fingerprint` is called, in the background, with each scene that is decided.
         """
         self.table, self.reviews, self.device, self.command = table, reviews, device, command
         self.prefetcher, self._candidates, self.learning = Prefetcher(), candidates_of, learning
@@ -56,7 +57,7 @@ class ReviewSession:
 
     def state(self) -> dict[str, Any]:
         loaded, decided = self._current()
-        done = sum(one.kind != "open" and place in loaded.places for place, one in decided.items())
+        done = sum(one.kind != "open" and scene_id in loaded.scene_ids for scene_id, one in decided.items())
         is_ranked = any(scene.certainty for scene in loaded.scenes.values())
         commands = {"command": self.command, "learning": self.learning}
         return {"total": len(loaded.scenes), "done": done, "ranked": is_ranked, **commands}
@@ -70,17 +71,17 @@ class ReviewSession:
         if video:
             names = {name for name in loaded.videos if printable(name) == video}
             scenes = [scene for scene in scenes if scene.video in names]
-        done = {place for place, one in decided.items() if one.kind != "open"}
+        done = {scene_id for scene_id, one in decided.items() if one.kind != "open"}
         if reviewed is not None:
-            scenes = [scene for scene in scenes if (scene.place in done) == reviewed]
+            scenes = [scene for scene in scenes if (scene.scene_id in done) == reviewed]
         if query.strip():
             shown = {str(scene.key): scene for scene in scenes}
             # The best of the whole project suffice where the filters leave most of it.
-            among = frozenset(map(id_of, shown)) if 2 * len(shown) < len(loaded.scenes) else None
+            among = frozenset(map(vector_id_of, shown)) if 2 * len(shown) < len(loaded.scenes) else None
             keys = self._found(check_query(query), among, loaded.stamp, self._state)
             scenes = [shown[key] for key in keys if key in shown]
         self.prefetcher.prepare(
-            [one for one in scenes[offset : offset + 2 * AHEAD] if one.place not in done][:AHEAD]
+            [one for one in scenes[offset : offset + 2 * AHEAD] if one.scene_id not in done][:AHEAD]
         )
         return {
             "count": len(scenes),
@@ -88,11 +89,11 @@ class ReviewSession:
         }
 
     def scene(self, key: str) -> Scene:
-        """Raises KeyError."""
+        """Return the scene with that key, or raise `KeyError`."""
         return self._current()[0].scenes[key]
 
     def opened(self, scene: Scene) -> dict[str, Any]:
-        """`candidates` is the scene's own caption alone while `waiting`."""
+        """Return a scene's record with its `candidates`, which hold only its own caption while `waiting`."""
         decided = self._current()[1]
         others, problem = self.prefetcher.ask(scene)
         candidates = list(dict.fromkeys(filter(None, [scene.caption, *(others or ())])))
@@ -100,16 +101,16 @@ class ReviewSession:
         return _record(scene, decided) | more
 
     def decide(
-        self, scene: Scene, last: int, caption: str | None, chosen: str | None, offered: list[str]
+        self, scene: Scene, last: int, caption: str | None, chosen: str | None, candidates: list[str]
     ) -> dict[str, Any]:
-        """With no caption, the scene is rejected. Raises `Outdated` unless `last` is its latest decision."""
-        decision = scene.decision(last, caption, chosen, offered)
+        """Save a decision; no caption rejects the scene. Raises `Outdated` unless `last` is its latest."""
+        decision = scene.decision(last, caption, chosen, candidates)
         saved = decisions.record(self.reviews, decision)
         self._fingerprinting.submit(self._fingerprint, scene)
-        return _record(scene, {decision.place: saved})
+        return _record(scene, {decision.scene_id: saved})
 
     def undo(self, scene: Scene, last: int) -> dict[str, Any]:
-        return _record(scene, {str(scene.place): decisions.undo(self.reviews, str(scene.place), last)})
+        return _record(scene, {str(scene.scene_id): decisions.undo(self.reviews, str(scene.scene_id), last)})
 
     def _current(self) -> tuple[Loaded, dict[str, Decision]]:
         with self._reading:
@@ -129,8 +130,8 @@ class ReviewSession:
             rows, facts = [scene for scene in table.all() if scene.key], table.facts
         scenes = {str(one.key): one for one in sorted(rows, key=lambda scene: scene.certainty)}
         self.prefetcher.use(lambda: self._candidates(facts), list(scenes.values()))
-        places = frozenset(scene.place for scene in scenes.values())
-        return Loaded(stamp, scenes, places, frozenset(scene.video for scene in scenes.values()))
+        scene_ids = frozenset(scene.scene_id for scene in scenes.values())
+        return Loaded(stamp, scenes, scene_ids, frozenset(scene.video for scene in scenes.values()))
 
     def _search(self, query: str, among: frozenset[int] | None, *_state: object) -> list[str]:
         record = self.table.with_name(INDEX) / RECORD
@@ -143,7 +144,7 @@ class ReviewSession:
 
 
 def _record(scene: Scene, decided: dict[str, Decision]) -> dict[str, Any]:
-    decision, shown = decided.get(scene.place or ""), scene.decided(decided)
+    decision, shown = decided.get(scene.scene_id or ""), scene.decided(decided)
     return {
         "id": scene.key,
         "video": printable(scene.video),

@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from lstm_ls.captioning.folder import ModelPackage
-from lstm_ls.collection.candidates import ReviewCandidates
+from lstm_ls.collection.candidates import ReviewCandidates, model_facts
+from lstm_ls.collection.publishing import read_scenes
 from lstm_ls.config.settings import Generate
 from lstm_ls.data.inventory import Probed, read_probed
 from lstm_ls.runtime.arithmetic import device_type, model_arithmetic
@@ -19,7 +20,6 @@ from lstm_ls.storage.cache import Cache
 from lstm_ls.storage.documents import write_document
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.clips import open_clips
-from lstm_ls.workflow.jobs.collection import read_scenes
 from lstm_ls.workflow.jobs.files import read_manifest
 from lstm_ls.workflow.jobs.models import collection_model, load_captioner
 from lstm_ls.workflow.planning.steps import STAGES, ModelPlan
@@ -40,36 +40,22 @@ def caption(
     manifests = [read_manifest(job, features.all_of(step)) for step in job.step.all("extract")]
     problems = {key: text for manifest in manifests for key, text in manifest.problems.items()}
     warnings = {key: text for manifest in manifests for key, text in manifest.warnings.items()}
-    stores, arithmetic = (
-        [path.name for one in manifests for path in one.stores],
-        model_arithmetic(device_type(job.config.device)),
-    )
-    cache = Cache(
-        job.config.cache_dir, "captions", package.key, stores, arithmetic, STAGES["caption"].version
-    )
+    stores = [path.name for one in manifests for path in one.stores]
+    arithmetic, version = model_arithmetic(device_type(job.config.device)), STAGES["caption"].version
     usable = {item.key: item for item in items if item.key and item.key not in problems}
-    written = cache.get_or_compute(
+    written = Cache(
+        job.config.cache_dir, "captions", package.key, stores, arithmetic, version
+    ).get_or_compute(
         usable, lambda new: _captions(job, package, [usable[key] for key in new], features, backbones)
     )
     problems |= {key: one.reason for key, one in written.items() if isinstance(one, Failure)}
-    found = [
-        {
-            "video": item.video,
-            "start": item.start,
-            "end": item.end,
-            "warning": warnings.get(key),
-            "error": None,
-        }
-        | ({"error": error} if (error := item.problem or problems.get(key)) else written[key])
-        for item in items
-        for key in [item.key or ""]
-    ]
-    # The review page writes its candidates with the same model. One that has no folder is all in its card.
-    model = {
-        "model": finetuned and str(finetuned),
-        "card": None if package.folder else package.card.model_dump(mode="json"),
-    }
-    write_document(rows, "shard_captions", {"rows": found, **model})
+    found = []
+    for item in items:
+        key = item.key or ""
+        row = {"video": item.video, "start": item.start, "end": item.end, "warning": warnings.get(key)}
+        error = item.problem or problems.get(key)
+        found.append(row | {"error": error} | ({} if error else written[key]))
+    write_document(rows, "shard_captions", {"rows": found, **model_facts(package, finetuned)})
 
 
 def candidates(
@@ -84,7 +70,8 @@ def candidates(
     prepared: Path,
 ) -> None:
     settings, decisions = job.step.one("caption").settings, job.plan.decisions(job.step.dataset)
-    waiting = [one for one in read_scenes(probed, matched, shards) if one.key and one.place not in decisions]
+    scenes = read_scenes(probed, matched, shards)
+    waiting = [one for one in scenes if one.key and one.scene_id not in decisions]
     first = sorted(waiting, key=lambda scene: scene.certainty)[:count]
     package = collection_model(settings["base"], settings["generate"], backbones, finetuned)
     ReviewCandidates(package, Path(job.dataset.video_folder or ""), job.config).of(first)
@@ -94,6 +81,7 @@ def candidates(
 def _captions(
     job: Job, package: ModelPackage, items: Sequence[Probed], features: Files, backbones: Files
 ) -> Iterator[dict[str, Any] | Failure]:
+    """Load the model, and yield each item's `caption` and `certainty`, or a `Failure`."""
     captioner = load_captioner(job, package)
     rows = [(one.key, os.fsencode(one.video), one.start, one.end) for one in items]
     table = pd.DataFrame(rows, columns=["key", "file", "start", "end"])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from lstm_ls.collection.decisions import reviews_file
 from lstm_ls.collection.finetuning import Finetuner, choose_model
+from lstm_ls.collection.publishing import captions_by_key, given_captions, read_scenes
 from lstm_ls.collection.training_data import reviewed_tables
 from lstm_ls.config.settings import Generate, GenerateChanges
 from lstm_ls.runtime.errors import UserError
@@ -18,7 +19,6 @@ from lstm_ls.storage.documents import write_document
 from lstm_ls.storage.tables import write_table
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.clips import captions_of, clips_of
-from lstm_ls.workflow.jobs.collection import by_key, given_captions, read_scenes
 from lstm_ls.workflow.jobs.files import read_manifest
 from lstm_ls.workflow.jobs.models import collection_model
 from lstm_ls.workflow.planning.steps import ModelPlan
@@ -46,7 +46,7 @@ def reviews(
             "Every video failed. Check the videos and their drive, and run the same command again."
         )
     given, trainable = (
-        by_key(scenes, given_captions(scenes, catalogued, written, split)) if catalogued and written else {}
+        captions_by_key(scenes, given_captions(scenes, catalogued, written, split))
         for split in (None, "train")
     )
     tables = reviewed_tables(scenes, job.plan.decisions(job.step.dataset), given, trainable)
@@ -61,7 +61,7 @@ def finetune(
     changes: GenerateChanges,
     *,
     model_folder: Path,
-    verdict: Path,
+    evaluation: Path,
     **inputs: Any,
 ) -> None:
     @cache
@@ -83,11 +83,13 @@ def finetune(
     name = job.step.dataset
     package, found = choose_model(finetuner, reviews_file(name), job.plan.decisions(name))
     package.write(model_folder)
-    write_document(verdict, "verdict", found)
+    write_document(evaluation, "verdict", found)
 
 
-def publish_review(job: Job, *, finetuned: Path, judged: Path, verdict: Path, model_folder: Path) -> None:
+def publish_review(
+    job: Job, *, finetuned: Path, evaluated: Path, evaluation: Path, model_folder: Path
+) -> None:
     with atomic(model_folder) as draft:
         shutil.copytree(finetuned, draft)
-    with atomic(verdict) as draft:
-        shutil.copyfile(judged, draft)
+    with atomic(evaluation) as draft:
+        shutil.copyfile(evaluated, draft)

@@ -55,7 +55,7 @@ function explainEmpty({ total, done, command, learning }, count) {
   if (!total) texts = ["There are no captions yet", "Make them in the project’s folder. This page will then show them.", command];
   else if (done === total) texts = ["Every scene is reviewed", "To train the model on your decisions:", learning];
   $("empty").hidden = count > 0;
-  texts.forEach((text, place) => ($("empty").children[place].textContent = text));
+  texts.forEach((text, index) => ($("empty").children[index].textContent = text));
 }
 
 // Decided scenes may have left the list, so its pages are read again until one has a scene that is new.

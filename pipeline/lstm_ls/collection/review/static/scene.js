@@ -79,7 +79,7 @@ const decide = alone(async (caption, chosen) => {
   let saved;
   announce("");
   try {
-    saved = await api(`scenes/${id}/decision`, { last, caption, chosen, offered: candidates });
+    saved = await api(`scenes/${id}/decision`, { last, caption, chosen, candidates });
   } catch (error) {
     if (error.status !== 409) throw new Error(`Not saved. ${error.message}`);
     const { kind, caption: theirs, last: latest } = await api(`scenes/${id}`);
@@ -124,8 +124,8 @@ async function go(next) {
 
 function moveFocus(step) {
   const picks = [...document.querySelectorAll(".pick")];
-  const place = picks.indexOf(document.activeElement);
-  picks.at((place < 0 ? Math.min(step, 0) : place + step) % picks.length)?.focus();
+  const index = picks.indexOf(document.activeElement);
+  picks.at((index < 0 ? Math.min(step, 0) : index + step) % picks.length)?.focus();
 }
 
 function editMarked() {
