@@ -6,7 +6,7 @@ from lstm_ls.report.comparison import Comparison, System
 from lstm_ls.scoring.statistics import CIDER, ClipScores
 
 SCORES = dict.fromkeys(("bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l"), 41.5)
-REFERENCE = {
+BASELINES = {
     "constant": {"caption": "一只猫 & $5", "chosen_on": "training", "scores": SCORES | {"cider": 14.4}},
     "human": {"clips": 30, "scores": SCORES | {"cider": 933.9}},
 }

@@ -1,4 +1,4 @@
-"""Comparing files of predictions. Runs are compared in tests/workflow/test_history.py."""
+"""Comparing files of predictions. Runs are compared in tests/report/test_history.py."""
 
 import json
 
@@ -6,6 +6,8 @@ import pytest
 
 from lstm_ls.cli import main
 from lstm_ls.storage.documents import write_document
+
+pytestmark = pytest.mark.quick
 
 REFERENCES = {"dog": "a dog runs in the park", "007": "a man cuts an onion", "cat": "a cat is fast asleep"}
 FILES = {

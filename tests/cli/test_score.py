@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from lstm_ls.captioning.backends.interface import Candidate
-from lstm_ls.captioning.captioner import Result
 from lstm_ls.cli import caption, main
 from lstm_ls.cli import score as command
 from lstm_ls.runtime.errors import UserError
@@ -48,13 +46,13 @@ def test_prints_clips_scores_and_notes(run):
 
 
 def test_a_table_of_clips_keeps_text_as_text_and_can_be_scored_again(run, capsys):
-    result = run(PREDICTIONS + "cat\t=1+1\n", options=["--per-clip", "out/clips.csv"])
+    result = run(PREDICTIONS + "cat\t=1+1\n", options=["--no-meteor", "--per-clip", "out/clips.csv"])
     with open("out/clips.csv", encoding="utf-8-sig", newline="") as file:  # noqa: PTH123
         dog, onion, cat = csv.DictReader(file)
     assert list(dog) == ["clip", "prediction", *result["scores"], "reference_1", "reference_2"]
-    assert (dog["meteor"], dog["rouge_l"], dog["reference_2"]) == ("100.0", "100.0", "A puppy plays")
+    assert (dog["bleu1"], dog["rouge_l"], dog["reference_2"]) == ("100.0", "100.0", "A puppy plays")
     assert (onion["clip"], onion["bleu1"], onion["reference_2"]) == ("007", "80.0", "")
-    assert (cat["prediction"], cat["meteor"]) == ("'=1+1", "0.0") and 20 < float(onion["meteor"]) < 90
+    assert (cat["prediction"], cat["rouge_l"]) == ("'=1+1", "0.0")
     assert main(["score", "out/clips.csv", "--references", "out/clips.csv", "--no-meteor"]) == 0
     assert json.loads(capsys.readouterr().out)["scores"]["cider"] == pytest.approx(result["scores"]["cider"])
 
@@ -122,7 +120,7 @@ def test_meteor_without_java_names_the_way_out(run, monkeypatch, tmp_path):
 
 def test_imports_stay_light():
     code = (
-        "import sys, lstm_ls.cli.score, lstm_ls.scoring.java, lstm_ls.captioning.backends.lstm.casing\n"
+        "import sys, lstm_ls.cli.score, lstm_ls.scoring.java\n"
         "assert 'numpy' not in sys.modules\n"
         "import lstm_ls.scoring.metrics, lstm_ls.scoring.matching\n"
         "assert 'torch' not in sys.modules"
@@ -163,6 +161,9 @@ def test_the_first_of_several_parts_is_not_the_whole_video(run):
 @pytest.mark.parametrize("times", [(None, None), (2.5, 4.0033333)], ids=["whole", "parts"])
 @pytest.mark.parametrize("form", ["json", "text"])
 def test_what_caption_writes_is_scored(tmp_path, form, times, candidates):
+    from lstm_ls.captioning.backends.interface import Candidate
+    from lstm_ls.captioning.captioner import Result
+
     texts = {"dog": "A dog runs in the park.", "cat": "A cat sleeps."}
     others = [Candidate("A man is talking.", -2.0), Candidate("A man is cooking.", -3.0)]
     results = [

@@ -77,7 +77,7 @@ def workbook(path, rows):
 
 SAVED = {
     "commas": save,
-    "German Excel": lambda path, rows: save(path, decimal_commas(rows), "cp1252", delimiter=";"),
+    "German Excel": lambda path, rows: save(path, decimal_commas(rows), "utf-8-sig", delimiter=";"),
     "Unicode text": lambda path, rows: save(path, rows, "utf-16", delimiter="\t"),
     "workbook": workbook,
     "titled and sorted": lambda path, rows: save(path, [["My scenes"], [], rows[0], *rows[:0:-1], []]),
@@ -94,6 +94,14 @@ def test_only_the_changed_row_becomes_a_decision(rows, tmp_path, dialect):
     assert decided(tmp_path) == {("-a.mp4 1.5-12.125", "corrected", FIXED)}
     (decision,) = history(tmp_path / REVIEWS)
     assert decision.ranking == {FIXED: 0, "A tree.": 1} and decision.model_caption == "A tree."
+
+
+def test_a_windows_code_page_is_refused_until_it_is_named(rows, tmp_path, capsys):
+    file = save(tmp_path / "mine.csv", decimal_commas(rows), "cp1252", delimiter=";")
+    assert main(["import", file]) == 1
+    assert "--encoding" in capsys.readouterr().err and not decided(tmp_path)
+    assert main(["import", file, "--encoding", "cp1252"]) == 0
+    assert decided(tmp_path) == {("-a.mp4 1.5-12.125", "corrected", FIXED)}
 
 
 def test_an_empty_caption_rejects_and_a_deleted_row_does_not(rows, tmp_path, capsys):

@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from comparisons import REFERENCE, comparison, system
+from comparisons import BASELINES, comparison, system
 from lstm_ls.config.load import load_config
 from lstm_ls.report import plots
-from lstm_ls.report.page import RankingList, render
+from lstm_ls.report.list_samples import ListSample
+from lstm_ls.report.page import render
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 
 CIDERS = np.random.default_rng(0).uniform(0, 300, (3, 2, 30))  # by system, seed and clip
-NAMES = ["control", "A ranker, on similar clips' captions and all their other evidence", "x" * 60]
+NAMES = ["control", "A reranker, on similar clips' captions and all its other features", "x" * 60]
 BOXES = "all => all.map(one => ({text: one.textContent, ...one.getBoundingClientRect().toJSON()}))"
 
 
@@ -33,8 +34,12 @@ def html():
         for name, ciders, one in zip(NAMES, CIDERS, experiments, strict=True)
     ]
     references = {clip: ["A reference"] for clip in systems[0].captions}
-    lists = [RankingList("A caption", ["A sentence"] * 8, range(8), np.eye(8, dtype=int).tolist())]
-    return render(comparison(*systems, reference=REFERENCE), references, {}, lists, {"train": 1})
+    lists = [
+        ListSample(
+            "captions", "clip0", "A caption", ["A sentence"] * 8, range(8), np.eye(8, dtype=int).tolist()
+        )
+    ]
+    return render(comparison(*systems, baselines=BASELINES), references, {}, lists, {"train": 1})
 
 
 def opened(browser, html, width):

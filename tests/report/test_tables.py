@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comparisons import REFERENCE, comparison, system
+from comparisons import BASELINES, comparison, system
 from defaults import experiment
 from lstm_ls.config.load import load_config
 from lstm_ls.report import settings, tables
@@ -51,7 +51,7 @@ def test_a_warning_names_its_rows_unless_it_is_of_all():
 
 def bold(*systems):
     """The scores that are bold, which must be the same in LaTeX and on the page."""
-    study = comparison(*systems, reference=REFERENCE)
+    study = comparison(*systems, baselines=BASELINES)
     page = render(study, {clip: ["A reference"] for clip in systems[0].captions}, {}, [], {})
     found = re.findall(r"\\textbf{([\d.]+)", latex_table(study))
     assert re.findall(r'class="score best">([\d.]+)', page) == found
@@ -90,8 +90,8 @@ def test_a_single_clip_has_scores_and_no_interval():
     assert bold(system("a", [[1], [2]]), system("b", [[30], [31]])) == []
 
 
-def test_the_latex_table_has_a_caption_a_label_and_the_lines_of_reference():
-    latex = latex_table(comparison(system("a", [[5, 6]]), system("b", [[1, 2]]), reference=REFERENCE))
+def test_the_latex_table_has_a_caption_a_label_and_the_baselines():
+    latex = latex_table(comparison(system("a", [[5, 6]]), system("b", [[1, 2]]), baselines=BASELINES))
     assert r"\caption{my\_study on msvd. One seed, in percent, on 30 test clips.}" in latex
     assert r"\label{tab:my-study-on-msvd}" in latex
     assert "& $-$4.0 {[}$-$4.0, $-$4.0] &" in latex
@@ -101,7 +101,7 @@ def test_the_latex_table_has_a_caption_a_label_and_the_lines_of_reference():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_table_compiles_and_fits_whatever_the_names(tmp_path):
     rows = (system(name, [[n, 2], [n, 3]], warnings=[name] * (n < 4)) for n, name in enumerate(HOSTILE))
-    (tmp_path / "table.tex").write_text(latex_table(comparison(*rows, reference=REFERENCE)), encoding="utf-8")
+    (tmp_path / "table.tex").write_text(latex_table(comparison(*rows, baselines=BASELINES)), encoding="utf-8")
     paper = (
         r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{table}\end{document}"
     )

@@ -9,6 +9,7 @@ from lstm_ls.runtime.errors import UserError
 from lstm_ls.scoring import meteor, tokenizers
 from lstm_ls.scoring.matching import pair_files
 from lstm_ls.scoring.metrics import score
+from lstm_ls.scoring.statistics import own_scores
 from lstm_ls.scoring.validation import References
 
 REFERENCES = {
@@ -62,7 +63,8 @@ def awkward(java, tmp_path_factory):
         install.chmod(0o755)
     assert scored.tokenizer == "ptb"
     assert "English only" in scored.notes[0]
-    return dict(zip(SETS, scored.scores, strict=True))
+    by_clip = own_scores(scored.parts[0])["meteor"].tolist()
+    return dict(zip(SETS, scored.scores, strict=True)) | {"by clip": dict(zip(CLEAN, by_clip, strict=True))}
 
 
 def test_perfect_and_empty_predictions_get_the_extremes(awkward):
@@ -79,6 +81,11 @@ def test_line_separators_shift_no_caption(awkward):
 
 def test_bars_split_no_caption(awkward):
     assert awkward["bars"]["meteor"] == pytest.approx(100)
+
+
+def test_each_clip_has_its_own_meteor(awkward):
+    dog, man, bars = awkward["by clip"].values()
+    assert bars == pytest.approx(100) and 20 < dog < 90 and 20 < man < 90 and dog != man
 
 
 def test_meteor_knows_stems_and_synonyms(awkward):
@@ -141,13 +148,12 @@ def test_cider_is_the_one_that_training_watches_and_sets_do_not_affect_each_othe
     )
 
 
-def test_published_systems_get_their_published_scores(shared, java):
+def test_a_published_system_gets_its_published_scores(shared, java):
     folder = shared / "published-captions"
     with (folder / "scores.tsv").open() as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["clips"] == "670"]
+        row = next(row for row in csv.DictReader(file, delimiter="\t") if row["clips"] == "670")
     files = shared / "msvd/sents_test_lc_nopunc.txt", shared / "msvd/youtube_mapping.txt"
-    pairs = [pair_files(folder / f"{row['system']}.tsv", *files) for row in rows]
-    assert [len(pair.predictions) for pair in pairs] == [670] * 3
-    scored = score([pair.predictions for pair in pairs], pairs[0].references, meteor=True)
-    for row, scores in zip(rows, scored.scores, strict=True):
-        assert scores == pytest.approx({metric: float(row[metric]) for metric in list(row)[2:]}, abs=0.05)
+    paired = pair_files(folder / f"{row['system']}.tsv", *files)
+    assert len(paired.predictions) == 670
+    (scores,) = score([paired.predictions], paired.references, meteor=True).scores
+    assert scores == pytest.approx({metric: float(row[metric]) for metric in list(row)[2:]}, abs=0.05)

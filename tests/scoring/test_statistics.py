@@ -10,7 +10,6 @@ from scipy.stats import ttest_1samp, ttest_ind
 from lstm_ls.scoring.metrics import score
 from lstm_ls.scoring.statistics import (
     CIDER,
-    ROUGE,
     ClipScores,
     corpus_scores,
     intervals,
@@ -120,11 +119,3 @@ def test_cuts_of_one_video_count_as_one_observation():
     ]
     whole, cut = with_ciders(by_video), with_ciders(by_video.repeat(3, 1), cuts)
     assert intervals(cut)["cider"] == pytest.approx(intervals(whole)["cider"])
-
-
-def test_scores_of_an_earlier_release_are_compared_in_the_metrics_that_they_have():
-    parts = np.random.default_rng(0).uniform(1, 2, (1, 20, ROUGE + 1))
-    clips = list(map(str, range(20)))
-    now, then = ClipScores(clips, parts), ClipScores(clips, parts[..., :ROUGE])
-    assert intervals(now, then).keys() == intervals(then, now).keys() == intervals(then, then).keys()
-    assert "rouge_l" in intervals(now, now).keys() - intervals(now, then).keys()

@@ -1,4 +1,4 @@
-"""Warnings, and the lines of reference."""
+"""Warnings, and the baselines."""
 
 from collections import defaultdict
 
@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lstm_ls.scoring import metrics
-from lstm_ls.scoring.reference import best_constant, score_with_reference
+from lstm_ls.scoring.baselines import best_constant, score_with_baselines
 from lstm_ls.scoring.trust import ONE_SEED, caption_warnings, score_warnings, seed_warnings
 
 WORDS = st.lists(st.sampled_from(["a", "man", "dog", "is", "runs"]), min_size=1, max_size=5).map(" ".join)
@@ -98,25 +98,25 @@ def test_the_constant_is_the_best_by_pycocoevalcap(captions):
 
 
 @given(CAPTIONS)
-def test_the_lines_change_no_score_or_note_and_know_no_order(references):
+def test_the_baselines_change_no_score_or_note_and_know_no_order(references):
     references["u"] = [*references.get("u", []), "a dog", "?"]
     predictions = [dict.fromkeys(references, "a man") | {"u": ""}]
-    scored, lines = score_with_reference(predictions, references, {}, meteor=False)
+    scored, baselines = score_with_baselines(predictions, references, {}, meteor=False)
     alone = metrics.score(predictions, references, meteor=False)
     assert (scored.scores, scored.notes, len(scored.parts)) == (alone.scores, alone.notes, 1)
     turned = {clip: group[::-1] for clip, group in references.items()}
-    _, again = score_with_reference(predictions, turned, {}, meteor=False)
-    assert lines["constant"]["chosen_on"] == "scored"
-    assert again["constant"]["caption"] == lines["constant"]["caption"]
-    assert again["human"]["scores"] == pytest.approx(lines["human"]["scores"])
+    _, again = score_with_baselines(predictions, turned, {}, meteor=False)
+    assert baselines["constant"]["chosen_on"] == "scored"
+    assert again["constant"]["caption"] == baselines["constant"]["caption"]
+    assert again["human"]["scores"] == pytest.approx(baselines["human"]["scores"])
 
 
 def test_a_person_is_scored_against_the_others_and_the_constant_is_from_training():
     references = {"a": ["one cat", "one dog"], "b": ["two birds", "two fish"], "c": ["one cow"]}
     predictions, training = [dict.fromkeys(references, "one")], {"d": ["Two pigs."]}
-    _, lines = score_with_reference(predictions, references, training, meteor=False)
-    assert (lines["human"]["clips"], lines["human"]["scores"]["bleu1"]) == (2, pytest.approx(50))
-    assert (lines["constant"]["caption"], lines["constant"]["chosen_on"]) == ("Two pigs.", "training")
-    assert lines["constant"]["scores"]["bleu1"] == pytest.approx(100 / 6)
+    _, baselines = score_with_baselines(predictions, references, training, meteor=False)
+    assert (baselines["human"]["clips"], baselines["human"]["scores"]["bleu1"]) == (2, pytest.approx(50))
+    assert (baselines["constant"]["caption"], baselines["constant"]["chosen_on"]) == ("Two pigs.", "training")
+    assert baselines["constant"]["scores"]["bleu1"] == pytest.approx(100 / 6)
     single = {clip: group[:1] for clip, group in references.items()}
-    assert score_with_reference(predictions, single, training, meteor=False)[1].keys() == {"constant"}
+    assert score_with_baselines(predictions, single, training, meteor=False)[1].keys() == {"constant"}

@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 
 from lstm_ls.config.load import load_config
-from lstm_ls.storage.documents import write_document
-from lstm_ls.storage.tables import read_table, write_table
+from lstm_ls.data.selections import Part, fold
 from lstm_ls.workflow.jobs import Job
-from lstm_ls.workflow.jobs.catalog import catalog, fold
+from lstm_ls.workflow.jobs.catalog import catalog
 from lstm_ls.workflow.planning.graph import catalog_step
 from lstm_ls.workflow.planning.plan import Plan
+
+pytestmark = pytest.mark.quick
 
 
 @pytest.fixture
@@ -50,13 +51,9 @@ def test_a_rerun_names_the_clips_that_change_their_split(job, tmp_path, caplog):
     assert "change their split: 1\n  a: train to test" in run(["test", "val", "test"])
 
 
-def test_folds_of_one_source_keep_copies_together(tmp_path):
+def test_folds_of_one_source_keep_copies_together():
     keys = list("abcdefabcdef")
-    table = pd.DataFrame({"source": "film", "start": float("nan"), "split": "train", "key_0": keys})
-    write_table(tmp_path / "all", "usable", table)
-    write_document(tmp_path / "none", "left_out", {})
-    held_out = []
-    for number in range(2):
-        fold(None, number, 2, *(tmp_path / name for name in ("all", "none", "clips", "left_out")))
-        held_out.append("".join(read_table(tmp_path / "clips", "usable").query("split == 'test'")["key_0"]))
-    assert held_out == ["abcabc", "defdef"]
+    table = pd.DataFrame({"source": "film", "start": float("nan"), "split": "train", "key": keys})
+    folds = [fold(Part(table, pd.DataFrame()), number, 2) for number in range(2)]
+    assert ["".join(one.clips.query("split == 'test'")["key"]) for one in folds] == ["abcabc", "defdef"]
+    assert all(one.folds_share_sources for one in folds)

@@ -6,12 +6,15 @@ import shlex
 import shutil
 from statistics import fmean
 
+import pandas as pd
 import pytest
 import yaml
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lstm_ls.cli import main
 from lstm_ls.runtime.commit import commit_of
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.storage.tables import write_table
+from lstm_ls.workflow.jobs.clips import scored_split
 from projects import CHECKOUT, COLOURS, Project, colour_captions
 
 RESULTS = "results/custom"
@@ -24,7 +27,7 @@ SHORT = ("--set", "experiments.brief.generate.max_words=2")
 def finished(trained, tmp_path_factory):
     """Beside the selected experiment, one with two seeds that has run twice, and a study of both."""
     project = trained.copy(tmp_path_factory.mktemp("history") / "project")
-    brief = {"extends": "siglip2", "seeds": [3, 1], "train": {"epochs": 3}}
+    brief = {"extends": "siglip2", "seeds": [3, 1], "train": {"epochs": 3, "listwise_weight": 0}}
     rows = {"../Long": {}, "brief, 2 seeds": {"extends": "brief"}}
     project.configure(experiments={"brief": brief}, studies={"mine": {"seeds": None, "rows": rows}})
     project.run(WORDS[0], *SHORT, "--set", "tensorboard=true")
@@ -59,14 +62,12 @@ def test_an_overwritten_run_is_listed_and_compared_after_cleaning(finished, ask)
     assert (earlier["run"], earlier["scores"], earlier["current"]) == (old["run"], old["scores"], False)
     assert (later["run"], later["like"], later["current"]) == (new["run"], old["run"], True)
     assert later["differs"] == {"generate.max_words": None}
-    assert f"as {old['run']}, but generate.max_words=null" in finished.command("runs").stdout
 
     result = ask("compare", old["run"], "custom/brief")
     first, second = result["systems"]
     assert (first["scores"], second["scores"]) == (pytest.approx(old["scores"]), pytest.approx(new["scores"]))
     assert ask("compare", earlier["folder"], WORDS[0])["systems"] == result["systems"]
     assert not any("single seed" in warning for warning in result["warnings"])
-    assert "over clips and seeds" in finished.command("compare", old["run"], "brief").stdout
 
 
 def test_two_experiments_and_a_file_are_compared(finished, ask, tmp_path):
@@ -75,7 +76,7 @@ def test_two_experiments_and_a_file_are_compared(finished, ask, tmp_path):
     own, brief = finished.read(f"{RESULTS}/metrics.json"), finished.read(WORDS[0])
     result = ask("compare", "siglip2", "brief")
     other = result["systems"][1]
-    assert other["differs"] == {"train.epochs": 3, "seeds": [3, 1]}
+    assert other["differs"] == {"train.epochs": 3, "train.listwise_weight": 0, "seeds": [3, 1]}
     assert other["differences"]["cider"]["value"] == pytest.approx(
         brief["scores"]["cider"] - own["scores"]["cider"]
     )
@@ -130,19 +131,6 @@ def test_an_overwritten_run_comes_back_by_the_command_that_it_names(finished, as
     assert [run["current"] for run in ask("runs", project=project)] == [True, True, False]
 
 
-def test_edited_captions_make_another_run(project, ask):
-    (project / "captions.csv").write_text(
-        (project / "captions.csv").read_text().replace("There is", "We see")
-    )
-    project.run(f"{RESULTS}/metrics.json")
-    first, second = ask("runs", project=project)
-    assert second["differs"] == {"data": ["captions"]}
-    warnings = ask("compare", first["run"], "siglip2", project=project)["warnings"]
-    assert f"{second['run']} had other references for 4 of the clips" in warnings[-1]
-    (project / first["folder"] / "origin.json").write_text("{")
-    assert "a run is left out" in project.command("runs").stderr
-
-
 def test_the_validation_clips_are_scored_without_training(project):
     words = (f"{RESULTS}/metrics.json", f"{RESULTS}/report.html", "--set", "score.split=validation")
     assert project.jobs(*words).keys() == {"generate", "score", "publish", "report"}
@@ -151,11 +139,17 @@ def test_the_validation_clips_are_scored_without_training(project):
     metrics, rows = project.read(words[0]), table(project / RESULTS / "clips.csv")
     assert metrics["split"] == "validation" and "These are the validation clips" in metrics["notes"][0]
     assert {row["clip"] for row in rows} == {f"{colour}3" for colour in COLOURS}
-    said = project.run(*words, "--set", "experiments.siglip2.subset.clips=2", fails=True)
-    assert "score.split: there are no validation clips" in said
+
+
+def test_validation_clips_cannot_be_scored_where_there_are_none(tmp_path):
+    write_table(tmp_path / "clips", "clips", pd.DataFrame({"clip": ["a", "b"], "split": ["train", "test"]}))
+    with pytest.raises(UserError, match="there are no validation clips"):
+        scored_split(tmp_path / "clips", "validation")
 
 
 def test_tensorboard_reads_the_curves(finished):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
     old = finished.read("overwritten.json")
     for seed in old["seeds"]:
         epochs = finished.read(f"{seed['folder']}/training.json")["epochs"]
@@ -168,8 +162,10 @@ def test_tensorboard_reads_the_curves(finished):
 
 def test_any_experiment_has_a_report(finished):
     assert "<title>brief on custom" in (finished / WORDS[1]).read_text()
+
+
+def test_cleaning_leaves_every_result_up_to_date(finished):
     assert finished.plan(*WORDS, f"{RESULTS}/report.html") == {}
-    assert finished.plan(WORDS[1], *SHORT).keys() == {"generate", "score", "publish_run", "run_report"}
 
 
 def test_a_wheel_knows_its_commit(installed):

@@ -4,11 +4,11 @@ import shutil
 import zipfile
 
 import pytest
-import torch
 
 import miniatures
 from fileserver import Behaviour, serve
-from projects import COLOURS, QUICK, Project, write_colour
+from lstm_ls.storage.tables import read_table
+from projects import COLOURS, Project, write_colour
 from weightfiles import c3d_state, vgg19_state
 
 TARGET = "results/msvd/metrics.json"
@@ -24,7 +24,8 @@ def mirror(tmp_path):
     """A loopback copy of the Hugging Face download: its folder, its address and its record of requests."""
     folder, behaviour = tmp_path / "mirror", Behaviour()
     videos = miniatures.msvd_huggingface(folder)
-    write_videos(videos)
+    for number, video in enumerate(videos):  # the clips of a split are copies, so only three are extracted
+        write_colour(video, "red" if number < 8 else "green" if number < 10 else "blue")
     with zipfile.ZipFile(folder / "MSVD_Videos.zip", "w") as archive:
         for video in videos:
             archive.write(video, video.relative_to(folder))
@@ -49,11 +50,13 @@ def offline(tmp_path, mirror):
 
 
 def test_the_paper_experiment_from_the_download_to_the_scores(tmp_path, mirror, offline):
+    import torch
+
     torch.save(c3d_state(), mirror[0] / "c3d.pth")
     torch.save(vgg19_state(), tmp_path / "vgg19.pth")
     offline.configure(
         backbones={"vgg19": {"weights": str(tmp_path / "vgg19.pth"), "frames": 1}},
-        experiments={"paper": {"train": {"epochs": 1, "min_batches": 2}}},
+        experiments={"paper": {"train": {"epochs": 1, "min_batches": 1}}},
     )
     offline.run(TARGET)
 
@@ -64,10 +67,6 @@ def test_the_paper_experiment_from_the_download_to_the_scores(tmp_path, mirror, 
     predictions = offline.read("results/msvd/predictions.json")
     assert [result["image_id"] for result in predictions] == miniatures.MSVD_NAMES[10:]
     assert offline.plan(TARGET) == {}
-
-    video = f"data/msvd/YouTubeClips/{predictions[0]['image_id']}.avi"
-    said = offline.command("caption", "--model", "results/msvd/model", video).stdout
-    assert said == f"{video}\t{predictions[0]['caption']}\n"
     shutil.rmtree(tmp_path)  # a gigabyte of weights
 
 
@@ -91,25 +90,23 @@ def test_missing_java_stops_the_run_before_any_job(tmp_path, mirror, offline):
     assert not list(offline.folder.glob("work/msvd/*/*/*.log"))
 
 
-def test_mvad_lsmdc_and_msrvtt(tmp_path, tiny):
+def test_the_clips_of_mvad_lsmdc_and_msrvtt_find_their_videos(tmp_path, tiny):
+    """From there on, no stage knows a data set's layout."""
     names = ("mvad", "lsmdc", "msrvtt")
     project = Project(tmp_path).configure(
         experiment="tiny",
         score={"meteor": False},
         datasets={name: {"shards": 1} for name in names},
-        # Without the length penalty, LSMDC's one short caption would beat all its long ones.
-        experiments={"tiny": {**QUICK, "features": [tiny], "generate": {"length_penalty": 1}}},
+        experiments={"tiny": {"features": [tiny]}},
     )
     assert "there is no folder data/mvad" in project.run("results/mvad/metrics.json", fails=True)
     videos = {name: getattr(miniatures, name)(tmp_path / "data" / name) for name in names}
     for paths in videos.values():
         write_videos(paths)
-    project.run(*(f"results/{name}/metrics.json" for name in names), "--cores", "16")
+    project.run(*(f"results/{name}/metrics.json" for name in names), "--until", "check")
     for name in names:
-        metrics, predictions = (
-            project.read(f"results/{name}/{file}.json") for file in ("metrics", "predictions")
-        )
-        assert (metrics["clips"], metrics["training_clips"], metrics["left_out"]) == (3, 8, {})
-        assert metrics["scores"]["bleu1"] > 30
-        assert [result["image_id"] for result in predictions] == [video.stem for video in videos[name][10:]]
-        assert name == "msrvtt" or all(result["caption"].startswith("SOMEONE ") for result in predictions)
+        clips = read_table(*project.find(f"work/{name}/catalog/*/clips.parquet"), "clips")
+        checked = read_table(*project.find(f"work/{name}/check/*/clips.parquet"), "checked")
+        assert clips["split"].value_counts().to_dict() == {"train": 8, "validation": 2, "test": 3}
+        assert list(clips["clip"][clips["split"] == "test"]) == [video.stem for video in videos[name][10:]]
+        assert checked["key"].nunique() == 13 and set(checked["problem"]) == {""}

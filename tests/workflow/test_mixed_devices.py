@@ -1,6 +1,8 @@
 """What a GPU computes is stored apart from what a CPU does. Here a job only believes that it has a GPU."""
 
-TABLE = "results/custom/captions.csv"
+from films import rows_of
+
+TABLE, PREDICTIONS = "results/custom/captions.csv", "results/custom/predictions.json"
 GPU_FOR_THE_SECOND_SHARD = """
     if stage in ("extract", "caption") and "wildcard:shard=002-of-002" in sys.orig_argv:
         import torch
@@ -15,24 +17,19 @@ GPU_FOR_THE_SECOND_SHARD = """
 
 
 def test_shards_on_different_devices_have_their_own_caches_and_make_one_result(project):
-    project.configure(datasets={"custom": {"model": "model"}})
+    project.configure(datasets={"custom": {"model": "model"}}).customise(GPU_FOR_THE_SECOND_SHARD)
     (project / "results/custom/model").rename(project / "model")
-    project.run(TABLE)
-    table, (cpu,) = (project / TABLE).read_bytes(), project.find("cache/features/*")
+    (cpu,), before = project.find("cache/features/*"), project.read(PREDICTIONS)
     segments = sorted(cpu.iterdir())
-    assert len(project.find("cache/captions/*")) == 1
 
-    project.customise(GPU_FOR_THE_SECOND_SHARD)
-    project.run(TABLE, "--forcerun", "caption")
-    assert len(project.find("cache/captions/*")) == 2
-
-    project.run("all_pool", TABLE, "--forcerun", "extract")
+    project.run("results/custom/metrics.json", TABLE, "--forcerun", "extract")
     (gpu,) = set(project.find("cache/features/*")) - {cpu}
     assert sorted(cpu.iterdir()) == segments
     manifests = project.find("work/custom/extract/*/00?-of-002.json")
-    assert {(file.name[:3], project.read(file)["store"]) for file in manifests} == {
-        ("001", cpu.name),
-        ("002", gpu.name),
-    }
-    assert (project / TABLE).read_bytes() == table
+    stores = {(file.name[:3], project.read(file)["store"]) for file in manifests}
+    assert stores == {("001", cpu.name), ("002", gpu.name)}
+    assert len(project.find("cache/captions/*")) == 2
+    assert "train" in project.finished() and project.read(PREDICTIONS) == before
+    captions = {row["video"]: row["caption"] for row in rows_of(project)}
+    assert [captions[f"{one['image_id']}.mov"] for one in before] == [one["caption"] for one in before]
     assert gpu.name not in project.command("clean", "--cache").stdout

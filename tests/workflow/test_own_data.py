@@ -32,16 +32,16 @@ def test_missing_and_broken_clips_stop_the_run_or_are_left_out(project):
             "new,A red wall.,train\nnew,?,train\nsign,-,test\n"
         )
 
-    said = project.run(fails=True)
+    said = project.run("--keep-going", fails=True)
     cause = said[said.rindex("Error: ") :]
     assert "2 of 23 captioned clips" in cause
     assert "absent: no video file" in cause
     assert "broken: broken.mp4 cannot be decoded" in cause
     assert "rule decode" not in project.log()
-    project.run("--keep-going", fails=True)
-    assert "rule decode" not in project.log()
 
-    project.run("--set", "datasets.custom.missing_clips=skip")
+    brief = {"train": {"listwise_weight": 0, "epochs": 1}}
+    project.configure(datasets={"custom": {"missing_clips": "skip"}}, experiments={"siglip2": brief})
+    project.run("results/custom/metrics.json")
     metrics = project.read("results/custom/metrics.json")
     assert (list(metrics["left_out"]), metrics["training_clips"]) == (["absent", "broken"], 13)
     assert "Clips without any caption left out: 1 (sign)" in metrics["notes"]
@@ -59,7 +59,7 @@ def test_fine_tuning_on_cuts_of_a_long_video_grows_the_vocabulary(project):
         "film;1;2,0;A red wall in Paris;train\n"
         "film;00:00:02;00:00:03;A yellow wall at IKEA;test\nfilm;3;;A red wall in Paris;test\n"
     )
-    adapted = {"extends": "siglip2", "train": {"init_from": "parent", "epochs": 20}}
+    adapted = {"extends": "siglip2", "train": {"init_from": "parent", "epochs": 20, "listwise_weight": 0}}
     film = {"videos": "films", "shards": 1, "split": {"validation": 0}}
     project.configure(experiment="adapted", datasets={"film": film}, experiments={"adapted": adapted})
 
@@ -91,7 +91,7 @@ def test_imported_features_need_no_videos_and_other_scripts_survive(tmp_path):
             "imported": {
                 **QUICK,
                 "features": [{"file": "features.npz"}],
-                "train": {**QUICK["train"], "patience": None, "epochs": 25},
+                "train": {**QUICK["train"], "patience": None, "epochs": 25, "listwise_weight": 0},
             }
         },
     )

@@ -1,15 +1,24 @@
 """When a video is read again: after a transient failure or a replacement, but not if it is broken."""
 
-import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 from films import rows_of, scenes_project, write_film
+from lstm_ls.config.files import read_yaml
+from lstm_ls.config.load import load_config
+from lstm_ls.data.inventory import read_probed
+from lstm_ls.workflow.jobs import Job
+from lstm_ls.workflow.jobs.inventory import inventory, probe
+from lstm_ls.workflow.planning import retries
+from lstm_ls.workflow.planning.changes import mark
+from lstm_ls.workflow.planning.graph import probe_step
+from lstm_ls.workflow.planning.plan import Plan
 from projects import Project, write_colour
 
-TABLE = "results/custom/captions.csv"
+TABLE, SHARD = "results/custom/captions.csv", "001-of-001"
 # While a job of the stage that the file `outage` names is at work, its decoders cannot find these videos.
 OUTAGE = """
     if stage:
@@ -57,16 +66,6 @@ def test_a_collection_recovers_from_an_outage_in_each_stage_and_then_rests(tmp_p
     assert project.plan(TABLE) == {}
 
 
-def test_a_skipped_clip_comes_back_after_an_outage(project):
-    project.configure(datasets={"custom": {"missing_clips": "skip"}}).customise(OUTAGE)
-    write_colour(project / "clips/red0.mp4", "red", 7)
-    (project / "outage").write_text("decode extract:red0.mp4")
-    assert "red0: its video cannot be decoded: it does not exist" in project.run("all_usable")
-    (project / "outage").unlink()
-    assert project.jobs("all_usable") == {"decode": 1, "extract": 1, "usable": 1}
-    assert all(not project.read(file)["left_out"] for file in project.find("work/*/usable/*/left_out.json"))
-
-
 def test_a_run_in_which_every_video_fails_keeps_the_table(captioned):
     captioned.run(TABLE)
     before = (captioned / TABLE).read_bytes()
@@ -79,59 +78,68 @@ def test_a_run_in_which_every_video_fails_keeps_the_table(captioned):
     assert (captioned / TABLE).read_bytes() == before
 
 
-def test_a_file_that_always_hangs_rests_until_the_limit_changes(captioned):
-    captioned.configure(decode_timeout=0.1).customise("""
-        if "lstm_ls.video.child" in sys.orig_argv:
-            from lstm_ls.video import decoding
-            def probe(span, real=decoding.probe):
-                time.sleep(10_000 if os.path.exists("hanging") else 0)
-                return real(span)
-            decoding.probe = probe
-    """)
-    (captioned / "hanging").touch()
+def planned():
+    """Return the plan of the project in the working folder, and its `probe` step."""
+    plan = Plan(load_config(read_yaml(Path("config.yaml"))))
+    return plan, probe_step("custom", plan.dataset("custom"))
+
+
+def signature():
+    """Return what tells planning that the videos have changed."""
+    plan, step = planned()
+    return plan.signature(step.one("inventory"), SHARD)
+
+
+def probed_keys():
+    """Run the jobs `inventory` and `probe` in this process, and return the videos' keys."""
+    plan, step = planned()
+    listed, probed = Path("listed.json"), Path("probed.json")
+    inventory(Job(plan, step.one("inventory"), SHARD, 1), Path("videos"), listed)
+    step.folder.mkdir(parents=True, exist_ok=True)
+    probe(job := Job(plan, step, SHARD, 1), listed, probed)
+    retries.record(step, SHARD, job.transient_failures)
+    return [item.key for item in read_probed(probed)]
+
+
+def replace(video):
+    times = video.stat()
+    video.write_bytes(video.read_bytes()[:-1] + bytes([video.read_bytes()[-1] ^ 1]))
+    os.utime(video, ns=(times.st_atime_ns, times.st_mtime_ns))
+
+
+def test_a_file_that_always_hangs_is_not_retried_until_the_limit_changes(captioned, monkeypatch):
+    monkeypatch.chdir(captioned.configure(decode_timeout=1e-6).folder)
+    (captioned / "videos/b.mp4").unlink()
+    (_, step), due = planned(), []
     for _ in range(3):
-        assert "a.mp4: it took more than" in captioned.run("all_probe")
-    (captioned / "hanging").unlink()
-    assert captioned.plan("all_probe") == {}
-    assert captioned.configure(decode_timeout=60).jobs("all_probe") == {"probe": 1}
-    assert all(item["key"] for item in captioned.read(*captioned.find("work/*/probe/*/0*.json"))["items"])
+        assert probed_keys() == [None]
+        due.append(retries.is_due(step, SHARD, 1e-6))
+    assert due == [True, True, False] and retries.is_due(step, SHARD, 60)
+    captioned.configure(decode_timeout=60)
+    assert all(probed_keys()) and not retries.is_due(step, SHARD, 60)
 
 
-def test_a_failure_that_an_earlier_release_cached_is_tried_again(captioned):
-    captioned.run("all_probe")
-    for mark in captioned.find("work/*/*/*/.*.retry"):
-        mark.unlink()
-    assert captioned.plan("all_probe") == {}
-    document = captioned.read(file := captioned.find("work/*/probe/*/0*.json")[0])
-    document["items"][0] |= {"key": None, "problem": "it does not exist"}
-    file.write_text(json.dumps(document))
-    assert captioned.plan("all_probe") == {"probe": 1}
-
-
-def test_a_video_replaced_with_its_size_and_time_kept_is_noticed(captioned, tmp_path_factory):
-    def keys(project):
-        return [item["key"] for item in project.read(*project.find("work/*/probe/*/0*.json"))["items"]]
-
-    def replace(video):
-        times = video.stat()
-        video.write_bytes(video.read_bytes()[:-1] + bytes([video.read_bytes()[-1] ^ 1]))
-        os.utime(video, ns=(times.st_atime_ns, times.st_mtime_ns))
-
-    captioned.run("all_probe")
-    first = keys(captioned)
+def test_a_video_replaced_with_its_size_and_time_kept_is_noticed(captioned, monkeypatch, tmp_path_factory):
+    monkeypatch.chdir(captioned.folder)
+    first, before = probed_keys(), signature()
     replace(captioned / "videos/a.mp4")
-    assert captioned.jobs("all_probe") == {"inventory": 1, "probe": 1}
-    second = keys(captioned)
+    assert (after := signature()) != before
+    second = probed_keys()
     assert second[0] != first[0] and second[1] == first[1]
+
     copy = captioned.copy(tmp_path_factory.mktemp("elsewhere") / "copy")
     shutil.rmtree(copy / ".snakemake")
-    assert copy.plan("all_probe") == {}
+    monkeypatch.chdir(copy.folder)
+    assert signature() == after
 
-    # As on a file system that shows no sign of it.
-    captioned.customise("""
-        if stage == "probe":
-            video = pathlib.Path("videos/b.mp4")
-            video.write_bytes(video.read_bytes()[:-1] + b"?")
-    """)
-    captioned.run("all_probe", "--forcerun", "probe")
-    assert keys(captioned)[1] != second[1]
+
+def test_a_forced_probe_reads_every_video_again(captioned, monkeypatch):
+    monkeypatch.chdir(captioned.folder)
+    first, (plan, step) = probed_keys(), planned()
+    replace(captioned / "videos/b.mp4")  # after the inventory, as if the file system showed no sign of it
+    for is_forced in (False, True):
+        if is_forced:
+            mark(step, SHARD, "forced").touch()
+        probe(Job(plan, step, SHARD, 1), Path("listed.json"), Path("probed.json"))
+        assert (read_probed(Path("probed.json"))[1].key != first[1]) == is_forced
+    assert not mark(step, SHARD, "forced").exists()

@@ -2,7 +2,6 @@
 
 import base64
 import csv
-import json
 import re
 import shutil
 from datetime import datetime
@@ -10,33 +9,57 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import sync_playwright
 
-from lstm_ls import Captioner
+from lstm_ls.config.files import read_yaml
+from lstm_ls.config.load import load_config
 from lstm_ls.scoring.metrics import score
 from lstm_ls.storage.tables import read_table
+from lstm_ls.workflow.planning.plan import Plan
 from projects import COLOURS, colour_captions
+from weightfiles import write_tiny_vlm
 
-FOLDER = "results/custom/studies/mine"
+FOLDER, FOLDS = "results/custom/studies/mine", "results/custom/studies/folds"
+UNTRAINED = "results/custom/runs/pretrained"
 AWKWARD = "=1+1 <b>$x_$</b> | 50%"
 MARKUP = "A red <img src=x onerror='document.title=1'> wall </script>"
 
 
 @pytest.fixture(scope="module")
 def studied(trained, tmp_path_factory, tiny):
+    """A study of an untrained model, a model with a flow stream and a subset; and a cross-validation."""
     project = trained.copy(tmp_path_factory.mktemp("study") / "project")
     with (project / "captions.csv").open("a", encoding="utf-8") as file:
         file.write(f"red4 é.mov,{MARKUP},test\n")
     two_streams = {"model": {"decoder": "s2vt", "frames": 2}, "flow": tiny}
-    study = {
-        "base": "siglip2",
-        "seeds": None,
-        "control": "Untrained",
-        "rows": {"Untrained": {"train": {"listwise_weight": 0, "learning_rate": 1e-9}}, AWKWARD: two_streams},
-        "published": {AWKWARD: {"bleu4": 51.1}},
-        "published_on": "msvd",
+    brief = {"train": {"listwise_weight": 0, "epochs": 2}}
+    rows = {
+        "Untrained": {"extends": "pretrained"},
+        AWKWARD: two_streams,
+        "lstm, few": brief | {"subset": {"clips": 5}},
     }
-    project.configure(studies={"mine": study}, experiments={"two": {"extends": "siglip2", **two_streams}})
-    project.run(f"{FOLDER}/table.md", f"{FOLDER}/report.html", "results/custom/runs/two/metrics.json")
+    study = {"base": "siglip2", "seeds": None, "control": "Untrained", "rows": rows}
+    project.configure(
+        experiments={
+            "two": {"extends": "siglip2", **two_streams},
+            "pretrained": {
+                "features": [write_tiny_vlm(project / "vlm", "llava")],
+                "generate": {"max_words": 3},
+            },
+        },
+        studies={
+            "mine": study | {"published": {AWKWARD: {"bleu4": 51.1}}, "published_on": "msvd"},
+            "folds": {"base": "siglip2", "seeds": None, "folds": 2, "rows": {"a": brief}},
+        },
+    )
+    pages = f"{FOLDER}/report.html", f"{UNTRAINED}/report.html"
+    project.run(*pages, f"{FOLDS}/table.csv", "results/custom/runs/two/metrics.json")
     return project
+
+
+def rows_of(project, study="mine"):
+    """Return the `score` step of each row."""
+    return (
+        Plan(load_config(read_yaml(project / "config.yaml"))).result("tabulate", "custom", study=study).needs
+    )
 
 
 def table_of(project, folder=FOLDER):
@@ -67,41 +90,52 @@ def test_the_tables_hold_the_runs_scores_and_keep_names_as_text(studied):
 
 
 def test_leaving_a_row_out_only_writes_the_table_again(studied):
-    assert studied.plan(f"{FOLDER}/table.md") == {}
-    assert studied.plan(f"{FOLDER}/table.md", "--set", f"studies.mine.skip=['{AWKWARD}']") == {"tabulate": 1}
+    targets = f"{FOLDER}/table.md", f"{FOLDS}/table.md"
+    assert studied.plan(*targets, "--set", f"studies.mine.skip=['{AWKWARD}']") == {"tabulate": 1}
 
 
-def test_a_model_with_a_flow_stream_captions_as_the_pipeline_did(studied):
+def test_an_untrained_model_is_scored_published_and_reported(studied):
+    metrics, row = studied.read(f"{UNTRAINED}/metrics.json"), table_of(studied)["Untrained"]
+    (seed,) = metrics["seeds"]
+    assert "/generate/" in seed["folder"] and seed["validation_cider"] is None
+    assert int(row["parameters"]) == seed["parameters"] > 0
+    assert float(row["cider"]) == pytest.approx(metrics["scores"]["cider"], abs=1e-3)
+    assert not any("One seed" in text for text in metrics["score_warnings"])
+    assert studied.read(f"{UNTRAINED}/model/model.json")["model"]["decoder"] == "pretrained"
+    page = (studied / UNTRAINED / "report.html").read_text()
+    assert "<dt>Training</dt><dd>none</dd>" in page and page.count("<article") == 4
+    assert 'id="training"' not in page and 'id="lists"' not in page
+
+
+def test_a_model_with_a_flow_stream_computes_its_flow_from_a_video(studied):
+    from lstm_ls import Captioner
+
     captioner = Captioner.load(studied / "results/custom/runs/two/model")
     for one in studied.read("results/custom/runs/two/predictions.json"):
         assert captioner.caption(studied / f"clips/{one['image_id']}.mov") == one["caption"]
 
 
-def test_cross_validation_holds_out_each_clip_once_and_no_test_clip(project):
-    folds = {"base": "siglip2", "seeds": None, "folds": 2, "rows": {"a": {"train": {"listwise_weight": 0}}}}
-    project.configure(studies={"mine": folds}).run(f"{FOLDER}/table.csv")
-    tables = [read_table(file, "usable") for file in project.folder.glob("work/custom/fold/*/clips.parquet")]
+def test_cross_validation_holds_out_each_clip_once_and_no_test_clip(studied):
+    (row,) = rows_of(studied, "folds")
+    tables = [read_table(studied / step.folder / "clips.parquet", "clips") for step in row.all("split")]
     every = sorted(f"{colour}{number}" for colour in COLOURS for number in range(4))
     assert [sorted(table["clip"]) for table in tables] == [every, every]
     assert sorted(clip for table in tables for clip in table["clip"][table["split"] == "test"]) == every
-    files = list(project.folder.glob("work/custom/generate/*/predictions.json"))
-    captions = {one["image_id"]: one["caption"] for file in files for one in json.loads(file.read_text())}
+    written = (one for step in row.all("generate") for one in studied.read(step.folder / "predictions.json"))
+    captions = {one["image_id"]: one["caption"] for one in written}
     references = {clip: colour_captions(clip[:-1]) for clip in every}
     (expected,) = score([{clip: captions[clip] for clip in every}], references, meteor=False).scores
-    assert {name: float(table_of(project)["a"][name]) for name in expected} == pytest.approx(
-        expected, abs=1e-3
-    )
-    assert "16 training and validation clips, by 2-fold" in (project / FOLDER / "table.md").read_text()
+    found = table_of(studied, FOLDS)["a"]
+    assert {name: float(found[name]) for name in expected} == pytest.approx(expected, abs=1e-3)
+    assert "16 training and validation clips, by 2-fold" in (studied / FOLDS / "table.md").read_text()
 
 
-def test_a_study_of_subsets_is_drawn_as_a_learning_curve(project, studied):
-    rows = {"lstm, few": {"subset": {"clips": 5}}, "lstm, all": {}}
-    project.configure(studies={"mine": {"seeds": None, "rows": rows}}).run(f"{FOLDER}/report.html")
+def test_a_study_of_subsets_is_drawn_as_a_learning_curve(studied):
     plot = r'alt="CIDEr by the number of training clips" src="[^,]*,([^"]*)"'
-    (found,) = re.findall(plot, (project / FOLDER / "report.html").read_text())
+    (found,) = re.findall(plot, (studied / FOLDER / "report.html").read_text())
     texts = re.findall(r">([^<]+)</text>", base64.b64decode(found).decode())
-    assert (texts[:3], texts[-2:]) == (["5", "12", "Training clips"], ["CIDEr", "lstm"])
-    assert not re.search(plot, (studied / FOLDER / "report.html").read_text())
+    assert (texts[:3], texts[-3:]) == (["5", "12", "Training clips"], ["Untrained", "lstm", "trained"])
+    assert not re.search(plot, (studied / UNTRAINED / "report.html").read_text())
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
@@ -126,16 +160,13 @@ def test_the_report_in_a_browser(studied, tmp_path):
         assert page.get_by_role("rowheader", name=AWKWARD).count() == 3
         assert page.get_by_text(MARKUP, exact=True).count() == 1
         assert "captions.csv: 12 training, 4 validation, 4 test clips" in page.locator("#run").inner_text()
-        assert "model.decoder lstm → s2vt" in page.locator(".scores").inner_text()
-        scored = max(file.stat().st_mtime for file in studied.find("work/custom/score/*/scores.json"))
-        assert (
-            0
-            <= scored - datetime.fromisoformat(page.locator("time").get_attribute("datetime")).timestamp()
-            < 1
-        )
+        assert "model.decoder pretrained → s2vt" in page.locator(".scores").text_content()
+        scored = max((studied / step.folder / "scores.json").stat().st_mtime for step in rows_of(studied))
+        finished = datetime.fromisoformat(page.locator("time").get_attribute("datetime"))
+        assert 0 <= scored - finished.timestamp() < 1
         load = "one => (one.loading = 'eager', one.decode().then(() => one.naturalWidth))"
         widths = page.locator("img").evaluate_all(f"all => Promise.all(all.map({load}))")
-        assert (len(widths), min(widths) > 360) == (4 + 2 + 3, True)
+        assert (len(widths), min(widths) > 360) == (4 + 2 + 3 + 1, True)
         assert page.locator(".lists table").count() == 4
 
         page.get_by_label("Order").select_option("worst")

@@ -65,8 +65,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run_named(name: str, project: Path, notes: list[str]) -> "Run | None":
-    """None for a file. Where a run has a file's name, `./` says that the file is meant."""
-    from lstm_ls.report.history import METRICS, finished_runs, runs_at, runs_named
+    """Return the run that `name` means, or None for a file. `./` marks a file that has a run's name."""
+    from lstm_ls.report.history import METRICS, PREDICTIONS, finished_runs, runs_at, runs_named
 
     with chdir(project):
         runs, problems = finished_runs()
@@ -80,8 +80,9 @@ def _run_named(name: str, project: Path, notes: list[str]) -> "Run | None":
         )
     if not (run := found[-1]).origin:
         raise UserError(
-            f"'{name}' is not in the history: an earlier release made it, or its folder there was deleted. "
-            f"With its settings, this adds it without training: lstm-ls run {run.folder / METRICS} --force"
+            f"'{name}' has no folder in the history, which holds a run's captions and references. Name "
+            f"{project / run.folder / PREDICTIONS} in its place, with --references CAPTIONS, or make the run "
+            f"again with its settings: lstm-ls run {run.folder / METRICS}"
         )
     if len(found) > 1:
         notes.append(f"'{name}' is taken to be {run.name}. `lstm-ls runs` names its other runs.")
@@ -89,7 +90,7 @@ def _run_named(name: str, project: Path, notes: list[str]) -> "Run | None":
 
 
 def _references(runs: list["Run"], arguments: argparse.Namespace) -> tuple[dict[str, list[str]], list[str]]:
-    """The first run's, with a warning for each that was scored against others."""
+    """Return the first run's references, and a warning for each run that was scored against others."""
     from lstm_ls.report.history import REFERENCES
     from lstm_ls.storage.documents import read_document
 
@@ -109,7 +110,7 @@ def _side(
     arguments: argparse.Namespace,
     notes: list[str],
 ) -> "Side":
-    """With --references, its clips are named as that file names them, which then fills `references`."""
+    """Read a run's or a file's captions. A --references file names the clips, and fills `references`."""
     from lstm_ls.report.history import PREDICTIONS, seed_folder
     from lstm_ls.scoring.matching import pair_files, pair_with
     from lstm_ls.scoring.paired import Side

@@ -20,7 +20,7 @@ def print_json(value: object) -> None:
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """The first column to the left, and the others to the right."""
+    """Return a table's lines, with the first column aligned to the left and the others to the right."""
     cells = [list(map(visible, row)) for row in rows]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in cells]
@@ -32,7 +32,7 @@ def wrapped(text: str, indent: int = 0) -> str:
 
 
 def assignments(likeness: str, changes: Mapping[str, Any], indent: int) -> str:
-    """Of `Run.changes_from`."""
+    """Format a `Run.changes_from` as wrapped text, such as "as A, but train.epochs=3"."""
     words = [f"{name}={_value(value)}" for name, value in changes.items() if name != "data"]
     words += [f"other contents of {name}" for name in changes.get("data", ())]
     return wrapped(f"{likeness}, " + (f"but {', '.join(words)}" if words else "with its settings"), indent)

@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Warning: a run is left out. {visible(problem)}", file=sys.stderr)
     if not runs:
         raise UserError("No run has been scored here. Go to your project, or name it with --directory.")
-    records = [_record(one, runs[:place]) for place, one in enumerate(runs)]
+    records = [_record(one, runs[:number]) for number, one in enumerate(runs)]
     if arguments.format == "json":
         print_json(records)
         return 0
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _record(run: "Run", earlier: Sequence["Run"]) -> dict[str, Any]:
-    """Its settings are told from those of the earlier run that is most like it."""
+    """Return a run's row, with how its settings differ from those of the most similar earlier run."""
     others = (one for one in reversed(earlier) if one.dataset == run.dataset)
     like = min(others, key=lambda one: len(run.changes_from(one)), default=None)
     return {

@@ -23,7 +23,7 @@ class System:
     name: str
     seed_scores: Sequence[Mapping[str, float]]
     clip_scores: ClipScores
-    shown_seed: int  # the place among the seeds of the best on validation
+    shown_seed: int  # the position among the seeds of the best on validation
     captions: Mapping[str, str]  # of that seed
     memorised: float  # the share of them that are training captions, word for word
     trainings: Sequence[Mapping[str, Any]]  # training.json of each seed and fold
@@ -41,7 +41,7 @@ class System:
 
     @cached_property
     def ciders(self) -> dict[str, float]:
-        """Of the shown captions, by clip."""
+        """The CIDEr of each clip's shown caption."""
         return dict(
             zip(self.clip_scores.clips, self.clip_scores.parts[self.shown_seed, :, CIDER], strict=True)
         )
@@ -68,7 +68,7 @@ class Comparison:
     notes: Sequence[str]
     varies_clips: bool = False  # whether it is a learning curve
     caveats: Sequence[str] = ()  # of the data and the study's design
-    reference: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # as in metrics.json
+    baselines: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # `reference` in metrics.json
     data: str = ""  # the data set and its sizes
     finished: datetime | None = None
 
@@ -78,7 +78,7 @@ class Comparison:
 
     @cached_property
     def warnings(self) -> list[str]:
-        """Each once, after the names of its systems unless it is of all."""
+        """The systems' warnings, each once. One that not all have starts with its systems' names."""
         whose: dict[str, list[str]] = {}
         for system in self.systems:
             for text in system.warnings:
@@ -90,13 +90,13 @@ class Comparison:
 
     @cached_property
     def differences(self) -> dict[str, dict[str, Interval]]:
-        """By system and metric, from the control."""
+        """The paired differences from the control, by system and metric."""
         others = (system for system in self.systems if system is not self.control)
         return {one.name: _shown(intervals(one.clip_scores, self.control.clip_scores)) for one in others}
 
     @cached_property
     def winners(self) -> dict[str, str]:
-        """By metric, the name of the system that beats every other, if there is one."""
+        """The name of the system that beats every other, for each metric that has one."""
         found = {}
         for metric in METRICS if len(self.systems) > 1 else ():
             top = max(self.systems, key=lambda system: fmean(system.by_seed(metric)))
@@ -110,7 +110,7 @@ def _shown(found: Mapping[str, Interval]) -> dict[str, Interval]:
 
 
 def _beats(system: System, other: System, metric: str) -> bool:
-    """Whether the interval of their difference covers seeds, and lies above zero as it is printed."""
+    """Return whether the interval of their difference covers seeds, and lies above zero as it is printed."""
     sides = system.clip_scores, other.clip_scores
     difference = intervals(*sides).get(metric)
     return covers_seeds(*sides) and difference is not None and round(difference.low, 1) > 0

@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from lstm_ls.config.saved import UNSCORED, changes, in_full
 from lstm_ls.config.settings import Dataset, Experiment, stored_precision
@@ -32,10 +34,11 @@ def date_of(file: Path) -> str:
 
 @dataclass(frozen=True)
 class Run:
-    """One that an earlier release published has only its metrics, and so no `origin`."""
+    """A published run. One whose metrics.json has no folder in the history has an empty `origin`."""
 
     folder: Path
     metrics: Mapping[str, Any]
+    experiment: Experiment
     origin: Mapping[str, Any]
     date: str
     is_current: bool  # whether a target under results/ holds it now
@@ -47,10 +50,6 @@ class Run:
     @property
     def name(self) -> str:
         return self.folder.name if self.origin else self.metrics["experiment"]
-
-    @property
-    def experiment(self) -> Experiment:
-        return Experiment.model_validate(_migrated(self.metrics["settings"]["experiment"]))
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -65,37 +64,38 @@ class Run:
         }
 
     def changes_from(self, other: "Run") -> dict[str, Any]:
-        """Its settings that differ. Under `data`, what both read and has other contents."""
+        """Return this run's settings that differ. `data` lists the inputs of both whose contents differ."""
         ours, theirs = self.origin.get("data", {}), other.origin.get("data", {})
         edited = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
         return dict(changes(other.settings, self.settings)) | ({"data": edited} if edited else {})
 
 
 def finished_runs() -> tuple[list[Run], list[str]]:
-    """The oldest first; and why any cannot be read."""
+    """Return the project's runs, the oldest first, and a message for each that cannot be read."""
     runs, problems, current = [], [], set()
     for pattern in (f"*/{METRICS}", f"*/runs/*/{METRICS}", f"*/history/*/{METRICS}"):
         for file in sorted(RESULTS.glob(pattern)):
             try:
                 metrics, dataset = read_document(file, "metrics"), file.parts[1]
+                as_run = partial(Run, file.parent, metrics, _experiment(metrics, file))
                 if file.parent.parent == history_folder(dataset):
                     origin = read_document(file.with_name(ORIGIN), "origin")
                     is_current = (dataset, file.parent.name) in current
-                    runs.append(Run(file.parent, metrics, origin, origin["date"], is_current))
+                    runs.append(as_run(origin, origin["date"], is_current))
                 elif "run" in metrics and (history_folder(dataset) / metrics["run"] / METRICS).exists():
                     current.add((dataset, metrics["run"]))
-                elif all(run.metrics != metrics for run in runs):
-                    runs.append(Run(file.parent, metrics, {}, date_of(file), True))
+                elif all(one.metrics != metrics for one in runs):
+                    runs.append(as_run({}, date_of(file), True))
             except UserError as error:
                 problems.append(str(error))
-    # Publishing an earlier release's run again leaves its other copy as it was.
+    # A run may be both in the history and in a metrics.json that names no folder there.
     kept = [_unnamed(run.metrics) for run in runs if run.origin]
     runs = [run for run in runs if run.origin or run.metrics not in kept]
     return sorted(runs, key=lambda run: (run.dataset, run.date, run.name)), problems
 
 
 def runs_named(name: str, runs: Sequence[Run]) -> list[Run]:
-    """By `[dataset/]experiment[@hash]`. The last is the one that is meant: the newest that is current."""
+    """Return the runs that `[dataset/]experiment[@hash]` names. The newest that is current comes last."""
     found = [
         run for run in runs if name.removeprefix(f"{run.dataset}/") in (run.name, re.sub("@.*", "", run.name))
     ]
@@ -106,7 +106,7 @@ def runs_named(name: str, runs: Sequence[Run]) -> list[Run]:
 
 
 def runs_at(path: Path, runs: Sequence[Run]) -> list[Run]:
-    """By its metrics.json or the folder with that. Other paths name none."""
+    """Return the runs that a metrics.json, or the folder with one, holds. Other paths name none."""
     file = path / METRICS if path.is_dir() else path
     if file.name != METRICS or not file.is_file():
         return []
@@ -117,6 +117,13 @@ def runs_at(path: Path, runs: Sequence[Run]) -> list[Run]:
             f"{path} is no run of this project. Name its project with --directory, or give its {PREDICTIONS}."
         )
     return found
+
+
+def _experiment(metrics: Mapping[str, Any], file: Path) -> Experiment:
+    try:
+        return Experiment.model_validate(_migrated(metrics["settings"]["experiment"]))
+    except (KeyError, ValidationError) as error:
+        raise UserError(f"{file} has settings that this release cannot read.") from error
 
 
 def _migrated(settings: Any) -> Any:

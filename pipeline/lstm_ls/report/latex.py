@@ -44,7 +44,7 @@ def latex_table(comparison: Comparison) -> str:
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'r' * (len(columns) - 1)}}}",
         *(r"\toprule", line(header), r"\midrule", *(line(row, row[0]) for row in rows[:count])),
-        *([r"\midrule", *map(line, rows[count:])] if comparison.reference else []),
+        *([r"\midrule", *map(line, rows[count:])] if comparison.baselines else []),
         r"\bottomrule",
         r"\end{tabular}}",
         r"\par\smallskip\scriptsize\raggedright",

@@ -2,28 +2,20 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 import jinja2
 
 from lstm_ls.report import STYLESHEET, plots, settings, tables
 from lstm_ls.report.comparison import METRIC_NAMES, Comparison, System
+from lstm_ls.report.list_samples import ListSample
 
 GALLERY_CLIPS = 1000
 MAIN_METRICS = ("bleu4", "meteor", "cider")  # the others come further down, so that these fit a phone
 
 
-@dataclass(frozen=True)
-class RankingList:
-    caption: str
-    sentences: Sequence[str]
-    scores: Sequence[float]
-    triplets: Sequence[Sequence[int]]
-
-
 def gallery_clips(comparison: Comparison) -> dict[str, float]:
-    """Each clip's mean CIDEr over the systems, worst first. Too many are thinned out evenly."""
+    """Return each clip's mean CIDEr over the systems, worst first. Too many are thinned out evenly."""
     clips = {clip for system in comparison.systems for clip in system.ciders}
     means = {
         clip: fmean(system.ciders[clip] for system in comparison.systems if clip in system.ciders)
@@ -38,7 +30,7 @@ def render(
     comparison: Comparison,
     references: Mapping[str, Sequence[str]],
     filmstrips: Mapping[str, bytes],
-    lists: Sequence[RankingList],
+    lists: Sequence[ListSample],
     seconds: Mapping[str, float],
 ) -> str:
     environment = jinja2.Environment(

@@ -37,12 +37,12 @@ CURVES = {
 
 
 def colour(number: int) -> str:
-    """Ten strong ones, then their pale partners."""
+    """Return the colour of a system: ten strong colours come first, then their pale versions."""
     return to_hex(matplotlib.colormaps["tab20"](2 * number % 20 + number // 10 % 2))
 
 
 def curve_names(comparison: Comparison) -> dict[int, list[str]]:
-    """By the number of their colour. Systems that share their trainings share the first one's curves."""
+    """Return the systems' names by the number of their colour. Those that share trainings share curves."""
     trainings = [system.trainings for system in comparison.systems]
     names: dict[int, list[str]] = {}
     for system in comparison.systems:
@@ -53,7 +53,7 @@ def curve_names(comparison: Comparison) -> dict[int, list[str]]:
 
 @matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
 def training_curves(comparison: Comparison) -> dict[str, str]:
-    """By title. A line for each seed and fold, with a dot at the epoch that was kept."""
+    """Return the training curves by title: a line for each seed and fold, with a dot at the kept epoch."""
     firsts = [epoch for system in comparison.systems for epoch in system.trainings[0]["epochs"][:1]]
     plots = {}
     for key in (key for key in CURVES if any(key in epoch for epoch in firsts)):
@@ -78,7 +78,7 @@ def training_curves(comparison: Comparison) -> dict[str, str]:
 
 @matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
 def study_plots(comparison: Comparison) -> dict[str, str]:
-    """By title. Each difference from the control with its interval, and each seed's score."""
+    """Return plots by title: each difference from the control with its interval, and each seed's score."""
     plots = {}
     for metric in METRICS if comparison.differences else ():
         axes = _rows(title := f"Δ {METRIC_NAMES[metric]}, with its 95% interval", comparison)
@@ -101,7 +101,7 @@ def study_plots(comparison: Comparison) -> dict[str, str]:
 
 @matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
 def learning_curve(comparison: Comparison) -> str:
-    """CIDEr by training clips. Rows whose names differ only after the last comma make a line."""
+    """Plot CIDEr by training clips. Rows whose names differ only after the last comma make a line."""
     lines = defaultdict(list)
     for system in sorted(comparison.systems, key=lambda system: system.training_clips):
         point = system.training_clips, fmean(system.by_seed("cider"))
@@ -133,7 +133,7 @@ def _panel(title: str, height: float) -> Axes:
 
 
 def _rows(title: str, comparison: Comparison) -> Axes:
-    """Names go above their rows, where they take no width from the marks."""
+    """Return a panel with a row for each system. Names go above their rows, where they take no width."""
     axes = _panel(title, 0.7 + 0.42 * len(comparison.systems))
     axes.set(yticks=[], ylim=(len(comparison.systems) - 0.6, -0.8))
     axes.spines["left"].set_visible(False)

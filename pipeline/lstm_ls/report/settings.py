@@ -26,7 +26,7 @@ def described(system: System, settings: Experiment) -> dict[str, str]:
     writing = [
         f"beam {generate.beam_size}",
         generate.max_words and f"up to {generate.max_words} words",
-        settings.rank.is_used and "ranked",
+        settings.rank.is_used and "reranked",
     ]
     parts: dict[str, Sequence[object]] = {
         "Features": [_value(settings.sources)],
@@ -38,7 +38,7 @@ def described(system: System, settings: Experiment) -> dict[str, str]:
 
 
 def by_name(section: Section, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Such as ("train.epochs", "14")."""
+    """Yield each setting's dotted name and its value as text, such as ("train.epochs", "14")."""
     for name, value in section:
         if isinstance(value, Backbone) or not isinstance(value, Section):
             yield prefix + name, _value(value)
@@ -52,7 +52,7 @@ def by_name(section: Section, prefix: str = "") -> Iterator[tuple[str, str]]:
 
 
 def changes(settings: Experiment, control: Experiment) -> list[tuple[str, str, str]]:
-    """Each name, the control's value, and this one. A backbone that only one has is a single change."""
+    """Return each changed setting's name, the control's value and this one. A new backbone counts once."""
     before = dict(by_name(control))
     return [
         (name, before[name], value) for name, value in by_name(settings) if before.get(name, value) != value

@@ -6,11 +6,11 @@ from statistics import fmean, stdev
 from lstm_ls.report.comparison import METRIC_NAMES, Comparison
 from lstm_ls.scoring.statistics import METRICS, Interval, covers_seeds
 
-LINES = {"constant": "Constant caption", "human": "One person"}
+BASELINES = {"constant": "Constant caption", "human": "One person"}
 
 
 def cells(comparison: Comparison) -> list[list[str]]:
-    """The header, a row for each system, then the lines of reference."""
+    """Return the table's text: the header, a row for each system, then a row for each baseline."""
     columns = {"System": [system.name for system in comparison.systems]}
     columns["Parameters"] = [count_text(system.trainings[0]["parameters"]) for system in comparison.systems]
     for metric in comparison.metrics:
@@ -23,14 +23,14 @@ def cells(comparison: Comparison) -> list[list[str]]:
             heading = f"Paper's {METRIC_NAMES[metric]}{'*' if comparison.incomparable else ''}"
             columns[heading] = [str(system.published.get(metric, "")) for system in comparison.systems]
     rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
-    for key, line in comparison.reference.items():
-        known = {METRIC_NAMES[metric]: f"{value:.1f}" for metric, value in line["scores"].items()}
-        rows.append([LINES[key], *(known.get(heading, "") for heading in rows[0][1:])])
+    for key, baseline in comparison.baselines.items():
+        known = {METRIC_NAMES[metric]: f"{value:.1f}" for metric, value in baseline["scores"].items()}
+        rows.append([BASELINES[key], *(known.get(heading, "") for heading in rows[0][1:])])
     return rows
 
 
 def legend(comparison: Comparison) -> list[str]:
-    """How to read the table. The first line is its caption."""
+    """Return the sentences that say how to read the table. The first is its caption."""
     seeds = len(comparison.control.seed_scores)
     spread = f"The mean ± standard deviation of {seeds} seeds" if seeds > 1 else "One seed"
     lines = [f"{spread}, in percent, on {comparison.scored_on}."]
@@ -40,12 +40,12 @@ def legend(comparison: Comparison) -> list[str]:
         if len(system.seed_scores) != seeds
     ]
     lines += _about_differences(comparison)
-    if constant := comparison.reference.get("constant"):
+    if constant := comparison.baselines.get("constant"):
         lines.append(
             f"The constant caption gives every clip “{constant['caption']}” (the best by CIDEr on the "
             f"{constant['chosen_on']} clips)."
         )
-    if human := comparison.reference.get("human"):
+    if human := comparison.baselines.get("human"):
         lines.append(
             f"For one person, a reference of each of {human['clips']:,} clips is scored against the rest."
         )
@@ -55,7 +55,7 @@ def legend(comparison: Comparison) -> list[str]:
 
 
 def about_bold(comparison: Comparison) -> list[str]:
-    """What bold type means, for the tables that have it."""
+    """Return the sentence on what bold type means, unless there is only one system."""
     if not comparison.differences:
         return []
     return [
@@ -81,20 +81,20 @@ def _about_differences(comparison: Comparison) -> list[str]:
 
 
 def notes(comparison: Comparison) -> list[str]:
-    """But for those that are warnings too."""
-    warned = {text for system in comparison.systems for text in system.warnings or ()}
+    """Return the comparison's notes, except those that are warnings too."""
+    warned = {text for system in comparison.systems for text in system.warnings}
     return [note for note in comparison.notes if note not in warned]
 
 
 def footnotes(comparison: Comparison) -> list[str]:
-    """All that goes below a table in a file."""
+    """Return all the text that goes below a table in a file."""
     caption, *rest = legend(comparison)
     warnings = [f"Warning: {text}" for text in comparison.warnings]
     return [caption, *warnings, *comparison.caveats, *rest, *notes(comparison)]
 
 
 def interval_text(interval: Interval, style: str = ".1f") -> str:
-    """What rounds to zero has no sign."""
+    """Format an interval as "value [low, high]". A number that rounds to zero has no sign."""
     texts = (f"{number:{style}}" for number in interval)
     value, low, high = (text if float(text) else text.lstrip("+-") for text in texts)
     return f"{value} [{low}, {high}]"
@@ -113,7 +113,7 @@ def markdown(comparison: Comparison) -> str:
 
 
 def csv_rows(comparison: Comparison) -> list[list[object]]:
-    """A number in each cell, for further work."""
+    """Return the table for a CSV file: a header, and a row for each system with one number in a cell."""
     records = []
     for system in comparison.systems:
         record: dict[str, object] = {
@@ -135,10 +135,9 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
             record["paper_not_comparable"] = "; ".join(comparison.incomparable)
         record["scored_on"] = comparison.scored_on
         record["notes"] = " ".join([*comparison.caveats, *comparison.notes])
-        if not all(one.warnings is None for one in comparison.systems):
-            record["warnings"] = " ".join(system.warnings or ())
-        for key, line in comparison.reference.items():
-            record |= {f"{key}_{metric}": value for metric, value in line["scores"].items()}
+        record["warnings"] = " ".join(system.warnings)
+        for key, baseline in comparison.baselines.items():
+            record |= {f"{key}_{metric}": value for metric, value in baseline["scores"].items()}
         records.append(record)
     # Adding 0 makes 0.0 of -0.0.
     rows = (

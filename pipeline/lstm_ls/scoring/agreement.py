@@ -14,7 +14,7 @@ Words = Sequence[str]
 
 
 def clip_counts(sentences: Sequence[Words], clips: np.ndarray) -> dict[str, int]:
-    """For each n-gram, in order, how many clips have it in a caption. `clips` numbers each sentence's."""
+    """Return how many clips have each n-gram in a caption. `clips` has the number of each sentence's clip."""
     grams = defaultdict[int, set[str]](set)
     for clip, words in zip(clips.tolist(), sentences, strict=True):
         grams[clip].update(gram for _, gram in _ngrams(words))
@@ -23,7 +23,7 @@ def clip_counts(sentences: Sequence[Words], clips: np.ndarray) -> dict[str, int]
 
 
 class NgramWeights:
-    """An n-gram weighs more, the fewer clips have it. `counts` are the `clip_counts`, if they are known."""
+    """The inverse document frequencies of n-grams, over clips. `counts` are the `clip_counts`, if known."""
 
     def __init__(
         self, sentences: Sequence[Words], clips: np.ndarray, counts: Mapping[str, int] | None = None
@@ -33,26 +33,26 @@ class NgramWeights:
         self._total = len(np.unique(clips)) + 1  # so that what every clip has still weighs a little
 
     def vectors(self, sentences: Sequence[Words]) -> csr_array:
-        """Their `ngram_vectors`, with these weights. A known n-gram has the same column in every call."""
+        """Return the sentences' TF-IDF `ngram_vectors`. A known n-gram has the same column in every call."""
         return _vectors(
             sentences, self._columns, lambda gram: math.log(self._total / self.counts.get(gram, 1))
         )
 
 
 def ngram_vectors(sentences: Sequence[Words]) -> csr_array:
-    """A row for each sentence. The product of two is their mean cosine over n-grams of 1 to 4 words."""
+    """Return a row for each sentence. The product of two is their mean cosine over 1- to 4-grams."""
     return _vectors(sentences, {}, lambda _: 1.0)
 
 
 def clip_means(vectors: csr_array, clips: np.ndarray) -> csr_array:
-    """A row for each clip, whose product with a sentence is its mean agreement with the clip's captions."""
+    """Return each clip's mean vector, whose product with a sentence is its agreement with the captions."""
     return csr_array((1 / np.bincount(clips)[clips], (clips, np.arange(len(clips))))) @ vectors
 
 
 def _vectors(
     sentences: Sequence[Words], known: Mapping[str, int], weight: Callable[[str], float]
 ) -> csr_array:
-    """N-grams that are not `known` get columns at the end, which mean something only within one call."""
+    """Return weighted n-gram vectors. Those not `known` get columns at the end, valid only in this call."""
     cells = [
         (row * LONGEST + length - 1, gram, count)
         for row, words in enumerate(sentences)
@@ -69,7 +69,7 @@ def _vectors(
 
 
 def _ngrams(words: Words) -> list[tuple[int, str]]:
-    """Each with its length. No word holds a space."""
+    """Return a sentence's n-grams, each with its length. No word holds a space."""
     return [
         (n, " ".join(words[start : start + n]))
         for n in range(1, LONGEST + 1)

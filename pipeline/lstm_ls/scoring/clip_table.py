@@ -12,7 +12,7 @@ from lstm_ls.storage.spreadsheets import write_csv
 def write_clip_table(
     path: Path, captions: Mapping[str, str], parts: np.ndarray, references: Mapping[str, Sequence[str]]
 ) -> None:
-    """`parts` are in the order of `captions`."""
+    """Write the table as CSV. `parts` are the clips' statistics, in the order of `captions`."""
     scores, most = own_scores(parts), max(len(references[clip]) for clip in captions)
     header = ["clip", "prediction", *scores, *(f"reference_{number + 1}" for number in range(most))]
     values = np.column_stack(list(scores.values())).round(2).tolist()

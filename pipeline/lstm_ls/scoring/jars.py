@@ -49,7 +49,7 @@ class Jar:
     errors: IO[bytes]
 
     def ask(self, line: str, answers: int = 1) -> list[str]:
-        """Send a line, and wait for so many."""
+        """Send a line, and return the next `answers` lines that the jar writes."""
         assert self.process.stdin and self.process.stdout
         with self._time_limit():
             # Whatever broke the pipe shows below, as a missing answer.

@@ -16,7 +16,7 @@ WITHOUT_JAVA = "leave METEOR out with `score: {meteor: false}` in your config (`
 
 
 def find_java() -> Path:
-    """Raises a UserError with the remedy, unless there is one that runs."""
+    """Return the path of a Java that runs, or raise a UserError with the remedy."""
     broken = []
     for candidate in dict.fromkeys(_candidates()):
         fault = _fault(candidate)
@@ -44,7 +44,7 @@ def _candidates() -> Iterator[Path]:
 
 
 def _fault(java: Path) -> str | None:
-    """Why it does not run. Being there proves nothing: macOS has a `java` that only says to install Java."""
+    """Return why this Java does not run, if it does not. macOS has one that only says to install Java."""
     try:
         # The default heap is a quarter of the machine, which a login node's limits may refuse.
         result = subprocess.run(

@@ -22,7 +22,7 @@ Rows = list[tuple[str, str, str]]  # clip, alias and caption
 
 @dataclass(frozen=True)
 class Paired:
-    """Both sides, keyed by the references' clip names."""
+    """Predictions and references, both keyed by the references' clip names."""
 
     predictions: dict[str, str]
     references: dict[str, list[str]]  # also of clips without a prediction
@@ -38,7 +38,7 @@ def pair_files(
     *,
     check_language: bool = True,
 ) -> Paired:
-    """Unless `check_language` is false, the references must be in the predictions' language."""
+    """Read and pair two files. With `check_language`, they must be in the same language."""
     predicted, header = _rows(predictions, mapping, of_predictions or Options(side="predictions"))
     captions = tuple(caption for _, _, caption in predicted) if check_language else ()
     options = replace(of_references or Options(side="references"), predicted_by=header, predictions=captions)
@@ -58,7 +58,7 @@ def pair_with(
     *,
     check_language: bool = True,
 ) -> Paired:
-    """With the references of a run, which may have scored only some of the file's clips."""
+    """Pair a file of predictions with a run's references, which may cover only some of the file's clips."""
     written = [(clip, "", caption) for clip, captions in references.items() for caption in captions]
     paired = _pair(predictions, _rows(predictions, mapping, options)[0], None, written, mapping)
     if check_language:
@@ -160,7 +160,7 @@ def _pair(
 
 
 def _rows(path: Path, mapping: Path | None, options: Options) -> tuple[Rows, str]:
-    """With the header that names the clips."""
+    """Return a file's rows, and the header of the column that names the clips."""
     is_predicted = options.side == "predictions"
     try:
         table = read_captions(path, mapping, keep_empty=is_predicted, options=options)
@@ -170,5 +170,5 @@ def _rows(path: Path, mapping: Path | None, options: Options) -> tuple[Rows, str
 
 
 def _folders(rows: Rows) -> dict[str, str]:
-    """By clip, the folder that it is said to lie in."""
+    """Return the folder in each clip's path, where its name or alias has one."""
     return {clip: path.split("/")[-2] for clip, alias, _ in rows if "/" in (path := alias or clip)}

@@ -14,7 +14,7 @@ _STATISTICS = 23  # numbers that describe one caption's alignment
 
 @contextmanager
 def meteor_process(java: Path) -> Iterator[Jar]:
-    """It loads its paraphrases in the background, and can then score any number of sets."""
+    """Start METEOR. It loads its paraphrases in the background, and can then score any number of sets."""
     # These are its default paraphrases, but by itself it cannot find them in a folder with a space.
     paraphrases = _METEOR_JAR.parent / "data/paraphrase-en.gz"
     options = ["-stdio", "-l", "en", "-norm", "-a", str(paraphrases)]
@@ -23,7 +23,7 @@ def meteor_process(java: Path) -> Iterator[Jar]:
 
 
 def meteor_score(jar: Jar, predictions: Mapping[str, str], references: Mapping[str, Sequence[str]]) -> float:
-    """In percent, on tokenised captions. It comes from the clips' summed statistics, not their mean score."""
+    """Return the METEOR of tokenised captions, in percent, from the clips' summed statistics."""
     statistics = []
     for clip, prediction in predictions.items():
         # Only the best reference counts, so repeats would change nothing but the time.

@@ -17,14 +17,17 @@ from lstm_ls.scoring.trust import FEW_CLIPS, caption_warnings
 class Side:
     name: str
     seeds: Sequence[Mapping[str, str]]  # each one's captions, by clip
-    best: int = 0  # the place of the seed whose captions are shown
+    best: int = 0  # the position of the seed whose captions are shown
     is_trained: bool = True  # or else every seed would write the same
 
 
 def compare(
     sides: Sequence[Side], references: Mapping[str, Sequence[str]], *, meteor: bool, top: int
 ) -> dict[str, Any]:
-    """All are scored anew, since CIDEr's weights depend on the set of clips."""
+    """Return each side's scores and its differences from the first, with the `top` clips that differ most.
+
+    All are scored anew, since CIDEr's weights depend on the set of clips.
+    """
     clips = sorted(set(references).intersection(*(seed for side in sides for seed in side.seeds)))
     if not clips:
         examples = [f"{side.name} has clips like '{next(iter(side.seeds[0]))}'" for side in sides]

@@ -12,9 +12,9 @@ from lstm_ls.data.sources import source_of
 RESAMPLES = 2000
 FEWEST_SOURCES = 3
 METRICS = ("bleu4", "cider")  # those whose intervals a study shows
-# A clip's part: its CIDEr, then BLEU's counts.
+# The columns of a clip's statistics, which are its `parts` of a set's scores: CIDEr, then BLEU's counts.
 CIDER, LENGTH, REFERENCE_LENGTH, GUESSED, CORRECT = 0, 1, 2, slice(3, 7), slice(7, 11)
-# Its own scores follow: none in the work of earlier releases, and METEOR only where that is scored.
+# These two follow, METEOR only where it is scored. Validation during training computes neither.
 ROUGE, METEOR = 11, 12
 
 
@@ -41,7 +41,7 @@ class ClipScores:
 
     @cached_property
     def resampled(self) -> dict[str, np.ndarray]:
-        """(seeds, samples) for each metric: the score of the set itself, then of each bootstrap resample.
+        """Each metric's scores, (seeds, samples): of the set itself, then of each bootstrap resample.
 
         Clips of one video are alike, so they are drawn together. Equal sets of clips get equal resamples,
         which pairs them.
@@ -52,20 +52,20 @@ class ClipScores:
 
 
 def own_scores(parts: np.ndarray) -> dict[str, np.ndarray]:
-    """Of each clip alone, but with the whole set's CIDEr weights."""
+    """Return each clip's own score in each metric. Its CIDEr has the whole set's n-gram weights."""
     columns = {"meteor": METEOR, "rouge_l": ROUGE, "cider": CIDER}
     return _bleu(parts) | {name: parts[..., at] for name, at in columns.items() if at < parts.shape[-1]}
 
 
 def corpus_scores(parts: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
-    """(seeds, samples) for each metric, where `weights`, (samples, clips), counts a sample's clips."""
+    """Return each metric's scores, (seeds, samples). `weights`, (samples, clips), counts a sample's clips."""
     found = own_scores(weights @ parts)
     found.pop("meteor", None)  # a set's is not the mean of its clips'
     return {name: one if name.startswith("bleu") else one / weights.sum(1) for name, one in found.items()}
 
 
 def intervals(ours: ClipScores, control: ClipScores | None = None) -> dict[str, Interval]:
-    """95% intervals over clips and seeds: of the mean score, or of its paired difference from a control.
+    """Return 95% intervals over clips and seeds, of the mean score or its paired difference from a control.
 
     METEOR has none. Nor has a single clip, or a control with other clips, whose CIDEr weights differ.
     """
@@ -73,8 +73,6 @@ def intervals(ours: ClipScores, control: ClipScores | None = None) -> dict[str, 
         return {}
     sides, found = [ours, control] if control else [ours], {}
     for metric, scores in ours.resampled.items():
-        if control and metric not in control.resampled:
-            continue  # earlier releases kept no ROUGE-L
         samples = scores.mean(0) - (control.resampled[metric].mean(0) if control else 0)
         value, low, high = _interval(samples, int(ours.sources.max()) + 1, _seed_variances(sides, metric))
         if not control:
@@ -84,12 +82,12 @@ def intervals(ours: ClipScores, control: ClipScores | None = None) -> dict[str, 
 
 
 def covers_seeds(*sides: ClipScores) -> bool:
-    """Whether these sides' intervals allow for retraining, which takes several seeds of at least one."""
+    """Return whether an interval allows for retraining: a side has several seeds, or none is trained."""
     return any(len(side.parts) > 1 for side in sides) or not any(side.is_trained for side in sides)
 
 
 def _seed_variances(sides: Sequence[ClipScores], metric: str) -> list[tuple[float, int]]:
-    """The variance that the choice of seeds adds to the estimate, in terms with their degrees of freedom.
+    """Return the variance that the choice of seeds adds, as terms with their degrees of freedom.
 
     A side that was trained once is assumed to vary as much as the side with several seeds.
     """
@@ -103,7 +101,7 @@ def _seed_variances(sides: Sequence[ClipScores], metric: str) -> list[tuple[floa
 
 
 def _interval(samples: np.ndarray, sources: int, of_seeds: Sequence[tuple[float, int]]) -> Interval:
-    """The bootstrap's percentile interval over clips, widened by the seeds' variance and Student's t.
+    """Return the bootstrap's percentile interval over clips, widened by the seeds' variance and Student's t.
 
     The degrees of freedom are Welch and Satterthwaite's. Resampling a few seeds would understate their
     variance, as the bootstrap does that of the clips, by (sources - 1) / sources.

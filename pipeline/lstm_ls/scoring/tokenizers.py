@@ -25,20 +25,20 @@ _ARABIC = dict.fromkeys(_ARABIC_MARKS, "") | dict(zip(map(ord, "أإآٱىة"), 
 
 
 def plain_arabic(caption: str) -> str:
-    """As Arabic is usually normalised for scoring. Other text stays as it is."""
+    """Return a caption with its Arabic normalised, as is usual for scoring. Other text stays as it is."""
     plain = (text := normalize(caption)).translate(_ARABIC)
     return caption if plain == text else plain
 
 
 def ptb_tokens(captions: Sequence[str], java: Path) -> list[str]:
-    """What pycocoevalcap's tokenizer gives, except that words of other scripts come back as stand-ins.
+    """Tokenize as pycocoevalcap does, except that words of other scripts come back as placeholders.
 
     The PTB tokenizer keeps a Chinese sentence whole and drops letters that it does not know, and METEOR
     cuts Greek or Hindi words into letters. The metrics only ask which words are equal, so each such word
     passes through both as a made-up ASCII one. Compare only the results of one call.
     """
-    stand_ins: dict[str, str] = {}
-    lines = [_plain_line(caption, stand_ins) for caption in captions]
+    placeholders: dict[str, str] = {}
+    lines = [_plain_line(caption, placeholders) for caption in captions]
     arguments = [
         "-cp",
         str(_PTB_JAR),
@@ -54,18 +54,18 @@ def ptb_tokens(captions: Sequence[str], java: Path) -> list[str]:
 
 
 def python_tokens(captions: Sequence[str]) -> list[str]:
-    """The model's own words, with English contractions split as the PTB tokenizer splits them."""
+    """Tokenize without Java: into the model's own words, with English contractions split as PTB does."""
     return [" ".join(_CLITIC.sub(" ", word) for word in tokenize(caption)) for caption in captions]
 
 
-def _plain_line(caption: str, stand_ins: dict[str, str]) -> str:
+def _plain_line(caption: str, placeholders: dict[str, str]) -> str:
     pieces = []
     for piece in _CONTROL.sub(" ", normalize(caption)).split():
         if piece.isascii():
             pieces.append(piece)
         elif _FOREIGN.search(piece):
             pieces += [
-                stand_ins.setdefault(word, f"zqx{len(stand_ins)}") if _FOREIGN.search(word) else word
+                placeholders.setdefault(word, f"zqx{len(placeholders)}") if _FOREIGN.search(word) else word
                 for word in tokenize(piece)
             ]
         else:

@@ -23,17 +23,17 @@ Words = tuple[str, ...]
 def caption_warnings(
     predictions: Mapping[str, str], references: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
-    """Of collapsed, unfinished and foreign captions. The references say what is usual, in any language."""
-    said = {clip: tuple(tokenize(caption)) for clip, caption in predictions.items()}
-    wanted = {clip: [tuple(tokenize(caption)) for caption in references[clip]] for clip in said}
-    yield from _collapsed(said, wanted)
-    yield from _unfinished(list(said.values()), [words for group in wanted.values() for words in group])
+    """Yield warnings of collapsed, unfinished and foreign captions. The references show what is usual."""
+    predicted = {clip: tuple(tokenize(caption)) for clip, caption in predictions.items()}
+    wanted = {clip: [tuple(tokenize(caption)) for caption in references[clip]] for clip in predicted}
+    yield from _collapsed(predicted, wanted)
+    yield from _unfinished(list(predicted.values()), [words for group in wanted.values() for words in group])
     if mismatch := language_mismatch(predictions, references):
         yield f"The captions seem to be in another language than the references: {mismatch}."
 
 
 def language_mismatch(predictions: Mapping[str, str], references: Mapping[str, Sequence[str]]) -> str | None:
-    """The evidence, if the predictions share almost no script or words with their clips' references."""
+    """Return an example, if the predictions share almost no script or words with their references."""
     wanted = WordCounts.of(caption for clip in predictions for caption in references[clip])
     if not WordCounts.of(predictions.values()).is_foreign_to(wanted):
         return None
@@ -45,7 +45,7 @@ def language_mismatch(predictions: Mapping[str, str], references: Mapping[str, S
 def seed_warnings(
     by_seed: Mapping[int, Mapping[str, str]], references: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
-    """As `caption_warnings`, with each fault once however many seeds have it."""
+    """Yield the `caption_warnings` of several seeds, with each fault once however many seeds have it."""
     faults: dict[str, dict[int, str]] = {}
     for seed, predictions in by_seed.items():
         for text in caption_warnings(predictions, references):
@@ -60,7 +60,7 @@ def seed_warnings(
 
 
 def score_warnings(scores: Mapping[str, Any], *, is_trained: bool) -> Iterator[str]:
-    """Of what a scores.json says."""
+    """Yield warnings of a scores.json: no gain on the baseline, few clips, no test clips, or one seed."""
     clips, split = scores["clips"], scores["split"]
     cider, constant = scores["scores"]["cider"], scores["reference"]["constant"]["scores"]["cider"]
     if cider <= constant and constant > 0:
@@ -80,24 +80,25 @@ def score_warnings(scores: Mapping[str, Any], *, is_trained: bool) -> Iterator[s
         yield ONE_SEED
 
 
-def _collapsed(said: Mapping[str, Words], wanted: Mapping[str, Sequence[Words]]) -> Iterator[str]:
-    """Where clips are alike, so are good captions. So one that a person gave the clip does not count."""
-    counts = Counter(said.values())
+def _collapsed(predicted: Mapping[str, Words], wanted: Mapping[str, Sequence[Words]]) -> Iterator[str]:
+    """Yield a warning if most clips get one of a few captions. One that is its clip's reference is exempt."""
+    counts = Counter(predicted.values())
     stock = {words: n for words, n in counts.most_common(STOCK_CAPTIONS) if n >= STOCK_REPEATS}
-    if 2 * sum(words in stock and words not in wanted[clip] for clip, words in said.items()) > len(said):
+    generic = sum(words in stock and words not in wanted[clip] for clip, words in predicted.items())
+    if 2 * generic > len(predicted):
         first = _quoted(next(iter(stock)))
         what = first if len(stock) == 1 else f"one of {len(stock)} captions, most often {first}"
-        yield f"The captions have collapsed: {sum(stock.values()):,} of {len(said):,} clips get {what}."
+        yield f"The captions have collapsed: {sum(stock.values()):,} of {len(predicted):,} clips get {what}."
 
 
-def _unfinished(said: Sequence[Words], wanted: Sequence[Words]) -> Iterator[str]:
+def _unfinished(predicted: Sequence[Words], wanted: Sequence[Words]) -> Iterator[str]:
     uses = Counter(word for words in wanted for word in words)
     endings = Counter(words[-1] for words in wanted if words)
     open_words = {word for word, n in uses.items() if n >= OPEN_USES and endings[word] < OPEN_ENDINGS * n}
-    cut = Counter(words for words in said if not words or words[-1] in open_words)
-    if cut.total() > UNFINISHED_SHARE * len(said):
+    cut = Counter(words for words in predicted if not words or words[-1] in open_words)
+    if cut.total() > UNFINISHED_SHARE * len(predicted):
         yield (
-            f"The captions look cut off: {cut.total():,} of {len(said):,} end where people's do not, "
+            f"The captions look cut off: {cut.total():,} of {len(predicted):,} end where people's do not, "
             f"as {_quoted(cut.most_common(1)[0][0])} does."
         )
 

@@ -17,7 +17,7 @@ SIGMA = 6  # of CIDEr-D's penalty on a difference in length
 
 
 class Scores(NamedTuple):
-    """In percent."""
+    """A set's BLEU@4 and CIDEr, and each clip's CIDEr, in percent."""
 
     bleu4: float
     cider: float
@@ -25,7 +25,7 @@ class Scores(NamedTuple):
 
 
 class _Counts(NamedTuple):
-    """A row for each distinct n-gram of each sentence."""
+    """N-gram counts, with a row for each distinct n-gram of each sentence."""
 
     sentences: np.ndarray
     grams: np.ndarray
@@ -34,7 +34,7 @@ class _Counts(NamedTuple):
 
 
 class References:
-    """For each clip, its captions' words."""
+    """Each clip's tokenised references, with their n-grams counted once for any number of scorings."""
 
     def __init__(self, references: Sequence[Sequence[Words]]) -> None:
         groups = [captions or [()] for captions in references]
@@ -54,7 +54,7 @@ class References:
         self._norms = self._norms_of(self._found, len(sentences))
 
     def score(self, predictions: Sequence[Words]) -> Scores:
-        """One for each clip."""
+        """Score the predictions, of which there is one for each clip."""
         clips, known, new = len(self._sizes), len(self._numbers), dict[tuple[str, ...], int]()
         if not clips:
             return Scores(0.0, 0.0, np.zeros(0))
@@ -109,5 +109,5 @@ def _count(sentences: Sequence[Words], number: Callable[[tuple[str, ...]], int])
 
 
 def _by_order(sentences: np.ndarray, orders: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
-    """Sums, (size, LONGEST)."""
+    """Return the sums of `values` by sentence and n-gram order, (size, LONGEST)."""
     return np.bincount(sentences * LONGEST + orders, values, size * LONGEST).reshape(size, LONGEST)

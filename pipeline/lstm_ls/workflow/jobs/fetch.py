@@ -10,13 +10,13 @@ from lstm_ls.storage.documents import write_document
 from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.files import read_spec
 
-WITHOUT = (
+WITHOUT_TEXT_ENCODER = (
     "To do without the text encoder, set `model: {concepts: false}` and take `text` out of `rank.evidence`."
 )
 
 
 def weights(job: Job, backbone: Backbone | BackboneSpec, flow: bool, model: Path | None, spec: Path) -> None:
-    """With `model`, the backbone is that model folder's, and has its spec already."""
+    """Fetch and load the weights, and write their spec. A backbone of the folder `model` has one already."""
     from lstm_ls.features.extraction import describe, pinned_weights
 
     if isinstance(backbone, Backbone):
@@ -27,7 +27,7 @@ def weights(job: Job, backbone: Backbone | BackboneSpec, flow: bool, model: Path
 
 
 def text_encoder(job: Job, model: Path | None, backbone: Path, spec: Path) -> None:
-    """A model folder needs it only if its reranker has the feature `text`."""
+    """Fetch and load the text encoder. The folder `model` needs it only if its reranker has `text`."""
     from lstm_ls.captioning.folder import ModelPackage
     from lstm_ls.captioning.reranking.reranker import read_reranker
     from lstm_ls.features.text_encoder import TextEncoder
@@ -38,7 +38,7 @@ def text_encoder(job: Job, model: Path | None, backbone: Path, spec: Path) -> No
         if not reranker or read_reranker(reranker).final_weights:
             TextEncoder(found, choose_device("cpu"), model)(["a"])
     except UserError as error:
-        raise UserError(str(error) if model else f"{error}\n{WITHOUT}") from error
+        raise UserError(str(error) if model else f"{error}\n{WITHOUT_TEXT_ENCODER}") from error
     write_document(spec, "backbone", found.model_dump(mode="json"))
 
 

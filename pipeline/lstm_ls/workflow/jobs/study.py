@@ -2,22 +2,34 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
-from lstm_ls.storage.atomic import atomic
-from lstm_ls.workflow.jobs import Job, report
-from lstm_ls.workflow.jobs.clips import references_of
-from lstm_ls.workflow.jobs.files import seed_captions
-from lstm_ls.workflow.jobs.records import write_seeds
+from lstm_ls.report import tables
+from lstm_ls.report.history_entry import write_seeds
+from lstm_ls.report.latex import latex_table
+from lstm_ls.storage.atomic import atomic, write_text
+from lstm_ls.storage.spreadsheets import write_csv
+from lstm_ls.workflow.jobs import Files, Job
+from lstm_ls.workflow.jobs.comparisons import read_comparison
+from lstm_ls.workflow.jobs.records import read_seeds
 
 
-def tabulate(job: Job, study: str, *, captions: Path, row_folders: Path, **files: Any) -> None:
-    rows = zip(job.plan.study(study).rows, job.step.needs, strict=True)
+def tabulate(
+    job: Job,
+    study: str,
+    *,
+    captions: Path,
+    markdown: Path,
+    csv: Path,
+    latex: Path,
+    row_folders: Path,
+    **compared: Files,
+) -> None:
+    comparison = read_comparison(job, study, None, **compared)
     with atomic(row_folders) as draft:
-        for number, (row, score) in enumerate(rows, 1):
-            by_seed = seed_captions(score, files["predictions"])
-            references = references_of(captions, next(iter(by_seed.values())))
+        for number, (system, score) in enumerate(zip(comparison.systems, job.step.needs, strict=True), 1):
+            seeds = read_seeds(score, compared["predictions"], compared["clip_scores"].of(score), captions)
             # A row's name may hold anything, and its number tells apart those that end up alike.
-            name = "-".join([str(number), *re.findall(r"\w+", row.lower()[:50])])
-            write_seeds(draft / name, by_seed, files["clip_scores"].of(score), references)
-    report.tabulate(job, study, **files)
+            write_seeds(draft / "-".join([str(number), *re.findall(r"\w+", system.name.lower()[:50])]), seeds)
+    write_text(markdown, tables.markdown(comparison))
+    write_text(latex, latex_table(comparison))
+    write_csv(csv, tables.csv_rows(comparison))

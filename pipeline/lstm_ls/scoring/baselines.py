@@ -1,4 +1,4 @@
-"""Two lines to read a score against: a caption that ignores the video, and a person's."""
+"""Two baselines to read a score against: one constant caption for all clips, and a person's captions."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -19,13 +19,13 @@ SHORTLIST = 50
 REST = "\0"  # starts the name of a clip without one of its references; no real name can hold it
 
 
-def score_with_reference(
+def score_with_baselines(
     predictions: Sequence[Mapping[str, str]], references: Captions, training: Captions, *, meteor: bool
 ) -> tuple[metrics.Scored, dict[str, dict[str, Any]]]:
-    """As `metrics.score`, and the lines as metrics.json has them. One start of Java serves all."""
+    """Return the `metrics.score` of the predictions, and the baselines' records. Java starts once for all."""
     learnt = _worded(training)
     caption = best_constant(learnt or _worded(references))
-    lines: dict[str, dict[str, Any]] = {
+    baselines: dict[str, dict[str, Any]] = {
         "constant": {"caption": caption, "chosen_on": "training" if learnt else "scored"}
     }
     sets, rest = [*predictions, dict.fromkeys(references, caption)], {}
@@ -34,16 +34,16 @@ def score_with_reference(
         drawn = {REST + clip: _sample(group, len(group), clip) for clip, group in several.items()}
         sets.append({clip: group[0] for clip, group in drawn.items()})
         rest = {clip: group[1:] for clip, group in drawn.items()}
-        lines["human"] = {"clips": len(several)}
+        baselines["human"] = {"clips": len(several)}
     own = len(predictions)
     scored = metrics.score(sets, {**references, **rest}, meteor=meteor, noted=own)
-    for line, scores in zip(lines.values(), scored.scores[own:], strict=True):
-        line["scores"] = scores
-    return replace(scored, scores=scored.scores[:own], parts=scored.parts[:own]), lines
+    for baseline, scores in zip(baselines.values(), scored.scores[own:], strict=True):
+        baseline["scores"] = scores
+    return replace(scored, scores=scored.scores[:own], parts=scored.parts[:own]), baselines
 
 
 def best_constant(captions: Captions) -> str:
-    """The one of these captions that has the highest CIDEr when every clip is given it."""
+    """Return the one of these captions that has the highest CIDEr when every clip is given it."""
     groups = [
         _sample(captions[clip], SAMPLED_CAPTIONS, clip) for clip in _sample(list(captions), SAMPLED_CLIPS, "")
     ]
@@ -56,8 +56,8 @@ def best_constant(captions: Captions) -> str:
     vectors = NgramWeights(sentences, clips).vectors(sentences)
     order = np.argsort(-(vectors @ clip_means(vectors, clips).sum(0)), kind="stable")
     shortlist = list({tuple(sentences[row]): row for row in order}.values())[:SHORTLIST]
-    judge = References(words)
-    return texts[max(shortlist, key=lambda row: judge.score([sentences[row]] * len(groups)).cider)]
+    scorer = References(words)
+    return texts[max(shortlist, key=lambda row: scorer.score([sentences[row]] * len(groups)).cider)]
 
 
 def _worded(captions: Captions) -> dict[str, list[str]]:
@@ -65,5 +65,5 @@ def _worded(captions: Captions) -> dict[str, list[str]]:
 
 
 def _sample(texts: Sequence[str], most: int, seed: str) -> list[str]:
-    """The same, in whatever order they come."""
+    """Return a random sample that does not depend on the order of `texts`."""
     return random.Random(seed).sample(sorted(texts), min(most, len(texts)))

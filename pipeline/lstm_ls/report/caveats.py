@@ -1,0 +1,59 @@
+"""What a reader must know of a run's settings or a study's design before trusting its scores."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from lstm_ls.config.settings import Backbone, Experiment, Study
+
+Scores = Mapping[str, Any]  # a scores.json
+
+
+def run_notes(settings: Experiment, reranker_folds: Sequence[Mapping[str, bool]]) -> Iterator[str]:
+    """Yield where a run fell short of its settings. `reranker_folds` are the split.json of those folds."""
+    wants_text = settings.rank.is_used and "text" in settings.rank.evidence
+    if settings.members[settings.retrieval_member].text_encoder is None and (
+        settings.model.concepts or wants_text
+    ):
+        yield "No backbone has a text encoder, so there are no concept scores and no `text` for the reranker."
+    if settings.rank.is_used and settings.usable_rank.needs_captions:
+        yield "With `similar` or `retrieved` under `rank`, the model folder holds your training captions."
+    if reranker_folds and settings.train.init_from:
+        yield "If the model in train.init_from saw these clips, the reranker trusts the network too much."
+    if any(fold.get("folds_share_sources") for fold in reranker_folds):
+        yield "Most clips are cut from a few videos, so the reranker may choose worse on new ones."
+
+
+def study_caveats(
+    study: Study, scores: Mapping[str, Scores], keys: Mapping[str, str], control: str, layout: str
+) -> Iterator[str]:
+    """Yield why a study's rows may not compare. Rows whose effective settings are equal have equal `keys`."""
+    if layout == "demo":
+        yield "The demo is synthetic: its scores say nothing of real video."
+    if left_out := scores[control]["left_out"]:
+        yield f"{len(left_out):,} captioned clips were left out, as missing or undecodable."
+    if scores[control].get("folds_share_sources"):
+        yield "Most clips are cut from a few videos, which the folds share, so the scores are too high."
+    firsts: dict[str, str] = {}
+    for row, settings in study.rows.items():
+        if scores[row]["left_out"].keys() != left_out.keys():
+            yield (
+                f"{row} lacks other clips than {control} does, and was scored on {scores[row]['clips']:,}: "
+                "the two do not compare."
+            )
+        if (first := firsts.setdefault(keys[row], row)) != row:
+            yield f"{row} has the same settings as {first}."
+        if study.folds and settings.train.init_from:
+            yield f"{row} starts from a trained model. If that saw these clips, its scores are too high."
+
+
+def differences_from_the_paper(study: Study, scores: Scores, layout: str) -> list[str]:
+    """Return why the paper's figures do not compare with a study's, given its control's `scores`."""
+    sources = [source for row in study.rows.values() for source in row.features]
+    families = {source.family if isinstance(source, Backbone) else None for source in sources}
+    reasons = {
+        f"the paper's are on {study.published_on}": study.published_on not in (None, layout),
+        f"{len(scores['left_out']):,} clips are missing": layout == study.published_on and scores["left_out"],
+        "these are not the test clips": study.folds or scores["split"] != "test",
+        "the features differ": families != {"vgg19", "c3d"},
+    }
+    return [reason for reason, holds in reasons.items() if holds]
