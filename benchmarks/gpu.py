@@ -52,7 +52,7 @@ def main() -> int:
 
 
 def time_softmax(device: torch.device) -> None:
-    """It is most of a training step."""
+    """Time the softmax with its gradients, which is most of a training step."""
     shapes = (STEPS, HIDDEN), (WORDS, HIDDEN), (WORDS,)
     outputs, weight, bias = (torch.randn(shape, device=device).div(32).requires_grad_() for shape in shapes)
     rows, words = torch.arange(STEPS, device=device), torch.randint(WORDS, (STEPS,), device=device)

@@ -17,8 +17,8 @@ from unittest.mock import patch
 from lstm_ls.runtime.cores import BRIEF_WAITS, peak_megabytes
 
 T = TypeVar("T")
-# Their threads wait as a job's do, and a peer's as its library has them wait.
-OURS = ("ours", "float32", "int8", "fast", "ten times")
+# The contenders whose threads wait as a job's do. A peer's wait as its library has them.
+OURS = ("ours", "float32", "int8", "ten times")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Inputs:
     originals: Path  # videos for the decoding row
     extracted: int  # the most clips for the extraction row
     captioned: int  # clips for the captioning row
-    gguf: tuple[Path, Path] | None  # the pretrained model for llama.cpp, and its vision tower
+    gguf: tuple[Path, Path] | None  # the pretrained model for llama.cpp, and its vision encoder
     models: tuple[Path, ...]  # to caption the extracted features with
     features: Path | None  # for train_quality
     before: Path | None  # a checkout of an earlier commit, for waiting
@@ -54,7 +54,7 @@ class Run:
         self.seconds += scale * (time.perf_counter() - started)
 
     def count(self, work: Callable[[], object], scale: float = 1) -> None:
-        """The operations of what torch does for `work`."""
+        """Count the floating-point operations that torch does for `work`."""
         from torch.nn.attention import SDPBackend, sdpa_kernel
         from torch.utils.flop_counter import FlopCounterMode
 
@@ -80,18 +80,19 @@ def spread(name: str, seeds: Sequence[float]) -> dict[str, float]:
 
 
 def require_within_noise(name: str, first: Mapping[str, float], second: Mapping[str, float]) -> None:
-    """Of two `spread`s: their means differ by at most two deviations of the difference of two seeds."""
+    """Require that two `spread`s' means differ by at most two deviations of the difference of two seeds."""
     noise = math.hypot(first[f"{name}_deviation"], second[f"{name}_deviation"])
     require(abs(first[name] - second[name]) <= 2 * noise, f"{name} is past seed noise: {first} and {second}")
 
 
 def apart(function: Callable[..., T], *arguments: object) -> T:
+    """Call a function in a new process."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(function, *arguments).result()
 
 
 def race(inputs: Inputs, contenders: Mapping[str, Contender], rounds: int | None = None) -> dict[str, Run]:
-    """Each one's median run, with the times of its quickest and slowest."""
+    """Return each contender's median run, with the times of its quickest and slowest."""
     runs: dict[str, list[Run]] = {name: [] for name in contenders}
     for _ in range(rounds or inputs.rounds):
         for name, contender in contenders.items():
@@ -107,7 +108,7 @@ def race(inputs: Inputs, contenders: Mapping[str, Contender], rounds: int | None
 
 
 def product_rate(device: str) -> float:
-    """The machine's limit: operations a second, in the best of a few large square products in float32.
+    """Return the machine's most operations a second, in the best of a few large square products in float32.
 
     On some AMD processors, oneDNN is twice as quick as torch's usual library.
     """
@@ -123,7 +124,7 @@ def product_rate(device: str) -> float:
 
 
 def summary(runs: Mapping[str, Run], baseline: str, ours: str = "ours") -> dict[str, Any]:
-    """A ratio is the other's time over ours."""
+    """Return a row's figures. A ratio is the other's time over ours."""
     contenders = {
         name: {
             "seconds": run.seconds,

@@ -17,7 +17,7 @@ from lstm_ls.data.tokens import tokenize
 
 
 def sentences(inputs: Inputs, split: str) -> pd.DataFrame:
-    """The columns `clip` and `words`, for every caption of the split, whether its video is there or not."""
+    """Return `clip`, `caption` and `words` for all the captions of a split, also of absent videos."""
     catalog = read_catalog(load_config({"datasets": {"msvd": {"root": inputs.msvd}}}).datasets["msvd"])
     captions = catalog.captions[catalog.captions["clip"].isin(catalog.clips.query("split == @split")["clip"])]
     return captions.assign(words=captions["caption"].map(tokenize)).reset_index(drop=True)
@@ -37,7 +37,7 @@ def project(inputs: Inputs, name: str, dataset: Mapping[str, Any], experiment: M
 
 
 def snakemake(inputs: Inputs, folder: Path, *words: str, snakefile: Path | None = None) -> str:
-    """Returns what it said."""
+    """Run Snakemake in a project, and return its output."""
     command = [
         *(sys.executable, "-m", "snakemake", *words, "--configfile", "config.yaml"),
         *("--cores", str(inputs.threads), "--snakefile", str(snakefile or workflow_folder() / "Snakefile")),

@@ -35,10 +35,10 @@ def main() -> None:
     arguments = parser.parse_args()
     for family, samples in SAMPLES.items():
         with tempfile.TemporaryDirectory() as folder:
-            description = apart(random_backbone, family, Path(folder, "weights"))
-            clips, decoding = apart(decode_all, description, arguments.clips)
-            seconds, peak = apart(extract_all, description, clips, arguments.device)
-        each, decoded = seconds / sum(map(len, clips)), description.clip_bytes / description.frames
+            spec = apart(random_backbone, family, Path(folder, "weights"))
+            clips, decoding = apart(decode_all, spec, arguments.clips)
+            seconds, peak = apart(extract_all, spec, clips, arguments.device)
+        each, decoded = seconds / sum(map(len, clips)), spec.clip_bytes / spec.frames
         print(
             f"{family}: {each:.3g} s a sample on {arguments.device}, of {sum(map(len, clips))}; "
             f"{decoding:.2f} s to decode a clip; peak {peak / 1000:.1f} GB\n"
@@ -69,21 +69,21 @@ def random_backbone(family: str, file: Path) -> BackboneSpec:
     return describe(next(Backbone(**one) for one in sources if one["family"] == family))
 
 
-def decode_all(description: BackboneSpec, files: list[Path]) -> tuple[list[np.ndarray], float]:
-    """The clips' frames, and the seconds for one."""
+def decode_all(spec: BackboneSpec, files: list[Path]) -> tuple[list[np.ndarray], float]:
+    """Return the clips' frames, and the seconds for one."""
     from lstm_ls.video.decoding import decode
     from lstm_ls.video.requests import Span
 
     if not files:
-        shape = (description.frames, description.sampling.length, *description.preprocessing.crop, 3)
+        shape = (spec.frames, spec.sampling.length, *spec.preprocessing.crop, 3)
         return [np.random.default_rng(0).integers(0, 256, shape, np.uint8)], 0.0
     started = time.process_time()
-    clips = [decode(Span(file), description.sampling, description.geometry).pixels for file in files]
+    clips = [decode(Span(file), spec.sampling, spec.geometry).pixels for file in files]
     return clips, (time.process_time() - started) / len(files)
 
 
-def extract_all(description: BackboneSpec, clips: list[np.ndarray], device: str) -> tuple[float, float]:
-    """The seconds, and the peak in megabytes."""
+def extract_all(spec: BackboneSpec, clips: list[np.ndarray], device: str) -> tuple[float, float]:
+    """Extract the clips' features, and return the seconds and the peak memory in megabytes."""
     import torch
 
     from lstm_ls.features.extraction import Extractor, pinned_weights
@@ -92,7 +92,7 @@ def extract_all(description: BackboneSpec, clips: list[np.ndarray], device: str)
 
     torch.set_num_threads(1)
     keep_freed_memory(SEGMENT_BYTES // 2)  # as the job does
-    extractor = Extractor(description, pinned_weights(description), choose_device(device))
+    extractor = Extractor(spec, pinned_weights(spec), choose_device(device))
     extractor(clips[0][:1] if device == "cpu" else clips[0])
     clock = time.process_time if device == "cpu" else time.perf_counter
     started = clock()

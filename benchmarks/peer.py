@@ -6,39 +6,58 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from lstm_ls.captioning.backends.lstm.backend import LstmBackend
+from lstm_ls.captioning.backends.interface import TrainableBackend
 from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
-from lstm_ls.captioning.backends.lstm.prefix_tree import PAD
-from lstm_ls.captioning.backends.lstm.vocabulary import START
+from lstm_ls.captioning.backends.lstm.prefix_tree import PAD, pad_sentences
+from lstm_ls.captioning.backends.lstm.vocabulary import START, Vocabulary
 from lstm_ls.config.settings import Train
-from lstm_ls.training.dataset import Examples
+from lstm_ls.data.tokens import tokenize
+from lstm_ls.features.pooling import pool_clips
+from lstm_ls.training.dataset import TrainingSet
 from lstm_ls.training.objectives import objective
 
 
-class Peer(nn.Module):
-    """It shares its parameters with one of our networks, so that both can be checked and scored alike."""
+def encoded_lists(backend: TrainableBackend, data: TrainingSet) -> np.ndarray:
+    """Return the words of each caption's list, (captions, K, longest), padded. Every list must be full."""
+    vocabulary, rows = Vocabulary(backend.card.words), {text: n for n, text in enumerate(data.sentences)}
+    padded = pad_sentences([vocabulary.encode(tokenize(text)) for text in rows])
+    return padded[np.array([[rows[text] for text in one.sentences] for one in data.lists])]
 
-    def __init__(self, model: LstmBackend, examples: Examples, is_packed: bool) -> None:
+
+class Peer(nn.Module):
+    """The peers' trainer, which holds all data in memory, encoded and pooled.
+
+    It shares its parameters with one of our networks, so that both can be checked and scored alike.
+    """
+
+    def __init__(
+        self, backend: TrainableBackend, data: TrainingSet, settings: Train, is_packed: bool
+    ) -> None:
         super().__init__()
-        network = model.network
+        network = backend.network
         assert isinstance(network, LstmDecoder)
-        self.tensor, self.sentences = model.tensor, model.reading(examples.sentences)[0]
+        self.tensor, self.settings, self.owners = backend.tensor, settings, data.owners
+        self.lists, self.triplets = (
+            encoded_lists(backend, data),
+            np.stack([one.triplets for one in data.lists]),
+        )
+        self.videos = pool_clips(data.clips, backend.card.features, backend.card.pool)
         size = network.words.embedding_dim
         self.network, self.is_packed, self.dropout = network, is_packed, nn.Dropout(network.dropout_share)
-        self.lstm = nn.LSTM(size, size, device=model.device)
+        self.lstm = nn.LSTM(size, size, device=backend.device)
         self.lstm.weight_ih_l0, self.lstm.bias_ih_l0 = network.input_gates.weight, network.input_gates.bias
         self.lstm.weight_hh_l0 = network.recurrent_gates.weight
         self.lstm.get_parameter("bias_hh_l0").requires_grad_(False).zero_()
         self.lstm.flatten_parameters()
 
-    def forward(self, examples: Examples, rows: np.ndarray, settings: Train) -> Tensor:
-        """The loss. A list's first sentence is its caption."""
-        network, tensor, k = self.network, self.tensor, examples.members.shape[1]
-        sentences = self.sentences[examples.members[rows]]
+    def forward(self, rows: np.ndarray) -> Tensor:
+        """Return the loss of the captions at these rows. A list's first sentence is its caption."""
+        network, tensor, settings = self.network, self.tensor, self.settings
+        sentences, k = self.lists[rows], self.lists.shape[1]
         lengths = (sentences != PAD).sum(-1)
         targets = tensor(sentences[..., : lengths.max()]).flatten(0, 1).long().T
         previous = torch.cat([torch.full_like(targets[:1], START), targets[:-1].clamp(min=0)])
-        videos = network.see(tensor(examples.videos[examples.clips[rows]])).repeat_interleave(k, 0)
+        videos = network.see(tensor(self.videos[self.owners[rows]])).repeat_interleave(k, 0)
         steps = self.dropout(torch.cat([videos[None], network.words(previous)]))  # (1 + words, n, size)
         if self.is_packed:
             counts = torch.from_numpy(lengths.ravel())
@@ -53,5 +72,5 @@ class Peer(nn.Module):
             logits = network.softmax(self.dropout(self.lstm(steps)[0][1:])).flatten(0, 1)
             costs = cross_entropy(logits, targets.flatten(), reduction="none", ignore_index=PAD)
             energies = costs.view(targets.shape).sum(0)
-        listed, triplets = energies.view(-1, k), tensor(examples.triplets[rows])
+        listed, triplets = energies.view(-1, k), tensor(self.triplets[rows])
         return objective(listed[:, 0], listed, tensor(lengths), triplets, torch.zeros_like(listed), settings)

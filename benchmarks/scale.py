@@ -98,7 +98,7 @@ def main() -> int:
     ratios = {name: large[name] / max(small[name], 1e-9) for name in small}
     for name, ratio in ratios.items():
         print(f"| {name} | {small[name]:.2f} | {large[name]:.2f} | {ratio:.2f} |")
-    limits = {f"{part}, ms a clip": MOST_TIME for part in ("run", "probe", *VIDEO_STAGES, "pool")}
+    limits = {f"{part}, ms a clip": MOST_TIME for part in ("run", "probe", *VIDEO_STAGES)}
     limits |= {f"{stage}, peak MB": MOST_MEMORY for stage in VIDEO_STAGES}
     missed = [name for name, limit in limits.items() if ratios[name] > limit]
     print(f"Past the limit: {'; '.join(missed) or 'nothing'}.")

@@ -1,4 +1,4 @@
-"""A stand-in for a machine's NVIDIA driver and PCI bus, and for nothing else on its PATH."""
+"""A fake NVIDIA driver and PCI bus, with nothing else on the PATH."""
 
 from lstm_ls.runtime import gpus
 

@@ -14,9 +14,8 @@ from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.storage.digests import digest
 from lstm_ls.video.files import find_videos
 
-ONE_THREAD = [
-    f"{rule}=1" for rule in ("extract", "caption", "train", "learn")
-]  # jobs side by side waste less
+# Jobs side by side waste less than threads do.
+ONE_THREAD = [f"{rule}=1" for rule in ("extract", "caption", "train", "finetune")]
 # Each file is one scene, and has no candidates made for it.
 UNCUT: dict[str, Any] = {"scenes": {"detector": None, "longest": None}, "review": {"ready": 0}}
 
@@ -28,7 +27,7 @@ class Clip(NamedTuple):
 
 
 def clips_of(msvd: Path, *splits: str) -> list[Clip]:
-    """Those that have a video, in an order that parts the clips of one source."""
+    """Return the splits' clips that have a video, in an order that separates those of one source."""
     catalog = read_catalog(load_config({"datasets": {"msvd": {"root": msvd}}}).datasets["msvd"])
     videos, captions = VideoIndex(find_videos(msvd)), catalog.captions.groupby("clip")["caption"].agg(list)
     table = catalog.clips[catalog.clips["split"].isin(splits)]
@@ -46,7 +45,7 @@ def link(folder: Path, clips: Iterable[Clip]) -> None:
 
 
 def run(project: Path, settings: dict[str, Any], *targets: str) -> None:
-    """Projects that lie side by side share a cache."""
+    """Write a project's settings, and run it. Projects that lie side by side share a cache."""
     project.mkdir(parents=True, exist_ok=True)
     (project / "config.yaml").write_text(yaml.safe_dump({"cache_dir": "../cache", **settings}))
     command = [Path(sys.executable).with_name("lstm-ls"), "run", "--set-threads", *ONE_THREAD, "--", *targets]

@@ -13,7 +13,7 @@ from lstm_ls.scoring.metrics import score
 from lstm_ls.scoring.statistics import ClipScores, intervals
 from lstm_ls.storage.documents import write_json
 
-PRECISIONS = ("float32", "int8", "fast")  # the first is the control
+PRECISIONS = ("float32", "int8")  # the first is the control
 
 
 def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:

@@ -26,7 +26,7 @@ from PIL import Image
 from benchmarks.harness import Contender, Inputs, Run, apart, race, require, summary
 from benchmarks.quality.clips import clips_of
 from lstm_ls.config.settings import SHORT_PROMPT
-from lstm_ls.features.spec import BackboneSpec
+from lstm_ls.features.spec import BackboneSpec, backbones_among
 from lstm_ls.runtime.arithmetic import has_bfloat16
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.video.decoding import decode
@@ -41,7 +41,6 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     model, operations, footage = apart(survey, files[1:])
     contenders: dict[str, Contender] = {
         "ours": partial(ours, "int8", files),
-        "fast": partial(ours, "fast", files),
         "float32": partial(ours, "float32", files),
         "transformers": partial(generate, "float32", model, files),
     }
@@ -61,15 +60,13 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 
 def survey(files: Sequence[Path]) -> tuple[BackboneSpec, float, float]:
-    """The model, its operations for one clip in float32, and the seconds of footage."""
+    """Return the model's backbone, its operations for one clip in float32, and the seconds of footage."""
     from lstm_ls import Captioner
-    from lstm_ls.captioning.default_model import default_card
     from lstm_ls.video.clips import probe_clips
 
-    captioner, (model,) = Captioner.load(precision="float32"), default_card("float32").features
-    assert model
-    pixels = decode(Span(files[0]), model.sampling, model.geometry).pixels
-    (run := Run()).count(lambda: captioner._writer(captioner._extractors[0](pixels)[None]))
+    captioner = Captioner.load(precision="float32")
+    (model,) = backbones_among(captioner.backends[0].card.features)
+    (run := Run()).count(lambda: captioner.caption(files[0]))
     probes: Any = probe_clips(list(map(Span, files)), workers=1, timeout=600)
     return model, run.operations, sum(probe.duration for probe in probes)
 
@@ -112,7 +109,7 @@ def generate(dtype: str, model: BackboneSpec, files: Sequence[Path], inputs: Inp
 
 
 def serve(model: BackboneSpec, files: Sequence[Path], inputs: Inputs, run: Run) -> list[str]:
-    """The server batches the requests that are open at once."""
+    """Caption with llama.cpp's server, which batches the requests that are open at once."""
     assert inputs.gguf
     with socket.create_server(("127.0.0.1", 0)) as free:
         host, port = free.getsockname()
@@ -147,6 +144,6 @@ def _frame(file: Path, model: BackboneSpec) -> Image.Image:
 
 
 def _same_start(first: Sequence[str], second: Sequence[str]) -> float:
-    """The share whose first two words are equal. Ours end at their likeliest word."""
+    """Return the share of captions whose first two words are equal. Ours end at their likeliest word."""
     pairs = zip(first, second[: len(first)], strict=True)
     return sum(a.lower().split()[:2] == b.lower().split()[:2] for a, b in pairs) / len(first)

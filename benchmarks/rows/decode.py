@@ -20,7 +20,7 @@ from benchmarks.harness import Inputs, Run, race, require, summary
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.video.files import find_videos
-from lstm_ls.video.requests import Geometry, Sampling, Span
+from lstm_ls.video.requests import Frames, Geometry, Sampling, Span
 
 FRAMES, SIZE = 6, (224, 224)
 # A job decodes a shard, so a few videos are repeated: starting and ending would otherwise weigh too much.
@@ -53,7 +53,7 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 def ours(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     """Starting the decoding processes is timed too."""
-    from lstm_ls.video.clips import Frames, decode_clips
+    from lstm_ls.video.clips import decode_clips
 
     spans, geometry = list(map(Span, files)), Geometry(SIZE, SIZE, "bilinear")
     with run.timed():

@@ -5,6 +5,7 @@ clips, and scaled.
 """
 
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from lstm_ls.config.load import load_config
 from lstm_ls.data.inventory import clip_key
 from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.features import store
+from lstm_ls.features.clips import Clip
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.storage.atomic import remove
@@ -70,7 +72,7 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 
 def link_videos(inputs: Inputs) -> list[Path]:
-    """A training clip, which a run needs, and then the test clips first."""
+    """Link the clips to extract: one training clip, which a run needs, and then the test clips first."""
     index = VideoIndex(find_videos(inputs.msvd))
     train, validation, test = (
         list(filter(None, map(index.find, sentences(inputs, split)["clip"].unique())))
@@ -83,8 +85,8 @@ def link_videos(inputs: Inputs) -> list[Path]:
     return sorted(folder.iterdir())
 
 
-def workflow(files: list[Path], precision: str, inputs: Inputs, run: Run) -> np.ndarray:
-    """Each clip's pooled features. Planning, loading the weights, probing and decoding are all timed."""
+def workflow(files: list[Path], precision: str, inputs: Inputs, run: Run) -> list[np.ndarray]:
+    """Return each clip's features. Planning, loading the weights, probing and decoding are all timed."""
     remove(inputs.scratch / precision)
     dataset = {"videos": str(files[0].parent), "shards": math.ceil(len(files) / CLIPS_A_SHARD)}
     folder = project(
@@ -97,10 +99,10 @@ def workflow(files: list[Path], precision: str, inputs: Inputs, run: Run) -> np.
         run.notes[rule] = run.notes.get(rule, 0) + float(mark.read_text())
     keys = [clip_key(file_digest(file), None, None) for file in files]
     stored = {entry.key: entry.rows for entry in store.read_keys(next(folder.glob("cache/features/*")), keys)}
-    return np.stack([mean_pool(stored[key], SIGLIP2.pool) for key in keys])
+    return [stored[key] for key in keys]
 
 
-def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
+def bare(files: list[Path], inputs: Inputs, run: Run) -> list[np.ndarray]:
     import torch
 
     from lstm_ls.features.backbones import load_backbone
@@ -110,46 +112,48 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> np.ndarray:
     from lstm_ls.video.requests import Span
 
     keep_freed_memory(store.SEGMENT_BYTES // 2)  # as the job does
-    description = describe(SIGLIP2.features[0])
-    weights, device = pinned_weights(description), choose_device(inputs.device)
-    extractor = Extractor(description, weights, device)
-    frames = (
-        decode(Span(file), description.sampling, description.geometry).pixels for file in files[:SAMPLE]
-    )
+    spec = describe(SIGLIP2.features[0])
+    weights, device = pinned_weights(spec), choose_device(inputs.device)
+    extractor = Extractor(spec, weights, device)
+    frames = (decode(Span(file), spec.sampling, spec.geometry).pixels for file in files[:SAMPLE])
     tensors = [extractor.inputs(torch.tensor(pixels)) for pixels in frames]
     del extractor  # its network has our own layers
-    network = load_backbone(description, weights)[0].eval().to(device)
+    network = load_backbone(spec, weights)[0].eval().to(device)
     with torch.inference_mode():
         network(tensors[0])
         with run.timed(len(files) / len(tensors)):
             features = [network(tensor) for tensor in tensors]
         run.count(lambda: network(tensors[0]), len(files))
-    return np.stack([mean_pool(rows.cpu().numpy(), SIGLIP2.pool) for rows in features])
+    return [rows.cpu().numpy() for rows in features]
 
 
 def cider(features: dict[Path, np.ndarray], inputs: Inputs) -> dict[str, float]:
-    """Of each model, on the test clips that were extracted."""
-    from lstm_ls.captioning.writer import Writer
-
+    """Return the mean and the deviation of the models' CIDEr, on the test clips that were extracted."""
+    from lstm_ls.captioning.captioner import Captioner
+    from lstm_ls.captioning.folder import ModelPackage
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.scoring.metrics import score
 
     references = {
         str(clip): list(some) for clip, some in sentences(inputs, "test").groupby("clip")["caption"]
     }
-    by_name = {file.name: row for file, row in features.items()}
+    by_name = {file.name: rows for file, rows in features.items()}
     index = VideoIndex(list(by_name))
     videos = {clip: by_name[name] for clip in references if (name := index.find(clip))}
     predictions = []
     for folder in inputs.models:
-        writer = Writer.load(folder, choose_device(inputs.device), SIGLIP2.generate)
-        beams = writer(np.stack(list(videos.values())))
+        package = replace(ModelPackage.read(folder), generate=SIGLIP2.generate)
+        captioner = Captioner.from_package(package, choose_device(inputs.device), decode_timeout=600)
+        (spec,) = package.cards[0].features
+        beams = captioner.candidates(Clip({spec.identity: rows}) for rows in videos.values())
         predictions.append({clip: beam[0].caption for clip, beam in zip(videos, beams, strict=True)})
     scores = score(predictions, references, meteor=False).scores
     return spread("cider", [one["cider"] for one in scores]) | {"test_clips": len(videos)}
 
 
-def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _cosines(*sides: list[np.ndarray]) -> np.ndarray:
+    """Return, for each clip, the cosine between two sides' pooled features."""
+    first, second = (np.stack([mean_pool(rows, SIGLIP2.pool) for rows in side]) for side in sides)
     return np.asarray(
         (first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1)
     )

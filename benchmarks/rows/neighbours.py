@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.harness import Inputs, Run, race, require, summary
 from benchmarks.msvd import sentences
 from lstm_ls.config.load import load_config
-from lstm_ls.lists.word_sets import build_pool
+from lstm_ls.lists.word_sets import distinct_word_sets
 
 QUERIES = 2000  # timed, for a baseline
 LISTS = load_config({}).experiments["paper"].lists
@@ -40,10 +40,10 @@ def ours(inputs: Inputs, run: Run) -> np.ndarray:
 
 
 def baseline(kind: str, inputs: Inputs, run: Run) -> tuple[np.ndarray, np.ndarray]:
-    """Some captions, and their squared distances. Building the index is not timed."""
+    """Return some captions, and their squared distances. Building the index is not timed."""
     import faiss
 
-    pool = build_pool(list(sentences(inputs, "train")["words"]), LISTS.seed)
+    pool = distinct_word_sets(list(sentences(inputs, "train")["words"]), LISTS.seed)
     vectors, sample = pool.vectors, pool.vectors[:QUERIES]
     scale = vectors.shape[0] / sample.shape[0]
     if kind == "sparse":

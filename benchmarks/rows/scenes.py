@@ -49,7 +49,7 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 
 def join(videos: list[Path], film: Path) -> int:
-    """Returns the number of frames."""
+    """Join the starts of the videos into one film, and return its number of frames."""
     count, reformatter = 0, VideoReformatter()
     with atomic(film) as draft, av.open(str(draft), "w", "mp4") as file:
         stream = file.add_stream("libx264", RATE, options={"preset": "veryfast"})
@@ -66,7 +66,7 @@ def join(videos: list[Path], film: Path) -> int:
 
 
 def ours(film: Path, inputs: Inputs, run: Run) -> set[int]:
-    """As `lstm-ls caption --scenes` finds them."""
+    """Return the frames at which `lstm-ls caption --scenes` cuts."""
     settings = load_config({"scenes": {"detector": "adaptive", "shortest": 0, "longest": None}}).scenes
     with run.timed():
         found = find_scenes(film, settings, workers=inputs.threads, timeout=600)

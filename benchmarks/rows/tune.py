@@ -9,11 +9,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.harness import Inputs, Run, race, require, summary
 from benchmarks.msvd import sentences
+from lstm_ls.captioning.card import Card
 from lstm_ls.config.load import load_config
-from lstm_ls.lists.triplets import triplet_matrices
+from lstm_ls.features.clips import Clip
+from lstm_ls.lists.table import RankedSentence, lists_of_captions, lists_table
+from lstm_ls.lists.triplets import triplets_of
 from lstm_ls.runtime.cores import keep_freed_memory
 
 TUNED: Any = load_config({}).experiments["tuned"]
@@ -28,28 +32,29 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 
 def steps(kind: str, inputs: Inputs, run: Run) -> list[float]:
-    """Returns each step's loss. The second shows that the first changed the same weights."""
+    """Return each step's loss. The second shows that the first changed the same weights."""
     import torch
 
-    from lstm_ls.captioning.backends.transformers.backend import TransformersBackend
+    from lstm_ls.captioning.backends.interface import TrainingData
+    from lstm_ls.captioning.backends.loading import create_backend
     from lstm_ls.features.extraction import describe
     from lstm_ls.runtime.devices import choose_device
-    from lstm_ls.training.loop import batch_loss, prepare, update
+    from lstm_ls.training.loop import batch_loss, optimiser_step, prepare_training
 
     keep_freed_memory()
     torch.manual_seed(0)
-    model: Any = TransformersBackend.new(TUNED.usable_model, [describe(TUNED.features[0])], None)
-    model.network.to(choose_device(inputs.device))
+    card, settings = Card.new(TUNED.usable_model, [describe(TUNED.features[0])], TUNED.pool), TUNED.train
+    model: Any = create_backend(card, TrainingData([], []), None, choose_device(inputs.device))
     if kind == "padded":
         model.log_prob = partial(_padded, model, _with_peft(model))
     trained = torch.nn.ParameterList(one for one in model.network.parameters() if one.requires_grad)
-    examples, optimiser, settings = _examples(inputs, model), prepare(trained, TUNED.train), TUNED.train
+    data, optimiser = _training_set(inputs, model), prepare_training(trained, settings)
 
     def step(rows: np.ndarray) -> float:
-        loss = batch_loss(model, examples, rows, settings)
-        return update(trained, optimiser, loss, settings.learning_rate, settings)
+        loss = batch_loss(model, data.batch(rows), settings)
+        return optimiser_step(trained, optimiser, loss, settings.learning_rate, settings)
 
-    batches = np.split(np.arange(len(examples.clips)), STEPS)
+    batches = np.split(np.arange(len(data.captions)), STEPS)
     with run.timed(1 / STEPS):
         losses = list(map(step, batches))
     if kind == "ours":
@@ -57,51 +62,55 @@ def steps(kind: str, inputs: Inputs, run: Run) -> list[float]:
     return losses
 
 
-def _examples(inputs: Inputs, model: Any) -> Any:
-    from lstm_ls.training.dataset import Examples
+def _training_set(inputs: Inputs, model: Any) -> Any:
+    from lstm_ls.training.dataset import TrainingSet
 
     count, own, k = STEPS * TUNED.train.clips_per_batch, TUNED.train.captions_per_clip, TUNED.lists.k
     groups = sentences(inputs, "train").groupby("clip")["caption"].unique()
-    texts = np.array([some[: own + k] for some in groups if len(some) >= own + k][:count])
-    clips, frame = np.repeat(range(count), own), model.question == model.network.config.image_token_id
-    size = int(frame.sum()) * model.network.get_input_embeddings().embedding_dim
-    members = len(clips) + k * clips[:, None] + np.arange(k)
-    return Examples(
-        np.random.default_rng(0).standard_normal((count, 1, size), np.float32),
-        clips,
-        [*texts[:, :own].ravel(), *texts[:, own:].ravel()],
-        members,
-        triplet_matrices(np.tile(np.arange(k), (len(clips), 1))),
-    )
+    texts = [(str(name), list(some)) for name, some in groups.items() if len(some) >= own + k][:count]
+    pairs = [(name, text) for name, some in texts for text in some[:own]]
+    captions = pd.DataFrame(pairs, columns=["clip", "caption"])
+    rows = (RankedSentence(name, some[own + rank], -rank) for name, some in texts for rank in range(k))
+    table = lists_table(rows, "captions")
+    lists = lists_of_captions(captions, table, triplets_of(table, graded=False))
+
+    tokens = int((model.prompt_tokens == model.network.config.image_token_id).sum())
+    shape = count, 1, tokens * model.network.get_input_embeddings().embedding_dim
+    features = np.random.default_rng(0).standard_normal(shape, np.float32)
+    clips = [Clip({model.card.features[0].identity: one}) for one in features]
+    return TrainingSet.of(clips, [name for name, _ in texts], captions, lists)
 
 
 def _with_peft(model: Any) -> Any:
-    """Gives the model a network with transformers' own layers, and the same adapter."""
+    """Give the model a network with transformers' own layers, and the same adapter."""
     from lstm_ls.captioning.backends.transformers.adapter import Adapter
     from lstm_ls.features.backbones.vlm import open_model
-    from lstm_ls.features.extraction import describe, pinned_weights
+    from lstm_ls.features.extraction import pinned_weights
 
-    network = open_model("", pinned_weights(describe(TUNED.features[0])))[0].to(model.device)
-    for theirs, ours in zip(Adapter(network, TUNED.model).weights, model.trained, strict=True):
+    network = open_model("", pinned_weights(model.card.features[0]))[0].to(model.device)
+    for theirs, ours in zip(Adapter(network, TUNED.model).weights, model.trained_part, strict=True):
         theirs.data.copy_(ours)
     model.network = network
     return network
 
 
-def _padded(model: Any, network: Any, videos: Any, texts: list[str], clips: np.ndarray) -> tuple[Any, Any]:
+def _padded(
+    model: Any, network: Any, clips: list[Clip], texts: list[str], owners: np.ndarray
+) -> tuple[Any, Any]:
+    """The baseline's `log_prob`."""
     import torch
 
-    found = {}
-    for clip in dict.fromkeys(clips):
-        own = list(dict.fromkeys(np.array(texts)[clips == clip]))
+    found, videos = {}, model._vision_tokens(clips)
+    for clip in dict.fromkeys(owners):
+        own = list(dict.fromkeys(np.array(texts)[owners == clip]))
         answers = [torch.tensor(model._encode(text), device=model.device) for text in own]
         # The padding is on the right, where a causal model needs no mask.
         padded = torch.nn.utils.rnn.pad_sequence(answers, batch_first=True)
-        question = model._questions(videos[clip][None]).expand(len(own), -1, -1)
-        rows = torch.cat([question, network.get_input_embeddings()(padded[:, :-1])], 1)
+        prompt = model._prompt_embeddings(videos[clip][None]).expand(len(own), -1, -1)
+        rows = torch.cat([prompt, network.get_input_embeddings()(padded[:, :-1])], 1)
         logits = network(inputs_embeds=rows, logits_to_keep=padded.shape[1], use_cache=False).logits
         costs = torch.nn.functional.cross_entropy(logits.flatten(0, 1), padded.flatten(), reduction="none")
         for text, answer, row in zip(own, answers, costs.view_as(padded), strict=True):
             found[clip, text] = -row[: len(answer)].sum(), len(answer)
-    totals, lengths = zip(*(found[key] for key in zip(clips, texts, strict=True)), strict=True)
+    totals, lengths = zip(*(found[key] for key in zip(owners, texts, strict=True)), strict=True)
     return torch.stack(totals), torch.tensor(lengths, device=model.device)

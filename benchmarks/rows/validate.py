@@ -1,6 +1,6 @@
 """BLEU@4 and each clip's CIDEr after each epoch of a training, on MSVD's validation clips.
 
-The ranker has a measure of agreement of its own, which is not timed.
+The reranker has a measure of agreement of its own, which is not timed.
 """
 
 from typing import Any

@@ -28,14 +28,14 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     sizes = find_videos(inputs.msvd)
     clips = [inputs.msvd / name for name in sorted(sizes, key=lambda name: sizes[name][0])[:CLIPS]]
     codes = {"ours": PACKAGE.parent} | ({"before": inputs.before / "pipeline"} if inputs.before else {})
-    places = {
+    projects = {
         name: (code, _project(inputs.scratch / f"waiting-{name}", code, clips))
         for name, code in codes.items()
     }
     commands = {"caption": ["caption", str(clips[0])], "search": ["search", "a man climbs"], "run": ["run"]}
     contenders: dict[str, Any] = {}
     for command, words in commands.items():
-        racing = {name: partial(wait, *place, words) for name, place in places.items()}
+        racing = {name: partial(wait, *project, words) for name, project in projects.items()}
         runs = race(inputs, racing)
         if command == "search":  # the captions, and so their share of the scores, may differ between releases
             require(len({run.result.split("\t")[0] for run in runs.values()}) == 1, "another video is first")
@@ -45,7 +45,7 @@ def measure(inputs: Inputs) -> dict[str, Any]:
 
 
 def wait(code: Path, folder: Path, words: list[str], _: Inputs, run: Run) -> str:
-    """For its first line; a run has none to wait for, and is timed to its end."""
+    """Time a command until its first line of output, or a run until its end."""
     with tempfile.TemporaryFile("w+") as messages:
         with run.timed():
             program = _start(code, folder, words, stdout=subprocess.PIPE, stderr=messages)
@@ -62,7 +62,7 @@ def wait(code: Path, folder: Path, words: list[str], _: Inputs, run: Run) -> str
 
 
 def _project(folder: Path, code: Path, clips: list[Path]) -> Path:
-    """Finished by that code, which is compiled as it would be when installed."""
+    """Return a project that is finished by that code, which is compiled as it would be when installed."""
     compileall.compile_dir(code, quiet=1)
     if not folder.exists():
         (folder / "videos").mkdir(parents=True)

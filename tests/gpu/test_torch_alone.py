@@ -14,7 +14,7 @@ from lstm_ls.runtime.layers import round_frozen_layers
 
 
 def assert_close(ours, exact, tolerance=1e-4):
-    """TF32 would miss this by several times."""
+    """TF32 would miss this tolerance by several times."""
     torch.testing.assert_close(ours.cpu().double(), exact, rtol=0, atol=tolerance * exact.abs().max().item())
 
 

@@ -1,4 +1,4 @@
-"""Serves `nearest_sentences` as lines of JSON, since FAISS must stay out of a process that loads torch."""
+"""Serves searches and tables as lines of JSON, since FAISS must stay out of a process that loads torch."""
 
 import io
 import json
@@ -10,9 +10,11 @@ from unittest.mock import patch
 
 import faiss
 import numpy as np
+import pandas as pd
 
 from lstm_ls.config.settings import Lists
 from lstm_ls.lists import bounds, neighbours
+from lstm_ls.lists.sources import ListInputs, make_lists
 
 
 def pretend_gpu(searches):
@@ -38,16 +40,7 @@ def pretend_gpu(searches):
     )
 
 
-def answer(
-    sentences,
-    clips,
-    settings,
-    device="cpu",
-    threads=1,
-    gpu=False,
-    bits=None,
-    constants=None,
-):
+def search(sentences, clips, settings, device="cpu", threads=1, gpu=False, bits=None, constants=None):
     searches = []
     with ExitStack() as stack:
         messages = stack.enter_context(redirect_stderr(io.StringIO()))
@@ -61,7 +54,6 @@ def answer(
         )
     assert members.dtype == distances.dtype == np.int32
     assert members.shape == distances.shape == (len(sentences), settings["k"])
-    assert "torch" not in sys.modules
     return {
         "members": members.tolist(),
         "distances": distances.tolist(),
@@ -70,10 +62,17 @@ def answer(
     }
 
 
+def table(captions, settings):
+    found = make_lists(ListInputs(Lists(**settings), None, pd.DataFrame(captions), None))
+    return found.to_dict("list")
+
+
 if __name__ == "__main__":
     for line in sys.stdin:
         try:
-            reply = answer(**json.loads(line))
+            function, arguments = json.loads(line)
+            reply = {"search": search, "table": table}[function](**arguments)
+            assert "torch" not in sys.modules
         except Exception:
             reply = {"error": traceback.format_exc()}
         print(json.dumps(reply), flush=True)

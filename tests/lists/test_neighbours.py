@@ -7,30 +7,44 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lstm_ls.lists.orders import tfidf_distances
+from lstm_ls.lists.triplets import graded_matrices, triplet_matrices
+from rankedlists import captions_table, lists_for
+
 DEFAULTS = {"k": 4, "include_self": True, "same_clip": True, "seed": 0}
 # Loose bounds, few candidates and small batches, so that a small pool takes every path that a large one does.
-CRAMPED = {"bits": 8, "constants": {"COMMON_WORDS": 4, "CANDIDATES_A_MEMBER": 2, "BATCH_CELLS": 1024}}
+CRAMPED = {"bits": 8, "constants": {"COMMON_WORDS": 4, "CANDIDATES_PER_MEMBER": 2, "BATCH_CELLS": 1024}}
 
 
 @pytest.fixture(scope="module")
-def search():
+def call():
+    """Calls a function of faiss_process.py, in its own process."""
     command = [sys.executable, Path(__file__).with_name("faiss_process.py")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
 
-        def ask(sentences, clips=None, **options):
-            chosen = {name: options.pop(name, default) for name, default in DEFAULTS.items()}
-            clips = clips or [str(number) for number in range(len(sentences))]
-            request = {"sentences": sentences, "clips": clips, "settings": chosen, **options}
-            print(json.dumps(request), file=child.stdin, flush=True)
+        def ask(function, **arguments):
+            print(json.dumps([function, arguments]), file=child.stdin, flush=True)
             reply = json.loads(child.stdout.readline())
             assert "error" not in reply, reply["error"]
-            return SimpleNamespace(**reply)
+            return reply
 
         yield ask
+
+
+@pytest.fixture(scope="module")
+def search(call):
+    def ask(sentences, clips=None, **options):
+        chosen = {name: options.pop(name, default) for name, default in DEFAULTS.items()}
+        clips = clips or [str(number) for number in range(len(sentences))]
+        return SimpleNamespace(**call("search", sentences=sentences, clips=clips, settings=chosen, **options))
+
+    return ask
 
 
 def brute_force(sentences, clips, rows, *, k, include_self, same_clip, seed):
@@ -50,10 +64,10 @@ def brute_force(sentences, clips, rows, *, k, include_self, same_clip, seed):
     members, distances = [], []
     for row in rows:
         own = frozenset(sentences[row])
-        barred = {own}
+        excluded = {own}
         if not same_clip:
-            barred |= {frozenset(s) for s, clip in zip(sentences, clips, strict=True) if clip == clips[row]}
-        ranked = sorted((len(own ^ w), (place[w] - place[own]) % 2**256, w) for w in uses.keys() - barred)
+            excluded |= {frozenset(s) for s, clip in zip(sentences, clips, strict=True) if clip == clips[row]}
+        ranked = sorted((len(own ^ w), (place[w] - place[own]) % 2**256, w) for w in uses.keys() - excluded)
         found = [(row, 0)] * include_self + [(representative(w), d) for d, _, w in ranked[:k]]
         found = (found + [(-1, -1)] * k)[:k]
         members.append([member for member, _ in found])
@@ -181,3 +195,34 @@ def test_the_device_changes_only_where_the_search_runs(search, device, gpu, on_g
     assert found.members == search(*corpus).members
     assert bool(found.gpu_searches) == on_gpu
     assert ("faiss-gpu" in found.messages) == warned
+
+
+@pytest.mark.parametrize("order", ["binary", "tfidf", "consensus"])
+@pytest.mark.parametrize("changes", [{}, {"include_self": False, "same_clip": False}])
+def test_the_table_gives_each_caption_its_searched_list(call, search, order, changes):
+    """Some captions are repeated, within a clip and across clips, and some have no video."""
+    sentences, clips = zipf_corpus(3, size=40, words=4, longest=3)
+    sentences, clips = (
+        [*sentences, *sentences[:2], *2 * sentences[:1]],
+        [*clips, *clips[:2], "\x000", "\x001"],
+    )
+    texts = [" ".join(words).capitalize() + "." for words in sentences]
+    captions = captions_table(zip(clips, texts, strict=True))
+    settings = DEFAULTS | changes | {"order": order}
+    table = pd.DataFrame(call("table", captions=captions.to_dict("list"), settings=settings))
+
+    found = search(sentences, clips, **changes)
+    members, distances = np.array(found.members), np.array(found.distances)
+    if order != "binary":
+        distances = tfidf_distances(sentences, clips, members, to_clip=order == "consensus")
+    listed = [[texts[member] for member in row if member >= 0] for row in members]
+    assert [one.sentences for one in lists_for(captions, table)] == listed
+    for graded, matrices in ((False, triplet_matrices), (True, graded_matrices)):
+        triplets = [one.triplets for one in lists_for(captions, table, graded)]
+        np.testing.assert_allclose(triplets, matrices(distances), atol=1e-6)
+
+
+def test_nothing_else_in_the_package_imports_faiss_or_torch():
+    modules = ", ".join(f"lstm_ls.lists.{name}" for name in ("triplets", "sources.own", "sources.reviews"))
+    code = f"import sys, {modules}; assert not {{'faiss', 'torch'}} & sys.modules.keys()"
+    subprocess.run([sys.executable, "-c", code], check=True)

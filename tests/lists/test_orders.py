@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from lstm_ls.lists.orders import tfidf_distances
 
+pytestmark = pytest.mark.quick
+
 CAPTIONS = st.lists(
     st.tuples(st.sampled_from("xyz"), st.lists(st.sampled_from("abc"), min_size=1, max_size=6)),
     min_size=1,

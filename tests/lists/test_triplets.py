@@ -1,12 +1,12 @@
-import subprocess
-import sys
-
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from lstm_ls.lists.triplets import triplet_matrices
+
+pytestmark = pytest.mark.quick
 
 
 @given(arrays(np.int32, st.tuples(st.integers(0, 5), st.integers(1, 6)), elements=st.integers(-1, 4)))
@@ -23,8 +23,3 @@ def test_matrices_are_equation_7(distances):
 def test_rows_sum_to_the_weights_of_the_linear_loss():
     distances = np.array([[0, 1, 2, 300], [0, 2, 2, -1]], np.int32)
     assert triplet_matrices(distances).sum(axis=2).tolist() == [[3, 1, -1, -3], [2, -1, -1, 0]]
-
-
-def test_training_can_import_it_without_faiss():
-    code = "import sys, lstm_ls.lists.triplets; assert 'faiss' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)

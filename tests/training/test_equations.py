@@ -17,23 +17,25 @@ from lstm_ls.captioning.backends.lstm.prefix_tree import build_tree, energies, p
 from lstm_ls.captioning.backends.lstm.vocabulary import END, SIGNS, START
 from lstm_ls.config.settings import Train
 from lstm_ls.lists.triplets import graded_matrices, triplet_matrices
-from lstm_ls.training.dataset import Examples, epoch_batches
 from lstm_ls.training.diagnostics import pair_shares
 from lstm_ls.training.loop import batch_loss
 from lstm_ls.training.objectives import RANKING_TERMS, objective, ranking_term
-from tinymodels import as_model, texts
+from rankedlists import training_set
+from tinymodels import as_clips, as_model, texts
+
+pytestmark = pytest.mark.quick
 
 SIZE, FEATURES, WORDS = 5, 4, 6
+MODEL = experiment(model={"hidden_size": SIZE, "dropout": 0}).model
+TRAIN = experiment().train
 SENTENCES = st.lists(st.integers(2, WORDS - 1), max_size=6)
 
 
 def small_network():
     torch.manual_seed(0)
-    network = LstmDecoder(
-        experiment(model={"hidden_size": SIZE, "dropout": 0}).model, FEATURES, WORDS
-    ).double()
-    videos = torch.randn(3, FEATURES, dtype=torch.double)
-    network.standardise(videos)
+    network = LstmDecoder(MODEL, FEATURES, WORDS).double()
+    videos = torch.randn(3, FEATURES).double()  # pooling rounds to float32
+    network.standardise(videos.mean(0), videos.var(0))
     return network, videos
 
 
@@ -76,7 +78,7 @@ def test_a_batch_scores_each_list_against_the_captions_own_video(per_word):
     sentences, clips = [[3, 4], [3, 5, 5], [4], [5, 3]], np.array([2, 2, 0, 1])
     members = np.array([[0, 1, 3], [1, 3, 2], [2, 0, -1], [3, 1, 0]])
     distances = np.array([[0, 2, 2], [0, 1, 3], [0, 1, -1], [0, 1, 2]])
-    examples = Examples(videos.numpy(), clips, texts(sentences), members, triplet_matrices(distances))
+    data = training_set(as_clips(videos), clips, texts(sentences), members, distances)
     rows = [2, 0, 1]
 
     plain = 0
@@ -93,7 +95,7 @@ def test_a_batch_scores_each_list_against_the_captions_own_video(per_word):
         train={"likelihood_weight": 0.5, "listwise_weight": 0.3, "per_word": per_word}
     ).train
     assert_same_with_gradients(
-        network, batch_loss(as_model(network, WORDS), examples, np.array(rows), settings), plain / len(rows)
+        network, batch_loss(as_model(network, WORDS), data.batch(np.array(rows)), settings), plain / len(rows)
     )
 
 
@@ -111,9 +113,8 @@ def test_shares_of_tied_and_ordered_pairs():
     energy = [plain_energy(network, videos[0], sentence) for sentence in sentences]
     assert energy[0] < energy[1] < energy[2]
     members, distances = [[0, 1, 2], [1, 0, 2], [2, 0, -1]], [[0, 1, 1], [0, 1, 2], [0, 3, -1]]
-    triplets = triplet_matrices(np.array(distances))
-    examples = Examples(videos.numpy(), np.zeros(3, int), texts(sentences), np.array(members), triplets)
-    assert pair_shares(as_model(network, WORDS), examples) == pytest.approx(
+    data = training_set(as_clips(videos), [0, 0, 0], texts(sentences), members, distances)
+    assert pair_shares(as_model(network, WORDS), data) == pytest.approx(
         {"tied_pairs": 1 / 7, "ordered_pairs": 4 / 6}
     )
 
@@ -132,7 +133,7 @@ def test_ranking_terms(ranking, cost, listed):
     expected = sum(cost(far[1] - near[1]) for near, far in pairs if near[0] < far[0]) / len(pairs)
     triplets = torch.tensor(triplet_matrices(np.array([[distance for distance, _ in listed]])))
     found = torch.tensor([[energy for _, energy in listed]], dtype=torch.double)
-    settings = experiment(train={"ranking": ranking}).train.model_copy(update={"margin": 1.5})
+    settings = TRAIN.model_copy(update={"ranking": ranking, "margin": 1.5})
     assert ranking_term(found, triplets, settings).item() == pytest.approx(expected, abs=1e-9)
 
 
@@ -146,17 +147,17 @@ def test_ranking_terms(ranking, cost, listed):
 )
 def test_graded_ranking_terms(ranking, cost):
     triplets = torch.tensor(graded_matrices(np.array([[0, 1, 3, -1]])))  # gaps of 1, 3 and 2: their mean is 2
-    settings = experiment(train={"ranking": ranking}).train.model_copy(update={"margin": 1.5})
+    settings = TRAIN.model_copy(update={"ranking": ranking, "margin": 1.5})
     found = ranking_term(torch.tensor([[4.0, 6, 5, 0]]), triplets, settings)
     assert found.item() == pytest.approx((cost(2, 0.5) + cost(1, 1.5) + cost(-1, 1)) / 6)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.floats(0, 15)), min_size=2, max_size=6))
-def test_the_term_on_chances_is_the_expected_distance_of_the_sentence_that_is_chosen(listed):
+def test_the_expected_risk_is_the_mean_distance_of_a_sampled_sentence(listed):
     distances, energies = np.array(listed).T
     matrices = graded_matrices(np.array([[*distances, -1]]))
     found = ranking_term(
-        torch.tensor([[*energies, 0]]), torch.tensor(matrices), experiment(train={"ranking": "chance"}).train
+        torch.tensor([[*energies, 0]]), torch.tensor(matrices), TRAIN.model_copy(update={"ranking": "chance"})
     )
     gaps = np.abs(distances[:, None] - distances)
     expected = np.average(distances - distances.mean(), weights=np.exp(-energies))
@@ -175,7 +176,7 @@ def test_a_very_unlikely_word_has_a_finite_cost():
     assert_same_with_gradients(network, found[0], plain_energy(network, videos[0], [3]))
 
 
-def test_dropout_keeps_the_mean_and_rests_in_evaluation():
+def test_dropout_keeps_the_mean_and_is_off_in_evaluation():
     torch.manual_seed(0)
     network, ones = (
         LstmDecoder(experiment(model={"hidden_size": 2, "dropout": 0.2}).model, 2, 4),
@@ -191,22 +192,3 @@ def test_parameter_counts_of_table_4(size, millions):
     with torch.device("meta"):
         network = LstmDecoder(experiment(model={"hidden_size": size}).model, 4096 + 4096, 9462 + len(SIGNS))
     assert sum(tensor.numel() for tensor in network.parameters()) == pytest.approx(millions * 1e6, rel=0.02)
-
-
-@given(st.lists(st.integers(0, 5), min_size=1, max_size=80), st.integers(1, 20), st.integers(1, 8))
-def test_an_epoch_has_every_caption_once(clips, batch_size, min_batches):
-    settings = experiment(train={"batch_size": batch_size, "min_batches": min_batches}).train
-    batches = epoch_batches(np.array(clips), settings, np.random.default_rng(0))
-    assert sorted(np.concatenate(batches)) == list(range(len(clips)))
-    assert all(1 <= len(batch) <= batch_size for batch in batches)
-    assert len(batches) >= min(min_batches, len(clips))
-
-
-def test_a_batch_keeps_groups_of_one_clips_captions():
-    clips = np.tile(np.arange(40), 16)
-    settings = experiment(train={"batch_size": 32, "captions_per_clip": 8}).train
-    first, second = (np.stack(epoch_batches(clips, settings, np.random.default_rng(seed))) for seed in (0, 1))
-    groups = clips[first].reshape(-1, 8)
-    assert (groups == groups[:, :1]).all()
-    assert (groups[1:, 0] != groups[:-1, 0]).mean() > 0.8
-    assert (first != second).any()

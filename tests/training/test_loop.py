@@ -1,3 +1,5 @@
+"""The training loop: what it learns, which epoch it keeps, and resuming."""
+
 import itertools
 
 import numpy as np
@@ -9,32 +11,29 @@ from lstm_ls.captioning.backends.lstm.concepts import ConceptDecoder
 from lstm_ls.captioning.backends.lstm.fine_tuning import inherit
 from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
 from lstm_ls.captioning.backends.lstm.temporal import TemporalDecoder
-from lstm_ls.lists.triplets import triplet_matrices
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.training import loop
+from lstm_ls.scoring.validation import References
+from lstm_ls.training import loop, validation
 from lstm_ls.training.checkpoints import Checkpoints
-from lstm_ls.training.dataset import Examples
 from lstm_ls.training.validation import Validation
-from tinymodels import as_model, best_captions, texts
+from rankedlists import training_set
+from tinymodels import as_clips, as_model, best_captions, texts
 
 MODEL = experiment(model={"hidden_size": 64, "dropout": 0.1}).model
 SENTENCES = texts([3, 4 + clip, 10 + clip % 2] for clip in range(6))
-EXAMPLES = Examples(
-    np.eye(6, dtype=np.float32),
-    np.arange(6),
-    SENTENCES,
-    (np.arange(6)[:, None] + [0, 2, 1]) % 6,
-    triplet_matrices(np.tile([0, 2, 4], (6, 1))),
-)
+VIDEOS = torch.eye(6)
+CLIPS = as_clips(VIDEOS)
+DATA = training_set(CLIPS, range(6), SENTENCES, (np.arange(6)[:, None] + [0, 2, 1]) % 6, 6 * [[0, 2, 4]])
+TRAIN = experiment(train={"epochs": 4, "min_batches": 3, "learning_rate": 0.02}).train
 
 
 def train(folder, *, seed=0, validate=None, inputs="data", **changes):
-    settings = experiment(train={"epochs": 4, "min_batches": 3, "learning_rate": 0.02, **changes}).train
+    settings = TRAIN.model_copy(update=changes)
     torch.manual_seed(seed)
     network = LstmDecoder(MODEL, 6, 12)
-    network.standardise(torch.from_numpy(EXAMPLES.videos))
+    network.standardise(VIDEOS.mean(0), VIDEOS.var(0, correction=0))
     return network, loop.fit(
-        as_model(network, 12), EXAMPLES, validate, settings, seed, Checkpoints(folder, inputs), 0
+        as_model(network, 12), DATA, validate, settings, seed, Checkpoints(folder, inputs), 0
     )
 
 
@@ -58,9 +57,36 @@ def batches(monkeypatch):
     return counted
 
 
-def test_it_learns_each_videos_caption(tmp_path):
-    network, _ = train(tmp_path, epochs=40)
-    assert best_captions(as_model(network, 12), torch.from_numpy(EXAMPLES.videos)) == SENTENCES
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("trained"), epochs=40)[0]
+
+
+def test_it_learns_each_videos_caption(trained):
+    assert best_captions(as_model(trained, 12), CLIPS) == SENTENCES
+
+
+def test_validation_scores_greedy_captions_and_the_references_energy(trained, monkeypatch):
+    monkeypatch.setattr(validation, "CLIPS_AT_ONCE", 4)
+    model, references = as_model(trained, 12), [[one] for one in SENTENCES]
+    references[5] += [SENTENCES[0], "w3"]
+    energies = [
+        -model.log_prob([clip], [text])[0].item()
+        for clip, texts in zip(CLIPS, references, strict=True)
+        for text in texts
+    ]
+    scores = References([list(map(str.split, texts)) for texts in references]).score(
+        list(map(str.split, SENTENCES))
+    )
+    assert scores.cider > 0
+    assert Validation(CLIPS, references)(model) == pytest.approx(
+        {
+            "validation_cider": scores.cider,
+            "validation_bleu4": scores.bleu4,
+            "validation_loss": np.mean(energies),
+        },
+        rel=1e-4,
+    )
 
 
 def test_the_lists_count_only_from_listwise_from(tmp_path):
@@ -144,16 +170,15 @@ def test_early_stopping_keeps_the_best_epoch(tmp_path):
 
 @pytest.mark.parametrize("min_batches", [1, 3])
 def test_a_loss_that_is_not_finite_stops_training(tmp_path, min_batches):
-    validate = Validation(EXAMPLES.videos, [["w3"]] * 6)
+    validate = Validation(CLIPS, [["w3"]] * 6)
     with pytest.raises(UserError, match=r"not finite.*learning_rate"):
         train(tmp_path, validate=validate, learning_rate=1e30, min_batches=min_batches)
 
 
-def test_a_grown_network_starts_with_its_parents_captions(tmp_path):
-    parent, _ = train(tmp_path, epochs=40)
+def test_a_grown_network_starts_with_its_parents_captions(trained):
     child = LstmDecoder(MODEL, 6, 15).eval()
-    inherit(child, parent)
-    assert best_captions(as_model(child, 15), torch.from_numpy(EXAMPLES.videos)) == SENTENCES
+    inherit(child, trained)
+    assert best_captions(as_model(child, 15), CLIPS) == SENTENCES
     assert len(child.words.weight[12:].unique(dim=0)) == 3
 
 
@@ -166,5 +191,5 @@ def test_cudnn_may_not_round_the_temporal_encoder_to_tf32():
     network.encoder.register_forward_hook(note)
     network.encoder.weight_ih_l0.register_hook(note)
     loss = network.see(torch.ones(2, 3, 6)).sum()
-    loop.update(network, torch.optim.AdamW(network.parameters()), loss, 0.1, experiment().train)
+    loop.optimiser_step(network, torch.optim.AdamW(network.parameters()), loss, 0.1, TRAIN)
     assert seen == ["ieee", "ieee"]

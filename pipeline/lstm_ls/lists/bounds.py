@@ -23,17 +23,17 @@ WIDEST_HEAP = 64  # for wider searches, counting the codes at each distance is q
 Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 
 
-def fold(vectors: csr_array) -> np.ndarray:
-    """(sets, words) binary vectors -> (sets, BITS / 8) uint8 codes."""
+def binary_codes(vectors: csr_array) -> np.ndarray:
+    """Hash (sets, words) binary vectors to (sets, BITS / 8) uint8 codes."""
     rows, words = vectors.nonzero()
-    bits = _share_out_bits(np.bincount(words, minlength=vectors.shape[1]))[words]
+    bits = _assign_bits(np.bincount(words, minlength=vectors.shape[1]))[words]
     codes = np.zeros((vectors.shape[0], BITS // 8), np.uint8)
     np.bitwise_xor.at(codes, (rows, bits // 8), (1 << (bits % 8)).astype(np.uint8))
     return codes
 
 
 def open_search(codes: np.ndarray, device: Device) -> Search:
-    """A search of `codes` that several threads may call."""
+    """Index `codes` with FAISS, and return a search of them that several threads may call."""
     index: Any = faiss.IndexBinaryFlat(BITS)  # FAISS's stubs leave out the tuning attributes
     index.add(codes)
     if device != "cpu" and hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus() > 0:
@@ -59,17 +59,17 @@ def open_search(codes: np.ndarray, device: Device) -> Search:
 def _on_gpu(index: faiss.IndexBinaryFlat) -> Search:
     resources: Any = faiss.StandardGpuResources()  # FAISS's stubs leave out its base class
     copy = faiss.index_binary_cpu_to_gpu(resources, 0, index)
-    turn = threading.Lock()  # a GPU index serves one thread at a time
+    lock = threading.Lock()  # a GPU index serves one thread at a time
 
     def search(queries: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-        with turn:
+        with lock:
             return copy.search(queries, width)
 
     return search
 
 
-def _share_out_bits(frequencies: np.ndarray) -> np.ndarray:
-    """Each word's bit. The bound is loose where words collide, so each takes the least used bit in turn."""
+def _assign_bits(frequencies: np.ndarray) -> np.ndarray:
+    """Return each word's bit. The bound is loose where words collide, so each takes the least used bit."""
     bits = np.empty(len(frequencies), np.int32)
     loads = [(0, bit) for bit in range(BITS)]
     for word in np.argsort(-frequencies, kind="stable"):

@@ -1,4 +1,4 @@
-"""Each training caption's ranking list: its exact nearest sentences, by distance between binary TF vectors.
+"""Each training caption's ranked list: its exact nearest sentences, by distance between binary TF vectors.
 
 The squared Euclidean distance between two such vectors is the number of words that only one of them has.
 FAISS proposes candidates by a lower bound on it, and their true distances are then measured. A list is
@@ -14,18 +14,18 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lstm_ls.config.settings import Device, Lists
-from lstm_ls.lists.bounds import fold, open_search
+from lstm_ls.lists.bounds import binary_codes, open_search
 from lstm_ls.lists.word_sets import WordSets, distinct_word_sets
 from lstm_ls.runtime.progress import progress_bar
 
-CANDIDATES_A_MEMBER = 8  # at the largest k, still under the 1,024 that every GPU build of FAISS returns
+CANDIDATES_PER_MEMBER = 8  # at the largest k, still under the 1,024 that any GPU build of FAISS returns
 # Together these limit the memory: each thread holds a few arrays of this many numbers.
 BATCH_CELLS = 1 << 19
 MOST_THREADS = 8
-# A scan takes so many times more, since its numbers are small and it keeps few of them unless all tie.
+# A scan's batches are this many times larger: its numbers are small, and it keeps few unless all tie.
 SCAN_FACTOR = 3
 COMMON_WORDS = 128
-# The key of a word set that is not in the running; it sorts last.
+# The key of a word set that is not a candidate; it sorts last.
 ABSENT = np.iinfo(np.int64).max
 
 
@@ -34,8 +34,8 @@ class Queries:
     """The distinct searches; captions that must get the same neighbours share one."""
 
     sets: np.ndarray  # (queries,) the word set to search from
-    groups: np.ndarray  # (queries,) its row of `barred`
-    barred: csr_array  # (groups, sets) the word sets that cannot be neighbours
+    groups: np.ndarray  # (queries,) its row of `excluded`
+    excluded: csr_array  # (groups, sets) the word sets that cannot be neighbours
 
 
 class Scan:
@@ -55,7 +55,7 @@ class Scan:
         self.common_users, self.rare_users = -2 * self.common.T.toarray(order="C"), -2 * self.rare.T.tocsr()
 
     def within(self, sets: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(place in `sets`, word set, distance) of each pair that is no farther apart than its limit."""
+        """Return (index in `sets`, word set, distance) of each pair that is within its limit."""
         distances = self.common[sets] @ self.common_users  # (sets, pool)
         rare = (self.rare[sets] @ self.rare_users).tocoo()
         distances[rare.coords] += rare.data
@@ -69,7 +69,7 @@ class Scan:
 def nearest_sentences(
     sentences: Sequence[Sequence[str]], clips: Sequence[str], settings: Lists, *, device: Device, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(members, squared distances) of every caption's list, nearest first, both int32 (N, k).
+    """Return the members and the squared distances of every caption's list, nearest first, int32 (N, k).
 
     `sentences` are the tokenised training captions, repeats included, and `clips` names each one's clip.
     Members index `sentences`. Both arrays hold -1 where the pool has too few word sets.
@@ -97,9 +97,9 @@ def nearest_sentences(
 
 
 def _keys(distances: np.ndarray, origins: np.ndarray, candidates: np.ndarray, size: int) -> np.ndarray:
-    """Integers that sort as a list does: by distance, then by steps round the pool from the query's place.
+    """Return sort keys: by distance, and then by the steps round the pool from the query's position.
 
-    Starting from the query's own place keeps a few lucky sentences from winning the ties of every list.
+    Starting from the query's own position keeps a few lucky sentences from winning the ties of every list.
     """
     steps = candidates - origins
     return distances * np.int64(size) + np.where(steps < 0, steps + size, steps)
@@ -110,17 +110,17 @@ def _distinct_queries(pool: WordSets, clips: Sequence[str], same_clip: bool) -> 
     group_of = pool.set_of if same_clip else np.unique(clips, return_inverse=True)[1]
     pairs, query_of = np.unique(group_of * size + pool.set_of, return_inverse=True)
     groups, sets = np.divmod(pairs, size)
-    barred = csr_array((np.ones(len(pairs), bool), (groups, sets)), shape=(groups.max() + 1, size))
-    return Queries(sets, groups, barred), query_of
+    excluded = csr_array((np.ones(len(pairs), bool), (groups, sets)), shape=(groups.max() + 1, size))
+    return Queries(sets, groups, excluded), query_of
 
 
 def _search(vectors: csr_array, queries: Queries, count: int, device: Device, threads: int) -> np.ndarray:
-    """(queries, count) keys of the nearest word sets, in order."""
+    """Return the sort keys of the nearest word sets, in order, (queries, count)."""
     size = vectors.shape[0]
-    codes, scan = fold(vectors), Scan(vectors)
+    codes, scan = binary_codes(vectors), Scan(vectors)
     search = open_search(codes, device)
     keys = np.full((len(queries.sets), count), ABSENT)
-    width = min(CANDIDATES_A_MEMBER * (count + 1), size)
+    width = min(CANDIDATES_PER_MEMBER * (count + 1), size)
 
     def settle(batch: np.ndarray) -> int:
         bounds, candidates = search(codes[queries.sets[batch]], width)
@@ -141,8 +141,8 @@ def _search(vectors: csr_array, queries: Queries, count: int, device: Device, th
     return keys
 
 
-def _batches(rows: np.ndarray, cells_a_row: int) -> list[np.ndarray]:
-    step = max(1, BATCH_CELLS // max(1, cells_a_row))
+def _batches(rows: np.ndarray, cells_per_row: int) -> list[np.ndarray]:
+    step = max(1, BATCH_CELLS // max(1, cells_per_row))
     return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
@@ -154,6 +154,7 @@ def _best_candidates(
     bounds: np.ndarray,
     count: int,
 ) -> np.ndarray:
+    """Return the sort keys of the nearest among the candidates that FAISS proposed."""
     size = vectors.shape[0]
     keys = np.full(candidates.shape, ABSENT)
 
@@ -165,7 +166,7 @@ def _best_candidates(
             keys[rows, columns] = _keys(distances, origins, others, size)
 
     groups = np.repeat(queries.groups[batch], candidates.shape[1])
-    allowed = ~queries.barred[groups, candidates.ravel()].reshape(candidates.shape)
+    allowed = ~queries.excluded[groups, candidates.ravel()].reshape(candidates.shape)
     # The first few give a distance to beat, and most of the others' bounds already exceed it.
     first = allowed & (allowed.cumsum(axis=1) <= 2 * count)
     measure(first)
@@ -176,12 +177,13 @@ def _best_candidates(
 def _best_of_all(
     scan: Scan, queries: Queries, batch: np.ndarray, limits: np.ndarray, count: int
 ) -> np.ndarray:
+    """Return the sort keys of the nearest in the whole pool, which are no farther than `limits`."""
     rows, others, distances = scan.within(queries.sets[batch], limits)
     found = _keys(distances, queries.sets[batch[rows]], others, len(scan.lengths))
-    found[queries.barred[queries.groups[batch[rows]], others]] = ABSENT
-    places = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    keys = np.full((len(batch), places.max() + 1), ABSENT)
-    keys[rows, places] = found
+    found[queries.excluded[queries.groups[batch[rows]], others]] = ABSENT
+    columns = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    keys = np.full((len(batch), columns.max() + 1), ABSENT)
+    keys[rows, columns] = found
     return _smallest(keys, count)
 
 

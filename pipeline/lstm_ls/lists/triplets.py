@@ -3,14 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from lstm_ls.lists.table import list_rows
+from lstm_ls.lists.table import list_rows, mean_gap
 
 
 def triplets_of(table: pd.DataFrame, graded: bool) -> np.ndarray:
-    """Return a matrix for each list in a table of ranked lists, (lists, K, K)."""
+    """Return a matrix for each list in a table of ranked lists, (lists, K, K).
+
+    A `graded` one holds the differences between the scores, and any other only their signs.
+    """
     rows, scores = list_rows(table), table["score"].to_numpy()
     distances = np.where(rows < 0, -1, scores.max(initial=0) - scores[rows])
-    return graded_matrices(distances) if graded else triplet_matrices(distances)
+    return _gap_matrices(distances) if graded else triplet_matrices(distances)
 
 
 def triplet_matrices(distances: np.ndarray) -> np.ndarray:
@@ -29,6 +32,10 @@ def triplet_matrices(distances: np.ndarray) -> np.ndarray:
 
 def graded_matrices(distances: np.ndarray) -> np.ndarray:
     """Return Eq. 7's signs, each times the gap between its distances. The gaps that are not 0 average 1."""
-    gaps = triplet_matrices(distances) * np.abs(distances[:, :, None] - distances[:, None, :])
-    graded: np.ndarray = gaps.astype(np.float32)
-    return graded / np.abs(graded[graded != 0]).mean() if graded.any() else graded
+    gaps = _gap_matrices(distances)
+    return gaps / mean_gap(gaps)
+
+
+def _gap_matrices(distances: np.ndarray) -> np.ndarray:
+    gaps: np.ndarray = triplet_matrices(distances) * np.abs(distances[:, :, None] - distances[:, None, :])
+    return gaps.astype(np.float32)

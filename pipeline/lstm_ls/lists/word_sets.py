@@ -20,6 +20,7 @@ class WordSets:
 
 
 def distinct_word_sets(sentences: Sequence[Sequence[str]], seed: int) -> WordSets:
+    """Return the distinct sets of words among tokenised captions, in an order that the seed decides."""
     wordings = [tuple(sentence) for sentence in sentences]
     counts = Counter(wordings)
     word_sets = {wording: tuple(sorted(set(wording))) for wording in counts}

@@ -1,1 +1,1 @@
-"""Batches, objectives, checkpoints and the loop."""
+"""The training set, the objectives, the loop with its checkpoints, and fitting the reranker."""

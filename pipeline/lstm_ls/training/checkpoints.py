@@ -1,4 +1,4 @@
-"""A training's whole state, in safetensors files: the last, and the one before in case of damage."""
+"""Checkpoints in safetensors files. The last two are kept, in case the last is damaged."""
 
 import json
 import logging
@@ -34,15 +34,16 @@ class Checkpoints:
                 last.replace(previous)
 
     def load(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
+        """Return the tensors and the progress of the newest intact checkpoint of these inputs, if any."""
         for path in filter(Path.exists, self._paths()):
             try:
                 with safe_open(path, "pt") as file:
                     metadata = file.metadata() or {}
                     tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-                is_whole = metadata["checksum"] == _checksum(metadata["record"], tensors)
+                is_intact = metadata["checksum"] == _checksum(metadata["record"], tensors)
             except (SafetensorError, KeyError):
-                is_whole = False
-            if not is_whole:
+                is_intact = False
+            if not is_intact:
                 logger.warning("%s is damaged, and is passed over.", path)
                 path.unlink()
                 continue
@@ -54,6 +55,7 @@ class Checkpoints:
         return None
 
     def retire(self) -> None:
+        """Delete the checkpoints, once the trained model is saved."""
         remove(self.folder)
 
     def _paths(self) -> tuple[Path, Path]:

@@ -18,7 +18,7 @@ def require_tensorboard() -> None:
 
 @contextmanager
 def curves(folder: Path | None) -> Iterator[Callable[[Mapping[str, float]], None]]:
-    """Start them anew, and yield what adds an epoch's record. With no folder, nothing is written."""
+    """Yield a function that logs an epoch's record to a new event file. With no folder, it does nothing."""
     if folder is None:
         yield lambda _: None
         return

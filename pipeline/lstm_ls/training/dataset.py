@@ -16,16 +16,20 @@ from lstm_ls.lists.table import NO_LIST, RankedList
 
 
 class Batch(NamedTuple):
+    """Some n training captions, with their clips and their ranked lists."""
+
     clips: list[Clip]  # each once
     owners: np.ndarray  # (n,) each caption's index in `clips`
     captions: list[str]
-    listed: list[list[str]]  # (n, K) each caption's list. A gap repeats the caption, and its triplets are 0
+    listed: list[list[str]]  # (n, K) each caption's list. Padding repeats the caption, with triplets of 0
     triplets: np.ndarray  # (n, K, K)
-    is_neighbour: np.ndarray  # (n, K) false for the caption itself, and for gaps
+    is_neighbour: np.ndarray  # (n, K) false for the caption itself, and for padding
 
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """The training captions and their ranked lists. It holds no features: `clips` reads them on demand."""
+
     clips: Clips
     owners: np.ndarray  # (captions,) each caption's index in `clips`, and past those in `text_clips`
     captions: Sequence[str]
@@ -40,7 +44,10 @@ class TrainingSet:
         captions: pd.DataFrame,
         lists: Sequence[RankedList] | None = None,
     ) -> Self:
-        """Make it from a table of `clip` and `caption`. A clip that is not in `names` has no video."""
+        """Build a training set from a table of `clip` and `caption`.
+
+        `names` are those of `clips`. A caption of any other clip has no video, and needs one of `text_clips`.
+        """
         owners = pd.Index(list(names)).get_indexer(pd.Index(captions["clip"]))
         owners[owners < 0] = len(clips) + np.arange((owners < 0).sum())
         return cls(clips, owners, list(captions["caption"]), lists or [NO_LIST] * len(captions))
@@ -51,6 +58,7 @@ class TrainingSet:
         return list(dict.fromkeys([*self.captions, *(text for one in self.lists for text in one.sentences)]))
 
     def without_lists(self) -> Self:
+        """Return the set with an empty list for every caption."""
         return replace(self, lists=[NO_LIST] * len(self.captions))
 
     def without_clips(self, indices: np.ndarray) -> Self:
@@ -60,7 +68,7 @@ class TrainingSet:
         return replace(self, owners=self.owners[rows], captions=captions, lists=lists)
 
     def batch(self, rows: np.ndarray) -> Batch:
-        """Read the clips of these captions."""
+        """Return the batch of the captions at these rows, reading only their clips."""
         indices, owners = np.unique(self.owners[rows], return_inverse=True)
         count = len(self.clips)
         clips = [self.clips[n] if n < count else self.text_clips[n - count] for n in indices.tolist()]
@@ -96,8 +104,8 @@ def epoch_batches(owners: np.ndarray, settings: Train, random: np.random.Generat
         return _batches_of_clips(owners, settings, settings.clips_per_batch, random)
     order = random.permutation(len(owners))
     order = order[np.argsort(owners[order], kind="stable")]
-    place_in_clip = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
-    group = np.cumsum(place_in_clip % settings.captions_per_clip == 0) - 1
+    index_in_clip = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
+    group = np.cumsum(index_in_clip % settings.captions_per_clip == 0) - 1
     order = order[np.argsort(random.permutation(group[-1] + 1)[group], kind="stable")]
     return np.array_split(order, batch_count(owners, settings))
 
@@ -105,7 +113,7 @@ def epoch_batches(owners: np.ndarray, settings: Train, random: np.random.Generat
 def _batches_of_clips(
     owners: np.ndarray, settings: Train, size: int, random: np.random.Generator
 ) -> list[np.ndarray]:
-    """Take each clip with one group of its captions, and go round again until the batches are full."""
+    """Return batches of `size` clips, each with a sample of its captions. Clips recur until all are full."""
     captions, wanted = list(pd.Series(owners).groupby(owners).indices.values()), batch_count(owners, settings)
     rounds = [random.permutation(len(captions)) for _ in range(math.ceil(wanted * size / len(captions)))]
     return [

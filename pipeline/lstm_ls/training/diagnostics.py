@@ -1,4 +1,4 @@
-"""How much the ranked lists have to teach, and how much of it a model has learnt."""
+"""Diagnostics of ranked lists: how many pairs are tied, and how many a model puts in the right order."""
 
 import numpy as np
 import torch

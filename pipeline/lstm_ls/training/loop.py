@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Progress:
-    """With the tensors, all that resuming needs: randomness is drawn anew from the seed and the step."""
+    """How far a training has come. It needs no random state, which derives from the seed and the step."""
 
     step: int = 0
     epoch_loss: float = 0.0
@@ -44,9 +44,9 @@ def fit(
     checkpoint_seconds: float,
     on_epoch: Callable[[dict[str, float]], None] = lambda _: None,
 ) -> Progress:
-    """Leave `backend` with the weights of its best epoch; without validation, of its last."""
+    """Train `backend`, and leave it with the weights of its best epoch; without validation, of its last."""
     network = backend.trained_part
-    optimiser = prepare(network, settings)
+    optimiser = prepare_training(network, settings)
     progress, best = _resume(checkpoints, network, optimiser, backend.device)
     for record in progress.epochs:
         on_epoch(record)
@@ -64,8 +64,8 @@ def fit(
                     checkpoints.save(_tensors(network, optimiser, best), asdict(progress))
                     saved = time.monotonic()
                 torch.manual_seed(np.random.SeedSequence([seed, epoch, progress.step]).generate_state(1)[0])
-                rate = rate_at(progress.step, steps, settings)
-                loss = update(
+                rate = learning_rate_at(progress.step, steps, settings)
+                loss = optimiser_step(
                     network, optimiser, batch_loss(backend, source.batch(rows), terms), rate, settings
                 )
                 _require_finite(loss, epoch)
@@ -84,7 +84,7 @@ def fit(
             on_epoch(record)
             progress.epoch_loss = 0.0
             # An epoch before the lists were used is never kept, and uses up no patience.
-            if max(progress.epochs[settings.listwise_from - 1 :], key=_merit, default=record) is record:
+            if max(progress.epochs[settings.listwise_from - 1 :], key=_epoch_score, default=record) is record:
                 progress.best_epoch = epoch + 1
                 best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
             logger.debug(", ".join(f"{name} {value:.4g}" for name, value in record.items()))
@@ -96,8 +96,8 @@ def fit(
     return progress
 
 
-def prepare(network: nn.Module, settings: Train) -> torch.optim.AdamW:
-    """Set this process up for training."""
+def prepare_training(network: nn.Module, settings: Train) -> torch.optim.AdamW:
+    """Set this process up for quick and deterministic training, and return the network's optimiser."""
     keep_freed_memory()
     # In bfloat16, oneDNN compiles a kernel for each shape. These seldom recur, and would fill a gigabyte.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
@@ -109,21 +109,23 @@ def prepare(network: nn.Module, settings: Train) -> torch.optim.AdamW:
     return torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
 
 
-def rate_at(step: int, steps: int, settings: Train) -> float:
+def learning_rate_at(step: int, steps: int, settings: Train) -> float:
+    """Return the learning rate of a step, on a cosine that falls to 0 over `steps`."""
     return settings.learning_rate * (1 + math.cos(math.pi * step / steps)) / 2
 
 
 def batch_loss(backend: TrainableBackend, batch: Batch, settings: Train) -> Tensor:
+    """Return the objective on a batch, plus the backend's auxiliary loss."""
     energies, lengths = batch_energies(backend, batch)
     triplets, is_neighbour = backend.tensor(batch.triplets), backend.tensor(batch.is_neighbour)
     loss = objective(energies[:, 0], energies[:, 1:], lengths[:, 1:], triplets, is_neighbour, settings)
     return loss + backend.auxiliary_loss(batch.clips, batch.captions, batch.owners)
 
 
-def update(
+def optimiser_step(
     network: nn.Module, optimiser: torch.optim.AdamW, loss: Tensor, rate: float, settings: Train
 ) -> float:
-    """One step. Returns the loss, or NaN where the gradient is not finite."""
+    """Backpropagate and update the weights. Return the loss, or NaN where the gradient is not finite."""
     optimiser.zero_grad()
     with without_tf32():
         loss.backward()
@@ -142,8 +144,8 @@ def _require_finite(loss: float, epoch: int) -> None:
         )
 
 
-def _merit(record: dict[str, float]) -> tuple[float, ...]:
-    # CIDEr is always 0 for a single validation clip; the loss then decides.
+def _epoch_score(record: dict[str, float]) -> tuple[float, ...]:
+    """Return what the best epoch maximises. CIDEr is always 0 for a single clip; the loss then decides."""
     return record.get("validation_cider", 0), -record.get("validation_loss", 0), record["epoch"]
 
 

@@ -14,29 +14,33 @@ def _negative_probabilities(listed: Tensor, triplets: Tensor) -> Tensor:
     return -(-listed).masked_fill(~triplets.bool().any(2), -1e9).softmax(1)
 
 
-class Term(NamedTuple):
-    # Of a pair: from how far it is in the right order, its gap, and the margin. The default is Eq. 11.
-    cost: Callable[[Tensor, Tensor, float], Tensor] = lambda agreement, gaps, _: -agreement * gaps
-    # What is compared, from the energies and the triplets.
+class RankingTerm(NamedTuple):
+    """A pairwise ranking loss. The defaults are Eq. 11."""
+
+    # A pair's cost, from the better sentence's lead over the worse, the gap between their scores, and the
+    # margin.
+    cost: Callable[[Tensor, Tensor, float], Tensor] = lambda leads, gaps, _: -leads * gaps
+    # The values whose differences are the leads, from the energies and the triplets. Lower is better.
     values: Callable[[Tensor, Tensor], Tensor] = lambda listed, _: listed
 
 
 # By `train.ranking`.
 RANKING_TERMS = {
-    "linear": Term(),
-    "logistic": Term(lambda agreement, gaps, _: softplus(-agreement) * gaps),
-    "hinge": Term(lambda agreement, gaps, margin: relu(margin * gaps - agreement)),
-    "chance": Term(values=_negative_probabilities),
+    "linear": RankingTerm(),
+    "logistic": RankingTerm(lambda leads, gaps, _: softplus(-leads) * gaps),
+    "hinge": RankingTerm(lambda leads, gaps, margin: relu(margin * gaps - leads)),
+    "chance": RankingTerm(values=_negative_probabilities),
 }
 
 
 def objective(
     own: Tensor, listed: Tensor, lengths: Tensor, triplets: Tensor, is_neighbour: Tensor, settings: Train
 ) -> Tensor:
-    """The energies of n captions, (n,), and of their lists, (n, K), with Eq. 7's matrices, (n, K, K).
+    """Return a batch's loss: the weighted sum of the negative log likelihood and the ranking term.
 
-    `lengths`, (n, K), counts the listed sentences' steps. `is_neighbour`, (n, K), is false for the caption
-    itself and for gaps.
+    `own`, (n,), holds the energies of n captions, `listed`, (n, K), those of their lists, and `triplets`,
+    (n, K, K), Eq. 7's matrices. `lengths`, (n, K), counts the listed sentences' tokens. `is_neighbour`,
+    (n, K), is false for the caption itself and for padding.
     """
     if settings.neighbour_share:
         shares = settings.neighbour_share * is_neighbour / is_neighbour.sum(1, keepdim=True).clamp(min=1)
@@ -49,7 +53,7 @@ def objective(
 
 
 def ranking_term(listed: Tensor, triplets: Tensor, settings: Train) -> Tensor:
-    """Each list's cost, averaged over its K (K - 1) ordered pairs: (n,). A tied pair costs nothing."""
+    """Return each list's cost, averaged over its K (K - 1) ordered pairs: (n,). A tie costs nothing."""
     term = RANKING_TERMS[settings.ranking]
     listed = term.values(listed, triplets)
     relaxed = -(listed[:, :, None] - listed[:, None, :])  # Eq. 10

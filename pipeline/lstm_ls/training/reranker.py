@@ -36,7 +36,7 @@ PRIOR_LISTS = 1.0
 
 
 class HeldOut(NamedTuple):
-    """An ensemble, and clips that it never saw, nor their source videos."""
+    """A fold: an ensemble, and clips whose source videos it was not trained on."""
 
     members: Sequence[Member]
     clips: Clips
@@ -78,19 +78,20 @@ def fit_reranker(
                 pictures += [picture_embeddings(clips, card)] if text_encoder else []
                 progress.update(len(rows))
 
-    weights, final_weights = _learn(lists, references, ngrams), None
+    weights, final_weights = _fit_to_references(lists, references, ngrams), None
     if text_encoder:
         shortlists = [ranked(one, weights, settings.shortlist)[0] for one in lists]
-        final_weights = _learn(
+        final_weights = _fit_to_references(
             with_text_feature(shortlists, np.concatenate(pictures), text_encoder), references, ngrams
         )
     logger.debug("From %d lists: the weights %s, and then %s.", len(lists), weights, final_weights)
     return Reranker(settings, index, weights, final_weights)
 
 
-def _learn(
+def _fit_to_references(
     lists: list[CandidateList], references: list[list[list[str]]], ngrams: NgramWeights
 ) -> dict[str, float]:
+    """Return the weights that best choose the candidates which agree with their clips' references."""
     agreements = []
     for candidates, captions in zip(lists, references, strict=True):
         count = len(candidates.sentences)
@@ -125,9 +126,9 @@ def learn_weights(
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         probabilities = softmax(np.where(is_real, values @ weights, -np.inf), axis=1)
         expected = (probabilities * merits).sum(1, keepdims=True)
-        slope = np.einsum("lk,lke->e", probabilities * (merits - expected), values)
+        gradient = np.einsum("lk,lke->e", probabilities * (merits - expected), values)
         pull = weights - prior
-        return PRIOR_LISTS * pull @ pull - expected.sum(), 2 * PRIOR_LISTS * pull - slope
+        return PRIOR_LISTS * pull @ pull - expected.sum(), 2 * PRIOR_LISTS * pull - gradient
 
     learnt = minimize(loss, prior, jac=True, method="L-BFGS-B").x
     return dict(zip(names, (learnt / spreads).tolist(), strict=True))

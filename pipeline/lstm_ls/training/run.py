@@ -30,6 +30,8 @@ from lstm_ls.training.validation import Validation
 
 @dataclass(frozen=True)
 class TrainingRun:
+    """All the inputs of one training."""
+
     card: Card  # of the model before training
     settings: Train
     seed: int
@@ -38,15 +40,15 @@ class TrainingRun:
     vocabulary: Mapping[str, Any]  # its `words`, `casing` and `capitalise`
     device: torch.device
     embeddings: Mapping[str, np.ndarray] = field(default_factory=dict)  # of the `words`, and the `unpaired`
-    warmed_up: Path | None = None  # the model folder that it goes on from, in place of train.init_from
+    warmed_up: Path | None = None  # the model folder that it continues from, in place of train.init_from
     checkpoint_seconds: float = 180
     allow_import: Collection[str] = ()
     draws_curves: bool = False
 
     def train(self, folder: Path, history: Path) -> None:
-        """Write the model to `folder`. Checkpoints and curves lie beside `history`."""
+        """Train, and write the model to `folder`. Checkpoints and curves lie beside the file `history`."""
         data, settings, start = self.data, self.settings, self.warmed_up or self.settings.init_from
-        parent = _fitting_parent(start, self.card, self.allow_import) if start else None
+        parent = _compatible_parent(start, self.card, self.allow_import) if start else None
         sentences = data.sentences
         limit = max(word_limit(self.card.model, sentences), parent.word_limit if parent else 0)
 
@@ -105,7 +107,7 @@ class TrainingRun:
         return digest(inputs, 32)
 
 
-def _fitting_parent(folder: Path, card: Card, allow_import: Collection[str]) -> Card:
+def _compatible_parent(folder: Path, card: Card, allow_import: Collection[str]) -> Card:
     """Return the card of the model that training starts from, if it reads the same features."""
     parent = read_card(folder)
     require_allowed_code(parent, folder, allow_import)

@@ -1,4 +1,4 @@
-"""How good a model is on clips that it is not trained on."""
+"""Validation: scoring a model during training, on clips that it is not trained on."""
 
 import math
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Validation:
     references: list[list[str]]  # each clip's captions
 
     @cached_property
-    def _counted(self) -> References:
+    def _scorer(self) -> References:
         return References([list(map(tokenize, captions)) for captions in self.references])
 
     @torch.no_grad()
@@ -34,7 +34,7 @@ class Validation:
         found = list(Captioner([backend], GREEDY).candidates(self.clips))
         if not all(found):
             return {"validation_loss": math.nan}  # no caption has a finite probability
-        scores = self._counted.score([tokenize(candidates[0].caption) for candidates in found])
+        scores = self._scorer.score([tokenize(candidates[0].caption) for candidates in found])
         total = 0.0
         for batch in batched(zip(self.clips, self.references, strict=True), CLIPS_AT_ONCE):
             clips, references = zip(*batch, strict=True)

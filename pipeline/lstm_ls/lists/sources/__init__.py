@@ -16,11 +16,11 @@ from lstm_ls.lists.table import lists_table
 
 @dataclass(frozen=True)
 class ListInputs:
+    """All that a source may read."""
+
     settings: Lists
     clips: pd.DataFrame  # the training clips: `clip`, and the other columns of their data set
-    captions: (
-        pd.DataFrame
-    )  # the training captions, with any that have no video: `clip`, `caption` and `words`
+    captions: pd.DataFrame  # `clip`, `caption` and `words` of the training captions, also those with no video
     # For a source that `needs_model`: yields the warmed-up model's `settings.k` best captions for each clip.
     generate: Callable[[], Iterable[list[str]]]
     device: Device = "cpu"

@@ -11,19 +11,16 @@ from lstm_ls.lists.table import RankedSentence
 
 
 def nearest_captions(inputs: ListInputs) -> Iterator[RankedSentence]:
-    """A sentence's score is its negative distance, of the kind that `lists.order` names."""
+    """Yield each caption's nearest ones. A score is a negative distance, of the kind `lists.order` names."""
     settings, captions = inputs.settings, inputs.captions
-    clips, texts, words = (
-        list(captions["clip"]),
-        list(captions["caption"]),
-        list(map(list, captions["words"])),
-    )
+    clips, texts = list(captions["clip"]), list(captions["caption"])
+    words = list(map(list, captions["words"]))
     members, distances = nearest_sentences(
         words, clips, settings, device=inputs.device, threads=inputs.threads
     )
     if settings.order != "binary":
         distances = tfidf_distances(words, clips, members, to_clip=settings.order == "consensus")
-    for row in np.flatnonzero(~captions.duplicated(["clip", "caption"])):
+    for row in np.flatnonzero(~captions.duplicated(["clip", "caption"])):  # repeats share one list
         for member, distance in zip(members[row].tolist(), distances[row].tolist(), strict=True):
             if member >= 0:
                 yield RankedSentence(clips[row], texts[member], 0 - distance, texts[row])

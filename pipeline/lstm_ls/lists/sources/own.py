@@ -12,7 +12,7 @@ from lstm_ls.scoring.agreement import NgramWeights, clip_means
 
 
 def own_candidates(inputs: ListInputs) -> Iterator[RankedSentence]:
-    """A sentence's score is its mean TF-IDF n-gram cosine with its clip's captions, as in CIDEr."""
+    """Yield each clip's candidates, scored by mean TF-IDF n-gram cosine with its captions, as in CIDEr."""
     clips = pd.Index(inputs.clips["clip"])
     captions = inputs.captions[inputs.captions["clip"].isin(clips)]
     words, owners = list(captions["words"]), clips.get_indexer(pd.Index(captions["clip"]))

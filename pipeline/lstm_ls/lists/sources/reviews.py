@@ -8,7 +8,7 @@ from lstm_ls.lists.table import RankedSentence
 
 
 def reviewed_candidates(inputs: ListInputs) -> Iterator[RankedSentence]:
-    """A clip's `ranking` holds, as JSON, each sentence's rank. The reviewer's caption is the first."""
+    """Yield each reviewed clip's list. Its `ranking` is JSON, by sentence, and starts with its caption."""
     for clip, ranking in zip(inputs.clips["clip"], map(json.loads, inputs.clips["ranking"]), strict=True):
         for sentence, rank in ranking.items():
             yield RankedSentence(clip, sentence, -rank, caption=next(iter(ranking)))
