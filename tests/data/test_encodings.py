@@ -16,7 +16,7 @@ NOT_RECOGNISED = [
     ("cp1252", "Zwei Mädchen spielen Fußball"),
     ("cp1252", "Une fillette s’élance dans l’eau"),
     ("cp1252", "the man cut a potato in a café"),
-    ("mac_roman", "Un niño está tocando"),  # as cp1252: "Un ni–o est‡ tocando"
+    ("mac_roman", "Un niño está tocando"),  # cp1252 would read its letters as punctuation
     ("cp1250", "Un bărbat aleargă"),  # as cp1252: "Un bãrbat aleargã"
     ("cp1254", "Kadın soğan doğruyor"),  # as cp1252: "Kadýn soðan doðruyor"
     ("cp1251", "Человек бежит по улице"),

@@ -157,7 +157,12 @@ def test_exported_clips_come_back(tmp_path, dataset, capsys, form):
         Scene("in/my film.mp4", n, n + 1, str(n), caption=text, by="model") for n, text in enumerate(texts)
     ]
     Export(
-        tmp_path / "videos", scenes, ["speech", "by"], ExportManifest(out := tmp_path / "out", "", form), 1, 60
+        tmp_path / "videos",
+        scenes,
+        ["speech", "by"],
+        ExportManifest(out := tmp_path / "out", "", form),
+        1,
+        60,
     ).write(form)
     catalog = read_catalog(dataset(videos=out))
     expected = [[f"in_my_film-Scene-00{n}", text] for n, text in enumerate(texts, 1)]

@@ -10,15 +10,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from lstm_ls.runtime.errors import visible
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress, TaskID
-
-T = TypeVar("T")
 
 BYTES = "B"  # the unit that is shown in kB, MB and GB
 UPDATE_SECONDS = 1.0  # between two updates of the file or the screen, and before a bar first appears
@@ -35,8 +33,8 @@ def report_to(file: Path) -> None:
 
 
 def progress_bar(
-    label: str, total: int | None, unit: str, *, iterable: Iterable[T] = (), initial: int = 0
-) -> "ProgressBar[T]":
+    label: str, total: int | None, unit: str, *, iterable: Iterable[Any] = (), initial: int = 0
+) -> "ProgressBar":
     """Return a bar to iterate over, or to enter and `update`. `initial` is what was done before resuming."""
     kind = _FileBar if _file else _TerminalBar if sys.stderr.isatty() else ProgressBar
     return kind(label, total, unit, iterable, initial)
@@ -52,10 +50,12 @@ def terminal_console() -> "Console | None":
     return console if console.is_interactive else None
 
 
-class ProgressBar(Generic[T]):
+class ProgressBar:
     """A count of finished work, which its subclasses show. `total` may be set once it is known."""
 
-    def __init__(self, label: str, total: int | None, unit: str, iterable: Iterable[T], initial: int) -> None:
+    def __init__(
+        self, label: str, total: int | None, unit: str, iterable: Iterable[Any], initial: int
+    ) -> None:
         self.label, self.total, self.unit, self.initial, self.done = label, total, unit, initial, initial
         self._iterable, self._shown_at = iterable, time.monotonic()
 
@@ -70,7 +70,7 @@ class ProgressBar(Generic[T]):
             self._finish()
             _open_bars.remove(self)
 
-    def __iter__(self) -> Iterator[T]:
+    def __iter__(self) -> Iterator[Any]:
         with self:
             for item in self._iterable:
                 yield item
@@ -93,7 +93,7 @@ class ProgressBar(Generic[T]):
         pass
 
 
-class _FileBar(ProgressBar[T]):
+class _FileBar(ProgressBar):
     def _show(self) -> None:
         """Write the outermost bar's fraction of the work that was left at its start."""
         if _file and _open_bars[:1] == [self] and (work := (self.total or 0) - self.initial) > 0:
@@ -103,7 +103,7 @@ class _FileBar(ProgressBar[T]):
     _start = _finish = _show
 
 
-class _TerminalBar(ProgressBar[T]):
+class _TerminalBar(ProgressBar):
     _task: "TaskID | None" = None
 
     def _show(self) -> None:

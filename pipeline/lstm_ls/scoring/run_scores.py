@@ -47,7 +47,9 @@ def score_run(
     """
     sets = list(run.by_seed.values())
     scored, baselines = score_with_baselines(sets, references, training, meteor=settings.meteor)
-    seeds = [_seed(one) | {"scores": own} for one, own in zip(run.trainings, scored.scores, strict=True)]
+    seeds: list[dict[str, Any]] = [
+        _seed(one) | {"scores": own} for one, own in zip(run.trainings, scored.scores, strict=True)
+    ]
     notes = [*_split_notes(run.split, settings.split), *scored.notes, *data_notes]
     warnings = list(seed_warnings(run.by_seed, references))
     texts = [text for own in sets for text in own.values()]
