@@ -33,10 +33,24 @@ QUICK = {
     "train": {"epochs": 12, "min_batches": 8, "learning_rate": 0.02, "listwise_weight": 0.02},
 }
 
+# Each stage's first job kills the whole run just as it is about to put a finished output in its place.
+KILL_EACH_STAGE_ONCE = """
+    if stage in STAGES:
+        import re
+        def replace(source, target, replace=os.replace):
+            name, mark = os.path.basename(target), pathlib.Path(f"killed/{stage}")
+            is_output = name[0] != "." and not re.search("settings.json|checkpoints|selected", str(target))
+            if is_output and not mark.exists() and (stage != "decode" or name.endswith(".frames")):
+                mark.touch()
+                os.killpg(0, signal.SIGKILL)
+            replace(source, target)
+        os.replace = replace
+"""
+
 
 @dataclass
 class Project:
-    """With a `program`, that is started. Otherwise `lstm-ls` and its jobs start warm."""
+    """A project folder. Commands run its `program` or, with none, a warm `lstm-ls` with warm jobs."""
 
     folder: Path
     program: Path | None = None
@@ -54,7 +68,7 @@ class Project:
         return self
 
     def call(self, *words, fails=False):
-        """Any program."""
+        """Run any program in the project's folder."""
         return Project(self.folder, words[0], self.environment).command(*words[1:], fails=fails)
 
     def command(self, *words, fails=False):
@@ -101,7 +115,7 @@ class Project:
         return self.finished()
 
     def log(self):
-        """Snakemake's, of the last run."""
+        """Snakemake's log of the last run."""
         return self.find(".snakemake/log/*")[-1].read_text()
 
     def finished(self):
@@ -113,11 +127,23 @@ class Project:
         (self / "run.txt").write_text("")
         return self._started((command, *words), self / "run.txt", self / "run.txt")
 
+    def run_through_kills(self, stages, *words):
+        """Repeat a run, which is killed once in each of the stages, until it ends well."""
+        (self / "killed").mkdir()
+        self.customise(KILL_EACH_STAGE_ONCE.replace("STAGES", repr(stages)))
+        for _ in range(len(stages) + 1):
+            with self.start(*words) as run:
+                if run.wait() != -signal.SIGKILL:
+                    break
+        assert run.poll() == 0, self.said()
+        assert "Its lock is cleared" in self.said()
+        assert {path.name for path in self.find("killed/*")} == set(stages)
+
     def said(self):
         return (self / "run.txt").read_text()
 
     def wait_until(self, condition, run):
-        """Returns what `condition` then returns."""
+        """Wait until `condition` returns something true, and return that. The run must not end first."""
         deadline = time.monotonic() + 1500
         while not (found := condition()):
             assert run.poll() is None and time.monotonic() < deadline, self.said()
@@ -142,8 +168,14 @@ class Project:
         return json.loads((self / name).read_text(encoding="utf-8"))
 
     def cold(self):
-        """From now on, through the real program."""
+        """Run all later commands through the installed program, with nothing warm."""
         self.program = BIN / "lstm-ls"
+        return self
+
+    def forget(self):
+        """Remove all that runs have made."""
+        for name in ("work", "cache", "results", ".snakemake"):
+            shutil.rmtree(self / name)
         return self
 
     def copy(self, folder):
@@ -155,6 +187,12 @@ def stored_clips(project):
     """The number of clips in each segment of the feature store."""
     segments = project.find("cache/features/*/*.zarr")
     return {path.name: len(list(store.read_segment(path))) for path in segments}
+
+
+def stored_features(cache):
+    """By key, the bytes of each clip's features in a cache_dir that has one store."""
+    (folder,) = (cache / "features").iterdir()
+    return {entry.key: entry.rows.tobytes() for entry in store.read_keys(folder, store.index(folder))}
 
 
 def write_colour(path, colour, shade=0):

@@ -6,24 +6,20 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 from safetensors.numpy import load_file
 
 from leaks import quoted_captions
-from lstm_ls import Captioner, UserError
-from lstm_ls.captioning.backends.loading import load_model
-from lstm_ls.captioning.card import read_card
+from lstm_ls import UserError
+from lstm_ls.captioning.folder import ModelPackage
 from lstm_ls.collection.table import open_table
-from lstm_ls.features.pooling import mean_pool
-from lstm_ls.features.store import read_keys
+from lstm_ls.config.sections import merge
 from lstm_ls.storage.tables import read_table
-from lstm_ls.workflow.jobs.files import store_name
-from projects import COLOURS
+from projects import COLOURS, QUICK
 from videofiles import plain_frames, write_video
 from weightfiles import write_tiny_siglip
 
 MODEL = "results/custom/model"
-BRIEFLY = {"train": {"epochs": 20}, "model": {"noise": 0.2}, "generate": {"beam_size": 4}}
+BRIEFLY = merge(QUICK, {"train": {"listwise_weight": 0}, "generate": {"beam_size": 4}})
 
 
 def write_captions(project, of_test_clips):
@@ -41,18 +37,21 @@ def best(trained, tmp_path_factory):
     project = trained.copy(tmp_path_factory.mktemp("best") / "project")
     write_captions(project, "A {} wall")
     (project / "images.csv").write_text("clip,caption\nfirst.jpg,A grey fence\nsecond.jpg,A fence\n")
-    tower = write_tiny_siglip(project / "siglip") | {"weights": "siglip"}
-    changes = {"features": [tower], "unpaired": "images.csv", "rank": {"retrieved": 2}, **BRIEFLY}
-    project.configure(experiment="best", experiments={"best": changes}).run("results/custom/metrics.json")
+    siglip = write_tiny_siglip(project / "siglip") | {"weights": "siglip"}
+    changes = {"features": [siglip], "unpaired": "images.csv", "rank": {"retrieved": 2}, **BRIEFLY}
+    project.configure(experiment="best", experiments={"best": changes}, datasets={"custom": {"shards": 1}})
+    project.run("results/custom/metrics.json")
     return project
 
 
-def test_the_model_folder_captions_as_the_pipeline_did(best, tmp_path):
-    captioner = Captioner.load(shutil.copytree(best / MODEL, tmp_path / "moved"))
-    for one in best.read("results/custom/predictions.json"):
-        (result,) = captioner.describe(best / f"clips/{one['image_id']}.mov")
-        assert result.caption == one["caption"] == f"A {one['image_id'].removesuffix('4 é')} wall"
-        scores = [candidate.score for candidate in result.candidates]
+def test_a_moved_model_folder_gives_the_runs_captions_with_the_rerankers_probabilities(best, tmp_path):
+    predictions = best.read("results/custom/predictions.json")
+    files = [f"clips/{one['image_id']}.mov" for one in predictions]
+    moved = shutil.copytree(best / MODEL, tmp_path / "moved")
+    results = json.loads(best.command("caption", "--model", moved, "--format", "json", *files).stdout)
+    for one, result in zip(predictions, results, strict=True):
+        assert result["caption"] == one["caption"] == f"A {one['image_id'].removesuffix('4 é')} wall"
+        scores = [candidate["score"] for candidate in result["candidates"]]
         assert scores == sorted(scores, reverse=True)
         assert np.exp(scores).sum() == pytest.approx(1)
 
@@ -76,11 +75,11 @@ def test_the_review_is_ordered_by_the_models_own_probability_and_not_the_rankers
     project.run("results/new/captions.csv")
     with open_table(project / "results/new/scenes.sqlite") as table:
         (scene,) = table.all()
-    card = read_card(project / MODEL)
-    (entry,) = read_keys(project / "cache/features" / store_name(card.features[0]), {scene.key})
-    model = load_model(project / MODEL, card, torch.device("cpu"))
-    total, length = model.log_prob(model.tensor(mean_pool(entry.rows, card.pool)[None]), [scene.caption])
-    assert scene.certainty == pytest.approx((total / length).item(), abs=1e-3)
+    card = project.read(f"{MODEL}/model.json")
+    (project / MODEL / "model.json").write_text(json.dumps(card | {"ranker_sha256": None}))
+    (unranked,) = json.loads(project.command("caption", "--model", MODEL, "--format", "json", "new").stdout)
+    log_prob = {one["caption"]: one["score"] for one in unranked["candidates"]}[scene.caption]
+    assert scene.certainty == pytest.approx(log_prob / (len(scene.caption.split()) + 1), rel=0.01, abs=1e-4)
 
 
 def test_captions_without_videos_add_words(best):
@@ -92,7 +91,7 @@ def test_a_folder_without_its_ranker_is_refused(best, tmp_path, content):
     file = shutil.copytree(best / MODEL, tmp_path / "copy") / "ranker.safetensors"
     file.write_bytes(content) if content else file.unlink()
     with pytest.raises(UserError, match=r"ranker\.safetensors is missing, damaged"):
-        Captioner.load(file.parent)
+        ModelPackage.read(file.parent)
 
 
 def test_each_of_the_rankers_lists_is_of_a_clip_that_its_model_and_retrieval_never_saw(best):
@@ -104,7 +103,7 @@ def test_each_of_the_rankers_lists_is_of_a_clip_that_its_model_and_retrieval_nev
 
     step, held_out = f"rank/{settings.parent.name}", []
     for train in needs(step, "train"):
-        clips = read_table(best / "work/custom" / needs(train, "fold")[0] / "clips.parquet", "usable")
+        clips = read_table(best / "work/custom" / needs(train, "split")[0] / "clips.parquet", "clips")
         seen = read_table(
             best / "work/custom" / needs(train, "vocabulary")[0] / "sentences.parquet", "sentences"
         )
@@ -133,7 +132,7 @@ def test_the_test_clips_captions_change_no_prediction(best, tmp_path):
         ).read_bytes()
 
 
-def test_it_works_without_a_text_tower_on_cuts_of_one_film(project):
+def test_it_works_without_a_text_encoder_on_cuts_of_one_film(project):
     colours = ["red", "blue"] * 5
     write_video(
         project / "films/film.mp4", np.concatenate([plain_frames(COLOURS[one], 10) for one in colours])
@@ -144,6 +143,7 @@ def test_it_works_without_a_text_tower_on_cuts_of_one_film(project):
     (project / "films/captions.csv").write_text("video,start,end,caption,split\n" + "".join(rows))
     film = {"videos": "films", "shards": 1, "split": {"validation": 0}}
     changes = {"rank": {"evidence": ["energy", "similar", "concepts", "text"]}, **BRIEFLY}
+    changes["train"] = changes["train"] | {"epochs": 6}
     project.configure(experiment="best", datasets={"film": film}, experiments={"best": changes})
     project.run("results/film/metrics.json")
     assert [one["caption"] for one in project.read("results/film/predictions.json")] == [
@@ -152,27 +152,33 @@ def test_it_works_without_a_text_tower_on_cuts_of_one_film(project):
     ]
     assert (project / "results/film/model/ranker.safetensors").is_file()
     notes = " ".join(project.read("results/film/metrics.json")["notes"])
-    assert "No backbone has a text tower" in notes
+    assert "No backbone has a text encoder" in notes
     assert "cut from a few videos" in notes
     (similar,) = project.folder.glob("work/film/retrieve/*/similar.parquet")
     assert list(map(len, read_table(similar, "similar")["similar"])) == [0] * 8
 
 
-def test_a_model_that_does_without_the_text_tower_captions_a_folder_without_it(best, tmp_path):
+def test_a_missing_tokenizer_stops_the_run_before_any_decoding_and_the_advice_works(best, tmp_path):
     project = best.copy(tmp_path / "copy")
-    (project / "siglip/tokenizer.json").unlink()
-    without = {"unpaired": None, "model": {"concepts": False}, "rank": {"evidence": ["energy", "similar"]}}
-    project.configure(experiments={"best": without}).run("results/custom/metrics.json")
-    project.configure(datasets={"custom": {"model": MODEL}}).run("results/custom/captions.csv")
-    assert (project / "results/custom/captions.csv").read_text(encoding="utf-8").count("wall") >= 20
-
-
-def test_a_missing_tokenizer_stops_the_run_before_any_decoding(best, tmp_path):
-    project = best.copy(tmp_path / "copy")
-    shutil.rmtree(project / "work/custom/tower")
+    shutil.rmtree(project / "work/custom/text_encoder")
     shutil.rmtree(project / "work/custom/extract")
     (project / "siglip/tokenizer.json").unlink()
     said = project.run("results/custom/metrics.json", "--max-threads=99", fails=True)
     assert "tokenizer.json" in said
-    assert "To do without the text tower" in said
+    assert "To do without the text encoder" in said
     assert "rule decode" not in project.log()
+
+    rank = {"folds": None, "retrieved": 0, "weights": {"energy": -1}}
+    project.configure(experiments={"best": {"unpaired": None, "model": {"concepts": False}, "rank": rank}})
+    project.run("results/custom/metrics.json")
+    project.configure(datasets={"custom": {"model": MODEL}}).run("results/custom/captions.csv")
+    assert (project / "results/custom/captions.csv").read_text(encoding="utf-8").count("wall") >= 20
+
+
+def test_a_kill_in_the_rerankers_stages_changes_no_result(best, tmp_path):
+    project, stages = best.copy(tmp_path / "copy"), ["retrieve", "rank"]
+    for stage in stages:
+        shutil.rmtree(project / "work/custom" / stage)
+    project.run_through_kills(stages, "all_rank")
+    (reranker,) = project.find("work/custom/rank/*/ranker.safetensors")
+    assert reranker.read_bytes() == (best / MODEL / "ranker.safetensors").read_bytes()

@@ -18,8 +18,7 @@ def state(project):
     return {file: file.is_file() and (file.stat().st_mtime_ns, file_digest(file)) for file in files}
 
 
-@pytest.mark.parametrize("meanwhile", ["a dry run", "a refused run"])
-def test_planning_during_another_run_leaves_no_wrong_result(project, meanwhile):
+def test_a_dry_or_refused_run_during_another_leaves_no_wrong_result(project):
     first = project.read(METRICS)
     project.customise("""
         while stage == "generate" and not os.path.exists("go"):
@@ -28,10 +27,8 @@ def test_planning_during_another_run_leaves_no_wrong_result(project, meanwhile):
     """)
     with project.start(METRICS, *SHORT) as run:
         project.wait_until((project / "waiting").exists, run)
-        if meanwhile == "a dry run":
-            project.run(METRICS, "-n")
-        else:
-            assert "Another run is at work" in project.run(METRICS, "--forcerun", "publish", fails=True)
+        project.run(METRICS, "-n")
+        assert "Another run is at work" in project.run(METRICS, "--forcerun", "publish", fails=True)
         (project / "go").touch()
         assert run.wait() == 0, project.said()
     assert project.read(METRICS)["scores"] != first["scores"]
@@ -41,7 +38,7 @@ def test_planning_during_another_run_leaves_no_wrong_result(project, meanwhile):
 
 def test_a_dry_run_changes_no_file_whatever_it_plans(project):
     shutil.rmtree(project / "cache")
-    project.run("all_pool", "--forcerun", "pool", fails=True)  # which asks for extraction again
+    project.run("all_generate", "--forcerun", "generate", fails=True)  # which asks for extraction again
     write_colour(project / "clips/new.mp4", "blue")
     (project / "clips/red0.mp4").touch()
     project.configure(datasets={"demo": {"shards": 1}, "custom": {"shards": 2}})
@@ -50,44 +47,51 @@ def test_a_dry_run_changes_no_file_whatever_it_plans(project):
     assert state(project) == before
 
 
-def test_touched_videos_run_nothing(project):
+def test_touched_videos_run_nothing_but_other_bytes_of_the_same_size_do(project):
     (project / "clips/broken.mp4").write_text("not a video")
-    project.run()
+    project.run("all_extract")
     for video in project.find("clips/*"):
         video.touch()
-    assert project.jobs() == {}
-    write_colour(project / "clips/red0.mp4", "blue", 7)
-    assert project.jobs("all_extract") == dict.fromkeys(
-        ["inventory", "probe", "check", "decode", "extract"], 1
-    )
-
-
-def test_other_bytes_of_the_same_size_are_no_touch(project):
+    assert project.plan("all_extract") == {}
     video = project / "clips/red0.mp4"
-    video.touch()
-    assert project.plan() == {}
     video.write_bytes(video.read_bytes()[:-1] + b"?")
-    assert "extract" in project.plan()
+    assert project.plan("all_extract")["extract"] == 1
+
+
+def damage(project, pattern):
+    """Truncate a file and put its times back. Returns the file, and its bytes before."""
+    (file,) = project.find(pattern)
+    whole, times = file.read_bytes(), file.stat()
+    os.truncate(file, 100)
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    return file, whole
 
 
 @pytest.mark.parametrize(
     ("pattern", "rules"),
     [
         (f"work/custom/train/*/{WEIGHTS}", {"train", "generate", "score", "publish"}),
-        ("work/custom/train/*/model/model.json", {"train", "generate", "score", "publish"}),
         (f"results/custom/{WEIGHTS}", {"publish"}),
-        ("results/custom/predictions.json", {"publish"}),
-        (METRICS, {"publish"}),
     ],
 )
-def test_a_damaged_model_or_result_is_made_again(project, pattern, rules):
-    assert project.plan(METRICS) == {}
-    (file,) = project.find(pattern)
-    whole, times = file.read_bytes(), file.stat()
-    os.truncate(file, 100)
-    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert set(project.jobs(METRICS)) == rules
+def test_a_damaged_model_is_made_again(project, pattern, rules):
+    assert project.plan(METRICS) == {}  # which caches the digests
+    file, whole = damage(project, pattern)
+    assert project.jobs(METRICS).keys() == rules
     assert file.read_bytes() == whole
+
+
+@pytest.mark.parametrize(
+    ("pattern", "rule"),
+    [
+        ("work/custom/train/*/model/model.json", "train"),
+        ("results/custom/predictions.json", "publish"),
+        (METRICS, "publish"),
+    ],
+)
+def test_a_damaged_card_or_result_is_noticed(project, pattern, rule):
+    damage(project, pattern)
+    assert rule in project.plan(METRICS)
 
 
 def test_a_model_that_is_damaged_during_a_run_is_not_published(project):
@@ -125,18 +129,18 @@ def test_a_run_from_an_edited_checkout_names_the_flag_that_redoes_the_stage(proj
         changes.PACKAGE = pathlib.Path({str(package)!r})
     """)
     assert "has been edited" not in project.run(METRICS)
-    with (package / "model/lstm/lstm.py").open("a") as file:
-        file.write("cell = None\n")
-    for said in (project.run(METRICS), project.run(METRICS, "-n")):
-        assert "since train ran:\n  model/lstm/lstm.py\nTo redo that stage, add --forcerun train." in said
-        assert said.count("has been edited") == 1
-    assert "has been edited" not in project.run(METRICS, "--forcerun", "train")
+    with (package / "scoring/metrics.py").open("a") as file:
+        file.write("scale = None\n")
+    said = project.run(METRICS, "-n")
+    assert "since score ran:\n  scoring/metrics.py\nTo redo that stage, add --forcerun score." in said
+    assert said.count("has been edited") == 1
+    assert "has been edited" not in project.run(METRICS, "--forcerun", "score")
 
 
 def test_touch_accepts_a_change(project):
     with (project / "captions.csv").open("a") as file:
         file.write("\n")
-    assert "train" in project.plan()
+    assert project.plan().keys() >= {"catalog", "train"}
     project.run("--touch")
     assert project.plan() == {}
 

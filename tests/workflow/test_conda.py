@@ -1,6 +1,5 @@
 """The rules' conda environments."""
 
-import shutil
 import tomllib
 
 import pytest
@@ -23,9 +22,7 @@ def test_an_environment_lists_all_that_jobs_need(installed, name, otherwise):
 
 @pytest.mark.conda
 def test_the_cpu_environment_trains_and_scores(project):
-    for name in ("work", "cache", "results"):
-        shutil.rmtree(project / name)
-    project.cold().run(
+    project.forget().cold().run(
         "--software-deployment-method", "conda", "--set", "device=cpu", "--set", "score.meteor=true"
     )
     metrics = project.read("results/custom/metrics.json")

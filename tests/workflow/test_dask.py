@@ -1,4 +1,4 @@
-"""Decoding and pooling on a real Dask cluster, on loopback."""
+"""Decoding on a real Dask cluster, on loopback."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import pytest
 
 from lstm_ls.runtime import dask_cluster
 from lstm_ls.runtime.errors import UserError
-from projects import BIN
+from projects import BIN, stored_features
 from servers import listening_addresses, wait_for
 
 # Each worker notes its work. The first to decode a third clip is killed in the middle of it.
@@ -28,12 +28,6 @@ WATCHED = """
                     os.kill(os.getppid(), signal.SIGKILL)
             return decode(span, *others)
         decoding.decode = decode
-    elif stage == "pool" or "worker" in sys.orig_argv:
-        from lstm_ls.features import pooling
-        def read_segment(segment, read=pooling.read_segment):
-            print("pool", os.getpid(), file=open("tasks.txt", "a"))
-            return read(segment)
-        pooling.read_segment = read_segment
 """
 
 
@@ -68,18 +62,16 @@ def cluster(folder, environment, workers):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_features(project):
-    (pooled,) = project.find("work/custom/pool/*/pooled.zarr/videos/c/0/0")
-    before = pooled.read_bytes()
+    before = stored_features(project / "cache")
     shutil.rmtree(project / "cache")
     project.customise(WATCHED)
     with cluster(project.folder, project.environment, workers=2) as (address, workers):
-        project.run("all_pool", "--forcerun", "decode", "--set", f"dask_scheduler={address}")
+        project.run("all_extract", "--forcerun", "decode", "--set", f"dask_scheduler={address}")
         assert [worker.poll() for worker in workers].count(None) == 1
     done = [line.split() for line in (project / "tasks.txt").read_text().splitlines()]
     assert {int(pid) for _, pid in done} == {worker.pid for worker in workers}
-    assert [task for task, _ in done].count("decode") > 20
-    assert [task for task, _ in done].count("pool") == len(project.find("cache/features/*/*.zarr"))
-    assert pooled.read_bytes() == before
+    assert len(done) > 20
+    assert stored_features(project / "cache") == before
 
 
 def test_a_cluster_that_loses_its_last_worker_is_an_error(tmp_path, monkeypatch):

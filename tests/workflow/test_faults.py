@@ -6,12 +6,9 @@ import shutil
 
 import pytest
 
-POOLED = "work/custom/pool/*/pooled.zarr/videos/c/0/0"
+from projects import stored_features
+
 METRICS = "results/custom/metrics.json"
-
-
-def pooled(project):
-    return [file.read_bytes() for file in project.find(POOLED)]
 
 
 def cause(said):
@@ -35,13 +32,16 @@ SMALL_DISK = """
 @pytest.mark.parametrize("stage", ["decode", "extract", "train", "publish"])
 def test_a_full_disk_is_named_and_loses_nothing(project, stage):
     weights = project.find("work/custom/train/*/model/weights.safetensors")[0]
-    before = pooled(project), weights.read_bytes()
+    before = stored_features(project / "cache"), weights.read_bytes()
     if stage in ("decode", "extract"):
         shutil.rmtree(project / "cache")
     checkpoints = str(weights.parents[1].relative_to(project.folder) / "checkpoints")
-    folder = {"decode": "work/custom/decode", "extract": "cache", "train": checkpoints, "publish": "results"}[
-        stage
-    ]
+    folder, target = {
+        "decode": ("work/custom/decode", "all_extract"),
+        "extract": ("cache", "all_extract"),
+        "train": (checkpoints, "all_train"),
+        "publish": ("results", METRICS),
+    }[stage]
     (project / folder).mkdir(exist_ok=True)
     project.environment |= {
         "FULL": folder,
@@ -49,18 +49,18 @@ def test_a_full_disk_is_named_and_loses_nothing(project, stage):
         "SIZE": {"decode": "size=64k", "extract": "nr_inodes=5", "publish": "size=12k"}.get(stage, "size=4k"),
     }
     project.customise(SMALL_DISK)
-    words = (METRICS if stage == "publish" else "all_train", "--forcerun", stage)
+    words = (target, "--forcerun", stage)
     said = project.run(*words, fails=True)
     assert f"{stage} failed" in said
     assert re.search(f"Error: {folder}/.*: No space left on device. The disk is full.", said)
     assert ("lstm-ls clean" in said) == folder.startswith("work")
     del project.environment["FULL"]
     project.run(*words)
-    assert (pooled(project), weights.read_bytes()) == before
+    assert (stored_features(project / "cache"), weights.read_bytes()) == before
 
 
 def test_a_decoder_that_hangs_or_crashes_names_its_clips(project):
-    before = pooled(project)
+    before = stored_features(project / "cache")
     shutil.rmtree(project / "cache")
     project.configure(decode_timeout=10).customise("""
         if "lstm_ls.video.child" in sys.orig_argv and os.path.exists("faulty"):
@@ -75,29 +75,32 @@ def test_a_decoder_that_hangs_or_crashes_names_its_clips(project):
     """)
     (project / "faulty").touch()
     # As on a cluster, where a retry must not hide the cause.
-    said = cause(project.run("all_pool", "--forcerun", "decode", "--retries=1", fails=True))
+    said = cause(project.run("all_usable", "--forcerun", "decode", "--retries=1", fails=True))
     assert "red0: its video cannot be decoded: it took more than 10 s" in said
     assert "blue1: its video cannot be decoded: the decoder died on it (SIGKILL)" in said
     (project / "faulty").unlink()
-    project.run("all_pool")
-    assert pooled(project) == before
+    project.run("all_usable")
+    assert stored_features(project / "cache") == before
 
 
-def test_damaged_features_are_named_and_then_made_again(project):
-    before = pooled(project)
-    missing, *others = project.find("cache/features/*/*.zarr/rows/c/0/0")
-    missing.unlink()
-    assert others
-    for truncated in others:
-        os.truncate(truncated, 100)
-    said = project.run("all_pool", "--forcerun", "pool", fails=True)
-    assert "The features of 20 clips" in cause(said)
-    project.run("all_pool")
-    assert pooled(project) == before
+def test_lost_and_damaged_features_are_named_and_the_next_run_extracts_them(project):
+    before = stored_features(project / "cache")
+    lost, damaged = project.find("cache/features/*/*.zarr")
+    shutil.rmtree(lost)
+    os.truncate(damaged / "rows/c/0/0", 100)
+    briefly = {"epochs": 1, "listwise_weight": 0}
+    project.configure(experiments={"siglip2": {"train": briefly}})
+    said = cause(project.run("all_train", fails=True))
+    assert re.search(
+        "The features of 12 clips in cache/.* are missing or damaged. Run the same command", said
+    )
+    assert len(project.find("cache/features/*/*.damaged")) == 1
+    assert project.jobs("all_train").items() >= {"extract": 2, "train": 1}.items()
+    assert stored_features(project / "cache") == before
 
 
 def test_damaged_frames_are_decoded_again(project):
-    before = pooled(project)
+    before = stored_features(project / "cache")
     shutil.rmtree(project / "cache")
     for manifest in project.find("work/custom/extract/*/0*.json"):
         manifest.unlink()
@@ -105,25 +108,19 @@ def test_damaged_frames_are_decoded_again(project):
     missing, truncated = project.find("work/custom/decode/*/*.frames/*.zarr/rows/c/0/0/0/0/0")
     missing.unlink()
     os.truncate(truncated, 100)
-    assert "decode" not in project.jobs("all_pool")
-    assert pooled(project) == before
+    assert "decode" not in project.jobs("all_extract")
+    assert stored_features(project / "cache") == before
 
 
-@pytest.mark.parametrize("pattern", [POOLED, "work/custom/usable/*/clips.parquet"])
-def test_a_damaged_working_file_is_named(project, pattern):
-    (file,) = project.find(pattern)
+@pytest.mark.parametrize(
+    ("pattern", "reader"), [("split/*/clips.parquet", "generate"), ("generate/*/predictions.json", "score")]
+)
+def test_a_damaged_working_file_is_named(project, pattern, reader):
+    (file,) = project.find(f"work/custom/{pattern}")
     times = file.stat()
     os.truncate(file, 100)
     os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert "is damaged" in cause(project.run("all_generate", "--forcerun", "generate", fails=True))
-
-
-def test_damaged_predictions_are_named(project):
-    (file,) = project.find("work/custom/generate/*/predictions.json")
-    times = file.stat()
-    os.truncate(file, 10)
-    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert f"{file.name} is damaged" in cause(project.run("all_score", "--forcerun", "score", fails=True))
+    assert f"{file.name} is damaged" in cause(project.run(f"all_{reader}", "--forcerun", reader, fails=True))
 
 
 def test_a_java_that_dies_gives_no_score(project):

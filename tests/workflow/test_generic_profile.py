@@ -92,7 +92,7 @@ def test_queued_jobs_keep_their_settings_and_a_retry_asks_for_more(project, tmp_
         "--configfile",
         "config.yaml",
     )
-    profile = ("--profile", bundle / "workflow/profiles/generic", "--seconds-between-status-checks=1")
+    profile = ("--profile", bundle / "workflow/profiles/generic", "--seconds-between-status-checks=3")
     with project.start(*words, *profile) as run:
         try:
             project.wait_until((queue / "submitted").exists, run)
@@ -102,9 +102,10 @@ def test_queued_jobs_keep_their_settings_and_a_retry_asks_for_more(project, tmp_
         assert run.wait() == 0, project.said()
     assert {len(one["caption"].split()) for one in project.read("results/custom/predictions.json")} == {2}
     assert (project / "seen").read_text() == ""
+    assert "on 4 test clips" in project.said()
     first, second, score = submitted(queue)
-    assert "ncpus=8:mem=6001mb:ngpus=1 -l walltime=00:16:00 -A 'my lab' -q gpus" in first
-    assert "ncpus=8:mem=12002mb:ngpus=1 -l walltime=00:32:00" in second
+    assert "ncpus=8:mem=6000mb:ngpus=1 -l walltime=00:16:00 -A 'my lab' -q gpus" in first
+    assert "ncpus=8:mem=12000mb:ngpus=1 -l walltime=00:32:00" in second
     assert "ncpus=1:mem=4001mb -l walltime=00:16:00 -A 'my lab' -q short" in score
 
 

@@ -1,7 +1,6 @@
 """One whole run with nothing warm: from a read-only wheel, in a decimal-comma locale, on one core."""
 
 import resource
-import shutil
 import subprocess
 import sys
 import time
@@ -28,9 +27,7 @@ COUNT_THREADS = """
 def run(trained, installed, mounting, tmp_path_factory):
     """The project, and the processor seconds that it took for each second."""
     folder = tmp_path_factory.mktemp("installed")
-    project = trained.copy(folder / "mein Projekt")
-    for name in ("work", "cache", "results"):
-        shutil.rmtree(project / name)
+    project = trained.copy(folder / "mein Projekt").forget().configure(datasets={"custom": {"shards": 1}})
     subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", folder / "de_DE.UTF-8"], check=True)
     project.environment |= {"LOCPATH": str(folder), "LC_ALL": "de_DE.UTF-8", "LANG": "de_DE.UTF-8"}
     project.environment |= {"JAVA_TOOL_OPTIONS": "-Duser.language=de", "A": str(installed), "B": sys.prefix}
@@ -60,9 +57,7 @@ def test_one_core_is_all_that_it_takes(run):
     project, share = run
     assert share < 1.15  # not a test of speed: a slow or busy machine only lowers it
     threads = [line.split() for line in (project / "threads.txt").read_text().splitlines()]
-    assert {"extract", "pool", "neighbours", "train"} <= {stage for stage, _ in threads}
+    assert {"extract", "lists", "train"} <= {stage for stage, _ in threads}
     assert [stage for stage, count in threads if count != "1"] == []
     parents = (project / "decoders.txt").read_text().split()
-    assert (
-        len(set(parents)) == len(parents) == 5
-    )  # two shards are probed and decoded, and the report has pictures
+    assert len(set(parents)) == len(parents) == 3  # for probe, decode, and the report's pictures

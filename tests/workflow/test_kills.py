@@ -9,26 +9,12 @@ import pytest
 
 from lstm_ls.features import store
 from projects import stored_clips
-from weightfiles import write_tiny_siglip
 
 WEIGHTS = "model/weights.safetensors"
 STAGES = [
-    *("weights", "inventory", "probe", "catalog", "check", "decode", "extract", "usable", "pool"),
-    *("vocabulary", "neighbours", "triplets", "train", "generate", "score", "publish", "report"),
+    *("weights", "inventory", "probe", "catalog", "check", "decode", "extract", "usable", "split"),
+    *("vocabulary", "lists", "triplets", "train", "generate", "score", "publish", "report"),
 ]
-# Each stage's first job kills the whole run just as it is about to put a finished output in its place.
-KILL_EACH_STAGE_ONCE = """
-    if stage in STAGES:
-        import re
-        def replace(source, target, replace=os.replace):
-            name, mark = os.path.basename(target), pathlib.Path(f"killed/{stage}")
-            is_output = name[0] != "." and not re.search("settings.json|checkpoints|selected", str(target))
-            if is_output and not mark.exists() and (stage != "decode" or name.endswith(".frames")):
-                mark.touch()
-                os.killpg(0, signal.SIGKILL)
-            replace(source, target)
-        os.replace = replace
-"""
 # A segment for each clip, and a kill after the third.
 KILL_AFTER_THREE_CLIPS = """
     if stage == {stage!r}:
@@ -51,41 +37,12 @@ def results(project):
     ]
 
 
-def run_through_kills(project, stages, *words):
-    (project / "killed").mkdir()
-    project.customise(KILL_EACH_STAGE_ONCE.replace("STAGES", repr(stages)))
-    for _ in range(len(stages) + 1):
-        with project.start(*words) as run:
-            if run.wait() != -signal.SIGKILL:
-                break
-    assert run.poll() == 0, project.said()
-    assert "Its lock is cleared" in project.said()
-    assert {path.name for path in project.find("killed/*")} == set(stages)
-
-
 def test_a_kill_in_every_stage_changes_no_result(project):
     expected = results(project)
-    for name in ("work", "cache", "results", ".snakemake"):
-        shutil.rmtree(project / name)
-    run_through_kills(project, STAGES)
+    project.forget().configure(datasets={"custom": {"shards": 1}}).run_through_kills(STAGES)
     assert results(project) == expected
     assert sum(stored_clips(project).values()) == 20
     assert project.plan() == {}
-
-
-def test_nor_does_a_kill_in_the_stages_of_best(project, tmp_path):
-    siglip = write_tiny_siglip(tmp_path / "siglip")
-    best = {"features": [siglip], "train": {"epochs": 2}, "generate": {"beam_size": 4}}
-    best["rank"] = {"retrieved": 2}
-    project.configure(experiment="best", experiments={"best": best}, datasets={"custom": {"shards": 1}})
-    project.run("all_rank")
-    (ranker,) = project.find("work/custom/rank/*/ranker.safetensors")
-    expected, stages = ranker.read_bytes(), ["tower", "embed", "fold", "retrieve", "rank"]
-    for stage in stages:
-        shutil.rmtree(project / "work/custom" / stage)
-    # The trained models need no embeddings, so whether those are made again would depend on the jobs' order.
-    run_through_kills(project, stages, "all_embed", "all_rank")
-    assert ranker.read_bytes() == expected
 
 
 def test_a_kill_just_after_a_jobs_outputs_hides_no_later_change(project):
@@ -150,8 +107,7 @@ def test_a_job_ends_with_a_killed_snakemake_and_resumes_to_the_same_weights(proj
 
 
 def test_a_caption_edited_after_a_kill_starts_training_anew(project):
-    file = project / "captions.csv"
-    file.write_text(file.read_text().replace("A red wall in Paris", "In Paris a red wall", 1))
+    project.configure(experiments={"siglip2": {"train": {"epochs": 3, "listwise_weight": 0}}})
     project.customise("""
         if stage == "train" and not os.path.exists("killed"):
             from lstm_ls.training.checkpoints import Checkpoints
@@ -165,6 +121,7 @@ def test_a_caption_edited_after_a_kill_starts_training_anew(project):
     with project.start() as run:
         assert run.wait() == -signal.SIGKILL
     assert set(project.plan()) == {"train", "generate", "score", "publish", "report"}
+    file = project / "captions.csv"
     file.write_text(file.read_text().replace("A blue wall in Paris", "In Paris a blue wall", 1))
     said = project.run("all_train")
     assert "was made from other data" in said

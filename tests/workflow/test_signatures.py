@@ -7,6 +7,8 @@ import pytest
 
 from lstm_ls.workflow.planning.changes import files_signature
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(("count", "size"), [(1, 10), (201, 10), (1, 33 << 20)])
 def test_only_other_bytes_change_a_signature(tmp_path, monkeypatch, count, size):

@@ -40,7 +40,7 @@ OUT_OF_MEMORY = "Use fewer --cores, fewer `frames` or a smaller train.batch_size
 
 
 def main(function: str, frozen: str, threads: str, log: str, *words: str) -> int:
-    """As `Execution.call` writes them."""
+    """Run a job, and return its exit status. The arguments are those that `Execution.call` writes."""
     try:
         logs.write_to(Path(log))
         report_to(logs.progress_file(Path(log)))
@@ -98,7 +98,7 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
         except LostFeatures as error:
             for file in inputs["features"]:
                 changes.redo(file)
-            raise UserError(f"{error} Run the same command again to mend that.") from error
+            raise UserError(f"{error} Run the same command again, and they are extracted again.") from error
     seconds, megabytes = time.monotonic() - started, peak_megabytes()
     logger.debug("Done in %.2f s on %d threads. The largest process took %d MB.", seconds, threads, megabytes)
     if shard:
@@ -116,6 +116,7 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
 
 
 def _parse(words: tuple[str, ...]) -> tuple[dict[str, str], dict[str, Any], dict[str, Path]]:
+    """Return the wildcards, inputs and outputs in the words that `named_files` wrote."""
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for word in words:
         kind, _, assignment = word.partition(":")
@@ -130,7 +131,7 @@ def _parse(words: tuple[str, ...]) -> tuple[dict[str, str], dict[str, Any], dict
 
 
 def _end_with_snakemake() -> None:
-    """Left running after Snakemake is killed, a job would hold up the next run, or race with it."""
+    """Kill this job when Snakemake is killed, or it would hold up the next run or race with it."""
 
     def is_alive() -> bool:
         return locks.PARENT in os.environ and psutil.pid_exists(int(os.environ[locks.PARENT]))

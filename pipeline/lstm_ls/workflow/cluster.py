@@ -29,7 +29,7 @@ NUMBER = re.compile(r"^(?:Job <|Your job )?(\d+)", re.MULTILINE)  # in what qsub
 
 
 def submit(cluster: Cluster, script: Path) -> str:
-    """Returns the job's name for Snakemake: our name for its files, and the scheduler's number."""
+    """Submit a job. Return its id for Snakemake: our name for its files, and the scheduler's number."""
     properties = json.loads(script.read_text().split("# properties = ", 1)[1].splitlines()[0])
     rule, resources = properties.get("rule", "group"), properties["resources"]
     name = f"{rule}-{uuid.uuid4().hex[:8]}"
@@ -60,6 +60,7 @@ def submit(cluster: Cluster, script: Path) -> str:
 
 
 def status(cluster: Cluster, job: str) -> str:
+    """Return "running", "success" or "failed" for an id that `submit` returned."""
     if not (ours := OURS.fullmatch(job)):
         raise UserError("Your own --cluster-generic-submit-cmd needs your own --cluster-generic-status-cmd.")
     name, number = ours.groups()
@@ -84,7 +85,7 @@ def status(cluster: Cluster, job: str) -> str:
 
 
 def cancel(cluster: Cluster, jobs: Sequence[str]) -> None:
-    """Also those of a user's own submit command, which are named by whatever that printed."""
+    """Cancel jobs. Those of a user's own submit command are named by whatever that command printed."""
     command = [find_scheduler(cluster).cancel, *map(_scheduler_name, jobs)]
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if done.returncode:

@@ -45,6 +45,8 @@ RESOURCES = (
 
 
 class Execution:
+    """The Snakefile's `call`, `environment` and `resources`, and its handlers."""
+
     @plain_errors()
     def __init__(self, workflow: Any, launch: Launch) -> None:
         self.workflow, self.launch, self.config = workflow, launch, launch.plan.config
@@ -76,7 +78,7 @@ class Execution:
 
     @property
     def has_gpus(self) -> bool:
-        """The machine that submits need have none, so a cluster is taken to."""
+        """Whether jobs get GPUs. A cluster is assumed to have them, whatever the submitting machine has."""
         return self.config.device != "cpu" and (self.is_on_cluster or self.gpus > 0)
 
     @property
@@ -85,7 +87,7 @@ class Execution:
         return plugin is not None and plugin.name.startswith("slurm")
 
     def call(self, function: str) -> str:
-        """The command that calls a function of `jobs`, given as module.name."""
+        """Return the shell command that calls a function of `jobs`, given as module.name."""
         python = ["env", f"PYTHONPATH={CODE}", "python"] if self.is_deployed else [sys.executable]
         # With -P, a file in the user's folder cannot take the place of a library.
         program = shlex.join([*python, "-P", "-m", "lstm_ls.workflow", function, os.environ[FROZEN_CONFIG]])
@@ -137,7 +139,7 @@ class Execution:
                 remove(BACKUPS / output)  # Snakemake fails on a folder that a killed run left there
 
     def _name_nearest_targets(self, record: logging.LogRecord) -> bool:
-        """Snakemake tells a Snakefile its targets only after reading it, so its own error is reworded."""
+        """Reword Snakemake's error for an unknown target, which a Snakefile cannot see in advance."""
         if getattr(record, "exception", None) == "MissingRuleException":
             asked = self.workflow.dag_settings
             targets = sorted({*asked.targets, *asked.forcerun, *asked.until})
@@ -198,7 +200,7 @@ class Execution:
 
 
 def named_files(wildcards: Wildcards, input: Any, output: Any) -> list[str]:
-    """The end of a job's command. An input that has no name only orders the jobs, and is not passed on."""
+    """Return the arguments that give a job its wildcards and files. Unnamed inputs only order the jobs."""
     words = [f"wildcard:{name}={value}" for name, value in wildcards.items()]
     words += [f"output:{name}={file}" for name, file in output.items()]
     for name, files in input.items():
@@ -219,7 +221,7 @@ def _link_code() -> None:
 
 
 def _share_with_container() -> None:
-    """Snakemake makes the project its home, and shows it nothing else: not this code, nor the weights."""
+    """Bind this code and the weights into the container, to which Snakemake shows only the project."""
     from huggingface_hub.constants import HF_HOME, HF_HUB_CACHE
 
     from lstm_ls.features.weights import download_cache

@@ -36,7 +36,7 @@ LEAST = Need(4000, 900)
 
 
 def estimate(step: Step, inputs: Mapping[str, Any], threads: int, has_gpu: bool) -> Need:
-    """`inputs` are the files that the step's rule names."""
+    """Return the memory and time that a job of the step needs. `inputs` are the files that its rule names."""
     flops = GPU_FLOPS if has_gpu else CORE_FLOPS * threads
     clips = _read(_count_rows, inputs.get("clips"), 0)
     captions = _read(_count_rows, inputs.get("captions") or inputs.get("sentences"), 0)
@@ -85,7 +85,7 @@ def estimate(step: Step, inputs: Mapping[str, Any], threads: int, has_gpu: bool)
 
 
 def _language_rows(step: Step, clips: int) -> int:
-    """How often a job has a pretrained language model read a clip."""
+    """Return how many times a job passes a clip through a pretrained language model."""
     plans = [*step.settings.get("ensemble", ()), *chain(*step.settings.get("folds", ()))]
     plans += [
         step.settings[name] for name in ("model", "base") if isinstance(step.settings.get(name), ModelPlan)
@@ -100,24 +100,24 @@ def _language_rows(step: Step, clips: int) -> int:
 
 
 def frames_mb(inputs: Mapping[str, Any]) -> int:
-    """The scratch space that a shard's decoded frames take."""
+    """Return the megabytes of scratch space that a shard's decoded frames take."""
     return math.ceil(_videos(inputs)[0] * _frames(inputs)[1])
 
 
 def _videos(inputs: Mapping[str, Any]) -> tuple[int, float]:
-    """A shard's clips, and the megabytes of their files."""
+    """Return the number of a shard's clips, and the megabytes of their files."""
     name, kind = ("probed", "probe") if "probed" in inputs else ("videos", "inventory")
     items = _document(inputs[name], kind).get("items", ())
     return len(items), sum({item["video"]: item["size"] for item in items}.values()) / MB
 
 
 def _frames(inputs: Mapping[str, Any]) -> tuple[int, float]:
-    """A clip's work in the backbone, in images of 224 pixels, and the megabytes of its frames."""
+    """Return a clip's work in the backbone, in images of 224 pixels, and the megabytes of its frames."""
     if not (found := _document(inputs["backbone"], "backbone")):
         return 0, 0
-    description = BackboneSpec.model_validate(found)
-    size = max(1, math.prod(description.preprocessing.crop) // 224**2)
-    return description.frames * min(description.sampling.length, 2) * size, description.clip_bytes / MB
+    spec = BackboneSpec.model_validate(found)
+    size = max(1, math.prod(spec.preprocessing.crop) // 224**2)
+    return spec.frames * min(spec.sampling.length, 2) * size, spec.clip_bytes / MB
 
 
 def _count_rows(table: Path) -> int:
@@ -131,15 +131,15 @@ def _document(path: str | Path, kind: str) -> Any:
 
 
 def _read(reader: Callable[..., Any], path: str | Path | None, otherwise: Any, *arguments: str) -> Any:
-    """Once for each state of the file. The job itself reports one that is damaged."""
+    """Read a file once for each state of it, or return `otherwise`. The job itself reports damage."""
     try:
         return (
-            _remembered(reader, Path(path), Path(path).stat().st_mtime_ns, *arguments) if path else otherwise
+            _cached_read(reader, Path(path), Path(path).stat().st_mtime_ns, *arguments) if path else otherwise
         )
     except (OSError, ValueError, KeyError, UserError):
         return otherwise
 
 
 @lru_cache(maxsize=256)
-def _remembered(reader: Callable[..., Any], path: Path, _modified: int, *arguments: str) -> Any:
+def _cached_read(reader: Callable[..., Any], path: Path, _modified: int, *arguments: str) -> Any:
     return reader(path, *arguments)

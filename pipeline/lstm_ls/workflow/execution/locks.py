@@ -26,17 +26,18 @@ ON_NODE = "LSTM_LS_ON_NODE"  # the one that is set for a job which a cluster run
 
 
 def be_present() -> None:
+    """Hold a lock for as long as this process lives, by which others see that a run is at work."""
     hold(path := PROCESSES.absolute() / f"{socket.gethostname()}.{os.getpid()}")
     atexit.register(remove, path)
 
 
 def note_cluster() -> None:
-    """Queued jobs hold no lock yet."""
+    """Record that this run uses a cluster, whose queued jobs hold no lock yet."""
     write_text(PROCESSES / "a cluster", "")
 
 
 def is_busy() -> bool | None:
-    """None where the file system has no locks, so that nobody can tell."""
+    """Return whether a run or a job is alive here, or None where the file system has no locks."""
     try:
         for path in PROCESSES.glob("*"):
             with FileLock(path, blocking=False):
@@ -47,14 +48,15 @@ def is_busy() -> bool | None:
 
 
 def join_run() -> None:
+    """Register this run, and clear Snakemake's lock if the run that left it was killed on this machine."""
     with ExitStack() as stack:
         with suppress(OSError):
             stack.enter_context(FileLock(TURN))
-        places, locks = {path.stem for path in PROCESSES.glob("*")}, list(SNAKEMAKE_LOCKS.glob("*"))
+        hosts, locks = {path.stem for path in PROCESSES.glob("*")}, list(SNAKEMAKE_LOCKS.glob("*"))
         if busy := is_busy():
             if locks:
                 print("Another run is at work in this folder.", file=sys.stderr)
-        elif locks and (busy is None or places != {socket.gethostname()}):
+        elif locks and (busy is None or hosts != {socket.gethostname()}):
             print(
                 "A run on another machine or a cluster holds this folder's lock. If it was killed, wait for "
                 "its jobs or cancel them, and then run this command once with --unlock.",
@@ -71,13 +73,13 @@ def join_run() -> None:
 def claim_gpu() -> None:
     """Hide all GPUs from this process but one that no other job has, or else one that the fewest have."""
     if len(gpus := visible_gpus()) > 1:
-        slots = ((turn, place) for turn in count() for place in range(len(gpus)))
+        slots = ((turn, gpu) for turn in count() for gpu in range(len(gpus)))
         folder = LAUNCHES / "gpus" / socket.gethostname()
-        os.environ[VISIBLE] = next(gpus[place] for turn, place in slots if hold(folder / f"{place}-{turn}"))
+        os.environ[VISIBLE] = next(gpus[gpu] for turn, gpu in slots if hold(folder / f"{gpu}-{turn}"))
 
 
 def hold(path: Path) -> bool:
-    """Lock a file until this process ends, unless another has it."""
+    """Lock a file until this process ends. Return False if another process has it."""
     lock = FileLock(path, blocking=False)
     try:
         lock.acquire()

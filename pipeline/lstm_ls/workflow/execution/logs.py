@@ -31,6 +31,7 @@ class _Formatter(logging.Formatter):
 
 
 def write_to(log: Path) -> None:
+    """Send this process's messages, and the trace of any crash, to a job's log."""
     file = log.open("w", encoding="utf-8", errors="backslashreplace")
     faulthandler.enable(file)
     logging.raiseExceptions = False  # the disk may be full
@@ -47,12 +48,12 @@ def progress_file(log: Path) -> Path:
 
 
 def messages(log: Path) -> list[str]:
-    """The lines that are for the terminal, up to the cause of a failure."""
+    """Return a log's lines that are for the terminal, up to the cause of a failure."""
     return [line for line in _read(log)[0] if not line.startswith(DETAIL)]
 
 
 def causes(failures: Iterable[FailedJob]) -> str:
-    """The end of each failed job's log. A cause that several have is told once."""
+    """Return the end of each failed job's log. A cause that several have is told once."""
     told: dict[str, str] = {}
     for rule, log, scheduler_said in failures:
         lines, cause = _read(log)

@@ -66,7 +66,7 @@ def _sge(job: Request, cluster: Cluster) -> list[str]:
 
 
 def _sge_counts_gpus_by_job() -> bool:
-    """Where `gpu` is consumable by the slot, a job of eight slots would wait for eight GPUs."""
+    """Return whether `gpu` is counted by the job. By the slot, eight slots would wait for eight GPUs."""
     rows = map(str.split, _answer("qconf", "-sc").splitlines())
     return any("gpu" in row[:2] and row[5:6] in (["JOB"], ["HOST"], ["NO"]) for row in rows)
 

@@ -21,7 +21,10 @@ from lstm_ls.workflow.planning.steps import Step
 
 @dataclass(frozen=True)
 class Job:
-    """A stage reads from `config` only what cannot change its result, such as the device or a time limit."""
+    """One run of a rule: its step, its shard, and the plan that they belong to.
+
+    A stage reads from `config` only what cannot change its result, such as the device or a time limit.
+    """
 
     plan: Plan
     step: Step
@@ -41,7 +44,7 @@ class Job:
         return Span(Path(self.dataset.video_folder or "", item.video), item.start, item.end)
 
     def ask(self, action: str, spans: Sequence[Span], *arguments: object, workers: int = 0) -> Iterator[Any]:
-        """`ask_of_clips`, by default on all the job's threads. Each failure goes to `note_failure`."""
+        """Yield the decoder's answer for each span, and note failures. It uses all the job's threads."""
         workers, timeout = workers or self.threads, self.config.decode_timeout
         answers = ask_of_clips(action, spans, *arguments, workers=workers, timeout=timeout)
         for span, answer in zip(spans, answers, strict=True):
@@ -58,7 +61,7 @@ class Job:
 
 
 class Files(tuple[Path, ...]):
-    """An input that several steps or shards made."""
+    """The files of an input that several steps or shards made."""
 
     def all_of(self, step: Step) -> list[Path]:
         return [file for file in self if file.parent == step.folder]

@@ -15,7 +15,7 @@ from lstm_ls.workflow.planning.steps import Step
 
 @dataclass(frozen=True)
 class Manifest:
-    """Where a source's features are. By key: why a clip has none, and what was odd about one that has."""
+    """Where a source's features are stored, with the problems and warnings of its clips by key."""
 
     stores: tuple[Path, ...]  # one, unless its shards ran on different types of device
     problems: dict[str, str]
@@ -23,7 +23,7 @@ class Manifest:
 
 
 def read_manifest(job: Job, files: Sequence[Path]) -> Manifest:
-    """From the `stored` outputs of one source: its shards' manifests, or an imported store."""
+    """Return the manifest in one source's `stored` outputs: its shards' manifests, or an imported store."""
     if files[0].is_dir():
         return Manifest((files[0],), {}, {})
     shards = [read_document(file, "manifest") for file in files]
@@ -53,7 +53,7 @@ def read_predictions(path: Path) -> list[dict[str, str]]:
 
 
 def seed_captions(score: Step, predictions: Files) -> dict[int, dict[str, str]]:
-    """By seed, its captions by clip. In a cross-validation, those of all its folds."""
+    """Return each seed's captions by clip. In a cross-validation, they are those of all the folds."""
     found: dict[int, dict[str, str]] = {}
     for step in score.all("generate"):
         captions = {one["image_id"]: one["caption"] for one in read_predictions(predictions.of(step))}

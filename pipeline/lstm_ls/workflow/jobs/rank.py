@@ -53,7 +53,10 @@ def rank(
     fold_clips: Files = NO_FILES,
     reranker: Path,
 ) -> None:
-    """`folds` holds each fold's ensemble. There is a `similar` only if the settings need the captions."""
+    """Fit a reranker on the `folds`' ensembles, or with none, write one with the settings' weights.
+
+    There is a `similar` only if the settings need the training captions.
+    """
     from lstm_ls.captioning.backends.loading import frame_requests
     from lstm_ls.captioning.reranking.reranker import write_reranker
     from lstm_ls.features.text_encoder import TextEncoder

@@ -30,7 +30,7 @@ LONG_AGO = 400_000_000  # 1982: every file system can store it
 
 
 def files_signature(paths: Iterable[Path]) -> str:
-    """A hash of the names and bytes of files, and of those in folders whose own names have no leading dot."""
+    """Return a hash of the names and bytes of files, and of the files in folders, except hidden ones."""
     files = [file for path in paths for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])]
     files = [file for file in files if file.is_file() and os.access(file, os.R_OK)]
     with remembered_digests(files[0].parent if files else Path()) as sha256:
@@ -38,13 +38,16 @@ def files_signature(paths: Iterable[Path]) -> str:
 
 
 def mark(step: Step, shard: str | None, kind: str) -> Path:
-    """A hidden note on one job, beside its outputs. Without shards, the name's stem does not matter."""
+    """Return the path of a hidden note on one job, beside its outputs. Without shards, any stem matches."""
     usual = step.folder / f".{shard or step.stage}.{kind}"
     return usual if shard else next(step.folder.glob(f".*.{kind}"), usual)
 
 
 def record_path(step: Step, shard: str | None) -> Path:
-    """A target under results/ has one path for every choice of steps. Its record is the selection file."""
+    """Return the file that holds a job's signature.
+
+    A target under results/ has the same path for every choice of steps, so its record is a selection file.
+    """
     if step.stage in STAGES:
         return mark(step, shard, "seen")
     if study := step.settings.get("study"):
@@ -67,8 +70,10 @@ def recorded(step: Step, shard: str | None) -> str | None:
 
 
 def redo(file: Path) -> None:
-    """Have the next run make this output again. Deleted at once, it would be missed by a retry of the job
-    that reads it, whose error would then hide the cause."""
+    """Have the next run make this output again.
+
+    If it were deleted at once, a retry of the job that reads it would miss it, and hide the first error.
+    """
     file.with_name(f".{file.stem}.redo").touch()
 
 
@@ -119,7 +124,7 @@ def source_digests(stage: str) -> dict[str, str]:
 
 
 def edited_source(step: Step, shard: str | None) -> list[str]:
-    """The files of this package that differ from those that the job ran."""
+    """Return the stage's source files that differ from those that the job ran."""
     try:
         then = json.loads(mark(step, shard, "code").read_bytes())
     except (OSError, ValueError):

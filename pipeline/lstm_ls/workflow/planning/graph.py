@@ -219,7 +219,8 @@ def _generations(experiment: Experiment, split: Step, sources: list[Steps], scor
     if rank.is_used:
         first, held_out = by_seed[seeds[0]], [ensemble(fold, 0) for fold in _folds(split, rank.folds)]
         member = first[experiment.retrieval_member]
-        needs = [split, first[0].needs[-1].one("vocabulary"), *_needs_of(chain(*held_out))]
+        assert first[0].training  # only a partner may be untrained
+        needs = [split, first[0].training.one("vocabulary"), *_needs_of(chain(*held_out))]
         if rank.needs_captions:
             needs += [
                 *member.sources,

@@ -22,7 +22,7 @@ from lstm_ls.workflow.planning.steps import LAUNCHES, STAGES, Step, shard_names
 
 
 def take_inventory(name: str, dataset: Dataset) -> dict[str, list[Item]]:
-    """Each shard's items. A file that no caption cuts is one item, captioned or not."""
+    """Return each shard's items. A file that no caption cuts is one item, captioned or not."""
     files = find_videos(dataset.video_folder) if dataset.video_folder else {}
     cuts = _cuts(name, dataset, list(files))
     names = shard_names(dataset.shards)
@@ -36,15 +36,15 @@ def take_inventory(name: str, dataset: Dataset) -> dict[str, list[Item]]:
 
 
 def _by_content(shards: dict[str, list[Item]], folder: Path, probe: Step) -> dict[str, list[Item]]:
-    """The items, with times that follow their files' bytes.
+    """Return the items with modification times that change only when their files' bytes do.
 
     A file that has the bytes that were probed keeps the time that it had then, so nothing runs again. One
     that has other bytes gets a later time, even if its own was put back.
     """
     known: dict[tuple[object, ...], Probed] = {}
-    for memo in sorted(probe.folder.glob(".*.memo"), key=os.path.getmtime):
+    for earlier in sorted(probe.folder.glob(".*.memo"), key=os.path.getmtime):
         with suppress(UserError):
-            known |= {(one.video, one.start, one.end, one.size): one for one in read_probed(memo)}
+            known |= {(one.video, one.start, one.end, one.size): one for one in read_probed(earlier)}
 
     def settled(item: Item) -> Item:
         then, file = known.get((item.video, item.start, item.end, item.size)), folder / item.video
@@ -62,7 +62,7 @@ def _by_content(shards: dict[str, list[Item]], folder: Path, probe: Step) -> dic
 
 
 def _cuts(name: str, dataset: Dataset, videos: list[str]) -> dict[str, list[Cut]]:
-    """Reading captions is slow beside planning, so the answer is kept until they change."""
+    """Return the cuts that the captions make in each video. They are cached, as reading captions is slow."""
     if dataset.layout != "custom" or dataset.is_unlabelled:
         return {}
     sidecars = select(dataset.captions, dataset.videos, dataset.mapping, dataset.subtitles).sidecars

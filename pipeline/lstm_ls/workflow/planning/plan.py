@@ -42,6 +42,8 @@ COLLECTION_RESULTS = ("publish_captions", "index", "publish_review", "review_can
 
 
 class Plan:
+    """A configuration's steps, with the reviews and the video files as they were first seen."""
+
     def __init__(self, config: Config, reviewed: Mapping[str, int] | None = None) -> None:
         """`reviewed` is each data set's last decision that counts; by default, its last so far."""
         self.config = config
@@ -51,12 +53,13 @@ class Plan:
         self._inventories: dict[str, dict[str, list[Item]]] = {}
 
     def freeze(self) -> str:
-        """Jobs use the settings and the reviews as they were at launch, whatever becomes of the files."""
+        """Return the settings and the state of the reviews as JSON, so that later edits reach no job."""
         self._reviewed = {name: last_id(reviews_file(name)) for name in self.config.datasets}
         return json.dumps(self.config.model_dump(mode="json") | {"reviewed": self._reviewed})
 
     @classmethod
     def thaw(cls, path: str) -> "Plan":
+        """Read the plan from a file that holds what `freeze` returned."""
         reviewed = (settings := json.loads(Path(path).read_bytes())).pop("reviewed", {})
         return cls(Config.model_validate(settings), reviewed)
 
@@ -66,21 +69,21 @@ class Plan:
         return self._decisions[dataset]
 
     def history(self, dataset: str) -> list[Decision]:
-        """Every decision, also those that later ones replaced."""
+        """Return every decision, also those that later ones replaced."""
         return history(reviews_file(dataset), self._until(dataset))
 
     def dataset(self, name: str) -> Dataset:
         return _named("data set", name, self.config.datasets)
 
     def study(self, name: str | None, experiment: str | None = None) -> Study:
-        """With no name, that experiment, or else the selected one, as a study of one row."""
+        """Return the study of that name. With none, `experiment` or the selected one is its only row."""
         if name is None:
             row = experiment or self.config.experiment
             return Study(rows={row: _named("experiment", row, self.config.experiments)})
         return _named("study", name, self.config.studies)
 
     def step(self, dataset: str, key: str) -> Step:
-        """The step that has this hash, in any experiment."""
+        """Return the step that has this key, in any experiment."""
         for _ in self._explore(dataset):
             if (dataset, key) in self._steps:
                 return self._steps[dataset, key]
@@ -91,7 +94,7 @@ class Plan:
         )
 
     def result(self, stage: str, dataset: str, **names: str) -> Step:
-        """A step that writes to results/, for the `experiment` or `study` that is named, or the selected."""
+        """Return a step that writes to results/, for the named `experiment` or `study` or the selected."""
         self.dataset(dataset)
         if stage in COLLECTION_RESULTS:
             needs = self._collection_needs(stage, dataset)
@@ -104,16 +107,16 @@ class Plan:
         return step
 
     def every_step(self, dataset: str) -> list[Step]:
-        """Of every experiment and study that can run on the data set."""
+        """Return the steps of every experiment and study that can run on the data set."""
         list(self._explore(dataset))
         return [step for step in self._steps.values() if step.dataset == dataset]
 
     def shards(self, step: Step) -> list[str | None]:
-        """One for each of its jobs."""
+        """Return the shard of each of the step's jobs: None, where it has only one."""
         return [*shard_names(self.dataset(step.dataset).shards)] if STAGES[step.stage].sharded else [None]
 
     def settings_of(self, dataset: str, experiment: str) -> dict[str, object]:
-        """As metrics.json records them."""
+        """Return the settings of a data set and an experiment, as metrics.json records them."""
         return {
             "dataset": self.dataset(dataset).model_dump(mode="json", exclude=UNSCORED),
             "experiment": self.config.experiments[experiment].model_dump(mode="json"),
@@ -125,7 +128,7 @@ class Plan:
         return self._inventories[dataset]
 
     def signature(self, step: Step, shard: str | None) -> str | None:
-        """Of what a job depends on and its path does not say: the user's files, or the choice of steps."""
+        """Return a hash of what a job reads and its key omits: the user's files, or the choice of steps."""
         dataset = self.dataset(step.dataset)
         match step.stage:
             case "inventory":
@@ -164,11 +167,11 @@ class Plan:
         return files_signature([step.watch]) if step.watch else None
 
     def videos_signature(self, dataset: str) -> str:
-        """Whatever the number of shards, so that a new number hides no change."""
+        """Return a hash of all the videos. It ignores the number of shards, so that hides no change."""
         return digest(sorted(map(repr, self._items(dataset))))
 
     def pending_fetch(self, step: Step) -> Step | None:
-        """The download that this step waits for. Data that is there already has none in its DAG."""
+        """Return the download that this step waits for, or None if its data is there already."""
         dataset, part = self.dataset(step.dataset), FETCHED_PART.get(step.stage)
         if part is None or dataset.root is None or (part == "videos" and dataset.videos):
             return None
@@ -199,6 +202,7 @@ class Plan:
         return (item for items in self.inventory(dataset).values() for item in items)
 
     def _explore(self, dataset: str) -> Iterator[None]:
+        """Add the steps of one result after another to `_steps`, pausing so that a search can end early."""
         yield
         for part in FETCHED_PART.values():
             step = fetch_step(dataset, self.dataset(dataset), part)

@@ -35,19 +35,19 @@ REPORT, REPORTED_STAGES = "report.html", ("publish", "tabulate")
 
 
 class Checksums(NamedTuple):
-    """Both are by path below the step's folder."""
+    """The checksums of a step's published files, by path below its folder."""
 
     files: dict[str, str]
     cards: dict[str, str]  # of each model card without its `generate` settings, which a user may change
 
     def is_same_run(self, other: "Checksums") -> bool:
-        """Cards aside, since they name local weights in full, and so change when the project is moved."""
+        """Return whether the files are equal. Cards are left out, as they change when a project is moved."""
         names = {*self.files, *other.files} - self.cards.keys()
         return all(self.files.get(name) == other.files.get(name) for name in names)
 
 
 def is_intact(step: Step) -> bool:
-    """Whether every file that the step published is as it was written. With no checksums, none is."""
+    """Return whether every file that the step published is as it was written. With no checksums, none is."""
     if (recorded := _recorded(step)) is None:
         return False
     try:
@@ -94,7 +94,7 @@ def remove_outdated_index(dataset: str) -> None:
 
 
 def _history_entry(step: Step) -> list[Path]:
-    """The scores and captions that a `publish` job has also put in the history."""
+    """Return the scores and captions that a `publish` job has also put in the history."""
     if step.stage != "publish":
         return []
     folder = history_folder(step.dataset) / read_document(step.folder / METRICS, "metrics")["run"]
@@ -102,7 +102,7 @@ def _history_entry(step: Step) -> list[Path]:
 
 
 def _edited(step: Step, outputs: Collection[Path], before: Checksums | None) -> Iterator[Path]:
-    """The text files that the last job did not leave as they are. With no checksums, that may be any."""
+    """Yield the text files that have changed since the last job. With no checksums, that may be any."""
     for name, file in _files(step, outputs).items():
         if file.suffix not in NEVER_EDITED and (not before or before.files.get(name) != file_digest(file)):
             yield file
@@ -131,20 +131,20 @@ def _keeping_copies(step: Step, files: Collection[Path]) -> Iterator[None]:
 @contextmanager
 def _keeping_backbones(outputs: Collection[Path]) -> Iterator[None]:
     """Move each folder's backbones aside, and into the new folder. After a kill, the next job does that."""
-    places = {output / BACKBONES: output.with_name(f".{output.name}.{BACKBONES}") for output in outputs}
-    for inside, aside in places.items():
+    folders = {output / BACKBONES: output.with_name(f".{output.name}.{BACKBONES}") for output in outputs}
+    for inside, aside in folders.items():
         if inside.exists():
             remove(aside)
             inside.rename(aside)
     yield
-    for inside, aside in places.items():
+    for inside, aside in folders.items():
         if aside.exists():
             remove(inside)
             aside.rename(inside)
 
 
 def _files(step: Step, outputs: Collection[Path]) -> dict[str, Path]:
-    """The files of these outputs, by path below the step's folder, without backbones and hidden files."""
+    """Return these outputs' files, by path below the step's folder, without backbones and hidden files."""
     return {
         Path(os.path.relpath(file, step.folder)).as_posix(): file
         for output in outputs

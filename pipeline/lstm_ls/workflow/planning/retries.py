@@ -27,7 +27,7 @@ def record(step: Step, shard: str | None, failures: Mapping[str, str]) -> None:
 
 
 def is_due(step: Step, shard: str | None, timeout: float) -> bool:
-    """Whether a video that failed in this job may succeed now. One that is still absent cannot."""
+    """Return whether a video that failed in this job may succeed now. One that is still absent cannot."""
     if (found := _recorded(step, shard)) is None:
         return False
     settled = timed_out(timeout) if found["runs"] >= MOST_TIMEOUTS else None

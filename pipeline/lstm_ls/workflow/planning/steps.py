@@ -21,7 +21,10 @@ FEATURES, CLIPS = "extract|import_features", "scenes|probe"
 
 @dataclass(frozen=True)
 class Stage:
-    """Raise `version` when the stage's code gives other results: it and all after it then run again."""
+    """What the steps of one rule have in common.
+
+    Raise `version` when the stage's code gives other results: it and all after it then run again.
+    """
 
     version: int = 1
     code: tuple[str, ...] = ()  # the source whose edits a run mentions, as patterns below the package
@@ -67,8 +70,9 @@ STAGES = {
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """`settings` and `needs` make its key, and `settings` are arguments of the stage's function.
+    """A node of the graph: a stage with its settings, and the steps that it needs.
 
+    `settings` and `needs` make its key, and `settings` are arguments of the stage's function.
     `watch` names the user's files that the step reads. `after` orders it behind a step without making it
     run again when that one does. A step whose stage is not in STAGES writes to results/, and has no key.
     """

@@ -15,7 +15,7 @@ HASH = "[0-9a-f]{12}"
 
 
 def unused_work(plan: Plan) -> Iterator[Path]:
-    """Steps' folders; and in those that are used, frames that were cut into another number of shards."""
+    """Yield the folders of unused steps and of stages that no longer exist, and frames of other shards."""
     used = {step.folder: step for step in _steps(plan)}
     # Such as a seed's model that another experiment starts from.
     read = {folder for step in used.values() if step.watch for folder in step.watch.resolve().parents}
@@ -34,7 +34,10 @@ def unused_work(plan: Plan) -> Iterator[Path]:
 
 
 def unused_features(plan: Plan) -> Iterator[Path]:
-    """A store is named by a hash of the weights, so a backbone that has not been loaded here may have any."""
+    """Yield the feature stores that no backbone of the configuration uses.
+
+    A store is named by a hash of the weights, so a backbone that has not been loaded here keeps all its own.
+    """
     files = {step: step.folder / "backbone.json" for step in _steps(plan) if step.stage == "weights"}
     names = {name for file in files.values() if file.exists() for name in store_names(read_spec(file))}
     loaded = {step.key for step, file in files.items() if file.exists()}
@@ -46,7 +49,7 @@ def unused_features(plan: Plan) -> Iterator[Path]:
 
 
 def _reviewed_with() -> Iterator[Path]:
-    """The models that write the review page's candidates, until the next run."""
+    """Yield the model folders that write the review page's candidates, until the next run."""
     for file in Path("results").glob(f"*/{TABLE}"):
         with open_table(file) as table:
             yield from map(Path, filter(None, [table.facts["model"]]))

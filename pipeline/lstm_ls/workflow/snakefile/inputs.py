@@ -24,16 +24,16 @@ class Inputs:
         return Outputs(partial(self._files, path, False))
 
     def steps(self, path: str) -> "Outputs":
-        """Likewise for several steps, or for all the shards of one."""
+        """`steps("train").history` lists that output of several steps, or of all the shards of one."""
         return Outputs(partial(self._files, path, True))
 
     def shards(self, path: str) -> "Outputs":
-        """For all the shards of a step, also where the job has a shard of its own."""
+        """`shards("probe").probed` lists that output of all shards, also for a job that has a shard."""
         return Outputs(lambda name, wildcards: self._launch.files(self._own(wildcards).one(path), None, name))
 
     @plain_errors()
     def changes(self, wildcards: Wildcards) -> list[str]:
-        """What makes a job run again although no other input is newer: see `changes.py`."""
+        """Return a file that makes a stale job run although no other input is newer: see `changes.py`."""
         launch, step = self._launch, self._own(wildcards)
         if self._stage and step not in launch.wanted:
             launch.wanted.append(step)
@@ -42,21 +42,22 @@ class Inputs:
         return [str(changes.record_path(step, None))] if self._stage and launch.is_main else []
 
     def reported(self, wildcards: Wildcards) -> str:
-        """The result that a report lies beside. It is published first, so that both are of one run."""
+        """Return the result that a report lies beside. It is published first, so both are of one run."""
         return str(self._own(wildcards).folder / ("table.md" if wildcards.get("study") else "metrics.json"))
 
     def verdict(self, wildcards: Wildcards) -> list[str]:
-        """The verdict on the reviews' model. It is published before the captions that this model wrote."""
+        """Return the reviews' held-out evaluation, which is published before their model's captions."""
         step = self._own(wildcards)
         return [str(step.folder / "reviewed/verdict.json")] if step.all("caption/finetune") else []
 
     def download(self, wildcards: Wildcards) -> list[str]:
+        """Return the output of `fetch`, while the job's data is absent."""
         fetch = self._launch.plan.pending_fetch(self._own(wildcards))
         return self._launch.files(fetch) if fetch else []
 
     @plain_errors()
     def passed_check(self, wildcards: Wildcards) -> list[str]:
-        """What decoding waits for, as an `ancient` input."""
+        """Return the output of `check`, which decoding waits for as an `ancient` input."""
         decode = self._own(wildcards)
         # Experiments share a decoding but not its check, and a job on a cluster cannot tell whose it is.
         gates = self._launch.files(decode.after) if decode.after and self._launch.is_main else []
@@ -77,6 +78,8 @@ class Inputs:
 
 
 class Outputs:
+    """Its attributes are input functions, one for each name of an output."""
+
     def __init__(self, files: Callable[[str, Wildcards], str | list[str]]) -> None:
         self._files = files
 

@@ -47,7 +47,7 @@ class Launch:
         self.staleness: dict[tuple[Step, str | None], bool] = {}
 
     def files(self, step: Step, shard: str | None = None, name: str | None = None) -> list[str]:
-        """The output of that name, or all; of one shard, or of all."""
+        """Return a step's output files: that of one `name` or all, of one `shard` or all."""
         output = getattr(self.rules, step.stage).output
         return [
             str(pattern).format(dataset=step.dataset, key=step.key, shard=one)
@@ -61,14 +61,14 @@ class Launch:
         return self.staleness[step, shard]
 
     def accept_changes(self) -> None:
-        """For `--touch`, under which no job runs to record them."""
+        """Record the signatures of stale jobs. This is for `--touch`, under which no job runs."""
         for step, shard in (job for job, is_stale in self.staleness.items() if is_stale):
             shard = shard if step.stage in STAGES and STAGES[step.stage].sharded else None
             if signature := self.plan.signature(step, shard):
                 changes.record(step, shard, signature)
 
     def is_extracted(self, decode: Step, shard: str | None) -> bool:
-        """Whether the shard's manifest is newer than all that it was made from."""
+        """Return whether the shard's manifest is newer than all that it was made from."""
         if any(self.is_stale(step, shard) for step in (*decode.before, extract_step(decode))):
             return False
         (manifest,) = self.files(extract_step(decode), shard)
@@ -88,7 +88,10 @@ class Launch:
         return f"{result.dataset}/{next(iter(result.settings.values()), own)}"
 
     def notes_on_edits(self) -> Iterator[str]:
-        """Keys hold a stage's version, not its source, so that an upgrade keeps what is done."""
+        """Yield a note for each stage whose source was edited in a checkout since it ran.
+
+        Keys hold a stage's version, not its source, so that an upgrade keeps what is done.
+        """
         if workflow_folder().is_relative_to(changes.PACKAGE):
             return  # installed, and so changed only by releases
         steps = {step.key: step for result in self.asked for step in result.before}.values()

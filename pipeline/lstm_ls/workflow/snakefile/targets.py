@@ -16,7 +16,7 @@ DOWNLOADS = ("weights", "text_encoder", "whisper", "fetch")
 
 
 class Targets:
-    """They cover the data sets that the user configured; with none, MSVD."""
+    """The named targets' input functions. They cover the user's data sets or, with none, MSVD."""
 
     def __init__(self, launch: Launch) -> None:
         self.launch, self.plan, self.config = launch, launch.plan, launch.plan.config
@@ -37,11 +37,11 @@ class Targets:
         return targets
 
     def stage(self, stage: str) -> Callable[[object], list[str]]:
-        """Its outputs in the selected experiment."""
+        """Return the input function of `all_<stage>`: the stage's outputs in the selected experiment."""
         return lambda _: self._outputs([stage], [self.config.experiment])
 
     def prefetch(self, _: object) -> list[str]:
-        """For the selected experiment, and for every other that the user added or changed."""
+        """Return the downloads of the selected experiment, and of each that the user added or changed."""
         own = [
             name
             for name, one in self.config.experiments.items()
@@ -82,7 +82,7 @@ class Targets:
         yield from (self.launch.result(stage, dataset=name) for stage in wanted if wanted[stage])
 
     def _has_model(self, name: str) -> bool:
-        """One that this run does not replace."""
+        """Return whether the data set names a model folder that this run does not replace."""
         model, trains = (
             self._datasets[name].model,
             not all(one.is_unlabelled for one in self._datasets.values()),
