@@ -8,7 +8,7 @@ TORCH :=
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: install demo test test-quick test-cluster test-sge test-conda test-gpu bench bench-scale lint $(if $(TORCH),.venv/installed)
+.PHONY: install demo test test-quick test-demo test-cluster test-sge test-conda test-gpu bench bench-scale lint $(if $(TORCH),.venv/installed)
 
 install: .venv/installed
 	@$(BIN)/python -m lstm_ls.scoring.java
@@ -35,6 +35,9 @@ test: install
 
 test-quick: install
 	$(BIN)/python -m pytest -m quick --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test-demo: install
+	$(BIN)/python -m pytest -m demo tests/workflow/test_demo.py
 
 # Starts a Slurm on loopback, so it needs root.
 test-cluster: install

@@ -38,6 +38,7 @@ from lstm_ls.video.requests import Span
 
 # Clips from video files wait for their backbones, so a larger batch would hold back its captions for minutes.
 FILE_BATCH_SIZE = 16
+NO_CAPTION = "the model gives no caption for it"
 
 
 class Captioner:
@@ -199,7 +200,7 @@ class Captioner:
             if isinstance(clip, Failure):
                 yield replace(result, error=clip.reason)
             elif not candidates:
-                yield replace(result, error="the model gives no caption for it", warning=clip.warning)
+                yield replace(result, error=NO_CAPTION, warning=clip.warning)
             else:
                 best = candidates[0].caption
                 yield replace(result, caption=best, candidates=tuple(candidates), warning=clip.warning)

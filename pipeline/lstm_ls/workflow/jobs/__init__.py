@@ -40,18 +40,6 @@ class Job:
     def dataset(self) -> Dataset:
         return self.plan.dataset(self.step.dataset)
 
-    def span(self, item: Probed) -> Span:
-        return Span(Path(self.dataset.video_folder or "", item.video), item.start, item.end)
-
-    def ask(self, action: str, spans: Sequence[Span], *arguments: object, workers: int = 0) -> Iterator[Any]:
-        """Yield the decoder's answer for each span, and note failures. It uses all the job's threads."""
-        workers, timeout = workers or self.threads, self.config.decode_timeout
-        answers = ask_of_clips(action, spans, *arguments, workers=workers, timeout=timeout)
-        for span, answer in zip(spans, answers, strict=True):
-            if isinstance(answer, Failure):
-                self.note_failure(span, answer)
-            yield answer
-
     def note_failure(self, span: Span, failure: Failure) -> None:
         """Have a later run repeat this job, if the failure is transient."""
         if failure.is_transient:

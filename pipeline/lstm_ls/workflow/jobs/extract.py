@@ -8,6 +8,7 @@ from lstm_ls.features.scratch import ScratchSpace
 from lstm_ls.features.shard import Shard
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import write_document
+from lstm_ls.video.requests import Span
 from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.files import read_spec
 from lstm_ls.workflow.planning.steps import WORK
@@ -37,5 +38,8 @@ def import_features(job: Job, file: Path, stored: Path) -> None:
 
 def _shard(job: Job, backbone: Path, probed: Path) -> Shard:
     """Return the job's shard, with the clips whose first frame decodes."""
-    spans = {item.key: job.span(item) for item in read_probed(probed) if item.key}
+    folder = Path(job.dataset.video_folder or "")
+    spans = {
+        item.key: Span(folder / item.video, item.start, item.end) for item in read_probed(probed) if item.key
+    }
     return Shard(read_spec(backbone), spans, job.config, job.threads)

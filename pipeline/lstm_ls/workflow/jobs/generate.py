@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from lstm_ls.captioning.captioner import NO_CAPTION
 from lstm_ls.captioning.folder import ModelPackage
 from lstm_ls.config.settings import Generate
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.documents import write_document, write_json
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
@@ -32,11 +34,12 @@ def generate(
     rows = clips_of(clips, scored_split(clips, split))
     captioner = load_captioner(job, ModelPackage(members_of(ensemble, backbones, models), settings, reranker))
     found = captioner.candidates(open_clips(job, rows, features, backbones, captioner.frame_requests))
-    best = [
-        candidates[0].caption for candidates in progress_bar("generate", len(rows), "clip", iterable=found)
-    ]
-    write_json(
-        predictions,
-        [{"image_id": clip, "caption": text} for clip, text in zip(rows["clip"], best, strict=True)],
-    )
+    results = []
+    for clip, candidates in zip(
+        rows["clip"], progress_bar("generate", len(rows), "clip", iterable=found), strict=True
+    ):
+        if not candidates:
+            raise UserError(f"{clip}: {NO_CAPTION}.")
+        results.append({"image_id": clip, "caption": candidates[0].caption})
+    write_json(predictions, results)
     write_document(details, "details", {"seed": seed, "parameters": captioner.backends[0].parameter_count})
