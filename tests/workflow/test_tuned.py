@@ -94,7 +94,7 @@ def test_its_lists_are_its_own_candidates_and_the_report_shows_them(tuned):
     lengths = table.groupby("clip").size()  # the beam's sentences may be equal once they are cut
     assert len(lengths) == 4 * len(COLOURS) and 1 < lengths.max() <= 3
     assert not table["sentence"].str.contains("wall").any()
-    assert "Ranking lists" in (tuned / "results/custom/report.html").read_text()
+    assert "Ranked lists" in (tuned / "results/custom/report.html").read_text()
 
 
 def test_a_damaged_partner_is_refused_and_published_again(tuned, tmp_path):

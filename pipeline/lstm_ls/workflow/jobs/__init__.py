@@ -4,15 +4,11 @@ It takes the `Job`, its step's settings, and the inputs and outputs that its rul
 absent for a job takes the parameter's default.
 """
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from lstm_ls.config.settings import Config, Dataset
-from lstm_ls.data.inventory import Probed
 from lstm_ls.runtime.errors import Failure
-from lstm_ls.video.clips import ask_of_clips
 from lstm_ls.video.requests import Span
 from lstm_ls.workflow.planning.changes import mark
 from lstm_ls.workflow.planning.plan import Plan
