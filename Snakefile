@@ -3,8 +3,15 @@
 In a rule, `step("split").clips` is that output of the `split` step that the job needs, and `steps` is a list
 of such. "a|b" is whichever of two stages the data set has, and "a/b" is the `b` that `a` needs. An input is
 absent if the job needs no such step: lstm_ls.workflow.planning.graph decides that. {key} is a hash of a step's
-settings and of the steps before it. `changes` reruns a job for what no other input shows. `call` names the
-job's function in lstm_ls.workflow.jobs, which takes the named files.
+settings and of the steps before it. `call` names the job's function in lstm_ls.workflow.jobs, which takes
+the named files. An input without a name only orders the jobs:
+
+  changes        reruns a job for what no file shows, such as an edit to the videos or the reviews
+  download       waits for `fetch`, if the data is absent
+  passed_check   waits for `check`, so that a missing video stops a run before any decoding
+
+A rule that writes to results/ has no {key}, so it gets its `step` and `steps` from `Inputs(launch, stage)`.
+The output `stored` is a manifest of features in cache_dir for `extract`, and a store for `import_features`.
 """
 
 from lstm_ls.config.load import NAME
@@ -51,6 +58,7 @@ include: "workflow/rules/report.smk"
 include: "workflow/rules/study.smk"
 include: "workflow/rules/match.smk"
 include: "workflow/rules/scenes.smk"
+include: "workflow/rules/speech.smk"
 include: "workflow/rules/caption.smk"
 include: "workflow/rules/collection.smk"
 include: "workflow/rules/review.smk"

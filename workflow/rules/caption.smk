@@ -1,8 +1,8 @@
 rule caption:
-    """Caption a shard's scenes or clips, with the reviews' model, the data set's `model` or `pretrained`."""
+    """Caption a shard, with the first that there is of: the reviews' model, `model`, and `pretrained`."""
     input:
         changes,  # to the data set's `model`
-        step("text_encoder").spec,
+        step("text_encoder").spec,  # which a reranker may need
         probed=step("scenes|probe").probed,
         features=steps("extract").stored,
         backbones=steps("extract/weights").spec,

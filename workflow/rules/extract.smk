@@ -14,7 +14,7 @@ rule decode:
     shell: call("extract.decode")
 
 
-# Ahead of decoding, so that frames do not pile up on the disk.
+# Its priority is above that of decode, so that frames do not pile up on the disk.
 rule extract:
     """Run a backbone, add its features to the store in cache_dir, and write a manifest."""
     input:

@@ -4,7 +4,7 @@ rule generate:
         clips=step("split").clips,
         features=steps("extract|import_features").stored,
         backbones=steps("extract/weights").spec,
-        models=steps("train").model_folder,  # the experiment's and its partners', where they are trained
+        models=steps("train").model_folder,  # of the model, and of the others in a reranker's ensemble
         reranker=step("rank").reranker,
     output:
         predictions="work/{dataset}/generate/{key}/predictions.json",

@@ -4,7 +4,7 @@ rule vocabulary:
         changes,  # to the `unpaired` captions
         clips=step("split").clips,
         captions=step("split").captions,
-        catalogued=step("catalog").clips,  # these two tell which `unpaired` captions to leave out
+        catalogued=step("catalog").clips,  # these two are for `unpaired`: captions with no video
         usable=step("usable").clips,
     output:
         words="work/{dataset}/vocabulary/{key}/vocabulary.json",
@@ -35,7 +35,7 @@ rule lists:
 
 
 rule triplets:
-    """Turn each list into the K x K matrix of Eq. 7."""
+    """Make each list of K sentences a K x K matrix of which beats which: Eq. 7 of the LSTM-LS paper."""
     input:
         lists=step("lists").table,
     output:

@@ -1,5 +1,5 @@
 rule retrieve:
-    """Find the training clips that are like each of the reranker's clips, for `similar` and `retrieved`."""
+    """Find each clip's most similar training clips, for a reranker that reads their captions."""
     input:
         clips=step("split").clips,
         features=steps("extract|import_features").stored,
@@ -15,7 +15,7 @@ rule retrieve:
 
 
 rule rank:
-    """Learn to choose among candidate captions, from models that each left a fold out, or as given."""
+    """Fit the reranker's weights on models that each left a fold out, or take them from `rank.weights`."""
     input:
         changes,  # damage to the reranker
         clips=step("split").clips,

@@ -16,7 +16,7 @@ rule embed:
 
 
 rule train:
-    """Train one seed. A warm-up is an earlier job of this rule."""
+    """Train one seed. With `warm_up`, an earlier job of this rule first trains on the captions alone."""
     input:
         changes,  # to the model in train.init_from, or damage to this one
         clips=step("split").clips,
