@@ -13,6 +13,10 @@ scratch_gb: 50                # the most disk space for decoded frames that wait
 dask_scheduler: null          # the address of a Dask cluster for decoding, as tcp://HOST:8786
 tensorboard: false            # true also writes the training curves for TensorBoard. It needs the extra `tensorboard`
 allow_import: []              # outside code that model folders may import, beside what these settings name: docs/extending.md
+requests:                     # to a captioning server (model.server). Its key is read from LSTM_LS_API_KEY
+  in_flight: 4                # at once, in each job
+  timeout: 300                # seconds for one answer
+  retries: 5                  # after a timeout, a rate limit or a server's error
 cluster:                      # read by the profiles in workflow/profiles/; null is the scheduler's default
   account: null
   partition: null             # the partition, or queue, for jobs
@@ -161,13 +165,18 @@ experiment_defaults:
   model:
     decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e, temporal, pretrained, or your own: my_module:Mine
     prompt: null              # the prompt of the decoder `pretrained`; null asks for one short sentence
+    name: null                # in `pretrained` or `tuned`, another model: a hub id, a transformers folder, or a server's model
+    revision: null            # that hub id's commit; null takes the newest when it is first fetched
+    server: null              # an OpenAI-compatible endpoint that frames are sent to, such as http://127.0.0.1:11434/v1
+    frame_size: null          # the most pixels of the longer side of the frames that a named model gets; null is 512
     adapter_rank: null        # a number fine-tunes the decoder `pretrained`, by LoRA of this rank
     adapter_layers: null      # how many of its last layers are fine-tuned; null is all
     hidden_size: 1024         # also the width of the word and video embeddings
     dropout: 0.5
     noise: 0.0                # noise that is added to the video's features in training, as a multiple of their spread
     concepts: false           # true favours the words that the backbone's text encoder (siglip) matches with the video
-    frames: 28                # the time steps in which attention, s2vt, temporal and your own decoders read a clip
+    frames: 28                # the time steps in which attention, s2vt, temporal and your own decoders read a clip;
+                              # the frames that a named model gets
     relevance_weight: 1.0     # the weight of lstm_e's relevance loss
     flow_weight: 0.4          # the flow network's share of each word's probability
   warm_up:                    # a first stage of training, by likelihood alone, from which `train` continues
@@ -230,14 +239,14 @@ experiments:
     rank: {folds: 2, shortlist: 4, evidence: [energy, candidates, concepts, text]}
   pretrained:                 # a video-language model as it comes, with no training
     <<: &vlm {features: [smolvlm], flow: null, unpaired: null, pool: {normalise: false}}
-    model: {decoder: pretrained}
+    model: {decoder: pretrained, frames: 4}
     train: {init_from: null}
     generate: {beam_size: 1}
     rank: {folds: null}
   tuned:                      # that model, adapted to the data set by likelihood and by ranked lists
     <<: *vlm
     partners: [best]
-    model: {decoder: pretrained, adapter_rank: 16, adapter_layers: 12}
+    model: {decoder: pretrained, frames: 4, adapter_rank: 16, adapter_layers: 12}
     warm_up: {epochs: 1, learning_rate: 0.001}
     lists: {source: own, k: 8}
     train:

@@ -5,7 +5,7 @@ rule caption:
         step("text_encoder").spec,  # which a reranker may need
         probed=step("scenes|probe").probed,
         features=steps("extract").stored,
-        backbones=steps("extract/weights").spec,
+        backbones=steps("extract/weights", "base_model").spec,
         finetuned=step("finetune").model_folder,
     output:
         rows="work/{dataset}/caption/{key}/{shard}.json",
@@ -23,7 +23,7 @@ rule candidates:
         probed=steps("scenes|probe").probed,
         matched=steps("match").matched,
         shards=steps("caption").rows,
-        backbones=steps("caption/extract/weights").spec,
+        backbones=steps("caption/extract/weights", "caption/base_model").spec,
         finetuned=step("caption/finetune").model_folder,
     output:
         prepared="work/{dataset}/candidates/{key}/candidates.json",

@@ -14,6 +14,21 @@ rule weights:
     shell: call("fetch.weights")
 
 
+rule base_model:
+    """Find or download the transformers model that `model.name` names, and pin its files."""
+    input:
+        changes,  # to a local folder
+    output:
+        spec="work/{dataset}/base_model/{key}/base_model.json",
+    log: "work/{dataset}/base_model/{key}/base_model.log"
+    threads: workflow.cores
+    priority: 100
+    localrule: True
+    params: files=named_files
+    conda: environment
+    shell: call("fetch.base_model")
+
+
 rule text_encoder:
     """Find or download a backbone's text encoder, and prove that it loads."""
     input:

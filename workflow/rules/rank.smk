@@ -22,7 +22,7 @@ rule rank:
         captions=step("split").captions,
         sentences=step("vocabulary").sentences,
         features=steps("extract|import_features").stored,
-        backbones=steps("extract/weights").spec,
+        backbones=steps("extract/weights", "base_model").spec,
         similar=step("retrieve").similar,
         text_backbone=step("text_encoder").spec,
         fold_models=steps("train").model_folder,

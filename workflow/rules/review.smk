@@ -27,7 +27,7 @@ rule finetune:
         clips=step("split").clips,
         captions=step("split").captions,
         features=steps("extract").stored,
-        backbones=steps("extract/weights").spec,
+        backbones=steps("extract/weights", "base_model").spec,
         words=step("vocabulary").words,
         sentences=step("vocabulary").sentences,
         lists=step("lists").table,

@@ -22,7 +22,7 @@ rule train:
         clips=step("split").clips,
         captions=step("split").captions,
         features=steps("extract|import_features").stored,
-        backbones=steps("extract/weights").spec,
+        backbones=steps("extract/weights", "base_model").spec,
         words=step("vocabulary").words,
         sentences=step("vocabulary").sentences,
         lists=step("lists").table,

@@ -11,8 +11,15 @@ from typing import Self
 
 import torch
 
-from lstm_ls.captioning.backends.interface import Backend, Candidate, TrainableBackend
-from lstm_ls.captioning.backends.loading import frame_requests, load_backend, with_log_prob
+from lstm_ls.captioning.backends.interface import (
+    Backend,
+    Candidate,
+    Candidates,
+    ServerAccess,
+    TrainableBackend,
+)
+from lstm_ls.captioning.backends.loading import device_for, frame_requests, load_backend, with_log_prob
+from lstm_ls.captioning.choices import choose_model
 from lstm_ls.captioning.default_model import chosen_model
 from lstm_ls.captioning.folder import ModelPackage, require_backbones, retrieval_member
 from lstm_ls.captioning.reranking.reranker import Reranker, read_reranker
@@ -26,12 +33,13 @@ from lstm_ls.captioning.segments import (
     whole_files,
 )
 from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import Generate
+from lstm_ls.config.settings import Config, Generate
 from lstm_ls.data.tokens import tokenize
 from lstm_ls.features.clips import Clip, FrameRequest
 from lstm_ls.features.spec import backbones_among, text_backbone
 from lstm_ls.features.text_encoder import TextEncoder
 from lstm_ls.features.video_reader import VideoReader
+from lstm_ls.features.weights import download_cache
 from lstm_ls.runtime.devices import choose_device
 from lstm_ls.runtime.errors import Failure, UserError, visible
 from lstm_ls.video.requests import Span
@@ -61,30 +69,44 @@ class Captioner:
         cls,
         folder: StrPath | None = None,
         *,
+        server: str | None = None,
         style: str | None = None,
         prompt: str | None = None,
         precision: str | None = None,
+        frames: int | None = None,
+        frame_size: int | None = None,
+        requests: int | None = None,
         device: str = "auto",
         decode_timeout: float | None = None,
         allow_import: str | Iterable[str] = (),
     ) -> Self:
-        """Open a model folder or, with none, the pretrained model. `device` is "auto", "cpu" or "cuda".
+        """Open a model: a folder of ours, a transformers folder, a hub id or, with none, the default model.
 
-        A pretrained model takes a `style`, "short" or "detailed", or a `prompt`. With no folder, the
-        `precision` is "int8", the default, or "float32".
-        A clip that takes over `decode_timeout` seconds to decode counts as unreadable. `allow_import` names
-        the decoder and the backbones from outside lstm-ls that the folder may import, as "my_module:Mine".
+        With `server`, the URL of an OpenAI-compatible endpoint, the first argument names one of its models,
+        and `requests` are in flight at once. A transformers model or a server's sees so many `frames`, of at
+        most `frame_size` pixels a side. A model that is not trained takes a `style`, "short" or "detailed",
+        or a `prompt`. The default model's `precision` is "int8" or "float32".
+        `device` is "auto", "cpu" or "cuda". A clip that takes over `decode_timeout` seconds to decode counts
+        as unreadable. `allow_import` names the decoder and the backbones from outside lstm-ls that a folder
+        may import, as "my_module:Mine".
         """
-        config = load_config({} if decode_timeout is None else {"decode_timeout": decode_timeout})
+        settings: dict[str, object] = {} if decode_timeout is None else {"decode_timeout": decode_timeout}
+        config = load_config(settings | ({} if requests is None else {"requests": {"in_flight": requests}}))
         allowed = [allow_import] if isinstance(allow_import, str) else list(allow_import)
-        torch_device = choose_device(device)
-        package = chosen_model(None if folder is None else Path(folder), style, prompt, precision)
+        choice = choose_model(None if folder is None else os.fspath(folder), server, style, prompt)
+        choose_device(device)  # for its error, before any download
+        package = chosen_model(choice, precision, frames=frames, frame_size=frame_size)
+        access = ServerAccess(
+            [choice.server] if choice.server else [], config.requests, download_cache().parent
+        )
         for card in package.cards:
             for edited in set(require_backbones(card, package.folder, allowed)) - set(card.features):
                 warnings.warn(
                     f"The source of {edited.family} has changed since {folder} was trained.", stacklevel=2
                 )
-        captioner = cls.from_package(package, torch_device, config.decode_timeout, allowed)
+        captioner = cls.from_package(
+            package, device_for(package.cards, device), config.decode_timeout, allowed, access=access
+        )
         # These load lazily. Loading them here reports a missing weight file before any video is decoded.
         _ = captioner._text_encoder and captioner._text_encoder.loaded
         _ = captioner.reader and captioner.reader.extractors
@@ -98,9 +120,10 @@ class Captioner:
         decode_timeout: float,
         allow_import: Collection[str] = (),
         cache_dir: Path | None = None,
+        access: ServerAccess | None = None,
     ) -> Self:
         """Load a model's backends and its reranker. With a `cache_dir`, text embeddings are kept there."""
-        backends = [load_backend(member, device, allow_import) for member in package.members]
+        backends = [load_backend(member, device, allow_import, access) for member in package.members]
         cards = [backend.card for backend in backends]
         reranker = read_reranker(package.reranker) if package.reranker else None
         spec, text_encoder = text_backbone(cards[retrieval_member(cards)].features), None
@@ -116,6 +139,14 @@ class Captioner:
             allow_import,
         )
         return cls(backends, package.generate, reranker, text_encoder, reader)
+
+    @classmethod
+    def from_config(cls, package: ModelPackage, config: Config) -> Self:
+        """Load a model as a project's settings say: on its device, and with its cache and servers."""
+        device, access = device_for(package.cards, config.device), ServerAccess.of(config)
+        return cls.from_package(
+            package, device, config.decode_timeout, config.allow_import, config.cache_dir, access
+        )
 
     @property
     def frame_requests(self) -> list[FrameRequest]:
@@ -152,22 +183,29 @@ class Captioner:
 
     def candidates(
         self, clips: Iterable[Clip | Failure], batch_size: int | None = None
-    ) -> Iterator[list[Candidate]]:
-        """Yield each clip's captions, best first, and none for a `Failure`.
+    ) -> Iterator[Candidates]:
+        """Yield each clip's captions, best first. Where there are none, their `error` says why.
 
         Equal clips are captioned once, within a batch and the batch before it. No batch is larger than
         `batch_size`, or than any backend's own.
         """
         sizes = [backend.batch_size for backend in self.backends] + ([batch_size] if batch_size else [])
-        known: dict[str, list[Candidate]] = {}
+        known: dict[str, Candidates] = {}
         for batch in _growing_batches(clips, min(sizes)):
             distinct = {clip.digest: clip for clip in batch if isinstance(clip, Clip)}
             known = {key: known[key] for key in distinct if key in known}
             if new := {key: clip for key, clip in distinct.items() if key not in known}:
                 known |= zip(new, self._generate(list(new.values())), strict=True)
-            yield from (known[clip.digest] if isinstance(clip, Clip) else [] for clip in batch)
+            for clip in batch:
+                if isinstance(clip, Failure):
+                    yield Candidates(error=clip.reason)
+                else:
+                    found = known[clip.digest]
+                    yield Candidates(
+                        found, found.error, "; ".join(filter(None, [clip.warning, found.warning])) or None
+                    )
 
-    def diverse_candidates(self, clips: Sequence[Clip]) -> list[list[Candidate]]:
+    def diverse_candidates(self, clips: Sequence[Clip]) -> list[Candidates]:
         """Return many different captions for each clip, with their log probabilities, for a reviewer."""
         return self._formatted(self.backends[0].generate_diverse(clips, self.settings.max_words))
 
@@ -179,7 +217,7 @@ class Captioner:
                 log_prob = backend.log_prob([clip], [best.caption])[0].item()
         return log_prob / (len(tokenize(best.caption)) + 1)
 
-    def _generate(self, clips: Sequence[Clip]) -> list[list[Candidate]]:
+    def _generate(self, clips: Sequence[Clip]) -> list[Candidates]:
         settings = self.settings
         if self._reranker:
             ensemble = list(map(with_log_prob, self.backends))
@@ -188,22 +226,25 @@ class Captioner:
             self.backends[0].generate(clips, settings.beam_size, settings.max_words, settings.length_penalty)
         )
 
-    def _formatted(self, found: list[list[Candidate]]) -> list[list[Candidate]]:
-        format_caption = self.backends[0].format_caption
-        return [[Candidate(format_caption(text), score) for text, score in some] for some in found]
+    def _formatted(self, found: Iterable[list[Candidate]]) -> list[Candidates]:
+        format_caption, formatted = self.backends[0].format_caption, []
+        for some in (one if isinstance(one, Candidates) else Candidates(one) for one in found):
+            captions = (Candidate(format_caption(text), score) for text, score in some)
+            formatted.append(Candidates(captions, None if some else some.error or NO_CAPTION, some.warning))
+        return formatted
 
     def _results(self, groups: Iterable[Sequence[Segment]]) -> Iterator[Result]:
         """Caption segments. They come in groups, so that a file's scenes need not wait for the next's."""
         first, second = tee(pair for segments in groups for pair in self._read(segments))
         found = self.candidates((clip for _, clip in first), FILE_BATCH_SIZE)
-        for candidates, (result, clip) in zip(found, second, strict=True):
-            if isinstance(clip, Failure):
-                yield replace(result, error=clip.reason)
-            elif not candidates:
-                yield replace(result, error=NO_CAPTION, warning=clip.warning)
-            else:
-                best = candidates[0].caption
-                yield replace(result, caption=best, candidates=tuple(candidates), warning=clip.warning)
+        for candidates, (result, _) in zip(found, second, strict=True):
+            yield replace(
+                result,
+                caption=candidates[0].caption if candidates else None,
+                candidates=tuple(candidates),
+                warning=candidates.warning,
+                error=candidates.error,
+            )
 
     def _read(self, segments: Sequence[Segment]) -> Iterator[tuple[Result, Clip | Failure]]:
         assert self.reader

@@ -1,6 +1,6 @@
 """A model's card, model.json: all that describes it but its weights. Reading it needs no torch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,6 +31,7 @@ class Card(Section):
     word_limit: PositiveInt  # where `generate` sets no max_words
     weights_sha256: str  # empty for a model that is not trained
     weights_file: str = added(WEIGHTS, pattern=r"^[\w-]+\.safetensors$")  # a partner has its own
+    pinned: dict[str, str] = added({})  # what identifies the files of `model.name`: see `Backend.pin`
 
     # `ModelPackage` sets these when it writes a model folder.
     generate: Generate | None = None
@@ -46,11 +47,21 @@ class Card(Section):
 
     @classmethod
     def new(
-        cls, model: Model, features: Sequence[FeatureSpec], pool: Pool, training_captions: Iterable[str] = ()
+        cls,
+        model: Model,
+        features: Sequence[FeatureSpec],
+        pool: Pool,
+        pinned: Mapping[str, str] | None = None,
     ) -> Self:
         """Return the card of a model that has no weights of its own so far."""
-        limit = word_limit(model, training_captions)
-        return cls(model=model, features=tuple(features), pool=pool, word_limit=limit, weights_sha256="")
+        return cls(
+            model=model,
+            features=tuple(features),
+            pool=pool,
+            word_limit=word_limit(model),
+            weights_sha256="",
+            pinned=dict(pinned or {}),
+        )
 
     @property
     def code_names(self) -> list[str]:

@@ -1,58 +1,59 @@
-"""The model that a user's choices name: a model folder or the pretrained model, with a style or a prompt."""
+"""From a user's choice of model to its package: a model folder, or the experiment `pretrained`."""
 
 from dataclasses import replace
-from pathlib import Path
 
+from lstm_ls.captioning.backends.loading import pin_base_model
 from lstm_ls.captioning.card import Card
+from lstm_ls.captioning.choices import ModelChoice
 from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.captioning.word_limit import word_limit
 from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import PRETRAINED, PROMPT_CHARACTERS, SHORT_PROMPT, Backbone
+from lstm_ls.config.settings import PRETRAINED, Backbone, Experiment
 from lstm_ls.features.extraction import describe
 from lstm_ls.features.weights import MissingWeights
 from lstm_ls.runtime.errors import UserError
 
-STYLES = {"short": SHORT_PROMPT, "detailed": "Describe this video in one paragraph."}
 PRECISIONS = ("int8", "float32")
 
 
 def chosen_model(
-    folder: Path | None, style: str | None, prompt: str | None, precision: str | None
+    choice: ModelChoice, precision: str | None = None, **model_settings: int | None
 ) -> ModelPackage:
-    """Return the model for these arguments of `Captioner.load`."""
-    if style is not None and prompt is not None:
-        raise UserError("Give a style or a prompt, and not both.")
-    if style is not None and style not in STYLES:
-        raise UserError(f"The style must be {' or '.join(STYLES)}, not {style!r}.")
-    if prompt is not None and not 0 < len(prompt.strip()) <= PROMPT_CHARACTERS:
-        raise UserError(f"The prompt must have from 1 to {PROMPT_CHARACTERS:,} characters.")
-    if folder and precision:
-        raise UserError("A model folder keeps the precision of its features. Leave out the precision.")
-    package = ModelPackage.read(folder) if folder else pretrained_model(precision)
-    prompt = STYLES[style] if style else prompt
-    return _with_prompt(package, prompt) if prompt else package
-
-
-def pretrained_model(precision: str | None = None) -> ModelPackage:
-    """Return the model of the experiment `pretrained`, and download it if it is absent."""
+    """Return the model that a user chose. `model_settings` are a named one's `frames` and `frame_size`."""
+    changes = {key: value for key, value in model_settings.items() if value is not None}
+    if changes and not choice.name:
+        raise UserError("The number and the size of frames are for a transformers model, or a server's.")
     if precision and precision not in PRECISIONS:
         raise UserError(f"The precision must be one of {', '.join(PRECISIONS)}, not {precision!r}.")
-    experiment = load_config({}).experiments[PRETRAINED]
-    changes = {"precision": precision} if precision else {}
+    if precision and choice.folder:
+        raise UserError("A model folder keeps the precision of its features. Leave out the precision.")
+    if precision and choice.name:
+        raise UserError("The precision is for the default model. Leave it out.")
+    if choice.folder:
+        package = ModelPackage.read(choice.folder)
+        if choice.server and not any(card.model.server for card in package.cards):
+            raise UserError(f"The model in {choice.folder} runs on this machine. Leave out the server.")
+        return _with_prompt(package, choice.prompt) if choice.prompt else package
+    settings = {"experiments": {PRETRAINED: {"model": choice.settings | changes}}}
+    config = load_config(
+        settings | ({"backbones": {"smolvlm": {"precision": precision}}} if precision else {})
+    )
+    return untrained_model(config.experiments[PRETRAINED])
+
+
+def untrained_model(experiment: Experiment) -> ModelPackage:
+    """Return the model of an experiment that needs no training, and download it if it is absent."""
     try:
-        specs = [
-            describe(one.model_copy(update=changes))
-            for one in experiment.sources
-            if isinstance(one, Backbone)
-        ]
-    except MissingWeights as error:  # its advice is for a config file, and none is read here
+        specs = [describe(one) for one in experiment.sources if isinstance(one, Backbone)]
+    except MissingWeights as error:  # its advice is for a config file, and there may be none
         cause = str(error).partition("\n")[0]
         raise UserError(
             f"{cause}\nThe first use needs a connection. Without one, copy Hugging Face's cache "
             "(~/.cache/huggingface) from a machine on which this command has run."
         ) from error
+    model = experiment.usable_model
     return ModelPackage(
-        [Member(Card.new(experiment.usable_model, specs, experiment.pool))], experiment.generate
+        [Member(Card.new(model, specs, experiment.pool, pin_base_model(model)))], experiment.generate
     )
 
 

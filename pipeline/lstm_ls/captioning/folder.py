@@ -133,4 +133,6 @@ def _portable(card: Card) -> Card:
         else one
         for one in card.features
     )
-    return card.model_copy(update={"features": features})
+    folder = card.model.local_folder
+    model = card.model.model_copy(update={"name": str(folder.absolute())}) if folder else card.model
+    return card.model_copy(update={"features": features, "model": model})

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lstm_ls.cli.init import PROJECT_CONFIG
+from lstm_ls.cli.model_arguments import add_model_arguments, model_choice
 from lstm_ls.collection.subtitles import VTT_HEADER, srt_cue, vtt_cue
 from lstm_ls.runtime.cores import keep_freed_memory, wait_briefly
 from lstm_ls.runtime.errors import UserError, visible
@@ -22,20 +23,22 @@ ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("videos", nargs="+", metavar="VIDEO", help="a video file, or a folder of them")
-    parser.add_argument(
-        "--model", type=Path, metavar="DIR", help="such as results/custom/model (default: a pretrained model)"
-    )
-    asking = parser.add_mutually_exclusive_group()
-    asking.add_argument(
-        "--style", choices=["short", "detailed"], help="one sentence (default), or a paragraph"
-    )
-    asking.add_argument("--prompt", metavar="TEXT", help="ask the pretrained model anything else")
+    add_model_arguments(parser)
     parser.add_argument("--format", choices=["text", "json", "vtt", "srt"], default="text")
     parts = parser.add_mutually_exclusive_group()
     parts.add_argument("--scenes", action="store_true", help="find the cuts, and caption each scene")
     parts.add_argument("--every", type=float, metavar="SECONDS", help="caption each part of this length")
     parser.add_argument(
         "--precision", choices=["int8", "float32"], help="of the pretrained model (default: int8)"
+    )
+    parser.add_argument(
+        "--frames", type=int, metavar="N", help="that a transformers or a server's model sees (default: 4)"
+    )
+    parser.add_argument(
+        "--frame-size", type=int, metavar="PIXELS", help="of their longer side, at most (default: 512)"
+    )
+    parser.add_argument(
+        "--requests", type=int, metavar="N", help="in flight to the server at once (default: 4)"
     )
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument(
@@ -65,8 +68,8 @@ def run(arguments: argparse.Namespace) -> int:
             )
         every = math.inf if every is None and not arguments.scenes else every
     # A wrong folder is reported before torch has been waited for.
-    if arguments.model:
-        require_backbones(read_card(arguments.model), arguments.model, arguments.allow_import)
+    if folder := model_choice(arguments).folder:
+        require_backbones(read_card(folder), folder, arguments.allow_import)
     elif not any(map(os.path.exists, arguments.videos)):  # and a wrong name before a download
         raise UserError(f"{visible(arguments.videos[0])}: there is no such file or folder.")
 
@@ -76,6 +79,10 @@ def run(arguments: argparse.Namespace) -> int:
 
     captioner = Captioner.load(
         arguments.model,
+        server=arguments.server,
+        frames=arguments.frames,
+        frame_size=arguments.frame_size,
+        requests=arguments.requests,
         style=arguments.style,
         prompt=arguments.prompt,
         precision=arguments.precision,

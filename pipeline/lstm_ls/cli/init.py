@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lstm_ls.cli.advice import duration
+from lstm_ls.cli.model_arguments import add_model_arguments, model_choice
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.errors import UserError, listing, visible
 
 if TYPE_CHECKING:
+    from lstm_ls.captioning.choices import ModelChoice
     from lstm_ls.data.catalog import Catalog
     from lstm_ls.data.layouts.selection import Selection
 
@@ -23,7 +25,7 @@ TEMPLATE = """\
 # Every setting is listed by `lstm-ls run --defaults`.
 
 # tuned adapts a pretrained model, which knows English; best is a quicker LSTM, for any language.
-experiment: tuned
+experiment: {experiment}
 
 datasets:
   custom:
@@ -40,10 +42,12 @@ search:
 score:
   meteor: {meteor}                # needs Java
 
+{model}"""
+MODEL_HINT = """\
 # To change a setting of the model:
 # experiments:
 #   tuned:
-#     generate: {{max_words: 60}}
+#     generate: {max_words: 60}
 """
 FEATURES_TEMPLATE = """\
 # This project's settings: only what differs from the defaults. Train and score with `lstm-ls run`.
@@ -73,7 +77,7 @@ SCENES_TEMPLATE = """\
 
 datasets:
   custom:
-    videos: {videos}
+    videos: {videos}{folder}
     scenes: true              # divide each video into scenes, and caption those
     search: true              # make the index for `lstm-ls search`
     speech: false             # true also writes down what is said; it needs the extra `speech`
@@ -103,6 +107,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="pass over any captions: find scenes, and caption those (the default where there are none)",
     )
+    add_model_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -118,6 +123,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise UserError("--features is for training on captions, so it does not go with --scenes.")
     if not (arguments.videos or (arguments.features and arguments.captions)):
         raise UserError("Give --videos, or else --features and --captions.")
+    choice = model_choice(arguments)
+    if arguments.features and any(choice):
+        raise UserError("--features trains an LSTM, so it takes no --model, --server, --style or --prompt.")
     folder, videos = expand_home(arguments.folder), arguments.videos and expand_home(arguments.videos)
     # `captions` stays unset unless it is given, so that it never names the subtitles among the videos.
     captions = arguments.captions and expand_home(arguments.captions)
@@ -135,20 +143,19 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.scenes or (found and not holds_captions(found, files)):
         for note in _passed_over(found, videos, config) if found else ():
             print(f"Note: {visible(note)}", file=sys.stderr)
-        write_text(config, SCENES_TEMPLATE.format(videos=_quoted(videos, folder)))
-        print(
-            f"Wrote {config}. Videos: {len(files):,}, with no captions. A run divides them into scenes, and "
-            "captions and indexes those with pretrained models (2.5 GB, downloaded once).",
-            f"Next: cd {shlex.quote(str(folder))} && lstm-ls run",
-            sep="\n",
-            file=sys.stderr,
-        )
-        return 0
+        return _with_scenes(config, videos, len(files), choice)
     fields = _fields(config, videos=videos, captions=captions)
     # Naming the videos' own folder says that its subtitles are captions.
     subtitles = bool(
         captions and captions.resolve() == videos.resolve() and select(None, videos, None).subtitles
     )
+    if choice.folder:
+        raise UserError(
+            f"These videos have captions to train on. To caption them with {choice.folder} instead, add "
+            "--scenes. To train on from that model, leave out --model, and set train.init_from."
+        )
+    experiment = "pretrained" if choice.server else "tuned"  # a server's model can only be scored
+    fields |= {"experiment": experiment, "model": _model_settings(experiment, choice) or MODEL_HINT}
     fields["subtitles"] = "\n    subtitles: true" * subtitles
     try:
         catalog = read_catalog(dataset_settings(videos=videos, captions=captions, subtitles=subtitles))
@@ -167,12 +174,50 @@ def run(arguments: argparse.Namespace) -> int:
             f"Warning: these clips have no video, and will stop the run:\n{listing(missing, 5)}\n"
             f"Add their files, or set `missing_clips: skip` in {config}."
         )
-    lines.append(
-        "The experiment is `tuned`. With short clips, it takes about "
-        f"{duration(counts, usable_cores())} on this machine's CPU, after its downloads."
-    )
+    if choice.name:
+        lines.append(f"The experiment is `{experiment}`, with {_described(choice)}.")
+    else:
+        lines.append(
+            "The experiment is `tuned`. With short clips, it takes about "
+            f"{duration(counts, usable_cores())} on this machine's CPU, after its downloads."
+        )
     print(*lines, f"Next: cd {shlex.quote(str(folder))} && lstm-ls run", sep="\n", file=sys.stderr)
     return 0
+
+
+def _with_scenes(config: Path, videos: Path, count: int, choice: "ModelChoice") -> int:
+    from lstm_ls.storage.atomic import write_text
+
+    if choice.folder and (choice.prompt or choice.server):
+        raise UserError(f"{choice.folder} has its own settings. Leave out --server, --style and --prompt.")
+    folder = f"\n    model: {_quoted(choice.folder, config.parent)}" if choice.folder else ""
+    text = SCENES_TEMPLATE.format(videos=_quoted(videos, config.parent), folder=folder)
+    write_text(config, "\n".join(filter(None, [text, _model_settings("pretrained", choice)])))
+    work = "captions and indexes those with pretrained models (2.5 GB, downloaded once)"
+    if choice.name or choice.folder:
+        work = f"captions those with {_described(choice)}. It indexes them here (1.5 GB, downloaded once)"
+    print(
+        f"Wrote {config}. Videos: {count:,}, with no captions. A run divides them into scenes, and {work}.",
+        f"Next: cd {shlex.quote(str(config.parent))} && lstm-ls run",
+        sep="\n",
+        file=sys.stderr,
+    )
+    return 0
+
+
+def _model_settings(experiment: str, choice: "ModelChoice") -> str:
+    """Return the YAML that gives an experiment the chosen model and prompt, or "" for the defaults."""
+    import yaml
+
+    settings = {"experiments": {experiment: {"model": choice.settings}}}
+    return (
+        yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=1000) if choice.settings else ""
+    )
+
+
+def _described(choice: "ModelChoice") -> str:
+    name = visible(choice.name or choice.folder)
+    return f"{name}, whose server {choice.server} is sent frames of each" if choice.server else name
 
 
 def _passed_over(found: "Selection", videos: Path, config: Path) -> Iterator[str]:

@@ -13,7 +13,7 @@ from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.diversity import diverse_alternatives
 from lstm_ls.captioning.folder import Member, ModelPackage, require_backbones
 from lstm_ls.collection.table import Scene
-from lstm_ls.config.settings import PRETRAINED, Backbone, Config, Dataset
+from lstm_ls.config.settings import PRETRAINED, Config, Dataset
 from lstm_ls.features.clips import Clip, FrameRequest
 from lstm_ls.features.spec import store_name
 from lstm_ls.features.store import StoreReader
@@ -58,12 +58,9 @@ def candidates_model(
         return ModelPackage.read(folder)
     if not facts["model"] or dataset.model:
         raise UserError("There is no model to write candidates. Make it with: lstm-ls run")
-    from lstm_ls.features.extraction import describe
+    from lstm_ls.captioning.default_model import untrained_model
 
-    experiment = config.experiments[PRETRAINED]
-    specs = [describe(one) for one in experiment.sources if isinstance(one, Backbone)]
-    card = Card.new(experiment.usable_model, specs, experiment.pool)
-    return ModelPackage([Member(card)], experiment.generate)
+    return untrained_model(config.experiments[PRETRAINED])
 
 
 class ReviewCandidates:
@@ -136,9 +133,5 @@ class ReviewCandidates:
     @cached_property
     def _captioner(self) -> "Captioner":
         from lstm_ls.captioning.captioner import Captioner
-        from lstm_ls.runtime.devices import choose_device
 
-        config = self._config
-        return Captioner.from_package(
-            self._package, choose_device(config.device), config.decode_timeout, config.allow_import
-        )
+        return Captioner.from_config(self._package, self._config)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from lstm_ls.config.registry import LSTM_DECODERS
-from lstm_ls.config.settings import Experiment
+from lstm_ls.config.settings import TRANSFORMERS, Experiment
 from lstm_ls.runtime.errors import UserError, listing
 
 # Values that ask for nothing, also as Snakemake's `--config` gives them.
@@ -72,15 +72,22 @@ def _unused_by_model(experiment: Experiment, is_row: bool) -> Iterator[Unused]:
     if not experiment.is_trained:
         names = ("train", "warm_up", "lists", "subset", "seeds", "rank", "partners", "model.adapter_layers")
         yield Unused(names, "nothing is trained without model.adapter_rank")
-    if experiment.is_pretrained:
-        lstm = ("hidden_size", "dropout", "noise", "relevance_weight", "flow_weight")
-        yield Unused(
-            ("vocabulary", *(f"model.{name}" for name in lstm)),
-            "it is for an LSTM, and the decoder is `pretrained`",
-        )
-        yield Unused(("model.frames",), "the decoder `pretrained` reads all the `frames` of its backbone")
-    else:
+    if model.is_lstm:
         yield Unused(("model.adapter_layers",), "it is for the decoder `pretrained`")
+    else:
+        lstm = ("hidden_size", "dropout", "noise", "relevance_weight", "flow_weight")
+        reason = f"it is for an LSTM, and the decoder is `{model.decoder}`"
+        yield Unused(("vocabulary", *(f"model.{name}" for name in lstm)), reason)
+    if experiment.is_pretrained:
+        yield Unused(("model.frames",), "the decoder `pretrained` reads all the `frames` of its backbone")
+    if model.backend.reads_features:
+        yield Unused(("model.frame_size",), "a backbone sets the size of its own frames")
+    else:
+        yield Unused(
+            ("features", "flow", "pool"), f"the decoder `{model.decoder}` reads frames, and no features"
+        )
+    if model.decoder != TRANSFORMERS:
+        yield Unused(("model.revision",), "it is for a model.name that is a hub id")
     if model.decoder in LSTM_DECODERS and model.decoder != "lstm_e":
         yield Unused(("model.relevance_weight",), "it is for the decoder `lstm_e`")
     # An experiment's model.frames also serves the baselines in the paper's tables, which start from it.

@@ -8,7 +8,6 @@ from typing import Any
 from lstm_ls.config.applicable import require_applicable
 from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.outside import is_import_path
-from lstm_ls.config.registry import LSTM
 from lstm_ls.config.sections import mapping, merge, unknown, validate
 from lstm_ls.config.settings import (
     TEXT_ENCODER_FAMILY,
@@ -67,7 +66,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
     if selected == "best" or ("best" in ancestry and not raw["experiments"][selected].train.listwise_weight):
         start = _extended(entries["siglip2"], ancestry[ancestry.index("best") + 1 :], written)
         start = merge(start, {"train": {"listwise_weight": entries["siglip2"]["train"]["listwise_weight"]}})
-    if raw["experiments"][selected].model.backend != LSTM:
+    if not raw["experiments"][selected].model.is_lstm:
         start = entries["siglip2"]
     raw["studies"] = {
         name: _study(

@@ -13,6 +13,8 @@ class BackendEntry(NamedTuple):
     # "adapter" is a model that works as it comes, and is trained where model.adapter_rank is set.
     training: Literal["required", "adapter", "none"]
     reads_features: bool = True  # those of the experiment's backbones; otherwise it reads only frames
+    downloads: bool = False  # whether the stage `base_model` first calls its `pin`
+    runs_on_mps: bool = False  # whether `device: auto` gives it Apple's GPU
     version: int = 1  # raise it when the backend writes other captions, so that cached ones are not used
 
 
@@ -31,6 +33,16 @@ BACKENDS = {
     **dict.fromkeys(LSTM_DECODERS, LSTM),
     "pretrained": BackendEntry(
         "lstm_ls.captioning.backends.transformers.backend:TransformersBackend", "adapter"
+    ),
+    "transformers": BackendEntry(
+        "lstm_ls.captioning.backends.transformers.general:GeneralBackend",
+        "adapter",
+        reads_features=False,
+        downloads=True,
+        runs_on_mps=True,
+    ),
+    "server": BackendEntry(
+        "lstm_ls.captioning.backends.server.backend:ServerBackend", "none", reads_features=False
     ),
 }
 

@@ -23,7 +23,8 @@ from lstm_ls.config.fields import Section as Section
 from lstm_ls.config.fields import Seed, Share, UserPath, added
 from lstm_ls.config.fields import expand_home as expand_home
 from lstm_ls.config.outside import is_import_path
-from lstm_ls.config.registry import BACKENDS, LIST_SOURCES, LSTM, BackendEntry
+from lstm_ls.config.registry import BACKENDS, LIST_SOURCES, LSTM, LSTM_DECODERS, BackendEntry
+from lstm_ls.config.servers import checked_url
 
 
 def _one_of(names: Collection[str] = (), *, or_import_path: bool = False) -> AfterValidator:
@@ -44,6 +45,7 @@ Family = Annotated[str, _one_of(("timm", "vgg19", "c3d", "siglip", "dinov2", "vl
 TEXT_ENCODER_FAMILY = "siglip"  # the family of backbones that have a text encoder
 # The decoder PRETRAINED is the language model of a backbone of the family VLM.
 PRETRAINED, VLM = "pretrained", "vlm"
+TRANSFORMERS, SERVER = "transformers", "server"  # the decoders whose model is `model.name`
 PROMPT_CHARACTERS = 2000
 SHORT_PROMPT = "Write a very short caption for this video: who is doing what?"  # where none is set
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
@@ -109,6 +111,41 @@ class Model(Section):
     prompt: str | None = added(None, min_length=1, max_length=PROMPT_CHARACTERS)
     adapter_rank: PositiveInt | None = added(None, le=1024)
     adapter_layers: PositiveInt | None = added(None)
+    name: str | None = added(None, min_length=1)
+    revision: str | None = added(None, min_length=1)
+    server: Annotated[str, AfterValidator(checked_url)] | None = added(None)
+    frame_size: Annotated[int, Field(ge=32, le=4096)] | None = added(None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_the_backend(cls, settings: Any) -> Any:
+        """Let a `name`, with or without a `server`, replace the model of the decoder `pretrained`."""
+        if isinstance(settings, dict) and settings.get("decoder") == PRETRAINED and settings.get("name"):
+            return settings | {"decoder": SERVER if settings.get("server") else TRANSFORMERS}
+        return settings
+
+    @model_validator(mode="after")
+    def _name_a_model(self) -> Self:
+        if (self.server or self.decoder in (TRANSFORMERS, SERVER)) and not self.name:
+            raise ValueError("set model.name: a hub id, a transformers folder, or one of the server's models")
+        if self.name and self.decoder in (PRETRAINED, *LSTM_DECODERS):
+            raise ValueError("model.name is for an experiment that extends `pretrained` or `tuned`")
+        if bool(self.server) != (self.decoder == SERVER):
+            raise ValueError("model.server and the decoder `server` go together")
+        if self.server and self.adapter_rank:
+            raise ValueError("a server's model cannot be trained here. Use the experiment `pretrained`")
+        return self
+
+    @property
+    def is_lstm(self) -> bool:
+        return self.backend == LSTM
+
+    @property
+    def local_folder(self) -> Path | None:
+        """The transformers folder that `name` is the path of, if it is one."""
+        if self.decoder == TRANSFORMERS and self.name and (path := expand_home(Path(self.name))).is_dir():
+            return path
+        return None
 
     @property
     def backend(self) -> BackendEntry:
@@ -283,15 +320,15 @@ class Experiment(Section):
     def usable_model(self) -> Model:
         """The model's settings as it is built, and as its card and the steps' keys record them.
 
-        Without a text encoder there are no concept scores. A pretrained decoder reads every frame, and always
-        has a prompt.
+        Without a text encoder there are no concept scores. Any model but an LSTM has a prompt, and the
+        decoder `pretrained` reads every frame of its backbone.
         """
+        changes: dict[str, object] = {"concepts": self.model.concepts and self.text_encoder is not None}
+        if not self.model.is_lstm:
+            changes["prompt"] = self.model.prompt or SHORT_PROMPT
         if self.is_pretrained and isinstance(base := self.features[0], Backbone):
-            prompt = self.model.prompt or SHORT_PROMPT
-            return self.model.model_copy(update={"frames": base.frames, "concepts": False, "prompt": prompt})
-        return self.model.model_copy(
-            update={"concepts": self.model.concepts and self.text_encoder is not None}
-        )
+            changes["frames"] = base.frames
+        return self.model.model_copy(update=changes)
 
     @property
     def usable_rank(self) -> Rank:
@@ -310,7 +347,7 @@ class Experiment(Section):
     @model_validator(mode="after")
     def _suit_the_backend(self) -> Self:
         if not self.is_pretrained:
-            if self.model.backend == LSTM and (self.model.prompt or self.model.adapter_rank):
+            if self.model.is_lstm and (self.model.prompt or self.model.adapter_rank):
                 name = "prompt" if self.model.prompt else "adapter_rank"
                 raise ValueError(f"model.{name} is for the decoder `pretrained`")
         elif [getattr(source, "family", None) for source in self.sources] != [VLM]:
@@ -331,7 +368,7 @@ class Experiment(Section):
 
     @model_validator(mode="after")
     def _embed_unpaired_captions(self) -> Self:
-        if self.unpaired and (self.text_encoder is None or self.model.backend != LSTM):
+        if self.unpaired and (self.text_encoder is None or not self.model.is_lstm):
             raise ValueError(
                 "`unpaired` needs a backbone with a text encoder among the features, such as siglip2"
             )
@@ -420,6 +457,14 @@ class Cluster(Section):
         return (has_gpu and self.gpu_partition) or self.partition
 
 
+class Requests(Section):
+    """How a captioning server is asked."""
+
+    in_flight: Annotated[PositiveInt, Field(le=256)]
+    timeout: PositiveFloat
+    retries: NonNegativeInt
+
+
 class Config(Section):
     """All the settings, with defaults filled in and `extends` followed."""
 
@@ -431,6 +476,7 @@ class Config(Section):
     scratch_gb: NonNegativeFloat
     dask_scheduler: str | None
     tensorboard: bool = added(False)
+    requests: Requests
     # It includes every import path that the other settings name.
     allow_import: tuple[Annotated[str, _one_of(or_import_path=True)], ...]
     cluster: Cluster
@@ -442,6 +488,12 @@ class Config(Section):
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
     studies: dict[str, Study]
+
+    @property
+    def servers(self) -> set[str]:
+        """The captioning servers that these settings name."""
+        rows = (row for study in self.studies.values() for row in study.rows.values())
+        return {one.model.server for one in (*self.experiments.values(), *rows) if one.model.server}
 
     @property
     def feature_stores(self) -> Path:

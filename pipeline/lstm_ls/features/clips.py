@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from lstm_ls.features.spec import FeatureSpec
-from lstm_ls.video.requests import Frames, Geometry, Sampling
+from lstm_ls.video.requests import Fit, Frames, Geometry, Sampling
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ class FrameRequest(NamedTuple):
     """Which frames of a clip a backend wants, and at what size."""
 
     sampling: Sampling
-    geometry: Geometry
+    geometry: Geometry | Fit
 
 
 @dataclass(frozen=True, eq=False)

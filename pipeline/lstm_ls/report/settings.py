@@ -11,10 +11,10 @@ from lstm_ls.report.tables import count_text
 def described(system: System, settings: Experiment) -> dict[str, str]:
     model, train, generate = settings.model, settings.train, settings.generate
     network = [
-        model.decoder,
-        not settings.is_pretrained and f"{model.hidden_size:,} units",
+        model.name or model.decoder,
+        model.is_lstm and f"{model.hidden_size:,} units",
         model.adapter_rank and f"adapter of rank {model.adapter_rank}",
-        f"{count_text(system.trainings[0]['parameters'])} parameters",
+        (parameters := system.trainings[0]["parameters"]) and f"{count_text(parameters)} parameters",
     ]
     epochs = f"up to {train.epochs} epochs" if train.epochs > 1 else "1 epoch"
     training = [

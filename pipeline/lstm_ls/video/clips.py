@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from lstm_ls.runtime.errors import Failure
-from lstm_ls.video.requests import Frames, Geometry, Probe, Sampling, Span
+from lstm_ls.video.requests import Fit, Frames, Geometry, Probe, Sampling, Span
 from lstm_ls.video.workers import DecoderProcess, Request, answers
 
 
@@ -21,7 +21,7 @@ def probe_clips(
 def decode_clips(
     spans: Sequence[Span],
     sampling: Sampling,
-    geometry: Geometry,
+    geometry: Geometry | Fit,
     *,
     workers: int,
     timeout: float,

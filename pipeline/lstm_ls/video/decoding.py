@@ -13,9 +13,9 @@ from av.video.reformatter import VideoReformatter
 
 from lstm_ls.video import reader, streams
 from lstm_ls.video.container import Undecodable, Unreadable
-from lstm_ls.video.pixels import to_pixels
+from lstm_ls.video.pixels import fitted, to_pixels
 from lstm_ls.video.reader import Video
-from lstm_ls.video.requests import PAST_THE_END, Frames, Geometry, Probe, Sampling, Span
+from lstm_ls.video.requests import PAST_THE_END, Fit, Frames, Geometry, Probe, Sampling, Span
 from lstm_ls.video.sampling import choose
 from lstm_ls.video.streams import Damage, Timed
 
@@ -38,10 +38,13 @@ def probe(span: Span) -> Probe:
         return Probe(_end_of_video(video, end) - start, video.first, video.corrections)
 
 
-def decode(span: Span, sampling: Sampling, geometry: Geometry) -> Frames:
+def decode(span: Span, sampling: Sampling, geometry: Geometry | Fit) -> Frames:
     start, end = _bounds(span)
     with reader.described(span.path, most_held=LONG if start == 0 else 0) as video:
         _require_picture(video, end)
+        if isinstance(geometry, Fit):
+            with closing(reader.frames(video, 0, inf, Damage())) as frames:
+                geometry = fitted(next(frames).content, video.turn, geometry.longest)
         return _sampled(video, start, end, sampling, geometry)
 
 

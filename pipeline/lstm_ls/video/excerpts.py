@@ -14,8 +14,8 @@ from PIL import Image
 from lstm_ls.video import reader
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import decode
-from lstm_ls.video.pixels import Picture, Turn, shown_size, to_pixels
-from lstm_ls.video.requests import Geometry, Sampling, Span
+from lstm_ls.video.pixels import fitted, to_pixels
+from lstm_ls.video.requests import Fit, Sampling, Span
 from lstm_ls.video.sound import blocks
 from lstm_ls.video.streams import Damage
 
@@ -32,9 +32,9 @@ def origin(span: Span) -> float:
 
 def picture(span: Span, target: Path, most_side: int) -> None:
     """Save a span's middle frame as a JPEG."""
-    with reader.described(span.path) as video, closing(reader.frames(video, 0, math.inf, Damage())) as frames:
-        geometry = _fitted(next(frames).content, video.turn, most_side)
-    Image.fromarray(decode(span, Sampling(1, 1), geometry).pixels[0, 0]).save(target, "JPEG", quality=80)
+    Image.fromarray(decode(span, Sampling(1, 1), Fit(most_side)).pixels[0, 0]).save(
+        target, "JPEG", quality=80
+    )
 
 
 def excerpt(span: Span, target: Path, most_side: int | None) -> None:
@@ -48,7 +48,7 @@ def excerpt(span: Span, target: Path, most_side: int | None) -> None:
     ):
         if (first := next(frames, None)) is None:
             raise Undecodable(f"none of its frames decodes from {start:g} s on")
-        geometry, reformatter = _fitted(first.content, video.turn, most_side), VideoReformatter()
+        geometry, reformatter = fitted(first.content, video.turn, most_side), VideoReformatter()
         rate = Fraction(1 / video.interval).limit_denominator(1001)
         stream = file.add_stream("libx264", rate, options=SMALL if most_side else FULL)
         (stream.height, stream.width), stream.pix_fmt = geometry.crop, "yuv420p"
@@ -67,11 +67,3 @@ def excerpt(span: Span, target: Path, most_side: int | None) -> None:
                 file.mux(track.encode(samples))
                 block = next(sound, None)
         file.mux(stream.encode() + (track.encode() if track else []))
-
-
-def _fitted(first: Picture, turn: Turn, most_side: int | None) -> Geometry:
-    """Return the geometry that fits a picture within `most_side`, with the even sides of H.264."""
-    size = shown_size(first, turn)
-    scale = min(1, (most_side or math.inf) / max(size))
-    height, width = (max(2, 2 * int(side * scale / 2)) for side in size)
-    return Geometry((height, width), (height, width), "bilinear")

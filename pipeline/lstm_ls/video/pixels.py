@@ -1,5 +1,6 @@
 """Turn a decoded frame into RGB pixels: upright, with square pixels, resized and cropped."""
 
+import math
 from typing import NamedTuple
 
 import av
@@ -96,3 +97,11 @@ def _resized(height: float, width: float, resize: tuple[int, int] | int) -> tupl
     if height <= width:
         return resize, int(resize * width / height)
     return int(resize * height / width), resize
+
+
+def fitted(first: Picture, turn: Turn, most_side: int | None) -> Geometry:
+    """Return the geometry that fits a picture within `most_side`, with the even sides of H.264."""
+    size = shown_size(first, turn)
+    scale = min(1, (most_side or math.inf) / max(size))
+    height, width = (max(2, 2 * int(side * scale / 2)) for side in size)
+    return Geometry((height, width), (height, width), "bilinear")

@@ -42,6 +42,13 @@ class Geometry:
 
 
 @dataclass(frozen=True)
+class Fit:
+    """Keep the whole picture and its aspect ratio, and shrink it to at most `longest` pixels a side."""
+
+    longest: int
+
+
+@dataclass(frozen=True)
 class Probe:
     """The result of probing a span whose first frame decodes. Times are in seconds."""
 

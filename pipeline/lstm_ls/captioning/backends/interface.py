@@ -5,7 +5,7 @@ so is its cache key. A clip brings the features of `card.features`, and the fram
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,14 +15,46 @@ import torch
 from torch import Tensor, nn
 
 from lstm_ls.captioning.card import Card
+from lstm_ls.config.settings import Config, Model, Requests
 from lstm_ls.features.clips import Clip, Clips, FrameRequest
+from lstm_ls.video.requests import Fit, Sampling
 
 DIVERSE_CANDIDATES = 32
+FRAME_SIZE = 512  # where model.frame_size is not set
 
 
 class Candidate(NamedTuple):
     caption: str
     score: float  # 0 from a model that has no probabilities
+
+
+def frames_of_settings(model: Model) -> FrameRequest:
+    """Return the request for `model.frames` whole pictures, of at most `model.frame_size` pixels a side."""
+    return FrameRequest(Sampling(model.frames, 1), Fit(model.frame_size or FRAME_SIZE))
+
+
+class Candidates(list[Candidate]):
+    """A clip's candidates, best first. A backend may return a plain list where it has nothing to add."""
+
+    def __init__(
+        self, found: Iterable[Candidate] = (), error: str | None = None, warning: str | None = None
+    ) -> None:
+        super().__init__(found)
+        self.error = error  # why there are none: a short clause, to which the caller adds the clip's name
+        self.warning = warning  # likewise, what is odd about them
+
+
+@dataclass(frozen=True)
+class ServerAccess:
+    """What the user allows a backend that sends requests. None of it comes from a model folder."""
+
+    urls: Collection[str]  # the servers that they named
+    requests: Requests
+    cache_dir: Path  # for the answers
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        return cls(config.servers, config.requests, config.cache_dir)
 
 
 class Backend(ABC):
@@ -48,6 +80,14 @@ class Backend(ABC):
 
         Without `max_words`, the limit is `card.word_limit`.
         """
+
+    @classmethod
+    def pin(cls, model: Model) -> dict[str, str]:
+        """Download the model that the settings name, and return `card.pinned`: what identifies it."""
+        return {}
+
+    def connect(self, access: ServerAccess) -> None:  # noqa: B027 (most backends need no server)
+        """Prepare to ask `card.model.server`. It is called after `load`, if the user named that server."""
 
     @classmethod
     def frame_request(cls, card: Card) -> FrameRequest | None:

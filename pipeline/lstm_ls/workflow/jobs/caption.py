@@ -82,8 +82,6 @@ def _captions(
     job: Job, package: ModelPackage, items: Sequence[Probed], features: Files, backbones: Files
 ) -> Iterator[dict[str, Any] | Failure]:
     """Load the model, and yield each item's `caption` and `certainty`, or a `Failure`."""
-    from lstm_ls.captioning.captioner import NO_CAPTION
-
     captioner = load_captioner(job, package)
     rows = [(one.key, os.fsencode(one.video), one.start, one.end) for one in items]
     table = pd.DataFrame(rows, columns=["key", "file", "start", "end"])
@@ -94,8 +92,8 @@ def _captions(
         if isinstance(clip, Failure):
             job.note_failure(span, clip)
             yield clip
-        elif not best:
-            yield Failure(NO_CAPTION)
+        elif best.error:
+            yield Failure(best.error)
         else:
             record = {"caption": best[0].caption, "certainty": round(captioner.certainty(clip, best[0]), 4)}
-            yield record | ({"warning": clip.warning} if clip.warning else {})
+            yield record | ({"warning": best.warning} if best.warning else {})

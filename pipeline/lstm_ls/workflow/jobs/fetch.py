@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from lstm_ls.config.settings import Backbone
+from lstm_ls.config.settings import Backbone, Model
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.documents import write_document
@@ -24,6 +24,12 @@ def weights(job: Job, backbone: Backbone | BackboneSpec, flow: bool, model: Path
     else:
         pinned_weights(backbone, model)
     write_document(spec, "backbone", backbone.model_dump(mode="json"))
+
+
+def base_model(job: Job, model: Model, spec: Path) -> None:
+    from lstm_ls.captioning.backends.loading import pin_base_model
+
+    write_document(spec, "base_model", pin_base_model(model))
 
 
 def text_encoder(job: Job, model: Path | None, backbone: Path, spec: Path) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lstm_ls.captioning.captioner import NO_CAPTION
 from lstm_ls.captioning.folder import ModelPackage
 from lstm_ls.config.settings import Generate
 from lstm_ls.runtime.errors import UserError
@@ -39,7 +38,7 @@ def generate(
         rows["clip"], progress_bar("generate", len(rows), "clip", iterable=found), strict=True
     ):
         if not candidates:
-            raise UserError(f"{clip}: {NO_CAPTION}.")
+            raise UserError(f"{clip}: {candidates.error}.")
         results.append({"image_id": clip, "caption": candidates[0].caption})
     write_json(predictions, results)
     write_document(details, "details", {"seed": seed, "parameters": captioner.backends[0].parameter_count})

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.config.settings import Generate
+from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.files import feature_spec
 from lstm_ls.workflow.planning.steps import ModelPlan
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
 
 def new_card(plan: ModelPlan, backbones: Files) -> Card:
     """Return the card of a model before any training."""
-    return Card.new(plan.model, [feature_spec(source, backbones) for source in plan.sources], plan.pool)
+    pinned = read_document(backbones.of(plan.base_model), "base_model") if plan.base_model else None
+    return Card.new(
+        plan.model, [feature_spec(source, backbones) for source in plan.sources], plan.pool, pinned
+    )
 
 
 def members_of(plans: Sequence[ModelPlan], backbones: Files, models: Files = NO_FILES) -> list[Member]:
@@ -41,10 +45,5 @@ def collection_model(
 def load_captioner(job: Job, package: ModelPackage) -> "Captioner":
     """Load a model. Only this imports torch, so a job whose results are cached never waits for it."""
     from lstm_ls.captioning.captioner import Captioner
-    from lstm_ls.runtime.devices import choose_device
 
-    config = job.config
-    device = choose_device(config.device)
-    return Captioner.from_package(
-        package, device, config.decode_timeout, config.allow_import, config.cache_dir
-    )
+    return Captioner.from_config(package, job.config)

@@ -34,7 +34,9 @@ def read_seeds(score: Step, predictions: Files, clip_scores: Path, captions: Pat
 
 def origin_of(result: Step, scores: Path, data: Mapping[str, str]) -> dict[str, Any]:
     """Return a run's origin.json. To the hashes in `data` it adds those of the user's other files."""
-    watched = {step.watch for step in result.before if step.watch and step.stage != "weights"}
+    watched = {
+        step.watch for step in result.before if step.watch and step.stage not in ("weights", "base_model")
+    }
     stamp = workflow_folder() / "commit"  # of the checkout that a wheel was built from
     return {
         "date": date_of(scores),

@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from lstm_ls.captioning.word_limit import word_limit
-from lstm_ls.config.settings import PRETRAINED, Score
+from lstm_ls.config.settings import Score
 from lstm_ls.data.tokens import tokenize
 from lstm_ls.scoring.run_scores import Predicted, WordLimit, score_run
 from lstm_ls.storage.arrays import write_arrays
@@ -58,4 +58,4 @@ def score(
 def _word_limit(generate: Step, training_captions: Iterable[str]) -> WordLimit:
     model = generate.settings["ensemble"][0].model
     most = generate.settings["settings"].max_words or word_limit(model, training_captions)
-    return WordLimit(most, str.split if model.decoder == PRETRAINED else tokenize)
+    return WordLimit(most, tokenize if model.is_lstm else str.split)

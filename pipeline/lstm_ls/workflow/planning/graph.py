@@ -25,6 +25,8 @@ from lstm_ls.config.settings import (
     Generate,
     ImportedFeatures,
     Lists,
+    Model,
+    Pool,
     Train,
     Vocabulary,
     WarmUp,
@@ -96,6 +98,14 @@ def _text_encoder(sources: Steps, model: Path | None = None) -> Steps:
     return ()
 
 
+def _model_plan(name: str, model: Model, pool: Pool, sources: Steps, folder: Path | None = None) -> ModelPlan:
+    """Return the plan of a model that has no training step so far."""
+    base_model = None
+    if model.backend.downloads:
+        base_model = Step(name, "base_model", {"model": model}, watch=model.local_folder)
+    return ModelPlan(model, pool, sources, folder=folder, base_model=base_model)
+
+
 def _narrowed(split: Step, selection: Mapping[str, int | None]) -> Step:
     """Return the `split` step that makes one more selection: a fold, or a subset."""
     return replace(split, settings={"selections": (*split.settings["selections"], selection)})
@@ -141,9 +151,7 @@ def _training(plan: ModelPlan, recipe: Recipe, split: Step, seed: int) -> Step:
             "seed": seed,
             **code_key(plan.model.decoder),
         }
-        return Step(
-            name, "train", settings, (split, *plan.sources, vocabulary, *more, *embed), train.init_from
-        )
+        return Step(name, "train", settings, (split, *plan.needs, vocabulary, *more, *embed), train.init_from)
 
     warm_up = []
     if recipe.warm_up.epochs:
@@ -209,7 +217,7 @@ def _generations(experiment: Experiment, split: Step, sources: list[Steps], scor
     def ensemble(clips: Step, seed: int) -> list[ModelPlan]:
         found = []
         for member, own in zip(experiment.members, sources, strict=False):
-            plan = ModelPlan(member.usable_model, member.pool, own)
+            plan = _model_plan(name, member.usable_model, member.pool, own)
             training = _training(plan, Recipe.of(member), clips, seed) if member.is_trained else None
             found.append(replace(plan, training=training))
         return found
@@ -274,7 +282,7 @@ def caption_step(config: Config, name: str, decisions: Collection[Decision]) -> 
         generate, (base, needs, code) = None, _named_model(config, folder, clips[0])
     else:
         generate, base = config.experiments[PRETRAINED].generate, _untrained_model(config, clips[0])
-        needs, code = base.sources, []
+        needs, code = base.needs, []
     if learns(config, name, decisions):
         needs += (_finetune_step(config, clips, base, generate),)
     return Step(
@@ -317,8 +325,8 @@ def _untrained_model(config: Config, clips: Step) -> ModelPlan:
             f"experiments.{PRETRAINED} needs training here, so it cannot caption '{name}'. "
             f"Rename your experiment, or set datasets.{name}.model."
         )
-    return ModelPlan(
-        experiment.usable_model, experiment.pool, tuple(_extraction(clips, one) for one in backbones)
+    return _model_plan(
+        name, experiment.usable_model, experiment.pool, tuple(_extraction(clips, one) for one in backbones)
     )
 
 
@@ -333,8 +341,13 @@ def _named_model(config: Config, folder: Path, clips: Step) -> tuple[ModelPlan, 
         for one in cards
     ]
     text_encoder = _text_encoder(sources[retrieval_member(cards)], folder) if card.ranker_sha256 else ()
-    plan = ModelPlan(card.model, card.pool, sources[0], folder=folder)
-    return plan, (*chain(*sources), *text_encoder), [code_key(one.model.decoder) for one in cards]
+    model = card.model.model_copy(update={"revision": card.pinned.get("revision")})
+    plan = _model_plan(clips.dataset, model, card.pool, sources[0], folder)
+    return (
+        plan,
+        (*chain(*sources), *filter(None, [plan.base_model]), *text_encoder),
+        [code_key(one.model.decoder) for one in cards],
+    )
 
 
 def _finetune_step(config: Config, clips: Steps, base: ModelPlan, generate: Generate | None) -> Step:
@@ -348,6 +361,6 @@ def _finetune_step(config: Config, clips: Steps, base: ModelPlan, generate: Gene
     split = Step(name, "split", {"selections": ()}, (reviews,))
     train = review.train.model_copy(update={"init_from": base.folder})
     recipe = Recipe(train, Vocabulary(min_count=1), REVIEW_LISTS)
-    training = _training(ModelPlan(model, base.pool, base.sources), recipe, split, seed=0)
+    training = _training(replace(base, model=model, folder=None), recipe, split, seed=0)
     settings = {**training.settings, "base": base, "generate": generate, "changes": review.generate}
     return Step(name, "finetune", settings, training.needs, base.folder)

@@ -35,6 +35,7 @@ class Stage:
 # By the name of its rule.
 STAGES = {
     "weights": Stage(2),
+    "base_model": Stage(),
     "text_encoder": Stage(),
     "fetch": Stage(),
     "inventory": Stage(2, sharded=True),
@@ -140,10 +141,11 @@ class ModelPlan:
     sources: Steps  # of its features
     training: Step | None = None
     folder: Path | None = None
+    base_model: Step | None = None  # for a backend that downloads a model of its own
 
     @property
     def needs(self) -> Steps:
-        return (*self.sources, self.training) if self.training else self.sources
+        return (*self.sources, *filter(None, [self.base_model, self.training]))
 
     @property
     def version(self) -> int:

@@ -1,7 +1,7 @@
 """The functions in the rules' `input` sections. File names are written only in the rules' `output`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from lstm_ls.runtime.errors import plain_errors
@@ -21,11 +21,14 @@ class Inputs:
 
         `Step.all` explains the path. A job with a shard gets that shard's file.
         """
-        return Outputs(partial(self._files, path, False))
+        return Outputs(partial(self._files, [path], False))
 
-    def steps(self, path: str) -> "Outputs":
-        """`steps("train").history` lists that output of several steps, or of all the shards of one."""
-        return Outputs(partial(self._files, path, True))
+    def steps(self, *paths: str) -> "Outputs":
+        """`steps("train").history` lists that output of several steps, or of all the shards of one.
+
+        Several paths give the steps of each.
+        """
+        return Outputs(partial(self._files, paths, True))
 
     def shards(self, path: str) -> "Outputs":
         """`shards("probe").probed` lists that output of all shards, also for a job that has a shard."""
@@ -71,8 +74,9 @@ class Inputs:
             return self._launch.result(self._stage, **dict(wildcards.items()))
         return self._launch.plan.step(wildcards.dataset, wildcards.key)
 
-    def _files(self, path: str, several: bool, name: str, wildcards: Wildcards) -> str | list[str]:
-        steps, shard = self._own(wildcards).all(path), wildcards.get("shard")
+    def _files(self, paths: Sequence[str], several: bool, name: str, wildcards: Wildcards) -> str | list[str]:
+        own, shard = self._own(wildcards), wildcards.get("shard")
+        steps = [step for path in paths for step in own.all(path)]
         files = list(dict.fromkeys(file for step in steps for file in self._launch.files(step, shard, name)))
         return files if several or not files else files[0]
 

@@ -12,7 +12,7 @@ from lstm_ls.workflow.planning.graph import learns
 from lstm_ls.workflow.planning.steps import Step, is_a_result
 from lstm_ls.workflow.snakefile.launch import Launch
 
-DOWNLOADS = ("weights", "text_encoder", "whisper", "fetch")
+DOWNLOADS = ("weights", "base_model", "text_encoder", "whisper", "fetch")
 
 
 class Targets:

@@ -1,0 +1,58 @@
+"""What a user's `--model`, `--server`, `--style` and `--prompt` mean. It needs no torch."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from lstm_ls.captioning.card import CARD
+from lstm_ls.config.servers import checked_url
+from lstm_ls.config.settings import PROMPT_CHARACTERS, SHORT_PROMPT, expand_home
+from lstm_ls.runtime.errors import UserError, visible
+
+STYLES = {"short": SHORT_PROMPT, "detailed": "Describe this video in one paragraph."}
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+class ModelChoice(NamedTuple):
+    """With neither a `folder` nor a `name`, it is the default model."""
+
+    folder: Path | None = None  # a model folder of ours
+    name: str | None = None  # a hub id, the path of a transformers folder, or the server's name for a model
+    server: str | None = None
+    prompt: str | None = None
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """What it changes under an experiment's `model`."""
+        return {key: value for key in ("name", "server", "prompt") if (value := getattr(self, key))}
+
+
+def choose_model(model: str | None, server: str | None, style: str | None, prompt: str | None) -> ModelChoice:
+    """Check these arguments, and tell what kind of model they name."""
+    if style is not None and prompt is not None:
+        raise UserError("Give a style or a prompt, and not both.")
+    if style is not None and style not in STYLES:
+        raise UserError(f"The style must be {' or '.join(STYLES)}, not {style!r}.")
+    if prompt is not None and not 0 < len(prompt.strip()) <= PROMPT_CHARACTERS:
+        raise UserError(f"The prompt must have from 1 to {PROMPT_CHARACTERS:,} characters.")
+    try:
+        choice = ModelChoice(
+            server=None if server is None else checked_url(server), prompt=STYLES[style] if style else prompt
+        )
+    except ValueError as error:
+        raise UserError(f"The server {error}.") from None
+    if model is None:
+        if server:
+            raise UserError("A server needs the name of one of its models too: give --model NAME.")
+        return choice
+    path = expand_home(Path(model))
+    if (path / CARD).is_file():
+        return choice._replace(folder=path)
+    if server or (not path.exists() and HUB_ID.fullmatch(model) and not path.parent.is_dir()):
+        return choice._replace(name=model)
+    if (path / "config.json").is_file():
+        return choice._replace(name=str(path.resolve()))
+    raise UserError(
+        f"{visible(model)} is not a model folder: it has no {CARD}, nor the config.json of a transformers "
+        "model. Training makes results/<dataset>/model, and a hub id looks like Qwen/Qwen3-VL-2B-Instruct."
+    )

@@ -1,0 +1,28 @@
+"""The address of a captioning server. Footage is sent only to one that the user has named."""
+
+from collections.abc import Collection, Iterable
+from urllib.parse import urlsplit
+
+from lstm_ls.runtime.errors import UserError
+
+API_KEY = "LSTM_LS_API_KEY"  # the environment variable with the server's key
+
+
+def checked_url(url: str) -> str:
+    """Return a server's base URL without a last slash. Raises ValueError, which never repeats the URL."""
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("should be a URL, such as http://127.0.0.1:11434/v1")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError(f"should hold no password, key or query, since it is saved. Put a key in {API_KEY}")
+    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+
+
+def require_named_servers(urls: Iterable[str | None], named: Collection[str], named_by: object) -> None:
+    """Refuse a server that a file names, unless the person who opens the file has named it too."""
+    for url in sorted(set(filter(None, urls)) - set(named)):
+        raise UserError(
+            f"{named_by} sends frames to the server {url}, which is used only if you name it.\n"
+            f"If you trust it, give `lstm-ls caption` --server {url}, `Captioner.load` server={url!r}, or a "
+            "project's config that URL as experiments.pretrained.model.server, with the model's `name`."
+        )
