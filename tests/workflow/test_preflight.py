@@ -120,7 +120,7 @@ def test_a_model_folder_must_fit_and_must_outlive_the_run(project, monkeypatch):
 
     (problem,) = problems_of(*initialised_from("results/custom/model"))
     assert "does not fit" in problem and "model.hidden_size: the model has 32" in problem
-    assert "features (backbone, frames): the model has [('test_resnet', 2)]" in problem
+    assert "features (backbone, frames, precision): the model has [('test_resnet', 2, 'mixed')]" in problem
     (problem,) = problems_of(*initialised_from("no model"))
     assert "no model" in problem
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -53,7 +53,7 @@ class ModelPackage:
     @property
     def card(self) -> Card:
         """The card of the whole ensemble, with its reranker and decoding settings, as `write` saves it."""
-        own, *others = (_portable(card) for card in self.cards)
+        own, *others = self.cards
         partners = tuple(
             one.model_copy(update={"weights_file": f"partner-{number}.safetensors"})
             for number, one in enumerate(others, 1)
@@ -67,6 +67,10 @@ class ModelPackage:
         code = [[code_key(name) for name in card.code_names] for card in self.cards]
         versions = [card.model.backend.version for card in self.cards]
         return digest([self.card.model_dump(mode="json"), code, versions])
+
+    def portable(self) -> Self:
+        """Return it with local weights named in full, so that its folder can be used from anywhere."""
+        return replace(self, members=[Member(_portable(card), folder) for card, folder in self.members])
 
     def write(self, folder: Path) -> None:
         card = self.card

@@ -32,11 +32,9 @@ VERSION = 1  # of the cached candidates
 
 def model_facts(package: ModelPackage, finetuned: Path | None) -> dict[str, Any]:
     """Return what a table of scenes records of the model that captioned it, for `candidates_model`."""
-    # An untrained model has no folder. Its card keeps relative paths, so that the project can be moved.
-    card = package.cards[0].model_copy(update={"generate": package.generate})
     return {
         "model": finetuned and str(finetuned),
-        "card": None if package.folder else card.model_dump(mode="json"),
+        "card": None if package.folder else package.card.model_dump(mode="json"),  # an untrained model
     }
 
 

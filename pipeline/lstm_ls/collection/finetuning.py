@@ -44,7 +44,9 @@ class Finetuner:
         generate = (card.generate or self.base.generate).model_copy(
             update=self.changes.model_dump(exclude_none=True)
         )
-        return replace(self.base, members=[Member(card, weights), *self.base.members[1:]], generate=generate)
+        return replace(
+            self.base, members=[Member(card, weights), *self.base.members[1:]], generate=generate
+        ).portable()
 
     def train(self, name: str, held_out: Collection[str] = ()) -> Path:
         """Train on all clips but `held_out`, and return the model folder. A killed one resumes by `name`."""
@@ -120,17 +122,14 @@ def choose_model(
 
 def _identity(card: Card) -> str:
     """Return a hash of a model's weights and of the features that it reads, wherever they lie."""
-    return digest([card.weights_sha256, card.ranker_sha256, _features(card)])
-
-
-def _features(card: Card) -> list[str]:
-    return [one.identity for one in card.features]
+    return digest([card.weights_sha256, card.ranker_sha256, [one.identity for one in card.features]])
 
 
 def _number_the_published_model(reviews: Path, start: Card, decisions: Sequence[Decision]) -> None:
     """Migration: keep a reviewed/model whose verdict.json gives it no number as model 1.
 
-    It stays in use, unless that evaluation found it worse, or it comes from another base model.
+    It stays in use unless that evaluation found it worse. It is filed under its own features and reranker,
+    so it is used only while the base model has those.
     """
     published = reviewed_folder(reviews)
     try:
@@ -140,9 +139,9 @@ def _number_the_published_model(reviews: Path, start: Card, decisions: Sequence[
     if "model" in outcome or last_number(reviews):
         return
     text = f"{outcome['verdict']} To go back to the model before it: lstm-ls revert"
+    base = start.model_copy(update={"features": card.features, "ranker_sha256": card.ranker_sha256})
     version = add_version(
-        reviews, published / "model", _identity(start), decisions, outcome | {"verdict": text}
+        reviews, published / "model", _identity(base), decisions, outcome | {"verdict": text}
     )
-    is_worse = "cider" in outcome and outcome["cider"]["interval"][1] < 0
-    if is_worse or (_features(card), card.ranker_sha256) != (_features(start), start.ranker_sha256):
+    if "cider" in outcome and outcome["cider"]["interval"][1] < 0:
         version.revert()

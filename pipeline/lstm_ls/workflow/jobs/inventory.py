@@ -22,7 +22,7 @@ def inventory(job: Job, folder: Path, videos: Path) -> None:
 def probe(job: Job, videos: Path, probed: Path) -> None:
     listed = read_document(videos, "inventory")
     # Snakemake deletes the output before a rerun. This copy spares the files that are done and unchanged.
-    copy, forced = mark(job.step, job.shard, "memo"), mark(job.step, job.shard, "forced")
+    copy, forced = mark(job.step, job.shard, "probed"), mark(job.step, job.shard, "forced")
     known: list[Probed] = []
     with suppress(UserError):
         known = [] if forced.exists() else read_probed(copy)

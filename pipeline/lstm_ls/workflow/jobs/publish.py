@@ -48,7 +48,7 @@ def publish(
     seeds = read_seeds(score, seed_predictions, clip_scores, captions)
     best = next(step for step in score.all("generate") if step.settings["seed"] == scored["best_seed"])
     package = _package(best, backbones, seed_models, reranker)
-    package.write(model_folder)
+    package.portable().write(model_folder)
 
     for note in run_notes(settings, [read_document(file, "split") for file in reranker_folds]):
         logger.warning("Note: %s", note)

@@ -42,7 +42,7 @@ def _by_content(shards: dict[str, list[Item]], folder: Path, probe: Step) -> dic
     that has other bytes gets a later time, even if its own was put back.
     """
     known: dict[tuple[object, ...], Probed] = {}
-    for earlier in sorted(probe.folder.glob(".*.memo"), key=os.path.getmtime):
+    for earlier in sorted(probe.folder.glob(".*.probed"), key=os.path.getmtime):
         with suppress(UserError):
             known |= {(one.video, one.start, one.end, one.size): one for one in read_probed(earlier)}
 

@@ -117,13 +117,18 @@ def _differences(model: Path, experiment: Experiment) -> list[str]:
     """Return a line for each setting that keeps the experiment from starting with the model's weights."""
     card = read_card(model)
     theirs, ours = (
-        [(one.backbone, one.frames) if isinstance(one, Backbone | BackboneSpec) else "imported" for one in of]
+        [
+            (one.backbone, one.frames, one.precision)
+            if isinstance(one, Backbone | BackboneSpec)
+            else "imported"
+            for one in of
+        ]
         for of in (card.features, experiment.sources)
     )
     return [
         f"{setting}: the model has {found}, and the experiment {wanted}"
         for setting, found, wanted in [
-            ("features (backbone, frames)", theirs, ours),
+            ("features (backbone, frames, precision)", theirs, ours),
             ("pool.normalise", card.pool.normalise, experiment.pool.normalise),
             ("model.decoder", card.model.decoder, experiment.model.decoder),
             ("a flow stream", card.flow_size > 0, experiment.flow is not None),
