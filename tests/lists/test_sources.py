@@ -66,7 +66,7 @@ def test_a_candidates_score_is_its_mean_agreement_with_the_clips_captions(data):
 
 def test_a_review_ranks_the_written_caption_then_the_chosen_and_ties_the_rest():
     decision = Decision(**dict.fromkeys(Decision._fields))
-    decision = decision._replace(caption="written", chosen="chosen", offered=["one", "chosen", "two"])
+    decision = decision._replace(caption="written", chosen="chosen", candidates=["one", "chosen", "two"])
     clips = {"clip": ["reviewed", "given"], "ranking": [json.dumps(decision.ranking), "{}"]}
     reviewed, given = lists_from("reviews", clips, [("reviewed", "written"), ("given", "a caption")])
     assert (reviewed.caption, reviewed.sentences) == ("written", ["written", "one", "chosen", "two"])
