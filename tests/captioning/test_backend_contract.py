@@ -10,13 +10,21 @@ import numpy as np
 import pytest
 import torch
 
+from chatmodels import write_chat_model
 from defaults import experiment
 from lstm_ls import Captioner
-from lstm_ls.captioning.backends.interface import Backend, Candidate, TrainableBackend, TrainingData
-from lstm_ls.captioning.backends.loading import create_backend, frame_requests, load_backend
+from lstm_ls.captioning.backends.interface import (
+    Backend,
+    Candidate,
+    ServerAccess,
+    TrainableBackend,
+    TrainingData,
+)
+from lstm_ls.captioning.backends.loading import create_backend, frame_requests, load_backend, pin_base_model
 from lstm_ls.captioning.backends.lstm.vocabulary import SIGNS, vocabulary_record
 from lstm_ls.captioning.card import Card, write_card
 from lstm_ls.captioning.folder import Member, ModelPackage
+from lstm_ls.config.load import load_config
 from lstm_ls.config.registry import BACKENDS, BackendEntry
 from lstm_ls.config.settings import Generate
 from lstm_ls.data.tokens import tokenize
@@ -26,6 +34,7 @@ from lstm_ls.features.dataset import ClipDataset, StoredFeatures
 from lstm_ls.features.extraction import Extractor, describe, pinned_weights
 from lstm_ls.video.decoding import decode
 from lstm_ls.video.requests import Geometry, Sampling, Span
+from standin_server import MODEL, chat_server
 from videofiles import write_video
 from weightfiles import write_tiny_siglip, write_tiny_vlm
 
@@ -61,12 +70,19 @@ class ColourBackend(Backend):
 TOY = {"toy": BackendEntry(f"{__name__}:ColourBackend", "none", reads_features=False)}
 
 
-def smallest_settings(decoder, weights):
+def smallest_settings(decoder, weights, server):
     """The experiment that runs a backend. Add a case if a tiny SigLIP and the defaults do not suit yours."""
     match decoder:
         case "pretrained":
             vlm = write_tiny_vlm(weights / "vlm", "llava")
             return {"extends": "pretrained", "features": [vlm], "model": {"prompt": "What is it?"}}
+        case "transformers":
+            name = write_chat_model(weights / "chat", "qwen2_5_vl")
+            return {"extends": "pretrained", "model": {"name": name, "prompt": "What is it?", "frames": 2}}
+        case "server":
+            return {"extends": "pretrained", "model": {"name": MODEL, "server": server.url}}
+        case _ if not BACKENDS[decoder].reads_features:
+            return {"model": {"decoder": decoder}}
         case _:
             model = {"decoder": decoder, "hidden_size": 8, "frames": 2}
             return {"features": [write_tiny_siglip(weights / "siglip")], "model": model}
@@ -116,16 +132,20 @@ def stored_clips(card, videos, folder):
     return ClipDataset(videos, features, frame_requests([card]), 60)
 
 
-def build(case, videos, folder):
+def build(case, videos, server, folder):
     decoder, changes, has_flow = CASES[case]
-    entry = smallest_settings(decoder, folder)
+    entry = smallest_settings(decoder, folder, server)
     entry["model"] |= changes
     settings = experiment(**entry, flow=entry["features"][0] if has_flow else None)
     specs = [describe(one).model_copy(update={"flow": one is settings.flow}) for one in settings.sources]
-    card = Card.new(settings.usable_model, specs, settings.pool).model_copy(update={"word_limit": WORD_LIMIT})
+    card = Card.new(settings.usable_model, specs, settings.pool, pin_base_model(settings.usable_model))
+    card = card.model_copy(update={"word_limit": WORD_LIMIT})
     clips = stored_clips(card, videos, folder / "features")
     if not settings.is_trained:
-        return Built(load_backend(Member(card), CPU), clips, ModelPackage([Member(card)], SEARCH))
+        access = ServerAccess([server.url], load_config({}).requests, folder / "cache")
+        return Built(
+            load_backend(Member(card), CPU, access=access), clips, ModelPackage([Member(card)], SEARCH)
+        )
 
     torch.manual_seed(0)
     vocabulary = vocabulary_record(CAPTIONS, map(tokenize, CAPTIONS), 1)
@@ -146,11 +166,17 @@ def built_cases():
         yield {}
 
 
+@pytest.fixture(scope="module")
+def server():
+    with chat_server() as standin:
+        yield standin
+
+
 @pytest.fixture
-def built(case, built_cases, videos, tmp_path_factory):
+def built(case, built_cases, videos, server, tmp_path_factory):
     if case not in built_cases:
         try:
-            built_cases[case] = build(case, videos, tmp_path_factory.mktemp("backend"))
+            built_cases[case] = build(case, videos, server, tmp_path_factory.mktemp("backend"))
         except Exception as error:
             error.add_note(
                 f"The backend `{CASES[case][0]}` could not be built. If it needs other settings, weights or "
@@ -207,9 +233,12 @@ def test_log_prob_agrees_with_the_scores_of_generate_and_has_gradients(built):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_its_model_folder_gives_the_same_captions_from_the_store_and_from_video_files(built, tmp_path):
+def test_its_model_folder_gives_the_same_captions_from_the_store_and_from_video_files(
+    built, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))  # for a server's answers
     built.package.write(tmp_path / "model")
-    captioner = Captioner.load(tmp_path / "model", device="cpu")
+    captioner = Captioner.load(tmp_path / "model", server=built.backend.card.model.server, device="cpu")
     from_store = list(captioner.candidates(built.clips))
     assert_same(from_store, Captioner([built.backend], SEARCH).candidates(built.clips))
     results = captioner.describe([span.path for span in built.clips.spans])

@@ -1,4 +1,4 @@
-"""The transformers backend, with tiny random models. test_backend_contract.py has its interface."""
+"""The backend on stored vision tokens, on tiny random models. test_backend_contract.py has its interface."""
 
 import json
 from functools import cache
@@ -28,6 +28,7 @@ from lstm_ls.captioning.backends.transformers.postprocessing import (
 )
 from lstm_ls.captioning.backends.transformers.prompt_cache import PromptCache
 from lstm_ls.captioning.card import WEIGHTS, Card, read_card, write_card
+from lstm_ls.captioning.choices import choose_model
 from lstm_ls.captioning.default_model import chosen_model
 from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.config.load import load_config
@@ -222,7 +223,7 @@ def test_gradient_checkpointing_keeps_less_and_gives_the_same_gradient(tiny, mon
     model = tiny.model
     weight, found = model.network.get_decoder().layers[0].self_attn.q_proj.weight, []
     for tokens in (10_000, 6):
-        monkeypatch.setattr("lstm_ls.captioning.backends.transformers.backend.TOKENS_AT_ONCE", tokens)
+        monkeypatch.setattr("lstm_ls.captioning.backends.transformers.stored_tokens.TOKENS_AT_ONCE", tokens)
         kept = []
         with torch.autograd.graph.saved_tensors_hooks(
             lambda one, kept=kept: kept.append(one) or one, lambda one: one
@@ -344,11 +345,13 @@ def test_a_prompt_has_one_word_limit_in_the_workflow_and_the_command(tiny, tmp_p
         return folder
 
     workflow = ModelPackage.read(published(prompt, tmp_path / "a"))
-    command = chosen_model(published("Why?", tmp_path / "b"), None if prompt else "short", prompt, None)
+    command = chosen_model(
+        choose_model(str(published("Why?", tmp_path / "b")), None, None if prompt else "short", prompt)
+    )
     model = load_backend(workflow.members[0], CPU)
     answer = model.tokenizer(" cat" * 200, add_special_tokens=False)["input_ids"]
     with patch(
-        "lstm_ls.captioning.backends.transformers.backend.beam_search",
+        "lstm_ls.captioning.backends.transformers.stored_tokens.beam_search",
         return_value=[[Hypothesis(answer, 0.0)]],
     ):
         (found,) = model.generate(tiny.clips()[:1], 200, workflow.generate.max_words)

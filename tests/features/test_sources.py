@@ -13,7 +13,7 @@ from lstm_ls.features import availability, sources
 from lstm_ls.features.extraction import describe, pinned_weights
 from lstm_ls.features.weights import weights_digest
 from lstm_ls.runtime.errors import UserError
-from weightfiles import write_tiny_backbone
+from weightfiles import write_tiny_backbone, write_tiny_siglip
 
 
 @pytest.fixture
@@ -95,3 +95,11 @@ def test_a_mirror_of_the_hub_is_asked_and_fails_only_by_refusing(tmp_path, monke
 def test_a_path_in_the_place_of_a_repository_is_a_users_mistake():
     with pytest.raises(UserError, match="not the name of a repository"):
         availability.pending_download(sources.sources_of(backbone("test_resnet", hub="/my/own/copy")), ())
+
+
+def test_a_folder_may_hold_the_whole_processors_config_in_place_of_the_preprocessors(tmp_path):
+    settings = backbone("siglip2", weights=write_tiny_siglip(tmp_path)["weights"])
+    spec, file = describe(settings), tmp_path / "preprocessor_config.json"
+    (tmp_path / "processor_config.json").write_text(f'{{"image_processor": {file.read_text()}}}')
+    file.unlink()
+    assert describe(settings) == spec

@@ -29,7 +29,7 @@ def test_each_input_is_an_output_of_the_stage_that_it_names():
     """An input whose stage is misspelt would be absent, with no error."""
     inputs = re.findall(r'\b(?:steps?|shards)\("(.+?)"\)\.(\w+)', "".join(RULES.values()))
     assert len(inputs) > len(RULES)
-    for path, output in inputs:
+    for path, output in ((path, output) for paths, output in inputs for path in paths.split('", "')):
         assert set(re.split("[/|]", path)) <= STAGES.keys(), path
         for stage in path.rpartition("/")[2].split("|"):
             assert f" {output}=" in RULES[stage].partition("    output:\n")[2], (path, output)
@@ -37,8 +37,10 @@ def test_each_input_is_an_output_of_the_stage_that_it_names():
 
 def test_a_job_reads_from_every_step_in_its_key(project, monkeypatch):
     """Or it would not run again when that step does."""
-    tuned = {"subset": {"clips": 9}, "rank": {"folds": 2, "retrieved": 1}}
+    tuned = {"subset": {"clips": 9}, "rank": {"folds": 2, "retrieved": 1}, "partners": ["best", "named"]}
     experiments = {"best": {"features": ["siglip2"], "train": {"listwise_weight": 0.1}}, "tuned": tuned}
+    named = {"model": {"name": "someone/tiny"}}
+    experiments |= {"pretrained": named, "named": named | {"extends": "tuned", "partners": []}}
     datasets = {
         "custom": {"shards": 1},
         "archive": {"videos": "clips", "model": "parent", "scenes": True, "speech": True, "shards": 1},

@@ -23,7 +23,7 @@ rule lists:
         sentences=step("vocabulary").sentences,
         warmed_up=step("train").model_folder,  # these three are for a source that ranks a model's captions
         features=steps("extract|import_features").stored,
-        backbones=steps("extract/weights").spec,
+        backbones=steps("extract/weights", "base_model").spec,
     output:
         table="work/{dataset}/lists/{key}/lists.parquet",
     log: "work/{dataset}/lists/{key}/lists.log"

@@ -95,7 +95,7 @@ class Captioner:
         allowed = [allow_import] if isinstance(allow_import, str) else list(allow_import)
         choice = choose_model(None if folder is None else os.fspath(folder), server, style, prompt)
         choose_device(device)  # for its error, before any download
-        package = chosen_model(choice, precision, frames=frames, frame_size=frame_size)
+        package = chosen_model(choice, precision, device, frames=frames, frame_size=frame_size)
         access = ServerAccess(
             [choice.server] if choice.server else [], config.requests, download_cache().parent
         )
@@ -187,11 +187,11 @@ class Captioner:
         """Yield each clip's captions, best first. Where there are none, their `error` says why.
 
         Equal clips are captioned once, within a batch and the batch before it. No batch is larger than
-        `batch_size`, or than any backend's own.
+        `batch_size`, or than any backend's own, unless the backend's `first_batch_size` is.
         """
         sizes = [backend.batch_size for backend in self.backends] + ([batch_size] if batch_size else [])
         known: dict[str, Candidates] = {}
-        for batch in _growing_batches(clips, min(sizes)):
+        for batch in _growing_batches(clips, self.backends[0].first_batch_size, min(sizes)):
             distinct = {clip.digest: clip for clip in batch if isinstance(clip, Clip)}
             known = {key: known[key] for key in distinct if key in known}
             if new := {key: clip for key, clip in distinct.items() if key not in known}:
@@ -253,15 +253,17 @@ class Captioner:
                 yield result, Failure(result.error) if result.error else next(clips)
 
 
-def _growing_batches(clips: Iterable[Clip | Failure], most: int) -> Iterator[list[Clip | Failure]]:
-    """Yield batches that grow to `most` clips, so that the first caption comes soon."""
-    size, batch = 1, []
+def _growing_batches(
+    clips: Iterable[Clip | Failure], first: int, most: int
+) -> Iterator[list[Clip | Failure]]:
+    """Yield batches that grow from `first` clips to `most`, so that the first caption comes soon."""
+    size, batch = first, []
     try:
         for clip in clips:
             batch.append(clip)
             if len(batch) == size:
                 yield batch
-                size, batch = min(4 * size, most), []
+                size, batch = max(first, min(4 * size, most)), []
     except Exception:
         yield batch  # the clips that were read before a backbone failed
         raise

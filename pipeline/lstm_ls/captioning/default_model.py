@@ -17,7 +17,7 @@ PRECISIONS = ("int8", "float32")
 
 
 def chosen_model(
-    choice: ModelChoice, precision: str | None = None, **model_settings: int | None
+    choice: ModelChoice, precision: str | None = None, device: str | None = None, **model_settings: int | None
 ) -> ModelPackage:
     """Return the model that a user chose. `model_settings` are a named one's `frames` and `frame_size`."""
     changes = {key: value for key, value in model_settings.items() if value is not None}
@@ -38,10 +38,10 @@ def chosen_model(
     config = load_config(
         settings | ({"backbones": {"smolvlm": {"precision": precision}}} if precision else {})
     )
-    return untrained_model(config.experiments[PRETRAINED])
+    return untrained_model(config.experiments[PRETRAINED], device)
 
 
-def untrained_model(experiment: Experiment) -> ModelPackage:
+def untrained_model(experiment: Experiment, device: str | None = None) -> ModelPackage:
     """Return the model of an experiment that needs no training, and download it if it is absent."""
     try:
         specs = [describe(one) for one in experiment.sources if isinstance(one, Backbone)]
@@ -53,7 +53,7 @@ def untrained_model(experiment: Experiment) -> ModelPackage:
         ) from error
     model = experiment.usable_model
     return ModelPackage(
-        [Member(Card.new(model, specs, experiment.pool, pin_base_model(model)))], experiment.generate
+        [Member(Card.new(model, specs, experiment.pool, pin_base_model(model, device)))], experiment.generate
     )
 
 

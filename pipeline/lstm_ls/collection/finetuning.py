@@ -67,7 +67,7 @@ class Finetuner:
         unused, in_use = {one.scene_id for one in later}, self.package(current)
         tables = self.clips[["clip", "key", "ranking"]], self.captions
         rows = [sorted(table[~table["clip"].isin(unused)].to_numpy().tolist()) for table in tables]
-        given = [in_use.cards[0].weights_sha256, rows]
+        given = [in_use.cards[0].weights_sha256, rows, *in_use.cards[0].pinned.values()]
         folds = {
             digest([given, list(map(example_digest, fold))], 32): fold for fold in evaluation.folds_of(tested)
         }
@@ -121,8 +121,9 @@ def choose_model(
 
 
 def _identity(card: Card) -> str:
-    """Return a hash of a model's weights and of the features that it reads, wherever they lie."""
-    return digest([card.weights_sha256, card.ranker_sha256, [one.identity for one in card.features]])
+    """Return a hash of a model's weights, base model and features, wherever they lie."""
+    features = [one.identity for one in card.features]
+    return digest([card.weights_sha256, card.ranker_sha256, features, *card.pinned.values()])
 
 
 def _number_the_published_model(reviews: Path, start: Card, decisions: Sequence[Decision]) -> None:
@@ -139,7 +140,9 @@ def _number_the_published_model(reviews: Path, start: Card, decisions: Sequence[
     if "model" in outcome or last_number(reviews):
         return
     text = f"{outcome['verdict']} To go back to the model before it: lstm-ls revert"
-    base = start.model_copy(update={"features": card.features, "ranker_sha256": card.ranker_sha256})
+    base = start.model_copy(
+        update={name: getattr(card, name) for name in ("features", "ranker_sha256", "pinned")}
+    )
     version = add_version(
         reviews, published / "model", _identity(base), decisions, outcome | {"verdict": text}
     )

@@ -10,9 +10,10 @@ from lstm_ls.config.settings import VLM, Speech, expand_home
 from lstm_ls.features.spec import Source, label_of
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import atomic
+from lstm_ls.storage.documents import write_json
 
 RATE = 16_000
-COMPANIONS = ("tokenizer.json", "preprocessor_config.json")
+COMPANIONS = TOKENIZER, PREPROCESSOR = ("tokenizer.json", "preprocessor_config.json")
 
 Word = tuple[float, str]  # its middle, in seconds, and its text with the space before it
 
@@ -24,7 +25,7 @@ def require_extra() -> None:
 
 def prepare(settings: Speech, folder: Path) -> Path:
     """Convert Whisper's weights to 8 bits, once, and return their folder, whose name identifies them."""
-    from lstm_ls.features.weights import MissingWeights, find_weights, weights_digest
+    from lstm_ls.features.weights import MissingWeights, find_weights, preprocessor_settings, weights_digest
 
     local = expand_home(Path(settings.model))
     location = {"weights": local, "hub": None} if local.is_dir() else {"weights": None, "hub": settings.model}
@@ -41,7 +42,10 @@ def prepare(settings: Speech, folder: Path) -> Path:
 
         with atomic(converted) as draft:
             try:
-                TransformersConverter(str(weights.parent), copy_files=COMPANIONS).convert(draft, None, "int8")
+                TransformersConverter(str(weights.parent), copy_files=[TOKENIZER]).convert(
+                    draft, None, "int8"
+                )
+                write_json(draft / PREPROCESSOR, preprocessor_settings(weights.parent, "feature_extractor"))
                 Transcriber(draft, None, 1)
             except (ValueError, RuntimeError, KeyError) as error:
                 raise UserError(f"speech.model: {settings.model} is no Whisper model ({error}).") from error

@@ -32,7 +32,7 @@ LSTM = BackendEntry("lstm_ls.captioning.backends.lstm.backend:LstmBackend", "req
 BACKENDS = {
     **dict.fromkeys(LSTM_DECODERS, LSTM),
     "pretrained": BackendEntry(
-        "lstm_ls.captioning.backends.transformers.backend:TransformersBackend", "adapter"
+        "lstm_ls.captioning.backends.transformers.stored_tokens:StoredTokensBackend", "adapter"
     ),
     "transformers": BackendEntry(
         "lstm_ls.captioning.backends.transformers.general:GeneralBackend",

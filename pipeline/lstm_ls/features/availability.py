@@ -1,15 +1,19 @@
 """Whether a backbone's weights can be had, found without downloading them and without loading torch."""
 
 import glob
+import json
 import multiprocessing
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from huggingface_hub import get_hf_file_metadata, hf_hub_url
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub.constants import ENDPOINT, HF_HUB_CACHE
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, HTTPError, OfflineModeIsEnabled
+from huggingface_hub.utils import tqdm as hub_bar
 
 from lstm_ls.config.settings import VLM, Backbone
 from lstm_ls.data.download import reach
@@ -17,6 +21,7 @@ from lstm_ls.data.download.files import OFFLINE, BadSource
 from lstm_ls.features.sources import sources_of
 from lstm_ls.features.spec import Source
 from lstm_ls.features.weights import (
+    DOWNLOAD_ERRORS,
     INDEX_FILE,
     WEIGHT_FILE,
     MissingWeights,
@@ -58,12 +63,22 @@ def _address(source: Source) -> str:
     return f"{ENDPOINT}/{source.hub}" if source.hub else str(source.url)
 
 
+def _sharded_size(hub: str, revision: str | None) -> int:
+    """Return the size of all the shards, as their index gives it, or 0."""
+    with suppress(KeyError, *DOWNLOAD_ERRORS):
+        no_bar: Any = partial(hub_bar, disable=True)
+        index = Path(hf_hub_download(hub, INDEX_FILE, revision=revision, tqdm_class=no_bar))
+        return int(json.loads(index.read_bytes())["metadata"]["total_size"])
+    return 0
+
+
 def _size(source: Source) -> int:
     if not source.hub:
         return reach.size_at(str(source.url))
     for name in (WEIGHT_FILE, INDEX_FILE) if source.family == VLM else (WEIGHT_FILE,):
         try:
-            return get_hf_file_metadata(hf_hub_url(source.hub, name, revision=source.revision)).size or 0
+            size = get_hf_file_metadata(hf_hub_url(source.hub, name, revision=source.revision)).size or 0
+            return _sharded_size(source.hub, source.revision) if name == INDEX_FILE else size
         except HFValidationError as error:
             raise BadSource("that is not the name of a repository") from error
         except OfflineModeIsEnabled as error:

@@ -4,15 +4,15 @@ import json
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from huggingface_hub import hf_hub_download, snapshot_download
-from huggingface_hub.errors import DryRunError, HTTPError
+from huggingface_hub import HfApi, hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError, HTTPError
 from huggingface_hub.utils import tqdm as hub_bar
 
 from lstm_ls.config.settings import VLM
@@ -27,7 +27,11 @@ logger = logging.getLogger(__name__)
 
 WEIGHT_FILE = "model.safetensors"
 INDEX_FILE = f"{WEIGHT_FILE}.index.json"  # stands for a large model's several files
-WHOLE_MODEL = ["model*.safetensors", "*.json", "*.jinja", "tokenizer.model"]
+# The transformers library used to save the first, and now saves its settings as a part of the second.
+PREPROCESSOR_FILE, PROCESSOR_FILE = "preprocessor_config.json", "processor_config.json"
+# A model's files other than its weights and their indices: its config, tokenizer, processor and template.
+SMALL_FILE = re.compile(r"(?!.*\.index\.)[^/]+\.(json|jinja|model)|(merges|vocab)\.txt")
+DOWNLOAD_ERRORS = (OSError, ValueError, RuntimeError, HTTPError)
 
 
 class MissingWeights(UserError):
@@ -61,11 +65,7 @@ def first_weights(sources: Sequence[Source], companions: Sequence[str]) -> tuple
 def is_downloaded(source: Source, companions: Sequence[str]) -> bool:
     if source.hub is None:
         return source.url is not None and _kept_at(source, source.url).is_file()
-    for name in (WEIGHT_FILE, INDEX_FILE):
-        with suppress(OSError, ValueError, MissingWeights):
-            file = hf_hub_download(source.hub, name, revision=source.revision, local_files_only=True)
-            return bool(local_weights(Path(file).parent, companions))
-    return False
+    return _in_hub_cache(source.hub, source.revision, companions) is not None
 
 
 def download_cache() -> Path:
@@ -79,15 +79,29 @@ def local_weights(path: Path, companions: Sequence[str]) -> Path:
         file = path / INDEX_FILE
     elif companions and file.name != WEIGHT_FILE:
         raise MissingWeights(f"{path} must be a folder that holds {', '.join([*companions, WEIGHT_FILE])}.")
-    for needed in (*_parts(file), *(file.with_name(name) for name in companions)):
-        if not needed.is_file():
+    for needed in (*weight_files(file), *(file.with_name(name) for name in companions)):
+        is_replaced = needed.name == PREPROCESSOR_FILE and file.with_name(PROCESSOR_FILE).is_file()
+        if not (needed.is_file() or is_replaced):
             raise MissingWeights(f"The weights are missing: there is no file {needed}.")
     return file
 
 
 def weights_digest(file: Path) -> str:
-    digests = list(map(_checked_digest, _parts(file)))
+    digests = list(map(_checked_digest, weight_files(file)))
     return digest(digests, 64) if file.name == INDEX_FILE else digests[0]
+
+
+def folder_digest(weights: Path) -> str:
+    """Return a hash of a whole model's weights, and of the config, tokenizer and processor beside them."""
+    small = (file for file in weights.parent.glob("[!.]*") if SMALL_FILE.fullmatch(file.name))
+    return digest([weights_digest(weights), {file.name: file_digest(file) for file in small}], 64)
+
+
+def preprocessor_settings(folder: Path, part: str) -> Any:
+    """Return the settings of a model's "image_processor" or "feature_extractor", from either file."""
+    if (folder / PREPROCESSOR_FILE).is_file():
+        return json.loads((folder / PREPROCESSOR_FILE).read_bytes())
+    return json.loads((folder / PROCESSOR_FILE).read_bytes())[part]
 
 
 def _checked_digest(file: Path) -> str:
@@ -117,43 +131,78 @@ def hub_commit(file: Path) -> str:
     return file.parent.name
 
 
+def short_cause(error: Exception) -> str:
+    """Return the first sentence of an error of the hub's client."""
+    return re.split(r"(?<=\.) |\n", str(error).strip())[0]
+
+
+def whole_model(
+    hub: str, revision: str | None, companions: Sequence[str], check: Callable[[Path], None] = lambda _: None
+) -> Path:
+    """Return a hub model's weight file, with its small files beside it. The hub is asked only the first time.
+
+    `check` is given the folder before the weights are downloaded. Raises one of `DOWNLOAD_ERRORS`.
+    """
+    if found := _in_hub_cache(hub, revision, companions):
+        return found
+    # This also records which commit the revision names, by which the cache is found without a connection.
+    config = Path(hf_hub_download(hub, "config.json", revision=revision, tqdm_class=_HubBar))
+    folder, commit = config.parent, hub_commit(config)
+    listed = HfApi().model_info(hub, revision=commit, files_metadata=True).siblings or []
+    sizes = {one.rfilename: one.size or 0 for one in listed}
+
+    def fetch(*names: str) -> None:
+        for name in names:
+            hf_hub_download(hub, name, revision=commit, tqdm_class=_HubBar)
+
+    if WEIGHT_FILE in sizes:
+        weights = [WEIGHT_FILE]
+    elif INDEX_FILE in sizes:
+        fetch(INDEX_FILE)
+        weights = [file.name for file in weight_files(folder / INDEX_FILE)]
+    else:
+        raise MissingWeights(f"{hub} has no {WEIGHT_FILE}. Other formats can run code, and are not loaded.")
+    fetch(*filter(SMALL_FILE.fullmatch, sizes))
+    check(folder)
+    if absent := [name for name in weights if not (folder / name).is_file()]:
+        logger.warning("Downloading %s (%.1f GB), once.", hub, sum(sizes.get(one, 0) for one in absent) / 1e9)
+    fetch(*absent)  # last, so that with them all is here
+    return local_weights(folder, companions)
+
+
+def _in_hub_cache(hub: str, revision: str | None, companions: Sequence[str]) -> Path | None:
+    for name in (WEIGHT_FILE, INDEX_FILE):
+        with suppress(OSError, ValueError, MissingWeights):
+            file = hf_hub_download(hub, name, revision=revision, local_files_only=True)
+            return local_weights(Path(file).parent, companions)
+    return None
+
+
 def _from_hub(source: Source, hub: str, companions: Sequence[str]) -> Path:
     revision = source.revision
     try:
         if source.family == VLM:
-            return _whole_model(hub, revision, companions)
+            return whole_model(hub, revision, companions)
         for name in (*companions, WEIGHT_FILE):
-            file = Path(hf_hub_download(hub, name, revision=revision, tqdm_class=_HubBar))
+            try:
+                file = Path(hf_hub_download(hub, name, revision=revision, tqdm_class=_HubBar))
+            except EntryNotFoundError:
+                if name != PREPROCESSOR_FILE:
+                    raise
+                file = Path(hf_hub_download(hub, PROCESSOR_FILE, revision=revision, tqdm_class=_HubBar))
             revision = hub_commit(file)
-    except (OSError, ValueError, RuntimeError, HTTPError) as error:
-        reason = error.__cause__ if isinstance(error, DryRunError) else error
-        cause = re.split(r"(?<=\.) |\n", str(reason).strip())[0]
-        files = WHOLE_MODEL if source.family == VLM else [*companions, WEIGHT_FILE]
+    except DOWNLOAD_ERRORS as error:
+        files = "the files" if source.family == VLM else ", ".join([*companions, WEIGHT_FILE])
         raise MissingWeights(
-            f"The weights of '{source.backbone}' could not be downloaded: {cause}\n"
-            f"Where there is a connection, fetch {', '.join(files)} from "
+            f"The weights of '{source.backbone}' could not be downloaded: {short_cause(error)}\n"
+            f"Where there is a connection, fetch {files} from "
             f"https://huggingface.co/{hub}/tree/{source.revision or 'main'}"
         ) from error
     return file
 
 
-def _whole_model(hub: str, revision: str | None, companions: Sequence[str]) -> Path:
-    """Return a model's weight file, with its tokenizer and processor beside it, downloading only once."""
-    with suppress(OSError, MissingWeights):
-        folder = snapshot_download(hub, revision=revision, allow_patterns=WHOLE_MODEL, local_files_only=True)
-        return local_weights(Path(folder), companions)
-    no_bar: Any = partial(hub_bar, disable=True)
-    files = snapshot_download(
-        hub, revision=revision, allow_patterns=WHOLE_MODEL, dry_run=True, tqdm_class=no_bar
-    )
-    logger.warning("Downloading %s (%.1f GB), once.", hub, sum(one.file_size or 0 for one in files) / 1e9)
-    # The weights come last, so that with them all is here.
-    for one in sorted(files, key=lambda one: one.filename.startswith("model")):
-        file = hf_hub_download(hub, one.filename, revision=one.commit_hash, tqdm_class=_HubBar)
-    return local_weights(Path(file).parent, companions)
-
-
-def _parts(file: Path) -> list[Path]:
+def weight_files(file: Path) -> list[Path]:
+    """Return the shards that an index lists, or else the one weight file."""
     if file.name != INDEX_FILE:
         return [file]
     try:

@@ -103,14 +103,22 @@ class TrainingRun:
             {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in self.embeddings.items()},
             validation and [[clip.digest for clip in validation.clips], validation.references],
             parent and parent.weights_sha256,
+            *self.card.pinned.values(),
         ]
         return digest(inputs, 32)
 
 
 def _compatible_parent(folder: Path, card: Card, allow_import: Collection[str]) -> Card:
-    """Return the card of the model that training starts from, if it reads the same features."""
+    """Return the card of the model that training starts from, if it has the same base model and features."""
     parent = read_card(folder)
     require_allowed_code(parent, folder, allow_import)
+    if parent.pinned != card.pinned:
+        revision = f", and model.revision {parent.pinned['revision']}" if "revision" in parent.pinned else ""
+        advice = f"Set model.name to {parent.model.name}{revision}, with the files that it had then."
+        raise UserError(
+            f"train.init_from: {folder} was made from another base model. "
+            + (advice if parent.model.name else "Leave out model.name.")
+        )
     if list(map(_lineage, parent.features)) != list(map(_lineage, card.features)):
         raise UserError(
             f"train.init_from: {folder} was trained on other features. Use the backbones, weights and "

@@ -61,6 +61,7 @@ class Backend(ABC):
     """A model that captions clips. A subclass must define `load` and `generate`."""
 
     batch_size = 32  # the most clips that `generate` is given at once
+    first_batch_size = 1  # batches grow from this, so that the first caption comes soon
 
     def __init__(self, card: Card) -> None:
         self.card = card
@@ -82,8 +83,11 @@ class Backend(ABC):
         """
 
     @classmethod
-    def pin(cls, model: Model) -> dict[str, str]:
-        """Download the model that the settings name, and return `card.pinned`: what identifies it."""
+    def pin(cls, model: Model, device: torch.device | None) -> dict[str, str]:
+        """Download the model that the settings name, and return `card.pinned`: what identifies it.
+
+        `device` will run it. It is None where that is not on this machine.
+        """
         return {}
 
     def connect(self, access: ServerAccess) -> None:  # noqa: B027 (most backends need no server)
@@ -125,9 +129,14 @@ class TrainableBackend(Backend):
     @classmethod
     @abstractmethod
     def create(
-        cls, card: Card, data: TrainingData, parent: Path | None, allow_import: Collection[str]
+        cls,
+        card: Card,
+        data: TrainingData,
+        parent: Path | None,
+        device: torch.device,
+        allow_import: Collection[str],
     ) -> Self:
-        """Make a model to train, on the CPU: a new one, or one that starts from the folder `parent`."""
+        """Make a model to train, new or from the folder `parent`. The caller then moves it to `device`."""
 
     @abstractmethod
     def log_prob(

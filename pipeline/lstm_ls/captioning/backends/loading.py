@@ -37,16 +37,19 @@ def load_backend(
     return backend
 
 
-def pin_base_model(model: Model) -> dict[str, str]:
-    """Download a model whose backend `downloads` its own, and return what identifies its files."""
-    return dict(_class_of(model).pin(model)) if model.backend.downloads else {}
+def pin_base_model(model: Model, device: str | None = None) -> dict[str, str]:
+    """Download a model whose backend `downloads` its own, and return what identifies its files.
+
+    With the setting `device`, a model that is too large for that device of this machine is refused first.
+    """
+    if not model.backend.downloads:
+        return {}
+    return dict(_class_of(model).pin(model, _device_for([model], device) if device else None))
 
 
 def device_for(cards: Iterable[Card], setting: str) -> torch.device:
     """Return the device that the setting means for these models, which is Apple's GPU if all can use it."""
-    device = choose_device(setting)
-    can_use_mps = all(card.model.backend.runs_on_mps for card in cards) and torch.backends.mps.is_available()
-    return torch.device("mps") if setting == "auto" and device.type == "cpu" and can_use_mps else device
+    return _device_for([card.model for card in cards], setting)
 
 
 def create_backend(
@@ -57,7 +60,7 @@ def create_backend(
     allow_import: Collection[str] = (),
 ) -> TrainableBackend:
     """Make a model to train: a new one, or one that starts from the folder `parent`."""
-    backend: TrainableBackend = _class_of(card.model).create(card, data, parent, allow_import)
+    backend: TrainableBackend = _class_of(card.model).create(card, data, parent, device, allow_import)
     backend.network.to(device)
     return backend
 
@@ -72,6 +75,12 @@ def with_log_prob(backend: Backend) -> TrainableBackend:
 def frame_requests(cards: Iterable[Card]) -> list[FrameRequest]:
     """Return the frames that these models' backends read themselves."""
     return list(dict.fromkeys(filter(None, (_class_of(card.model).frame_request(card) for card in cards))))
+
+
+def _device_for(models: Iterable[Model], setting: str) -> torch.device:
+    device = choose_device(setting)
+    can_use_mps = all(model.backend.runs_on_mps for model in models) and torch.backends.mps.is_available()
+    return torch.device("mps") if setting == "auto" and device.type == "cpu" and can_use_mps else device
 
 
 def _class_of(model: Model) -> Any:

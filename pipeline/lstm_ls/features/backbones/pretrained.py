@@ -1,14 +1,16 @@
-"""Vision models in the transformers layout: the weights, with two JSON files beside them."""
+"""Loading a model in the transformers layout, without running any code that comes with it."""
 
 import json
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from lstm_ls.features.spec import Preprocessing
+from lstm_ls.features.weights import preprocessor_settings
 from lstm_ls.runtime.errors import UserError
 
 PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
@@ -28,22 +30,22 @@ class PooledOutput(nn.Module):
 def load_pretrained(architecture: Any, name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
     network = load_network(architecture, name, weights)
     try:
-        preprocessing = _preprocessing(json.loads(weights.with_name("preprocessor_config.json").read_bytes()))
+        preprocessing = _preprocessing(preprocessor_settings(weights.parent, "image_processor"))
     except (OSError, ValueError, KeyError) as error:
         raise UserError(f"{weights.parent} does not hold the weights of {name}: {error}") from error
     return PooledOutput(network), preprocessing
 
 
-def load_network(architecture: Any, name: str, weights: Path) -> Any:
+def load_network(architecture: Any, name: str, weights: Path, dtype: torch.dtype = torch.float32) -> Any:
     # It would list every tensor of the encoder that is not loaded. What is missing is checked below.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        _refuse_code(weights.parent)
+        refuse_code(weights.parent)
         network, report = architecture.from_pretrained(
             weights.parent,
             use_safetensors=True,
-            dtype="float32",
+            dtype=dtype,
             output_loading_info=True,
             trust_remote_code=False,
         )
@@ -56,15 +58,28 @@ def load_network(architecture: Any, name: str, weights: Path) -> Any:
     return network
 
 
-def _refuse_code(folder: Path) -> None:
+def load_processor(name: str, folder: Path) -> Any:
+    try:
+        return transformers.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError, KeyError, ImportError) as error:
+        raise UserError(f"{folder} does not hold the processor of {name}: {error}") from error
+
+
+def require_plain_prompt(processor: Any, prompt: str) -> None:
+    if special := [token for token in processor.tokenizer.all_special_tokens if token in prompt]:
+        raise UserError(f"The prompt holds {special[0]}, which the model keeps for itself. Leave that out.")
+
+
+def refuse_code(folder: Path) -> None:
     """Refuse a folder that names kernels, quantisers or adapters.
 
     It may have come with someone's model, and transformers imports those even without `trust_remote_code`.
     """
 
     def refuse(what: str) -> None:
+        advice = "Use the model's unquantised version." if "quantization" in what else "Remove that."
         raise UserError(
-            f"{folder} has {what}, with which loading it could run code or read other weights. Remove that."
+            f"{folder} has {what}, with which loading it could run code or read other weights. {advice}"
         )
 
     def check(settings: dict[str, Any]) -> dict[str, Any]:

@@ -5,13 +5,19 @@ from typing import Any
 
 from PIL import Image
 from torch import Tensor, nn
-from transformers import AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoModelForImageTextToText
 
-from lstm_ls.features.backbones.pretrained import PILLOW_FILTERS, load_network
+from lstm_ls.features.backbones.pretrained import (
+    PILLOW_FILTERS,
+    load_network,
+    load_processor,
+    require_plain_prompt,
+)
 from lstm_ls.features.spec import Preprocessing
 from lstm_ls.runtime.errors import UserError
 
 # Architectures whose language model reads vision tokens like words, with their options for one tile a frame.
+# For each, a test shows that stored tokens and the prefix tree equal the library's plain forward pass.
 ARCHITECTURES: dict[str, dict[str, Any]] = {"smolvlm": {"do_image_splitting": False}, "llava": {}}
 
 
@@ -49,17 +55,16 @@ def open_model(name: str, weights: Path) -> tuple[Any, Any]:
     """Return the whole model and its processor."""
     model = load_network(AutoModelForImageTextToText, name, weights)
     if (kind := model.config.model_type) not in ARCHITECTURES:
-        raise UserError(f"'{name}' is a {kind} model. These can be used: {', '.join(ARCHITECTURES)}.")
-    try:
-        return model, AutoProcessor.from_pretrained(weights.parent, trust_remote_code=False)
-    except (OSError, ValueError, KeyError) as error:
-        raise UserError(f"{weights.parent} does not hold the processor of {name}: {error}") from error
+        raise UserError(
+            f"'{name}' is a {kind} model, and a backbone can be only these: {', '.join(ARCHITECTURES)}. "
+            "To caption with it or tune it, set model.name in the experiment `pretrained` or `tuned`."
+        )
+    return model, load_processor(name, weights.parent)
 
 
 def prompt_inputs(model: Any, processor: Any, prompt: str, frames: int) -> Any:
     """Return the processor's output for a prompt about so many blank frames."""
-    if special := [token for token in processor.tokenizer.all_special_tokens if token in prompt]:
-        raise UserError(f"The prompt holds {special[0]}, which the model keeps for itself. Leave that out.")
+    require_plain_prompt(processor, prompt)
     content = [*[{"type": "image"}] * frames, {"type": "text", "text": prompt}]
     text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
     blank = [Image.new("RGB", (64, 64))] * frames

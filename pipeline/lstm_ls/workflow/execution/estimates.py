@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lstm_ls.collection.evaluation import FOLDS
-from lstm_ls.config.settings import PRETRAINED
+from lstm_ls.config.settings import PRETRAINED, TRANSFORMERS
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import size_of
@@ -24,6 +24,7 @@ CORE_FLOPS, GPU_FLOPS = 2e10, 1e12  # a second, well below what either can do
 IMAGE_FLOPS = 4e10  # SigLIP 2's and VGG19's, and half of C3D's for a run
 TEXT_FLOPS = 1.2e10
 ROW_FLOPS = 2e11  # a clip and its sentences in a language model of SmolVLM2-500M's size, there and back
+FRAME_TOKENS = 400  # a frame of 512 pixels in a named model, with its vision encoder's work counted as tokens
 
 
 class Need(NamedTuple):
@@ -48,8 +49,9 @@ def estimate(step: Step, inputs: Mapping[str, Any], threads: int, has_gpu: bool)
         count, megabytes = _videos({"probed": inputs.get("probed") or inputs["videos"]})
         seconds = (count + megabytes * (4 if step.stage == "scenes" else 10)) / threads
         return Need(LEAST.mem_mb + 300 * threads, LEAST.seconds + seconds)
+    model_mb, row_flops = _language_model(step, inputs, has_gpu)
     if step.stage == "candidates":
-        return Need(LEAST.mem_mb + 3000, LEAST.seconds + step.settings["count"] * 8 * ROW_FLOPS / flops)
+        return Need(LEAST.mem_mb + model_mb, LEAST.seconds + step.settings["count"] * 8 * row_flops / flops)
     if step.stage in ("decode", "extract"):
         count, megabytes = _videos(inputs)
         images, clip_mb = _frames(inputs)
@@ -69,7 +71,7 @@ def estimate(step: Step, inputs: Mapping[str, Any], threads: int, has_gpu: bool)
     memory = LEAST.mem_mb + captions * 0.02  # features are read a batch at a time
     rounds = FOLDS + 2 if step.stage == "finetune" else 1  # a training for each fold, judging, and the last
     if (rows := _language_rows(step, clips)) > 0:
-        return Need(memory + 3000, LEAST.seconds + rounds * rows * ROW_FLOPS / flops)
+        return Need(memory + model_mb, LEAST.seconds + rounds * rows * row_flops / flops)
     if step.stage in TRAINING:
         size = step.settings["model"].model.hidden_size
         words = len(_document(inputs["words"], "vocabulary").get("words", ()))
@@ -84,14 +86,34 @@ def estimate(step: Step, inputs: Mapping[str, Any], threads: int, has_gpu: bool)
     return Need(memory, LEAST.seconds + captions * seeds * 0.01)
 
 
+def _plans(step: Step) -> list[ModelPlan]:
+    """Return the models that a step's jobs run."""
+    if step.stage in ("lists", "candidates"):
+        return [plan for one in step.all("train|caption") for plan in _plans(one)]
+    plans = [*step.settings.get("ensemble", ()), *chain(*step.settings.get("folds", ()))]
+    own = (step.settings.get(name) for name in ("model", "base"))
+    return plans + [plan for plan in own if isinstance(plan, ModelPlan)]
+
+
+def _language_model(step: Step, inputs: Mapping[str, Any], has_gpu: bool) -> tuple[float, float]:
+    """Return the megabytes that a job's pretrained language model takes, and its operations for a clip.
+
+    A named model is taken to have 16-bit weights, which a CPU may double.
+    """
+    if not (models := [plan.model for plan in _plans(step) if plan.base_model]):
+        return 3000, ROW_FLOPS
+    specs = (_document(path, "base_model") for path in inputs.get("backbones", ()))
+    size = sum(int(spec.get("bytes", 0)) for spec in specs)
+    tokens = max(one.frames * FRAME_TOKENS * max(1, (one.frame_size or 0) / 512) ** 2 for one in models)
+    passes = 3 if step.stage in TRAINING else 1  # with gradient checkpointing
+    # A GPU multiplies 16-bit matrices at least ten times as fast as `GPU_FLOPS`.
+    row_flops = max(ROW_FLOPS, passes * size * tokens / (10 if has_gpu else 1))
+    return 3000 + (1 if has_gpu else 3) * size / MB, row_flops
+
+
 def _language_rows(step: Step, clips: int) -> int:
     """Return how many times a job passes a clip through a pretrained language model."""
-    plans = [*step.settings.get("ensemble", ()), *chain(*step.settings.get("folds", ()))]
-    plans += [
-        step.settings[name] for name in ("model", "base") if isinstance(step.settings.get(name), ModelPlan)
-    ]
-    plans += [one.settings["model"] for one in step.all("train")] if step.stage == "lists" else []
-    if not any(plan.model.decoder == PRETRAINED for plan in plans):
+    if not any(plan.model.decoder in (PRETRAINED, TRANSFORMERS) for plan in _plans(step)):
         return 0
     if step.stage not in TRAINING:
         return 2 * clips

@@ -19,6 +19,7 @@ from lstm_ls.storage.atomic import remove, write_text
 from lstm_ls.workflow.planning.steps import LAUNCHES
 
 PROCESSES = LAUNCHES / "processes"
+CLUSTER = PROCESSES / "a cluster"
 TURN = LAUNCHES / "turn"  # held while a run joins, and while `clean` removes
 SNAKEMAKE_LOCKS = Path(".snakemake/locks")
 PARENT = "LSTM_LS_PARENT"  # the environment variable with the process that jobs must not outlive
@@ -33,7 +34,11 @@ def be_present() -> None:
 
 def note_cluster() -> None:
     """Record that this run uses a cluster, whose queued jobs hold no lock yet."""
-    write_text(PROCESSES / "a cluster", "")
+    write_text(CLUSTER, "")
+
+
+def uses_cluster() -> bool:
+    return CLUSTER.exists()
 
 
 def is_busy() -> bool | None:

@@ -7,6 +7,7 @@ from lstm_ls.config.settings import Backbone, Model
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.documents import write_document
+from lstm_ls.workflow.execution.locks import uses_cluster
 from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.files import read_spec
 
@@ -29,7 +30,8 @@ def weights(job: Job, backbone: Backbone | BackboneSpec, flow: bool, model: Path
 def base_model(job: Job, model: Model, spec: Path) -> None:
     from lstm_ls.captioning.backends.loading import pin_base_model
 
-    write_document(spec, "base_model", pin_base_model(model))
+    device = None if uses_cluster() else job.config.device  # the submitting machine does not run the model
+    write_document(spec, "base_model", pin_base_model(model, device))
 
 
 def text_encoder(job: Job, model: Path | None, backbone: Path, spec: Path) -> None:

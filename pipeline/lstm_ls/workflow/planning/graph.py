@@ -162,7 +162,7 @@ def _training(plan: ModelPlan, recipe: Recipe, split: Step, seed: int) -> Step:
         return training(train, *warm_up)
     lists = Step(name, "lists", {"settings": recipe.lists}, (split, vocabulary))
     if LIST_SOURCES[recipe.lists.source].needs_model:
-        needs = (*lists.needs, *plan.sources, *warm_up)
+        needs = (*lists.needs, *plan.needs, *warm_up)
         lists = Step(name, "lists", {**lists.settings, "max_words": recipe.max_words}, needs)
     return training(train, lists, Step(name, "triplets", {"graded": train.graded}, (lists,)), *warm_up)
 

@@ -22,11 +22,13 @@ PAPER_FAMILIES = ("vgg19", "c3d")
 
 def pending_downloads(plan: Plan, steps: Sequence[Step]) -> tuple[list[Problem], list[Space]]:
     """Return a problem for each download that would fail, and the space that the others take."""
-    probes = {"weights": _weights, "whisper": _whisper, "fetch": _msvd}
+    probes = {"weights": _weights, "base_model": _base_model, "whisper": _whisper, "fetch": _msvd}
     # Data sets share their weights.
-    models = {step.key: step for step in steps if step.stage in ("weights", "whisper")}.values()
+    models = {step.key: step for step in steps if step.stage in ("weights", "whisper")}
+    bases = (one for one in steps if one.stage == "base_model")
+    models |= {f"{one.settings['model'].name}@{one.settings['model'].revision}": one for one in bases}
     fetches = [one for one in steps if one.stage == "fetch" and plan.dataset(one.dataset).layout == "msvd"]
-    downloads = [*models, *sorted(fetches, key=lambda step: step.settings["part"])]
+    downloads = [*models.values(), *sorted(fetches, key=lambda step: step.settings["part"])]
     with ThreadPoolExecutor(len(downloads) or 1) as threads:
         by_step = threads.map(lambda step: list(probes[step.stage](plan, step)), downloads)
         found = [one for some in by_step for one in some]
@@ -55,6 +57,22 @@ def _weights(plan: Plan, step: Step) -> Iterator[Problem | Space]:
             yield Problem(f"{error}\n{advice}")
     except UserError as error:
         yield Problem(str(error))
+
+
+def _base_model(plan: Plan, step: Step) -> Iterator[Problem | Space]:
+    model = step.settings["model"]
+    local = model.local_folder
+    hub = None if local else model.name
+    source = Source(
+        backbone=model.name, family=VLM, weights=local, hub=hub, revision=model.revision, url=None
+    )
+    try:
+        yield from _spaces([source], COMPANIONS[VLM])
+    except MissingWeights as error:
+        yield Problem(
+            f"{error}\nmodel.name must be a transformers folder, or the hub id of a model with safetensors "
+            "weights. For a gated or private one, accept its terms, and run `hf auth login` or set HF_TOKEN."
+        )
 
 
 def _whisper(plan: Plan, step: Step) -> Iterator[Problem | Space]:

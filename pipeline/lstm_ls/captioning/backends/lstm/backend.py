@@ -51,7 +51,12 @@ class LstmBackend(TrainableBackend):
 
     @classmethod
     def create(
-        cls, card: Card, data: TrainingData, parent: Path | None, allow_import: Collection[str]
+        cls,
+        card: Card,
+        data: TrainingData,
+        parent: Path | None,
+        device: torch.device,
+        allow_import: Collection[str],
     ) -> Self:
         vocabulary, casing = Vocabulary(tuple(data.vocabulary["words"])), data.vocabulary["casing"]
         widths = _widths(card, data.clips[0])

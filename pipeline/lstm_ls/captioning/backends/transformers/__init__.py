@@ -1,1 +1,1 @@
-"""A pretrained video-language model of the transformers library, on its vision encoder's stored tokens."""
+"""Two backends for the transformers library: `general` for any model, `stored_tokens` for a few, faster."""

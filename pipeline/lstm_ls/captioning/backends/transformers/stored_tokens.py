@@ -1,27 +1,25 @@
 """A video-language model's language model, as a backend. Its vision encoder is a backbone."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from lstm_ls.captioning.backends.interface import Candidate, TrainableBackend, TrainingData
+from lstm_ls.captioning.backends.interface import Candidate, TrainingData
 from lstm_ls.captioning.backends.transformers.beam import Hypothesis, beam_search
-from lstm_ls.captioning.backends.transformers.constraints import TokenConstraints
-from lstm_ls.captioning.backends.transformers.postprocessing import (
-    as_sentence,
-    clean_answer,
-    has_complete_sentence,
-    truncations,
+from lstm_ls.captioning.backends.transformers.language_model import (
+    PREFIX_TOKENS,
+    PREFIXES,
+    LanguageModelBackend,
 )
 from lstm_ls.captioning.backends.transformers.prefix_tree import build_tree, group_by_clip
 from lstm_ls.captioning.backends.transformers.prompt_cache import PromptCache
-from lstm_ls.captioning.card import WEIGHTS, Card, read_card
+from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.folder import checked
 from lstm_ls.features.backbones.vlm import open_model, prompt_inputs
 from lstm_ls.features.clips import Clip
@@ -29,50 +27,42 @@ from lstm_ls.features.extraction import pinned_weights
 from lstm_ls.features.spec import backbones_among
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.layers import round_all_but_logits, round_frozen_layers
-from lstm_ls.storage.digests import file_digest
-
-if TYPE_CHECKING:
-    from lstm_ls.captioning.backends.transformers.adapter import Adapter
 
 HYPOTHESES_AT_ONCE = 128
-PREFIXES, PREFIX_TOKENS = 6, 3  # how many a reviewer's candidates are drawn from, and the tokens of each
 TOKENS_AT_ONCE = 1500  # in training, each takes 1 to 2 MB
+PROJECTIONS = ("q_proj", "v_proj", "o_proj")  # those that its saved adapters hold
 
 
-class TransformersBackend(TrainableBackend):
+class StoredTokensBackend(LanguageModelBackend):
     """Generates from a clip's vision tokens, (frames, tokens * width), which are its stored features."""
-
-    network: Any
 
     def __init__(self, card: Card, folder: Path | None) -> None:
         """Load the base model, of which `folder` may hold a copy, and give it an untrained adapter."""
-        super().__init__(card)
         settings, backbones = card.model, backbones_among(card.features)
         if len(backbones) != 1 or not settings.prompt:
             raise UserError(f"The model in {folder} names no base model or no prompt. Copy the folder again.")
         self.base = base = backbones[0]
         network, processor = open_model(base.backbone, pinned_weights(base, folder))
-        self.network, self.tokenizer = network, processor.tokenizer
-        self.is_short = settings.is_short
         self.prompt_tokens = prompt_inputs(network, processor, settings.prompt, base.frames)["input_ids"][0]
-        ends = network.generation_config.eos_token_id or self.tokenizer.eos_token_id
-        self.end_tokens: list[int] = ends if isinstance(ends, list) else [ends]
+        ends = network.generation_config.eos_token_id or processor.tokenizer.eos_token_id
         network.set_encoder(nn.Identity(), modality="image")
-        self.adapter: Adapter | None = None
-        if settings.adapter_rank:
-            from lstm_ls.captioning.backends.transformers import adapter  # peft takes seconds to load
-
-            self.adapter = adapter.Adapter(network, settings)
-            if base.precision != "float32":
-                round_frozen_layers(network)
+        super().__init__(
+            card, network, processor.tokenizer, ends if isinstance(ends, list) else [ends], " ", PROJECTIONS
+        )
+        if self.adapter and base.precision != "float32":
+            round_frozen_layers(network)
 
     @classmethod
     def create(
-        cls, card: Card, data: TrainingData, parent: Path | None, allow_import: Collection[str]
+        cls,
+        card: Card,
+        data: TrainingData,
+        parent: Path | None,
+        device: torch.device,
+        allow_import: Collection[str],
     ) -> Self:
         backend = cls(card, parent)
-        if backend.adapter and parent and (sha256 := read_card(parent).weights_sha256):
-            backend.adapter.read(checked(parent / WEIGHTS, sha256))
+        backend._inherit_adapter(parent)
         return backend
 
     @classmethod
@@ -87,15 +77,6 @@ class TransformersBackend(TrainableBackend):
             round_all_but_logits(backend.network)
         backend.network.to(device).eval()
         return backend
-
-    def save(self, folder: Path) -> Card:
-        assert self.adapter
-        self.adapter.write(folder / WEIGHTS)
-        return self.card.model_copy(update={"weights_sha256": file_digest(folder / WEIGHTS)})
-
-    @property
-    def trained_part(self) -> nn.Module:
-        return self.adapter.weights if self.adapter else self.network
 
     def log_prob(
         self, clips: Sequence[Clip], sentences: Sequence[str], owners: np.ndarray | None = None
@@ -124,19 +105,14 @@ class TransformersBackend(TrainableBackend):
         found, most_tokens = [], self._most_tokens(limit)
 
         def can_stop(tokens: list[int]) -> bool:
-            return n == 1 and self.is_short and has_complete_sentence(self._decode(tokens), limit)
+            return n == 1 and self._is_enough(tokens, limit)
 
         for batch in self._vision_tokens(clips).split(max(1, HYPOTHESES_AT_ONCE // n)):
             prompts = PromptCache.read(self.network, self._prompt_embeddings(batch))
             beams = beam_search(
                 self.network, prompts, n, most_tokens, self.end_tokens, self._constraints, can_stop=can_stop
             )
-            for captions in self._captions(prompts, beams, limit):
-                candidates = (
-                    Candidate(text, total / len(self._encode(text)) ** length_penalty)
-                    for text, total in captions.items()
-                )
-                found.append(sorted(candidates, key=lambda candidate: -candidate.score)[:n])
+            found += [self._best(some, n, length_penalty) for some in self._captions(prompts, beams, limit)]
         return found
 
     @torch.no_grad()
@@ -147,31 +123,12 @@ class TransformersBackend(TrainableBackend):
         """
         prompts = PromptCache.read(self.network, self._prompt_embeddings(self._vision_tokens(clips)))
         limit = max_words or self.card.word_limit
-        most_tokens = limit + 8 if self.is_short else self._most_tokens(limit)  # one plain sentence takes few
+        most_tokens = self._most_tokens(limit, is_diverse=True)
         beams = beam_search(
             self.network, prompts, PREFIXES, most_tokens, self.end_tokens, self._constraints, PREFIX_TOKENS
         )
         found = self._captions(prompts, beams, limit, every_truncation=True)
         return [[Candidate(*one) for one in captions.items()] for captions in found]
-
-    def format_caption(self, sentence: str) -> str:
-        return as_sentence(sentence) if self.adapter else sentence
-
-    @cached_property
-    def _constraints(self) -> TokenConstraints:
-        return TokenConstraints(self.tokenizer, self.end_tokens, any_first_token=bool(self.adapter))
-
-    def _most_tokens(self, words: int) -> int:
-        """Return the token limit for so many words. A tuned model may write a script with long words."""
-        return (8 if self.adapter else 2) * words + 8
-
-    def _encode(self, sentence: str) -> list[int]:
-        text = f" {self.format_caption(sentence)}"
-        tokens = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
-        return [*tokens["input_ids"], self.end_tokens[0]]
-
-    def _decode(self, tokens: list[int]) -> str:
-        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
 
     def _vision_tokens(self, clips: Sequence[Clip]) -> Tensor:
         return self.tensor(np.stack([clip.features_of(self.base) for clip in clips]))
@@ -204,23 +161,12 @@ class TransformersBackend(TrainableBackend):
         every_truncation: bool = False,
     ) -> list[dict[str, float]]:
         """Return each clip's captions with their log probabilities, rescoring any that were edited."""
-        encoded = [self._finished(beam, max_words, every_truncation) for beam in beams]
+        truncate = self.is_short or every_truncation
+        encoded = [
+            self._finished((one.tokens for one in beam), max_words, truncate=truncate) for beam in beams
+        ]
         known = [{tuple(tokens): total for tokens, total in beam} for beam in beams]
         new = {n: [one for one in some.values() if one not in known[n]] for n, some in enumerate(encoded)}
         for clip, totals in prompts.log_probs(self.network, new):
             known[clip] |= zip(new[clip], totals, strict=True)
         return [{text: known[n][tokens] for text, tokens in some.items()} for n, some in enumerate(encoded)]
-
-    def _finished(
-        self, beam: list[Hypothesis], max_words: int, every_truncation: bool
-    ) -> dict[str, tuple[int, ...]]:
-        """Return the captions that a beam's hypotheses give after postprocessing, with their tokens."""
-        texts = [
-            clean_answer(
-                self._decode(tokens), tokens[-1] in self.end_tokens, max_words, one_sentence=self.is_short
-            )
-            for tokens, _ in beam
-        ]
-        if self.is_short or every_truncation:
-            texts = [ended for text in texts for ended in truncations(text)]
-        return {self.format_caption(text): tuple(self._encode(text)) for text in texts}

@@ -1,0 +1,99 @@
+"""The backend that sends a clip's frames to a server, and makes captions of its answers."""
+
+import base64
+import io
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from PIL import Image
+
+from lstm_ls.captioning.backends.interface import (
+    Backend,
+    Candidate,
+    Candidates,
+    ServerAccess,
+    frames_of_settings,
+)
+from lstm_ls.captioning.backends.server.answers import Answer
+from lstm_ls.captioning.backends.server.cached import CachedChat, Question
+from lstm_ls.captioning.backends.transformers.postprocessing import clean_answer
+from lstm_ls.captioning.card import Card
+from lstm_ls.features.clips import Clip, FrameRequest
+
+JPEG_QUALITY = 90
+# Enough for a reasoning model to think first. Other models end long before it.
+MOST_TOKENS = 4096
+SAMPLES = 2  # requests for each clip that a reviewer's candidates come from
+SAMPLING_TEMPERATURE = 1.0
+
+
+class ServerBackend(Backend):
+    """Its scores are all 0, since not every server accepts a request for log probabilities."""
+
+    _chat: CachedChat
+
+    @classmethod
+    def load(
+        cls, card: Card, folder: Path | None, device: torch.device, allow_import: Collection[str]
+    ) -> Self:
+        return cls(card)
+
+    @classmethod
+    def frame_request(cls, card: Card) -> FrameRequest:
+        return frames_of_settings(card.model)
+
+    def connect(self, access: ServerAccess) -> None:
+        assert self.card.model.server
+        self._chat = CachedChat(self.card.model.server, access.requests, access.cache_dir)
+        self.first_batch_size = access.requests.in_flight
+        self.batch_size = max(Backend.batch_size, 2 * access.requests.in_flight)
+
+    def generate(
+        self, clips: Sequence[Clip], n: int, max_words: int | None = None, length_penalty: float = 0.0
+    ) -> list[list[Candidate]]:
+        """Return each clip's greedy caption, whatever n is: a server has no beam search."""
+        answers = self._chat.answers([Question(self._request(clip, temperature=0)) for clip in clips])
+        return [self._caption(answer, max_words) for answer in answers]
+
+    def generate_diverse(self, clips: Sequence[Clip], max_words: int | None = None) -> list[list[Candidate]]:
+        """Sample a few captions for each clip. Each is a request, since many servers ignore `n`."""
+        requests = [self._request(clip, SAMPLING_TEMPERATURE) for clip in clips]
+        answers = self._chat.answers([Question(one, sample) for one in requests for sample in range(SAMPLES)])
+        by_clip = (answers[first : first + SAMPLES] for first in range(0, len(answers), SAMPLES))
+        return [
+            list(dict.fromkeys(one for answer in own for one in self._caption(answer, max_words)))
+            for own in by_clip
+        ]
+
+    def _request(self, clip: Clip, temperature: float) -> dict[str, Any]:
+        """Return the body of a chat completion request: each frame after its time, and then the prompt."""
+        frames, content = clip.frames[self.frame_request(self.card)], list[dict[str, Any]]()
+        for time, (pixels,) in zip(frames.times, frames.pixels, strict=True):
+            content.append({"type": "text", "text": f"Frame at {time:.1f} s:"})
+            content.append({"type": "image_url", "image_url": {"url": _data_url(pixels)}})
+        content.append({"type": "text", "text": self.card.model.prompt})
+        return {
+            "model": self.card.model.name,
+            "messages": [{"role": "user", "content": content}],
+            "temperature": temperature,
+            "max_tokens": MOST_TOKENS,
+        }
+
+    def _caption(self, answer: Answer, max_words: int | None) -> Candidates:
+        if answer.refusal:
+            return Candidates(error=f"the server refused it: {answer.refusal}")
+        limit = max_words or self.card.word_limit
+        caption = clean_answer(answer.text, not answer.is_cut, limit, one_sentence=self.card.model.is_short)
+        if not caption:
+            cut = "the model reached its token limit while thinking, and gave no answer"
+            return Candidates(error=cut if answer.is_cut else "the server's answer is empty")
+        warning = "the answer was cut off at the model's token limit" if answer.is_cut else None
+        return Candidates([Candidate(caption, 0.0)], warning=warning)
+
+
+def _data_url(pixels: np.ndarray) -> str:
+    Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
