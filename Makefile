@@ -8,7 +8,7 @@ TORCH :=
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: install demo test test-quick test-demo test-cluster test-sge test-conda test-gpu bench bench-scale lint $(if $(TORCH),.venv/installed)
+.PHONY: install demo test test-quick test-demo test-server test-cluster test-sge test-conda test-gpu bench bench-scale lint $(if $(TORCH),.venv/installed)
 
 install: .venv/installed
 	@$(BIN)/python -m lstm_ls.scoring.java
@@ -38,6 +38,10 @@ test-quick: install
 
 test-demo: install
 	$(BIN)/python -m pytest -m demo tests/workflow/test_demo.py
+
+# Starts `transformers serve` on loopback, with a model of 2 GB that it downloads.
+test-server: install
+	$(BIN)/python -m pytest -m server tests/captioning/test_real_server.py
 
 # Starts a Slurm on loopback, so it needs root.
 test-cluster: install

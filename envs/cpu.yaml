@@ -23,6 +23,7 @@ dependencies:
       - numpy>=2.0
       - onnx>=1.17
       - onnxruntime>=1.20
+      - openai>=2.0
       - opencv-python-headless>=4.10
       - openpyxl>=3.1
       - pandas>=3.0

@@ -41,9 +41,9 @@ def choose_model(model: str | None, server: str | None, style: str | None, promp
         )
     except ValueError as error:
         raise UserError(f"The server {error}.") from None
+    if server and not (model and model.strip()):
+        raise UserError("A server needs the name of one of its models too: give --model NAME.")
     if model is None:
-        if server:
-            raise UserError("A server needs the name of one of its models too: give --model NAME.")
         return choice
     path = expand_home(Path(model))
     if (path / CARD).is_file():
@@ -54,5 +54,6 @@ def choose_model(model: str | None, server: str | None, style: str | None, promp
         return choice._replace(name=str(path.resolve()))
     raise UserError(
         f"{visible(model)} is not a model folder: it has no {CARD}, nor the config.json of a transformers "
-        "model. Training makes results/<dataset>/model, and a hub id looks like Qwen/Qwen3-VL-2B-Instruct."
+        "model. Training makes results/<dataset>/model, and a hub id looks like Qwen/Qwen3-VL-2B-Instruct. "
+        "For a server's model, add --server URL."
     )

@@ -188,8 +188,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _with_scenes(config: Path, videos: Path, count: int, choice: "ModelChoice") -> int:
     from lstm_ls.storage.atomic import write_text
 
-    if choice.folder and (choice.prompt or choice.server):
-        raise UserError(f"{choice.folder} has its own settings. Leave out --server, --style and --prompt.")
+    choice = _with_the_folders_server(choice, choice.folder) if choice.folder else choice
     folder = f"\n    model: {_quoted(choice.folder, config.parent)}" if choice.folder else ""
     text = SCENES_TEMPLATE.format(videos=_quoted(videos, config.parent), folder=folder)
     write_text(config, "\n".join(filter(None, [text, _model_settings("pretrained", choice)])))
@@ -205,6 +204,18 @@ def _with_scenes(config: Path, videos: Path, count: int, choice: "ModelChoice") 
     return 0
 
 
+def _with_the_folders_server(choice: "ModelChoice", folder: Path) -> "ModelChoice":
+    """Check a model folder. If it uses a server, add the model's name, which the config needs too."""
+    from lstm_ls.captioning.card import read_card
+    from lstm_ls.config.servers import require_named_servers
+
+    model = read_card(folder).model
+    require_named_servers([model.server], [choice.server] if choice.server else [], f"The model in {folder}")
+    if choice.prompt or choice.server != model.server:
+        raise UserError(f"{folder} has its own settings. Leave out --server, --style and --prompt.")
+    return choice._replace(name=model.name) if model.server else choice
+
+
 def _model_settings(experiment: str, choice: "ModelChoice") -> str:
     """Return the YAML that gives an experiment the chosen model and prompt, or "" for the defaults."""
     import yaml
@@ -217,7 +228,7 @@ def _model_settings(experiment: str, choice: "ModelChoice") -> str:
 
 def _described(choice: "ModelChoice") -> str:
     name = visible(choice.name or choice.folder)
-    return f"{name}, whose server {choice.server} is sent frames of each" if choice.server else name
+    return f"{name}, by sending frames to {choice.server}" if choice.server else name
 
 
 def _passed_over(found: "Selection", videos: Path, config: Path) -> Iterator[str]:

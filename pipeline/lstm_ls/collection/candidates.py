@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from lstm_ls.features.video_reader import VideoReader
 
 VERSION = 1  # of the cached candidates
+SERVER_AHEAD = 3  # scenes that the review page asks a server about before they are opened
 
 
 def model_facts(package: ModelPackage, finetuned: Path | None) -> dict[str, Any]:
@@ -68,6 +69,7 @@ class ReviewCandidates:
         require_backbones(package.cards[0], package.folder, config.allow_import)
         self._package = replace(package, members=package.members[:1], reranker=None)
         self._videos, self._config = videos, config
+        self.most_ahead = SERVER_AHEAD if package.cards[0].model.server else None  # each request may cost
         # They are only suggestions, so those that a cluster's GPU wrote serve a page on any machine.
         self._cache = Cache(config.cache_dir, "candidates", package.key, VERSION)
 

@@ -10,8 +10,13 @@ API_KEY = "LSTM_LS_API_KEY"  # the environment variable with the server's key
 
 def checked_url(url: str) -> str:
     """Return a server's base URL without a last slash. Raises ValueError, which never repeats the URL."""
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:  # of the host or the port
+        is_valid = False
+    if not is_valid or " " in url or not url.isprintable():
         raise ValueError("should be a URL, such as http://127.0.0.1:11434/v1")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise ValueError(f"should hold no password, key or query, since it is saved. Put a key in {API_KEY}")
@@ -23,6 +28,6 @@ def require_named_servers(urls: Iterable[str | None], named: Collection[str], na
     for url in sorted(set(filter(None, urls)) - set(named)):
         raise UserError(
             f"{named_by} sends frames to the server {url}, which is used only if you name it.\n"
-            f"If you trust it, give `lstm-ls caption` --server {url}, `Captioner.load` server={url!r}, or a "
-            "project's config that URL as experiments.pretrained.model.server, with the model's `name`."
+            "If you trust it, give that URL to `caption` or `init` as --server, to `Captioner.load` as "
+            "`server`, or in a project as experiments.pretrained.model.server, with the model's `name`."
         )

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
+from itertools import islice
 from platform import python_version
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from lstm_ls.scoring.trust import score_warnings, seed_warnings
 logger = logging.getLogger(__name__)
 
 TRUNCATED_SHARE = 0.05  # more predictions at the limit on words make its note a warning too
+CLIPS_NAMED = 10
 LIBRARIES = (
     *("lstm-ls", "torch", "timm", "transformers", "av", "pillow", "faiss-cpu", "faiss-gpu"),
     *("numpy", "zarr", "snakemake", "pycocoevalcap"),
@@ -36,6 +38,8 @@ class Predicted(NamedTuple):
     trainings: Sequence[Mapping[str, Any]]  # each seed's training.json, or that record without epochs
     is_trained: bool
     limit: WordLimit
+    errors: Mapping[str, str] = {}  # by clip, why its caption is empty
+    warnings: Mapping[str, str] = {}  # by clip, what is odd about its caption
 
 
 def score_run(
@@ -51,7 +55,11 @@ def score_run(
         _seed(one) | {"scores": own} for one, own in zip(run.trainings, scored.scores, strict=True)
     ]
     notes = [*_split_notes(run.split, settings.split), *scored.notes, *data_notes]
-    warnings = list(seed_warnings(run.by_seed, references))
+    warnings = [
+        *_clip_warnings(run.errors, len(references), "got no caption, and score 0"),
+        *_clip_warnings(run.warnings, len(references), "got a caption with a warning"),
+        *seed_warnings(run.by_seed, references),
+    ]
     texts = [text for own in sets for text in own.values()]
     truncated, note = _truncated(texts, training, run.limit)
     if truncated:
@@ -83,6 +91,15 @@ def _split_notes(split: str, wanted: str) -> list[str]:
     if split != "test":
         return [f"There are no test clips. These scores are of the {split} clips, and flatter the model."]
     return []
+
+
+def _clip_warnings(causes: Mapping[str, str], total: int, what: str) -> list[str]:
+    """Return one warning that names the first few of these clips, each with its cause, or none."""
+    if not causes:
+        return []
+    named = [f"{clip} ({cause})" for clip, cause in islice(causes.items(), CLIPS_NAMED)]
+    more = f"; and {len(causes) - len(named):,} more" if len(causes) > len(named) else ""
+    return [f"{len(causes):,} of {total:,} clips {what}: {'; '.join(named)}{more}."]
 
 
 def _truncated(predictions: Sequence[str], training: Captions, limit: WordLimit) -> tuple[int, str]:

@@ -60,5 +60,7 @@ class Prefetcher:
                 self._problem = explain(error) if isinstance(error, UserError | OSError) else repr(error)
 
     def _next(self) -> Scene | None:
-        lacking = (scene for scene in self._queue if scene.key not in self._written)
-        return next(lacking, None) if self._candidates and not self._problem else None
+        if not self._candidates or self._problem:
+            return None
+        ahead = self._queue[: self._candidates.most_ahead]
+        return next((scene for scene in ahead if scene.key not in self._written), None)

@@ -65,4 +65,5 @@ def training_record(generate: Step, histories: Files, details: Files) -> dict[st
     """Return the history of the model behind a `generate` step. One that is not trained has no epochs."""
     for training in generate.all("train")[:1]:
         return read_document(histories.of(training), "training")
-    return read_document(details.of(generate), "details") | {"best_epoch": 0, "epochs": []}
+    found = read_document(details.of(generate), "details")
+    return {"seed": found["seed"], "parameters": found["parameters"], "best_epoch": 0, "epochs": []}

@@ -1,11 +1,13 @@
 """Writing captions for the clips that are scored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lstm_ls.captioning.folder import ModelPackage
 from lstm_ls.config.settings import Generate
-from lstm_ls.runtime.errors import UserError
+from lstm_ls.features.clips import Clip
+from lstm_ls.features.dataset import ClipDataset
+from lstm_ls.runtime.errors import Failure, UserError, listing
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.documents import write_document, write_json
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
@@ -29,16 +31,32 @@ def generate(
     predictions: Path,
     details: Path,
 ) -> None:
-    """Write the predictions as COCO results."""
+    """Write the predictions as COCO results. A clip that gets no caption has an empty one, which scores 0."""
     rows = clips_of(clips, scored_split(clips, split))
     captioner = load_captioner(job, ModelPackage(members_of(ensemble, backbones, models), settings, reranker))
-    found = captioner.candidates(open_clips(job, rows, features, backbones, captioner.frame_requests))
-    results = []
-    for clip, candidates in zip(
-        rows["clip"], progress_bar("generate", len(rows), "clip", iterable=found), strict=True
-    ):
-        if not candidates:
-            raise UserError(f"{clip}: {candidates.error}.")
-        results.append({"image_id": clip, "caption": candidates[0].caption})
-    write_json(predictions, results)
-    write_document(details, "details", {"seed": seed, "parameters": captioner.backends[0].parameter_count})
+    dataset = open_clips(job, rows, features, backbones, captioner.frame_requests)
+    found = progress_bar("generate", len(rows), "clip", iterable=captioner.candidates(_read(dataset)))
+    by_clip = dict(zip(rows["clip"], found, strict=True))
+    errors = {clip: one.error for clip, one in by_clip.items() if one.error}
+    if errors and len(errors) == len(by_clip):
+        causes = listing([f"{clip}: {error}" for clip, error in errors.items()], 5)
+        raise UserError(f"No clip got a caption, so there is nothing to score:\n{causes}")
+    write_json(
+        predictions,
+        [{"image_id": clip, "caption": one[0].caption if one else ""} for clip, one in by_clip.items()],
+    )
+    record = {
+        "seed": seed,
+        "parameters": captioner.backends[0].parameter_count,
+        "errors": errors,
+        "warnings": {clip: one.warning for clip, one in by_clip.items() if one.warning},
+    }
+    write_document(details, "details", record)
+
+
+def _read(dataset: ClipDataset) -> Iterator[Clip | Failure]:
+    """Yield each clip, or why it cannot be decoded. A transient cause stops the job instead."""
+    for index, span in enumerate(dataset.spans):
+        if isinstance(clip := dataset.read(index), Failure) and clip.is_transient:
+            raise UserError(f"{span.path}: {clip.reason}.")
+        yield clip

@@ -44,7 +44,8 @@ def score(
     ]
     by_seed = seed_captions(job.step, predictions)
     limit = _word_limit(generations[0], chain(*training.values()))
-    run = Predicted(split, by_seed, trainings, bool(job.step.all("train")), limit)
+    errors, warnings = (_by_clip(details, name) for name in ("errors", "warnings"))
+    run = Predicted(split, by_seed, trainings, bool(job.step.all("train")), limit, errors, warnings)
     record, statistics = score_run(
         run, references, training, settings, read_document(notes, "notes")["notes"]
     )
@@ -53,6 +54,12 @@ def score(
     write_document(scores, "scores", record)
     order = list(next(iter(by_seed.values())))
     write_arrays(clip_scores, "clip_scores", {"parts": statistics}, {"clips": order})
+
+
+def _by_clip(details: Files, name: str) -> dict[str, str]:
+    """Return the clips' "errors" or "warnings", of all seeds and folds. Older files have neither."""
+    documents = (read_document(file, "details") for file in details)
+    return {clip: text for document in documents for clip, text in document.get(name, {}).items()}
 
 
 def _word_limit(generate: Step, training_captions: Iterable[str]) -> WordLimit:

@@ -19,7 +19,7 @@ from lstm_ls.captioning.backends.interface import (
 )
 from lstm_ls.captioning.backends.server.answers import Answer
 from lstm_ls.captioning.backends.server.cached import CachedChat, Question
-from lstm_ls.captioning.backends.transformers.postprocessing import clean_answer
+from lstm_ls.captioning.backends.transformers.postprocessing import clean_answer, truncations
 from lstm_ls.captioning.card import Card
 from lstm_ls.features.clips import Clip, FrameRequest
 
@@ -90,6 +90,8 @@ class ServerBackend(Backend):
         if not caption:
             cut = "the model reached its token limit while thinking, and gave no answer"
             return Candidates(error=cut if answer.is_cut else "the server's answer is empty")
+        if len(caption.split()) == limit < len(answer.text.split()):
+            caption = truncations(caption)[-1]  # so that the word limit does not end it with "by a."
         warning = "the answer was cut off at the model's token limit" if answer.is_cut else None
         return Candidates([Candidate(caption, 0.0)], warning=warning)
 

@@ -33,6 +33,8 @@ class CachedChat:
         keys = [digest(question, KEY_LENGTH) for question in questions]
         found = {key: Answer(**stored) for key, stored in self._cache.get(keys).items()}
         missing = {key: one.request for key, one in zip(keys, questions, strict=True) if key not in found}
+        if missing:
+            self._client.reach()
         waiting, errors = deque(missing), list[Exception]()
 
         def work() -> None:

@@ -48,33 +48,35 @@ class ChatClient:
         self._renamed: dict[str, str | None] = {}  # the parameters that the server rejects; None leaves out
         self._is_reached = False
 
+    def reach(self) -> None:
+        """List the server's models, once and with no retries, so that a wrong address fails at once."""
+        if self._is_reached:
+            return
+        try:
+            listed = self._client.get("/models", cast_to=str, options={"max_retries": 0})
+            self._explainer.models = [str(model["id"]) for model in json.loads(listed)["data"]]
+        except openai.APIConnectionError as error:
+            raise self._explainer.unreachable(error) from None
+        except (openai.APIStatusError, ValueError, LookupError, TypeError):
+            pass  # not every server lists its models
+        self._is_reached = True
+
     def ask(self, request: Mapping[str, Any]) -> Answer:
         """Send a chat completion request, again without any parameter that the server rejects."""
         # No exception is chained, since the server's words in it may repeat the key.
         try:
-            self._reach()
             body = self._post(request)
         except openai.APIStatusError as error:
             if is_filtered(error):
                 return Answer(refusal=self._explainer.quoted(server_message(error.body)))
             raise self._explainer.status(error, request["model"]) from None
         except openai.APIConnectionError as error:
-            raise self._explainer.connection(error, self._is_reached) from None
+            raise self._explainer.lost(error) from None
         try:
             text, is_cut, refusal = read_answer(body)
         except ValueError:
             raise self._explainer.garbage(body) from None
         return Answer(self._explainer.without_key(text), is_cut, refusal and self._explainer.quoted(refusal))
-
-    def _reach(self) -> None:
-        """List the server's models, once and with no retries, so that a wrong address fails at once."""
-        if self._is_reached:
-            return
-        models = []
-        with suppress(openai.APIStatusError, ValueError, LookupError, TypeError):  # not every server has them
-            listed = self._client.get("/models", cast_to=str, options={"max_retries": 0})
-            models = [str(model["id"]) for model in json.loads(listed)["data"]]
-        self._explainer.models, self._is_reached = models, True
 
     def _post(self, request: Mapping[str, Any]) -> str:
         while True:

@@ -65,20 +65,21 @@ class Explainer:
         said = f"The server {self.url} answered {error.status_code}" + (f": {message}." if message else ".")
         return UserError(f"{said}\n{self._remedy(error, model)}")
 
-    def connection(self, error: openai.APIConnectionError, was_reached: bool) -> UserError:
-        """Explain a request that got no response."""
-        cause = self.quoted(str(error.__cause__ or error))
-        if not was_reached:
-            return UserError(
-                f"The server {self.url} cannot be reached: {cause}.\n"
-                "Check that it is running, and the URL's host, port, and http or https."
-            )
+    def unreachable(self, error: openai.APIConnectionError) -> UserError:
+        return UserError(
+            f"The server {self.url} cannot be reached: {self.quoted(str(error.__cause__ or error))}.\n"
+            "Check that it is running, and the URL's host, port, and http or https."
+        )
+
+    def lost(self, error: openai.APIConnectionError) -> UserError:
+        """Explain a request that got no response from a server that had been reached."""
         if isinstance(error, openai.APITimeoutError):
             return UserError(
                 f"The server {self.url} gave no answer within {self.requests.timeout:g} s.\n"
                 "Send fewer requests at once (--requests, or requests.in_flight) or fewer frames, or raise "
-                f"requests.timeout. {RESUME}"
+                f"a project's requests.timeout. {RESUME}"
             )
+        cause = self.quoted(str(error.__cause__ or error))
         return UserError(f"The connection to the server {self.url} was lost: {cause}.\n{RESUME}")
 
     def garbage(self, body: str) -> UserError:
@@ -115,10 +116,9 @@ class Explainer:
             return f"It still failed after {self.requests.retries} retries. Its log may say why. {RESUME}"
         if status == 413 or "context" in message:
             return "Send fewer or smaller frames: --frames and --frame-size, or model.frames and frame_size."
-        names_the_model = "model" in message.lower()
-        if status in (404, 405) and not names_the_model:
+        if status in (404, 405) and "model" not in message.lower():
             return self._check_the_url()
-        if status == 404 or (names_the_model and model not in self.models):
+        if status == 404 or (self.models and model not in self.models):
             listed = (
                 f" It lists: {self.quoted(', '.join(self.models[:MODELS_SHOWN]))}." if self.models else ""
             )
