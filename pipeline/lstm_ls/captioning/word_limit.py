@@ -12,7 +12,7 @@ PARAGRAPH_WORDS = 120
 
 def word_limit(model: Model, training_captions: Iterable[str] = ()) -> int:
     """Return a limit that fits an answer to the model's prompt, and its longest training caption."""
-    if model.is_short:
+    if model.is_short and not model.server:  # a server's sentence has no scores by which to shorten it
         return SHORT_WORDS
     least = SENTENCE_WORDS if model.prompt in (None, SHORT_PROMPT) else PARAGRAPH_WORDS
     # An LSTM counts the words of `tokenize`, and a pretrained model what lies between spaces.
