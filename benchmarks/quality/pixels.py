@@ -74,7 +74,7 @@ def tune(clips: list[Clip], pixels: int, precision: str, folder: Path) -> dict[s
         videos, [clip.name for clip in clips], pd.DataFrame(pairs, columns=["clip", "caption"])
     )
     torch.manual_seed(0)
-    card = Card.new(TUNED.usable_model, [base], TUNED.pool, data.sentences)
+    card = Card.new(TUNED.usable_model, [base], TUNED.pool)
     backend = create_backend(card, TrainingData(data.clips, data.sentences), None, torch.device("cpu"))
     settings = TUNED.train.without_lists().model_copy(update=TUNED.warm_up.model_dump())
     fit(backend, data, None, settings, 0, Checkpoints(folder / "checkpoints", ""), 600)

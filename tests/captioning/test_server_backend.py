@@ -258,9 +258,11 @@ def test_an_answer_that_was_cut_off_ends_at_a_word_and_has_a_warning(server, con
 
 
 def test_the_word_limit_ends_a_sentence_at_a_word_that_can_end_one(server, connect):
-    start = "A man in a white shirt and tan pants is getting his hair cut"
+    place = "In a small and crowded shop at the far end of the old market,"
+    start = f"{place} a man in a white shirt and tan pants is getting his hair cut"
     server.script["red"] = [completion(f"{start} by a woman in a blue dress.")]
-    assert captions(connect(), ["red"]) == [f"{start}."]
+    server.script["green"] = [completion(f"{start} short.")]
+    assert captions(connect(), ["red", "green"]) == [f"{start}.", f"{start} short."]
 
 
 @pytest.mark.parametrize(
