@@ -73,6 +73,18 @@ def test_only_needed_files_are_fetched_after_their_size_is_said_and_then_it_work
     assert hub.requests == []
 
 
+@pytest.mark.parametrize("name", ["audio_tokenizer_config.json", "processor_config.json"])
+def test_a_processor_may_not_name_another_model(hub, name):
+    file = hub.folder / name
+    named_model = {
+        "audio_tokenizer": {"audio_tokenizer_class": "DacModel", "audio_tokenizer_name_or_path": "other"}
+    }
+    file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | named_model))
+    for model in (NAME, str(hub.folder)):
+        with pytest.raises(UserError, match="names another model"):
+            pin_base_model(named(model))
+
+
 def test_an_interrupted_download_is_completed(hub, tmp_path):
     pinned = pin_base_model(named())
     (shard := min(tmp_path.glob("cache/*/snapshots/*/*.safetensors"))).unlink()

@@ -217,8 +217,8 @@ def test_a_wrong_model_or_address_is_told_with_its_remedy(server, connect):
         (completion("I’m sorry, but I can’t help with that."), "the server refused it: I’m sorry, but"),
         (completion("A", "content_filter"), "the server refused it: its content filter"),
         (error(400, "It was filtered", "content_filter"), "the server refused it: It was filtered"),
-        (completion(" \n"), "the server's answer is empty"),
-        (completion(None), "the server's answer is empty"),
+        (error(403, "This input requires moderation"), "the server refused it: This input"),
+        (error(400, "It may be inappropriate", "data_inspection_failed"), "the server refused it: It may"),
         (completion("<think>It is green. But", "length"), "the model reached its token limit while thinking"),
         (completion("", "length", reasoning="It is green."), "the model reached its token limit while"),
     ],
@@ -363,3 +363,35 @@ def test_a_folders_server_is_contacted_only_if_the_user_names_it(server, tmp_pat
     assert not server.listings and not server.requests
     video = write_colour(tmp_path / "red.mp4", "red")
     assert Captioner.load(folder, server=server.url).caption(video) == WALLS[0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "caption"),
+    [
+        ("Sure! A man plays a guitar.", "A man plays a guitar."),
+        ("Okay, here's a very short caption for the video:\n\n**A man plays.**\n\nMore?", "A man plays."),
+        ('Caption: "A man plays."', "A man plays."),
+        ('"Stop" is written on a sign.', '"Stop" is written on a sign.'),
+        ("Here is a man who plays.", "Here is a man who plays."),
+    ],
+)
+def test_a_preamble_is_not_the_caption(server, connect, answer, caption):
+    server.script["red"] = [completion(answer)]
+    assert captions(connect(), ["red"]) == [caption]
+
+
+@pytest.mark.parametrize("nothing", [" \n", None])
+def test_an_empty_answer_is_its_rows_error_and_is_asked_for_again(server, connect, nothing):
+    server.script["red"] = [completion(nothing), completion("A red wall.")]
+    assert captions(connect(), ["red", "green"]) == ["the server's answer is empty", WALLS[1]]
+    assert captions(connect(), ["red"]) == ["A red wall."]
+
+
+def test_a_long_answer_that_the_word_limit_cuts_gets_a_warning(server, connect):
+    server.script["red"] = [completion("A red wall stands there. " * 40)]
+    backend = (captioner := connect()).backends[0]
+    backend.card = backend.card.model_copy(
+        update={"model": backend.card.model.model_copy(update={"prompt": "Why?"})}
+    )
+    (found,) = captioner.candidates(clips_for(captioner, ["red"]))
+    assert len(found[0].caption.split()) == 30 and "limit of 30 words" in found.warning

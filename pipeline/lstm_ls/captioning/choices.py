@@ -52,6 +52,11 @@ def choose_model(model: str | None, server: str | None, style: str | None, promp
         return choice._replace(name=model)
     if (path / "config.json").is_file():
         return choice._replace(name=str(path.resolve()))
+    if HUB_ID.fullmatch(model) and not path.exists():
+        raise UserError(
+            f"{model} is not a model folder: it does not exist. It is not taken for a hub id, because there "
+            f"is a folder {path.parent} here. If it is one, run this from another folder."
+        )
     raise UserError(
         f"{visible(model)} is not a model folder: it has no {CARD}, nor the config.json of a transformers "
         "model. Training makes results/<dataset>/model, and a hub id looks like Qwen/Qwen3-VL-2B-Instruct. "

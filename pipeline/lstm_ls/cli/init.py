@@ -217,13 +217,17 @@ def _with_the_folders_server(choice: "ModelChoice", folder: Path) -> "ModelChoic
 
 
 def _model_settings(experiment: str, choice: "ModelChoice") -> str:
-    """Return the YAML that gives an experiment the chosen model and prompt, or "" for the defaults."""
+    """Return the YAML that gives an experiment the chosen model and prompt, or "" for the defaults.
+
+    `pretrained` gets them too, so that `tuned` is compared with its own base, and reviews start from that.
+    """
     import yaml
 
-    settings = {"experiments": {experiment: {"model": choice.settings}}}
-    return (
-        yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=1000) if choice.settings else ""
-    )
+    experiments = {name: {"model": choice.settings} for name in dict.fromkeys(["pretrained", experiment])}
+    text = yaml.safe_dump({"experiments": experiments}, sort_keys=False, allow_unicode=True, width=1000)
+    if choice.server:
+        text += "\nreview:\n  ready: 0    # candidates cost requests, so only the review page asks for them\n"
+    return text if choice.settings else ""
 
 
 def _described(choice: "ModelChoice") -> str:

@@ -40,7 +40,9 @@ class Finetuner:
         """Return the base model with the weights of that folder. Its reranker and its ensemble stay."""
         if not weights:
             return self.base
-        card = read_card(weights).model_copy(update={"features": self.base.cards[0].features})
+        card, base = read_card(weights), self.base.cards[0]
+        model = card.model.model_copy(update={"name": base.model.name})  # a local base may have been moved
+        card = card.model_copy(update={"features": base.features, "model": model})
         generate = (card.generate or self.base.generate).model_copy(
             update=self.changes.model_dump(exclude_none=True)
         )
@@ -123,7 +125,8 @@ def choose_model(
 def _identity(card: Card) -> str:
     """Return a hash of a model's weights, base model and features, wherever they lie."""
     features = [one.identity for one in card.features]
-    return digest([card.weights_sha256, card.ranker_sha256, features, *card.pinned.values()])
+    named = [*card.pinned.values(), card.model.frames, card.model.frame_size] if card.pinned else []
+    return digest([card.weights_sha256, card.ranker_sha256, features, *named])
 
 
 def _number_the_published_model(reviews: Path, start: Card, decisions: Sequence[Decision]) -> None:

@@ -36,6 +36,13 @@ def require_applicable(
         return
     written, ours = dict(_flattened(entry)), dict(_flattened(built_in))
     given = [name for name, value in written.items() if value not in UNSET and value != ours.get(name)]
+    if "model.frames" in written and "model.decoder" not in written:  # which a copy of our entry would have
+        given.append("model.frames")
+    if "model.name" in given and experiment.model.server and "model.server" not in written:
+        raise UserError(
+            f"{place}.model names a model, and inherits the server {experiment.model.server}. Say where it "
+            "runs: give `server` that URL, or null for this machine."
+        )
     reasons: dict[str, str] = {}
     if "extends" in given and "model.decoder" in ours and not is_row:
         reasons["extends"] = "the built-in experiment of this name chooses its own model"

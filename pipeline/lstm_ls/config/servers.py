@@ -1,6 +1,8 @@
 """The address of a captioning server. Footage is sent only to one that the user has named."""
 
+import ipaddress
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from lstm_ls.runtime.errors import UserError
@@ -21,6 +23,14 @@ def checked_url(url: str) -> str:
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise ValueError(f"should hold no password, key or query, since it is saved. Put a key in {API_KEY}")
     return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+
+
+def is_loopback(url: str) -> bool:
+    """Return whether a URL means whichever machine it is used on."""
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return (address := ipaddress.ip_address(host)).is_loopback or address.is_unspecified
+    return host == "localhost" or host.endswith(".localhost")
 
 
 def require_named_servers(urls: Iterable[str | None], named: Collection[str], named_by: object) -> None:

@@ -359,6 +359,20 @@ class Experiment(Section):
         return self
 
     @model_validator(mode="after")
+    def _suit_the_reranker(self) -> Self:
+        if any(one.model.backend.training == "none" for one in self.members[1:]):
+            raise ValueError("a partner must score sentences, which a server's model cannot")
+        if (
+            self.rank.is_used
+            and self.usable_rank.needs_captions
+            and not self.members[self.retrieval_member].sources
+        ):
+            raise ValueError(
+                "rank.retrieved and `similar` compare clips' features: add a partner, such as best"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _suit_the_source_of_lists(self) -> Self:
         if self.lists.source == "reviews":
             raise ValueError("lists.source `reviews` is for a collection, which learns from them by itself")

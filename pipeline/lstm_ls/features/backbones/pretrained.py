@@ -60,9 +60,17 @@ def load_network(architecture: Any, name: str, weights: Path, dtype: torch.dtype
 
 def load_processor(name: str, folder: Path) -> Any:
     try:
+        _refuse_other_models(folder)
         return transformers.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
     except (OSError, ValueError, KeyError, ImportError) as error:
         raise UserError(f"{folder} does not hold the processor of {name}: {error}") from error
+
+
+def _refuse_other_models(folder: Path) -> None:
+    """Refuse a processor that names an audio tokenizer, which transformers would load unchecked."""
+    for file in folder.glob("*_config.json"):
+        if file.name == "audio_tokenizer_config.json" or "audio_tokenizer" in json.loads(file.read_bytes()):
+            raise UserError(f"{file} names another model, with which loading it could run code. Remove that.")
 
 
 def require_plain_prompt(processor: Any, prompt: str) -> None:

@@ -170,6 +170,7 @@ class Execution:
             publishes_model=any(job.rule.name in ("publish", "publish_run") for job in jobs),
             own_java=not self.is_deployed,
             own_torch=not (self.is_deployed or self.is_on_cluster),
+            is_on_cluster=self.is_on_cluster,
         )
         preflight(run)
 

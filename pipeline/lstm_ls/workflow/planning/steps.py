@@ -104,11 +104,16 @@ class Step:
     @property
     def uses_gpu(self) -> bool:
         """Whether its jobs get one. Those of `lists` do where a model writes the candidates."""
-        return (
-            bool(self.all("train"))
-            if self.stage == "lists"
-            else self.stage in STAGES and STAGES[self.stage].gpu
-        )
+        if self.stage == "lists":
+            return bool(self.all("train"))
+        return self.stage in STAGES and STAGES[self.stage].gpu and not self.server
+
+    @property
+    def server(self) -> str | None:
+        """The URL that its jobs send frames to, if they do."""
+        settings = self.one("caption").settings if self.stage == "candidates" else self.settings
+        plan = settings["ensemble"][0] if self.stage == "generate" else settings.get("base")
+        return plan.model.server if isinstance(plan, ModelPlan) else None
 
     @cached_property
     def before(self) -> list["Step"]:

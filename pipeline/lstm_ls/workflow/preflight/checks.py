@@ -4,6 +4,7 @@ A check yields `Problem`s, or raises one as a `UserError`. The checks of setting
 asked for. Those of the machine look at the steps that will run, so with none they do nothing.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 from lstm_ls.captioning.card import read_card
 from lstm_ls.collection.speech import require_extra
+from lstm_ls.config.servers import API_KEY, is_loopback
 from lstm_ls.config.settings import Backbone, Experiment
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime import gpus
@@ -30,6 +32,7 @@ class PlannedRun(NamedTuple):
     publishes_model: bool = False
     own_java: bool = True  # whether jobs use the Java that this process finds
     own_torch: bool = True  # likewise torch, and the GPUs
+    is_on_cluster: bool = False
 
     @property
     def collections(self) -> list[Step]:
@@ -138,6 +141,21 @@ def _differences(model: Path, experiment: Experiment) -> list[str]:
     ]
 
 
+def _unsafe_servers(run: PlannedRun) -> Iterator[Problem]:
+    """Refuse to send frames, or the key, to a server that they were not meant for."""
+    urls = sorted({step.server for step in run.steps if step.server})
+    for url in filter(is_loopback, urls) if run.is_on_cluster else ():
+        yield Problem(
+            f"On a cluster, the server {url} would be whatever listens on each job's node. Name the "
+            "server's host, or run without the profile."
+        )
+    if len(urls) > 1 and os.environ.get(API_KEY):
+        yield Problem(
+            f"The key in {API_KEY} would be sent to each of these servers:\n{listing(urls)}\n"
+            "Run their experiments one at a time, as results/<dataset>/runs/<experiment>/metrics.json."
+        )
+
+
 def _downloads_and_disk_space(run: PlannedRun) -> Iterator[Problem]:
     if run.steps:
         # Imported here, so that a dry run does not wait for the hub's client.
@@ -184,6 +202,7 @@ CHECKS = (
     _empty_collections,
     _replaced_models,
     _unsuitable_initial_models,
+    _unsafe_servers,
     _downloads_and_disk_space,
     _missing_java,
     _unusable_gpu,

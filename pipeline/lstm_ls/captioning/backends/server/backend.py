@@ -19,7 +19,11 @@ from lstm_ls.captioning.backends.interface import (
 )
 from lstm_ls.captioning.backends.server.answers import Answer
 from lstm_ls.captioning.backends.server.cached import CachedChat, Question
-from lstm_ls.captioning.backends.transformers.postprocessing import clean_answer, truncations
+from lstm_ls.captioning.backends.transformers.postprocessing import (
+    clean_answer,
+    truncations,
+    without_preamble,
+)
 from lstm_ls.captioning.card import Card
 from lstm_ls.features.clips import Clip, FrameRequest
 
@@ -85,14 +89,16 @@ class ServerBackend(Backend):
     def _caption(self, answer: Answer, max_words: int | None) -> Candidates:
         if answer.refusal:
             return Candidates(error=f"the server refused it: {answer.refusal}")
-        limit = max_words or self.card.word_limit
-        caption = clean_answer(answer.text, not answer.is_cut, limit, one_sentence=self.card.model.is_short)
+        limit, text = max_words or self.card.word_limit, without_preamble(answer.text)
+        caption = clean_answer(text, not answer.is_cut, limit, one_sentence=self.card.model.is_short)
         if not caption:
             cut = "the model reached its token limit while thinking, and gave no answer"
             return Candidates(error=cut if answer.is_cut else "the server's answer is empty")
-        if len(caption.split()) == limit < len(answer.text.split()):
+        if len(caption.split()) == limit < len(text.split()):
             caption = truncations(caption)[-1]  # so that the word limit does not end it with "by a."
         warning = "the answer was cut off at the model's token limit" if answer.is_cut else None
+        if len(text.split()) > limit and not self.card.model.is_short:
+            warning = f"the answer was cut off at the limit of {limit} words (see generate.max_words)"
         return Candidates([Candidate(caption, 0.0)], warning=warning)
 
 

@@ -43,7 +43,8 @@ class CachedChat:
                     key = waiting.popleft()
                     try:
                         found[key] = self._client.ask(missing[key])
-                        self._cache.put(key, found[key]._asdict())
+                        if any(found[key]):  # an empty answer is the server's fault, and is asked for again
+                            self._cache.put(key, found[key]._asdict())
                     except Exception as error:
                         errors.append(error)
 

@@ -1,19 +1,16 @@
 """One request to a server, through the `openai` client, which does the retries and the timeouts."""
 
-import ipaddress
 import json
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import openai
 
 from lstm_ls.captioning.backends.server.answers import Answer, read_answer
 from lstm_ls.captioning.backends.server.errors import REFUSES_IMAGES, Explainer, is_filtered, server_message
-from lstm_ls.config.servers import API_KEY
+from lstm_ls.config.servers import API_KEY, is_loopback
 from lstm_ls.config.settings import Requests
 from lstm_ls.runtime.errors import UserError
 
@@ -41,7 +38,7 @@ class ChatClient:
             timeout=openai.Timeout(requests.timeout, connect=min(requests.timeout, CONNECT_TIMEOUT)),
             http_client=openai.DefaultHttpxClient(
                 follow_redirects=False,  # they would send the frames to an address that the user never named
-                trust_env=not _is_loopback(url),  # likewise a proxy, for a server on this machine
+                trust_env=not is_loopback(url),  # likewise a proxy, for a server on this machine
                 event_hooks={"request": [self._replace_headers], "response": [_mark_lasting_error]},
             ),
         )
@@ -128,10 +125,3 @@ def _api_key() -> str:
     if not (key.isascii() and key.isprintable()):
         raise UserError(f"{API_KEY} holds a line break, or a character that is not ASCII. Set it again.")
     return key
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return (address := ipaddress.ip_address(host)).is_loopback or address.is_unspecified
-    return host == "localhost" or host.endswith(".localhost")

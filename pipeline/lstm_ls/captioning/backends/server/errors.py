@@ -23,7 +23,10 @@ REFUSES_IMAGES = re.compile(
     r"|not support (image|vision|multi-?modal)",
     re.IGNORECASE,
 )
-_FILTER = re.compile(r"content[_ ](filter|policy|management policy)|safety system|moderation", re.IGNORECASE)
+_FILTER = re.compile(
+    r"content[_ ](filter|policy|management policy)|safety system|moderation|inappropriate|data_inspection",
+    re.IGNORECASE,
+)
 
 
 def server_message(body: object) -> str:
@@ -37,7 +40,9 @@ def server_message(body: object) -> str:
 
 def is_filtered(error: openai.APIStatusError) -> bool:
     """Return whether a content filter rejected this one request."""
-    return error.status_code == 400 and bool(_FILTER.search(f"{error.code} {server_message(error.body)}"))
+    return error.status_code in (400, 403) and bool(
+        _FILTER.search(f"{error.code} {server_message(error.body)}")
+    )
 
 
 @dataclass

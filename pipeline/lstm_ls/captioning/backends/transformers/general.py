@@ -18,6 +18,7 @@ from lstm_ls.captioning.backends.transformers.language_model import (
     PREFIXES,
     LanguageModelBackend,
 )
+from lstm_ls.captioning.backends.transformers.postprocessing import without_preamble
 from lstm_ls.captioning.backends.transformers.prompts import CACHED_ARCHITECTURES, CachedPrompt, PlainPrompt
 from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.folder import checked
@@ -158,6 +159,10 @@ class GeneralBackend(LanguageModelBackend):
             return rows
         lengths = (output.beam_indices >= 0).sum(1).tolist()  # without the padding
         return [row[:length] for row, length in zip(rows, lengths, strict=True) if length]
+
+    def _decode(self, tokens: list[int]) -> str:
+        text = super()._decode(tokens)
+        return text if self.adapter else without_preamble(text)
 
     def _prompt(self, clip: Clip) -> CachedPrompt | PlainPrompt:
         try:

@@ -9,6 +9,11 @@ _DANGLING = re.compile(
     r" (a|an|the|his|its|their|is|are|was|were|be|being|has|have|and|or|but|while|as|that|who|which"
     r"|of|in|on|at|to|for|from|with|by|into|onto)\.$"
 )
+_PREAMBLE = re.compile(
+    r"^(?:(?:Sure|Certainly|Of course|Absolutely|Okay)[!,.]\s*)?(?:[Hh]ere(?:['’]s| is| are)\b[^\n:.]*:\s*)?"
+    r"(?:(?:Caption|Description):\s*)?"
+)
+_QUOTED = re.compile(r'^["“]([^"“”]*)["”](?=\.?(?:\n|$))')
 
 
 def clean_answer(answer: str, is_complete: bool, max_words: int, *, one_sentence: bool) -> str:
@@ -25,6 +30,11 @@ def clean_answer(answer: str, is_complete: bool, max_words: int, *, one_sentence
     elif not ends and (one_sentence or is_cut) and text:
         text = text.rstrip(",;:-") + "."
     return text[:1].upper() + text[1:]
+
+
+def without_preamble(answer: str) -> str:
+    """Return an answer without its "Sure! Here is a caption:", bold marks and enclosing quotes."""
+    return _QUOTED.sub(r"\1", _PREAMBLE.sub("", answer.replace("**", "").strip()))
 
 
 def has_complete_sentence(answer: str, max_words: int) -> bool:
