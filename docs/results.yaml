@@ -6,6 +6,7 @@ datasets:
 experiments:
   best: {seeds: [0, 1, 2]}
   tuned: {seeds: [0, 1, 2]}
+  larger: {extends: pretrained, model: {name: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frames: 2}}
 
 studies:
   table3: {seeds: [0]}
