@@ -40,7 +40,10 @@ def test_a_job_reads_from_every_step_in_its_key(project, monkeypatch):
     tuned = {"subset": {"clips": 9}, "rank": {"folds": 2, "retrieved": 1}, "partners": ["best", "named"]}
     experiments = {"best": {"features": ["siglip2"], "train": {"listwise_weight": 0.1}}, "tuned": tuned}
     named = {"model": {"name": "someone/tiny"}}
-    experiments |= {"pretrained": named, "named": named | {"extends": "tuned", "partners": []}}
+    experiments |= {
+        "pretrained": named,
+        "named": named | {"extends": "tuned", "partners": [], "rank": {"retrieved": 0}},
+    }
     datasets = {
         "custom": {"shards": 1},
         "archive": {"videos": "clips", "model": "parent", "scenes": True, "speech": True, "shards": 1},

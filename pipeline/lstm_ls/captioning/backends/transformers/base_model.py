@@ -47,6 +47,7 @@ def pin_files(model: Model, device: torch.device | None) -> dict[str, str]:
     if folder:
         _checked_config(model, folder, device)
         weights = local_weights(folder, COMPANIONS[VLM])
+        _chat_processor(model, folder)
     else:
         weights = _from_hub(model, model.revision, device)
     size = str(sum(file.stat().st_size for file in weight_files(weights)))
