@@ -13,7 +13,8 @@ from lstm_ls.captioning.backends.server.answers import read_answer
 from lstm_ls.captioning.choices import choose_model
 from lstm_ls.captioning.default_model import chosen_model
 from lstm_ls.cli import main
-from lstm_ls.config.settings import SHORT_PROMPT, Requests
+from lstm_ls.config.project import Requests
+from lstm_ls.config.settings import SHORT_PROMPT
 from lstm_ls.features.clips import Clip
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.video.requests import Frames

@@ -2,7 +2,7 @@ import pytest
 
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import Config
+from lstm_ls.config.project import Config
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.planning.plan import Plan
 

@@ -2,8 +2,8 @@ import functools
 
 import pytest
 
+from lstm_ls.config.datasets import Dataset
 from lstm_ls.config.load import dataset_settings
-from lstm_ls.config.settings import Dataset
 from lstm_ls.data.read import read_catalog
 from lstm_ls.runtime.errors import UserError
 

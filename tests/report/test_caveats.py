@@ -3,7 +3,7 @@
 import pytest
 
 from defaults import experiment
-from lstm_ls.config.settings import Study
+from lstm_ls.config.project import Study
 from lstm_ls.report.caveats import differences_from_the_paper, run_notes, study_caveats
 
 pytestmark = pytest.mark.quick

@@ -33,7 +33,8 @@ from lstm_ls.captioning.segments import (
     whole_files,
 )
 from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import Config, Generate
+from lstm_ls.config.project import Config
+from lstm_ls.config.settings import Generate
 from lstm_ls.data.tokens import tokenize
 from lstm_ls.features.clips import Clip, FrameRequest
 from lstm_ls.features.spec import backbones_among, text_backbone

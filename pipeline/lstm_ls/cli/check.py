@@ -10,7 +10,7 @@ from lstm_ls.cli.reading import add_file_flags, add_table_flags
 from lstm_ls.runtime.errors import UserError, visible
 
 if TYPE_CHECKING:
-    from lstm_ls.config.settings import Dataset
+    from lstm_ls.config.datasets import Dataset
     from lstm_ls.data.catalog import Catalog
     from lstm_ls.data.entries import Findings
 

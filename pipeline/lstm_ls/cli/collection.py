@@ -12,7 +12,7 @@ from lstm_ls.cli.project import add_project_arguments, enter_project
 from lstm_ls.runtime.errors import UserError
 
 if TYPE_CHECKING:
-    from lstm_ls.config.settings import Dataset
+    from lstm_ls.config.datasets import Dataset
     from lstm_ls.workflow.planning.plan import Plan
 
 

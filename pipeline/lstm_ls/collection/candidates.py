@@ -13,7 +13,9 @@ from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.diversity import diverse_alternatives
 from lstm_ls.captioning.folder import Member, ModelPackage, require_backbones
 from lstm_ls.collection.table import Scene
-from lstm_ls.config.settings import PRETRAINED, Config, Dataset
+from lstm_ls.config.datasets import Dataset
+from lstm_ls.config.project import Config
+from lstm_ls.config.settings import PRETRAINED
 from lstm_ls.features.clips import Clip, FrameRequest
 from lstm_ls.features.spec import store_name
 from lstm_ls.features.store import StoreReader

@@ -13,7 +13,7 @@ from lstm_ls.captioning.folder import Member, ModelPackage, is_damaged
 from lstm_ls.collection import evaluation
 from lstm_ls.collection.decisions import Decision, reviewed_folder
 from lstm_ls.collection.versions import add_version, example_digest, last_number, read_versions
-from lstm_ls.config.settings import GenerateChanges
+from lstm_ls.config.project import GenerateChanges
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.cache import Cache

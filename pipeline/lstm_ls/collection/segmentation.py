@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lstm_ls.collection.scene_ids import scene_id_of, times_of
 from lstm_ls.collection.video_folder import VideoFolder
-from lstm_ls.config.settings import Scenes
+from lstm_ls.config.project import Scenes
 from lstm_ls.data.inventory import Probed
 from lstm_ls.runtime.errors import Failure
 from lstm_ls.storage.cache import Cache

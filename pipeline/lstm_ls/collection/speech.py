@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lstm_ls.config.settings import VLM, Speech, expand_home
+from lstm_ls.config.project import Speech
+from lstm_ls.config.settings import VLM, expand_home
 from lstm_ls.features.spec import Source, label_of
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import atomic

@@ -5,7 +5,8 @@ from typing import Any, get_args
 
 from pydantic_core import to_jsonable_python
 
-from lstm_ls.config.settings import Config, Evidence, Experiment, Section
+from lstm_ls.config.project import Config
+from lstm_ls.config.settings import Evidence, Experiment, Section
 
 UNSCORED = {"shards", "sources", "model", "speech", "search"}  # a data set's settings that change no score
 

@@ -1,6 +1,5 @@
-"""The types of the settings. Their defaults and meanings are in config.yaml, and nowhere else."""
+"""The types of an experiment's settings. Their defaults and meanings are in config.yaml, and nowhere else."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -15,33 +14,15 @@ from pydantic import (
     model_validator,
 )
 
-from lstm_ls.config.datasets import Columns as Columns
-from lstm_ls.config.datasets import Dataset as Dataset
-from lstm_ls.config.datasets import Sources as Sources
-from lstm_ls.config.datasets import Split as Split
+from lstm_ls.config.choices import one_of
 from lstm_ls.config.fields import Section as Section
 from lstm_ls.config.fields import Seed, Share, UserPath, added
 from lstm_ls.config.fields import expand_home as expand_home
-from lstm_ls.config.outside import is_import_path
 from lstm_ls.config.registry import BACKENDS, LIST_SOURCES, LSTM, LSTM_DECODERS, BackendEntry
 from lstm_ls.config.servers import checked_url
 
-
-def _one_of(names: Collection[str] = (), *, or_import_path: bool = False) -> AfterValidator:
-    """Return a validator of names. It keeps `names` itself, so later additions to a table count."""
-
-    def check(name: str) -> str:
-        if name in names or (or_import_path and is_import_path(name)):
-            return name
-        choices = [f"one of {', '.join(names)}"] if names else []
-        choices += ["an import path such as my_module:Mine"] if or_import_path else []
-        raise ValueError(f"should be {', or '.join(choices)}, not {name!r}")
-
-    return AfterValidator(check)
-
-
 Device = Literal["auto", "cpu", "cuda"]
-Family = Annotated[str, _one_of(("timm", "vgg19", "c3d", "siglip", "dinov2", "vlm"), or_import_path=True)]
+Family = Annotated[str, one_of(("timm", "vgg19", "c3d", "siglip", "dinov2", "vlm"), or_import_path=True)]
 TEXT_ENCODER_FAMILY = "siglip"  # the family of backbones that have a text encoder
 # The decoder PRETRAINED is the language model of a backbone of the family VLM.
 PRETRAINED, VLM = "pretrained", "vlm"
@@ -96,11 +77,11 @@ class Lists(Section):
     same_clip: bool
     order: Literal["binary", "tfidf", "consensus"]
     seed: Seed
-    source: Annotated[str, _one_of(LIST_SOURCES)] = added("captions")
+    source: Annotated[str, one_of(LIST_SOURCES)] = added("captions")
 
 
 class Model(Section):
-    decoder: Annotated[str, _one_of(BACKENDS, or_import_path=True)]
+    decoder: Annotated[str, one_of(BACKENDS, or_import_path=True)]
     hidden_size: PositiveInt
     dropout: Share
     noise: NonNegativeFloat
@@ -387,128 +368,3 @@ class Experiment(Section):
                 "`unpaired` needs a backbone with a text encoder among the features, such as siglip2"
             )
         return self
-
-
-class StudyPlan(Section):
-    """A study as it is written in the settings, before its rows are made into experiments."""
-
-    base: str | None
-    features: Any
-    seeds: Any
-    folds: Annotated[int, Field(ge=2, le=100)] | None
-    rows: dict[str, dict[str, Any] | None]
-    skip: tuple[str, ...]
-    control: str | None
-    published: dict[str, dict[Metric, float]]
-    published_on: str | None
-
-
-class Study(Section):
-    """A study with each of its rows made into an experiment."""
-
-    rows: dict[str, Experiment]
-    control: str | None = None
-    folds: int | None = None
-    published: dict[str, dict[str, float]] = Field(default_factory=dict)
-    published_on: str | None = None
-
-
-class Scenes(Section):
-    detector: Literal["adaptive", "content"] | None
-    threshold: PositiveFloat | None
-    shortest: NonNegativeFloat
-    longest: Annotated[float, Field(ge=1)] | None
-
-
-class Speech(Section):
-    model: str
-    language: str | None
-
-    @field_validator("language", mode="before")
-    @classmethod
-    def _keep_norwegian(cls, language: object) -> object:
-        return "no" if language is False else language  # as YAML reads that code
-
-
-class Search(Section):
-    features: Backbone
-
-    @field_validator("features")
-    @classmethod
-    def _read_text(cls, features: Backbone) -> Backbone:
-        if features.family != TEXT_ENCODER_FAMILY:
-            raise ValueError("search needs a backbone with a text encoder, such as siglip2")
-        return features
-
-
-class GenerateChanges(Section):
-    """Overrides of a model's generation settings. None keeps the model's own."""
-
-    beam_size: PositiveInt | None
-    max_words: PositiveInt | None
-    length_penalty: NonNegativeFloat | None
-
-
-class Review(Section):
-    ready: NonNegativeInt
-    learn: bool
-    adapter_rank: Annotated[PositiveInt, Field(le=1024)]
-    adapter_layers: PositiveInt | None
-    generate: GenerateChanges
-    train: Train
-
-
-class Cluster(Section):
-    account: str | None
-    partition: str | None
-    gpu_partition: str | None
-    gpu_type: str | None
-    options: tuple[str, ...]
-    scheduler: Literal["pbs", "sge", "lsf"] | None
-    parallel_environment: str
-
-    def partition_for(self, has_gpu: bool) -> str | None:
-        return (has_gpu and self.gpu_partition) or self.partition
-
-
-class Requests(Section):
-    """How a captioning server is asked."""
-
-    in_flight: Annotated[PositiveInt, Field(le=256)]
-    timeout: PositiveFloat
-    retries: NonNegativeInt
-
-
-class Config(Section):
-    """All the settings, with defaults filled in and `extends` followed."""
-
-    experiment: str
-    cache_dir: UserPath
-    device: Device
-    decode_timeout: PositiveFloat
-    checkpoint_minutes: NonNegativeFloat
-    scratch_gb: NonNegativeFloat
-    dask_scheduler: str | None
-    tensorboard: bool = added(False)
-    requests: Requests
-    # It includes every import path that the other settings name.
-    allow_import: tuple[Annotated[str, _one_of(or_import_path=True)], ...]
-    cluster: Cluster
-    score: Score
-    scenes: Scenes
-    speech: Speech
-    search: Search
-    review: Review
-    datasets: dict[str, Dataset]
-    experiments: dict[str, Experiment]
-    studies: dict[str, Study]
-
-    @property
-    def servers(self) -> set[str]:
-        """The captioning servers that these settings name."""
-        rows = (row for study in self.studies.values() for row in study.rows.values())
-        return {one.model.server for one in (*self.experiments.values(), *rows) if one.model.server}
-
-    @property
-    def feature_stores(self) -> Path:
-        return self.cache_dir / "features"

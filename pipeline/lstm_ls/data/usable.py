@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from lstm_ls.config.settings import Dataset
+from lstm_ls.config.datasets import Dataset
 from lstm_ls.data.inventory import Probed
 from lstm_ls.data.times import cut_of, wrong_unit
 from lstm_ls.data.video_index import VideoIndex

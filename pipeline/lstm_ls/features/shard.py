@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from lstm_ls.config.settings import Config
+from lstm_ls.config.project import Config
 from lstm_ls.features import store
 from lstm_ls.features.scratch import CLAIM, ScratchSpace
 from lstm_ls.features.spec import BackboneSpec, store_name, store_names

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from lstm_ls.config.settings import Backbone, Experiment, Study
+from lstm_ls.config.project import Study
+from lstm_ls.config.settings import Backbone, Experiment
 
 Scores = Mapping[str, Any]  # a scores.json
 

@@ -10,8 +10,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from lstm_ls.config.datasets import Dataset
 from lstm_ls.config.saved import UNSCORED, changes, in_full
-from lstm_ls.config.settings import Dataset, Experiment, stored_precision
+from lstm_ls.config.settings import Experiment, stored_precision
 from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.storage.documents import read_document
 

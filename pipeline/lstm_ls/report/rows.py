@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lstm_ls.config.settings import Dataset, Study
+from lstm_ls.config.datasets import Dataset
+from lstm_ls.config.project import Study
 from lstm_ls.report.caveats import Scores, differences_from_the_paper, study_caveats
 from lstm_ls.report.comparison import Comparison, System
 from lstm_ls.scoring.statistics import ClipScores

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from lstm_ls.config.settings import Scenes
+from lstm_ls.config.project import Scenes
 from lstm_ls.runtime.errors import Failure
 from lstm_ls.video.clips import ask_of_clips, probe_clips
 from lstm_ls.video.requests import Mark, Probe, Span

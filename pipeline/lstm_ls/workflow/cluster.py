@@ -15,7 +15,7 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from lstm_ls.config.settings import Cluster
+from lstm_ls.config.project import Cluster
 from lstm_ls.runtime.errors import UserError, plain_errors
 from lstm_ls.runtime.gpus import GRANTED, VISIBLE
 from lstm_ls.workflow.execution.schedulers import Request, find_scheduler

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from fileserver import Behaviour, Drop, Reply, Stall, serve, unreachable
-from lstm_ls.config.settings import Sources
+from lstm_ls.config.datasets import Sources
 from lstm_ls.data.download import msvd
 from lstm_ls.data.download.msvd import fetch, is_fetchable
 from lstm_ls.runtime.errors import UserError
@@ -142,7 +142,7 @@ def test_the_reported_checksum_belongs_to_the_default_source():
 
 FETCH = """
 import os, pathlib, sys
-from lstm_ls.config.settings import Sources
+from lstm_ls.config.datasets import Sources
 from lstm_ls.data.download import msvd
 {}
 msvd.fetch(pathlib.Path(sys.argv[1]), Sources(huggingface=sys.argv[2], utexas=None), "videos")

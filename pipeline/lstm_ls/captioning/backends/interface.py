@@ -15,7 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from lstm_ls.captioning.card import Card
-from lstm_ls.config.settings import Config, Model, Requests
+from lstm_ls.config.project import Config, Requests
+from lstm_ls.config.settings import Model
 from lstm_ls.features.clips import Clip, Clips, FrameRequest
 from lstm_ls.video.requests import Fit, Sampling
 

@@ -14,7 +14,7 @@ from typing import Literal
 
 from filelock import FileLock
 
-from lstm_ls.config.settings import Sources
+from lstm_ls.config.datasets import Sources
 from lstm_ls.data.download.files import BadSource, download, unpack
 from lstm_ls.data.download.reach import first_size, size_at
 from lstm_ls.data.layouts.msvd import DESCRIPTIONS

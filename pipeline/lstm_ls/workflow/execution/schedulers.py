@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lstm_ls.config.settings import Cluster
+from lstm_ls.config.project import Cluster
 from lstm_ls.runtime.errors import UserError
 
 

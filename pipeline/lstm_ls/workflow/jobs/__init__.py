@@ -7,7 +7,8 @@ absent for a job takes the parameter's default.
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lstm_ls.config.settings import Config, Dataset
+from lstm_ls.config.datasets import Dataset
+from lstm_ls.config.project import Config
 from lstm_ls.runtime.errors import Failure
 from lstm_ls.video.requests import Span
 from lstm_ls.workflow.planning.changes import mark

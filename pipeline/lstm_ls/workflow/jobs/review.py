@@ -11,7 +11,8 @@ from lstm_ls.collection.decisions import reviews_file
 from lstm_ls.collection.finetuning import Finetuner, choose_model
 from lstm_ls.collection.publishing import captions_by_key, given_captions, read_scenes
 from lstm_ls.collection.training_data import reviewed_tables
-from lstm_ls.config.settings import Generate, GenerateChanges
+from lstm_ls.config.project import GenerateChanges
+from lstm_ls.config.settings import Generate
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.cache import Cache

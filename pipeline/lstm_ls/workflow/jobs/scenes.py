@@ -7,7 +7,7 @@ from lstm_ls.collection import speech
 from lstm_ls.collection.segmentation import divide_into_scenes
 from lstm_ls.collection.transcripts import transcribe_videos
 from lstm_ls.collection.video_folder import VideoFolder
-from lstm_ls.config.settings import Scenes, Speech
+from lstm_ls.config.project import Scenes, Speech
 from lstm_ls.data.inventory import read_probed, with_reviews
 from lstm_ls.storage.cache import Cache
 from lstm_ls.storage.documents import read_document, write_document

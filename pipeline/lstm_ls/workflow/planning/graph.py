@@ -13,14 +13,14 @@ from typing import NamedTuple
 from lstm_ls.captioning.card import read_card
 from lstm_ls.captioning.folder import require_backbones, retrieval_member
 from lstm_ls.collection.decisions import Decision
+from lstm_ls.config.datasets import Dataset
 from lstm_ls.config.outside import code_key
+from lstm_ls.config.project import Config
 from lstm_ls.config.registry import LIST_SOURCES
 from lstm_ls.config.settings import (
     PRETRAINED,
     TEXT_ENCODER_FAMILY,
     Backbone,
-    Config,
-    Dataset,
     Experiment,
     Generate,
     ImportedFeatures,

@@ -6,7 +6,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from lstm_ls.config.settings import Dataset
+from lstm_ls.config.datasets import Dataset
 from lstm_ls.data.inventory import Item, Probed, clip_key, read_probed
 from lstm_ls.data.layouts.selection import select
 from lstm_ls.data.locate import caption_files

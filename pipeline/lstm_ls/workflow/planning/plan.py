@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from lstm_ls.collection.decisions import Decision, history, last_id, reviews_file, standing
 from lstm_ls.collection.versions import reverted_numbers
+from lstm_ls.config.datasets import Dataset
+from lstm_ls.config.project import Config, Study
 from lstm_ls.config.saved import UNSCORED
 from lstm_ls.config.sections import unknown
-from lstm_ls.config.settings import Config, Dataset, Study
 from lstm_ls.data.copies import find_copies
 from lstm_ls.data.download.msvd import is_fetchable
 from lstm_ls.data.inventory import Item

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from lstm_ls.config.settings import Scenes
+from lstm_ls.config.project import Scenes
 from lstm_ls.data.inventory import Item
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.errors import Failure

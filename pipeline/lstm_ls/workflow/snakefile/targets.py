@@ -4,8 +4,9 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
+from lstm_ls.config.datasets import Dataset
 from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import Config, Dataset
+from lstm_ls.config.project import Config
 from lstm_ls.runtime.errors import plain_errors
 from lstm_ls.workflow.display.summary import FILES
 from lstm_ls.workflow.planning.graph import learns

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lstm_ls.captioning.backends.server.answers import Answer
 from lstm_ls.captioning.backends.server.client import ChatClient
-from lstm_ls.config.settings import Requests
+from lstm_ls.config.project import Requests
 from lstm_ls.storage.cache import KEY_LENGTH, Cache
 from lstm_ls.storage.digests import digest
 

@@ -10,8 +10,8 @@ import openai
 
 from lstm_ls.captioning.backends.server.answers import Answer, read_answer
 from lstm_ls.captioning.backends.server.errors import REFUSES_IMAGES, Explainer, is_filtered, server_message
+from lstm_ls.config.project import Requests
 from lstm_ls.config.servers import API_KEY, is_loopback
-from lstm_ls.config.settings import Requests
 from lstm_ls.runtime.errors import UserError
 
 if TYPE_CHECKING:

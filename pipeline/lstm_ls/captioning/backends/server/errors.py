@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 import openai
 
+from lstm_ls.config.project import Requests
 from lstm_ls.config.servers import API_KEY
-from lstm_ls.config.settings import Requests
 from lstm_ls.runtime.errors import UserError, visible
 
 QUOTED_CHARACTERS, MODELS_SHOWN = 300, 10
