@@ -61,6 +61,7 @@ include: "workflow/rules/scenes.smk"
 include: "workflow/rules/speech.smk"
 include: "workflow/rules/caption.smk"
 include: "workflow/rules/collection.smk"
+include: "workflow/rules/teach.smk"
 include: "workflow/rules/review.smk"
 include: "workflow/rules/targets.smk"
 

@@ -57,6 +57,9 @@ dataset_defaults:
   missing_clips: error        # error, or skip: leave out missing and undecodable clips and bad times, and list them
   shards: 4                   # jobs for each video stage
   model: null                 # the model folder behind results/<dataset>/captions.csv; null is the experiment `pretrained`
+  effort: null                # of those captions: careful or quick, as under `generate` below; null is the model's own
+  self_taught: false          # true is careful on a sample of scenes, adapts the model as the experiment `self_taught` does,
+                              # and captions the other scenes quickly
   scenes: false               # true, for videos that have no captions: divide them into scenes, and caption those
   speech: false               # true also transcribes the speech. It needs the extra `speech`
   search: false               # true: a run with no target also makes the index for `lstm-ls search`
@@ -93,7 +96,7 @@ search:
   features: {backbone: siglip2, frames: 3} # a backbone of the family siglip, written as in an experiment
 
 review:
-  ready: 20                   # a run prepares candidate captions for this many scenes; the rest get them while you review
+  ready: 20                   # where captions took one pass, the review page writes candidates this many scenes ahead
   learn: true                 # true fine-tunes the model on the reviews; false uses the reviewed captions, and trains nothing
   adapter_rank: 16            # this and the next are for a pretrained model that is not tuned yet, as under `model` below
   adapter_layers: 12
@@ -147,6 +150,7 @@ experiment_defaults:
   unpaired: null              # a caption file whose captions are learnt without videos, through the text encoder
   partners: []                # the rest of the ensemble: experiments whose models also propose and score candidates for
                               # the reranker. They are trained with this experiment's seeds and subset
+  judge: null                 # a backbone with a text encoder, for the reranker's `text`; null takes one from the features
   subset:                     # for learning curves: with either, training sees no validation clips
     clips: null               # the maximum number of training clips
     captions: null            # the maximum number of captions for each of them; the first ones are kept
@@ -157,6 +161,9 @@ experiment_defaults:
   lists:                      # the ranked lists of sentences that the ranking loss (Eq. 11) learns from
     source: captions          # captions: each caption's nearest captions, as in the paper
                               # own: the warmed-up model's k candidates, ranked by agreement with the clip's captions
+                              # judge: the untrained model's candidates, as its reranker ranks them. The first is learnt as
+                              # the clip's caption, and none of your captions is read
+    clips: null               # judge: how many training clips get a list; null is all
     k: 4                      # sentences in a ranked list
     include_self: true        # the caption itself is first in its list, and k counts it
     same_clip: true           # other captions of the same clip may be neighbours
@@ -204,18 +211,22 @@ experiment_defaults:
                               # and an epoch has every clip once, or min_batches batches if that is more
     init_from: null           # a model folder to fine-tune
   generate:
+    effort: careful           # careful lets the reranker choose, where there is one; quick is one pass of the first model
     beam_size: 5              # 1 is greedy
     max_words: null           # null is 30, or the longest training caption; 16 for `pretrained`, and 120 with a prompt
     length_penalty: 0.0       # captions are ranked by log probability / length ** this
   rank:                       # the reranker, which chooses the caption among the ensemble's candidates
     folds: null               # a number learns the reranker's weights by cross-validation, with this many folds
     weights: null             # without folds: fixed weights, by the names of the reranker features below
+    samples: 0                # a language model's candidates: so many samples and the greedy sentence; 0 takes its beam
+    views: 1                  # the decoder `pretrained` is given so many moments of a clip, one at a time; an odd number
     shortlist: 8              # how many of the best candidates the text encoder scores; its time grows with them
     # The reranker features, where `folds` is set. Those that an experiment cannot compute are left out.
     #   energy      the candidate's negative log probability under this experiment's model
     #   partners    the same, summed over the rest of the ensemble
     #   length      its number of words
-    #   candidates  its n-gram agreement with the clip's candidates, weighted by their probabilities
+    #   candidates  its n-gram agreement with the samples, or with the beam weighted by its probabilities
+    #   verb        1 if it has a verb such as "is running", and else 0
     #   similar     its n-gram agreement with the captions of similar training clips
     #   concepts    the concept scores of its words (see model.concepts)
     #   text        the cosine between its embedding by the text encoder and the clip's features
@@ -238,14 +249,25 @@ experiments:
     generate: {beam_size: 32}
     rank: {folds: 2, shortlist: 4, evidence: [energy, candidates, concepts, text]}
   pretrained:                 # a video-language model as it comes, with no training
-    <<: &vlm {features: [smolvlm], flow: null, unpaired: null, pool: {normalise: false}}
+    <<: &vlm
+      {features: [smolvlm], judge: {backbone: siglip2, frames: 3}, flow: null, unpaired: null, pool: {normalise: false}}
     model: {decoder: pretrained, frames: 4}
     train: {init_from: null}
     generate: {beam_size: 1}
-    rank: {folds: null}
+    rank: &careful
+      {folds: null, views: 3, samples: 6, shortlist: 6,
+       weights: {energy: -1, length: -0.6, candidates: 22, verb: 5, text: 100}}
+  self_taught:                # that model, adapted to its own careful captions. It reads none of the data set's
+    <<: *vlm
+    model: {decoder: pretrained, frames: 4, adapter_rank: 16}
+    lists: {source: judge, clips: 100, k: 8}
+    train:
+      {likelihood_weight: 1, listwise_weight: 0, epochs: 2, learning_rate: 0.0005, weight_decay: 0, clips_per_batch: 2,
+       min_batches: 1, init_from: null}
+    generate: {effort: quick, beam_size: 1}
+    rank: *careful
   tuned:                      # that model, adapted to the data set by likelihood and by ranked lists
     <<: *vlm
-    partners: [best]
     model: {decoder: pretrained, frames: 4, adapter_rank: 16, adapter_layers: 12}
     warm_up: {epochs: 1, learning_rate: 0.001}
     lists: {source: own, k: 8}
@@ -254,9 +276,7 @@ experiments:
        epochs: 1, learning_rate: 0.0003, weight_decay: 0, clips_per_batch: 2, captions_per_clip: 12, min_batches: 30,
        init_from: null}
     generate: {beam_size: 8}
-    rank:
-      {folds: null, shortlist: 4,
-       weights: {energy: -0.4, partners: -0.6, length: 0.3, candidates: 17, concepts: 0.4, text: 165}}
+    rank: *careful
   demo:
     features: [{backbone: resnet18, frames: 4}]
     model: {hidden_size: 128, dropout: 0.2, frames: 4}

@@ -9,7 +9,7 @@ from lstm_ls.cli import main
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.workflow.planning.graph import caption_step
+from lstm_ls.workflow.planning.graph.collection import caption_step
 
 pytestmark = pytest.mark.quick
 

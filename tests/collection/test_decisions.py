@@ -18,7 +18,7 @@ from lstm_ls.lists.table import lists_of_captions
 from lstm_ls.lists.triplets import triplets_of
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.training.dataset import TrainingSet
-from lstm_ls.workflow.planning.graph import REVIEW_LISTS
+from lstm_ls.workflow.planning.graph.collection import REVIEW_LISTS
 
 pytestmark = pytest.mark.quick
 

@@ -10,7 +10,7 @@ from lstm_ls.config.load import load_config
 from lstm_ls.data.selections import Part, fold
 from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.catalog import catalog
-from lstm_ls.workflow.planning.graph import catalog_step
+from lstm_ls.workflow.planning.graph.features import catalog_step
 from lstm_ls.workflow.planning.plan import Plan
 
 pytestmark = pytest.mark.quick

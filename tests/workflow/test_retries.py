@@ -14,7 +14,7 @@ from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.inventory import inventory, probe
 from lstm_ls.workflow.planning import retries
 from lstm_ls.workflow.planning.changes import mark
-from lstm_ls.workflow.planning.graph import probe_step
+from lstm_ls.workflow.planning.graph.features import probe_step
 from lstm_ls.workflow.planning.plan import Plan
 from projects import Project, write_colour
 

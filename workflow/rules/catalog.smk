@@ -49,8 +49,8 @@ rule usable:
 rule split:
     """Choose the clips that a model is trained and tested on: all of them, a fold or a subset."""
     input:
-        all_clips=step("usable|reviews").clips,
-        all_captions=step("catalog|reviews").captions,
+        all_clips=step("usable|reviews|judged").clips,
+        all_captions=step("catalog|reviews|judged").captions,
     output:
         clips="work/{dataset}/split/{key}/clips.parquet",
         captions="work/{dataset}/split/{key}/captions.parquet",

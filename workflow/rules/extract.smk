@@ -4,6 +4,7 @@ rule decode:
         ancient(passed_check),
         backbone=step("weights").spec,
         probed=step("scenes|probe").probed,
+        sampled=step("sample").clips,  # where only those are needed
     output:
         frames=temp(directory("work/{dataset}/decode/{key}/{shard}.frames")),
     log: "work/{dataset}/decode/{key}/{shard}.log"
@@ -21,6 +22,7 @@ rule extract:
         changes,  # stored features were lost, or a video that failed is to be tried again
         backbone=step("weights").spec,
         probed=step("scenes|probe").probed,
+        sampled=step("sample").clips,  # where only those are needed
         frames=step("decode").frames,
     output:
         stored="work/{dataset}/extract/{key}/{shard}.json",

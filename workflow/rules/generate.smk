@@ -3,7 +3,7 @@ rule generate:
     input:
         clips=step("split").clips,
         features=steps("extract|import_features").stored,
-        backbones=steps("extract/weights", "base_model").spec,
+        backbones=steps("extract/weights", "base_model", "text_encoder").spec,
         models=steps("train").model_folder,  # of the model, and of the others in a reranker's ensemble
         reranker=step("rank").reranker,
     output:

@@ -12,7 +12,9 @@ rule publish:
         histories=selected.steps("score/train").history,
         seed_models=selected.steps("score/generate/train").model_folder,
         seed_predictions=selected.steps("score/generate").predictions,
-        backbones=selected.steps("score/generate/extract/weights", "score/generate/base_model").spec,
+        backbones=selected.steps(
+            "score/generate/extract/weights", "score/generate/base_model", "score/generate/text_encoder"
+        ).spec,
         reranker=selected.step("score/generate/rank").reranker,
         reranker_folds=selected.steps("score/generate/rank/train/split").summary,
     output:

@@ -15,7 +15,7 @@ rule retrieve:
 
 
 rule rank:
-    """Fit the reranker's weights on models that each left a fold out, or take them from `rank.weights`."""
+    """Fit the reranker's weights on models that each left a fold out, or store the captions that it reads."""
     input:
         changes,  # damage to the reranker
         clips=step("split").clips,

@@ -27,12 +27,13 @@ rule finetune:
         clips=step("split").clips,
         captions=step("split").captions,
         features=steps("extract").stored,
-        backbones=steps("extract/weights", "base_model").spec,
+        backbones=steps("extract/weights", "base_model", "text_encoder").spec,
         words=step("vocabulary").words,
         sentences=step("vocabulary").sentences,
         lists=step("lists").table,
         matrices=step("triplets").matrices,
         embeddings=step("embed").embeddings,
+        warmed_up=step("train").model_folder,  # a self-taught model
     output:
         model_folder=directory("work/{dataset}/finetune/{key}/model"),
         evaluation="work/{dataset}/finetune/{key}/verdict.json",

@@ -22,7 +22,7 @@ from lstm_ls.captioning.backends.loading import device_for, frame_requests, load
 from lstm_ls.captioning.choices import choose_model
 from lstm_ls.captioning.default_model import chosen_model
 from lstm_ls.captioning.folder import ModelPackage, require_backbones, retrieval_member
-from lstm_ls.captioning.reranking.reranker import Reranker, read_reranker
+from lstm_ls.captioning.reranking.reranker import Reranker, reranker_of
 from lstm_ls.captioning.segments import (
     SHORTEST_PART,
     Result,
@@ -73,6 +73,7 @@ class Captioner:
         server: str | None = None,
         style: str | None = None,
         prompt: str | None = None,
+        effort: str | None = None,
         precision: str | None = None,
         frames: int | None = None,
         frame_size: int | None = None,
@@ -86,7 +87,9 @@ class Captioner:
         With `server`, the URL of an OpenAI-compatible endpoint, the first argument names one of its models,
         and `requests` are in flight at once. A transformers model or a server's sees so many `frames`, of at
         most `frame_size` pixels a side. A model that is not trained takes a `style`, "short" or "detailed",
-        or a `prompt`. The default model's `precision` is "int8" or "float32".
+        or a `prompt`. With the `effort` "careful", a reranker chooses among candidates; "quick" is one pass.
+        The default is careful, or a model folder's own. The default model's `precision` is "int8" or
+        "float32".
         `device` is "auto", "cpu" or "cuda". A clip that takes over `decode_timeout` seconds to decode counts
         as unreadable. `allow_import` names the decoder and the backbones from outside lstm-ls that a folder
         may import, as "my_module:Mine".
@@ -94,9 +97,9 @@ class Captioner:
         settings: dict[str, object] = {} if decode_timeout is None else {"decode_timeout": decode_timeout}
         config = load_config(settings | ({} if requests is None else {"requests": {"in_flight": requests}}))
         allowed = [allow_import] if isinstance(allow_import, str) else list(allow_import)
-        choice = choose_model(None if folder is None else os.fspath(folder), server, style, prompt)
+        choice = choose_model(None if folder is None else os.fspath(folder), server, style, prompt, effort)
         choose_device(device)  # for its error, before any download
-        package = chosen_model(choice, precision, device, frames=frames, frame_size=frame_size)
+        package = chosen_model(choice, precision, device, frames=frames, frame_size=frame_size).in_use()
         access = ServerAccess(
             [choice.server] if choice.server else [], config.requests, download_cache().parent
         )
@@ -124,13 +127,16 @@ class Captioner:
         access: ServerAccess | None = None,
     ) -> Self:
         """Load a model's backends and its reranker. With a `cache_dir`, text embeddings are kept there."""
+        package = package.in_use()
         backends = [load_backend(member, device, allow_import, access) for member in package.members]
         cards = [backend.card for backend in backends]
-        reranker = read_reranker(package.reranker) if package.reranker else None
-        spec, text_encoder = text_backbone(cards[retrieval_member(cards)].features), None
-        if spec and reranker and reranker.final_weights:
-            text_encoder = TextEncoder(spec, device, package.folder, cache_dir)
-        backbones = {one.identity: one for card in cards for one in backbones_among(card.features)}
+        reranker, text_encoder = reranker_of(package), None
+        judge = package.judge or text_backbone(cards[retrieval_member(cards)].features)
+        specs = [one for card in cards for one in backbones_among(card.features)]
+        if judge and reranker and reranker.final_weights:
+            text_encoder = TextEncoder(judge, device, package.folder, cache_dir)
+            specs.append(judge)
+        backbones = {one.identity: one for one in specs}
         reader = VideoReader(
             list(backbones.values()),
             frame_requests(cards),
@@ -191,6 +197,8 @@ class Captioner:
         `batch_size`, or than any backend's own, unless the backend's `first_batch_size` is.
         """
         sizes = [backend.batch_size for backend in self.backends] + ([batch_size] if batch_size else [])
+        if self._reranker and self._reranker.settings.samples:
+            sizes.append(1)  # it samples one clip at a time, so a batch would only hold its captions back
         known: dict[str, Candidates] = {}
         for batch in _growing_batches(clips, self.backends[0].first_batch_size, min(sizes)):
             distinct = {clip.digest: clip for clip in batch if isinstance(clip, Clip)}
@@ -202,21 +210,18 @@ class Captioner:
                     yield Candidates(error=clip.reason)
                 else:
                     found = known[clip.digest]
-                    yield Candidates(
-                        found, found.error, "; ".join(filter(None, [clip.warning, found.warning])) or None
-                    )
+                    warning = "; ".join(filter(None, [clip.warning, found.warning])) or None
+                    yield Candidates(found, found.error, warning, found.ranking, found.consensus)
 
-    def diverse_candidates(self, clips: Sequence[Clip]) -> list[Candidates]:
-        """Return many different captions for each clip, with their log probabilities, for a reviewer."""
-        return self._formatted(self.backends[0].generate_diverse(clips, self.settings.max_words))
-
-    def certainty(self, clip: Clip, best: Candidate) -> float:
-        """Return a caption's log probability per word under the model, whatever score a reranker gave it."""
-        backend, log_prob = self.backends[0], best.score
-        if isinstance(backend, TrainableBackend) and (self._reranker or self.settings.length_penalty):
+    def certainty(self, clip: Clip, found: Candidates) -> float:
+        """Return how sure a clip's caption is: its candidates' consensus, or its log probability per word."""
+        if found.consensus is not None:
+            return found.consensus
+        backend, (caption, log_prob) = self.backends[0], found[0]
+        if isinstance(backend, TrainableBackend) and self.settings.length_penalty:
             with torch.no_grad():
-                log_prob = backend.log_prob([clip], [best.caption])[0].item()
-        return log_prob / (len(tokenize(best.caption)) + 1)
+                log_prob = backend.log_prob([clip], [caption])[0].item()
+        return log_prob / (len(tokenize(caption)) + 1)
 
     def _generate(self, clips: Sequence[Clip]) -> list[Candidates]:
         settings = self.settings
@@ -231,7 +236,11 @@ class Captioner:
         format_caption, formatted = self.backends[0].format_caption, []
         for some in (one if isinstance(one, Candidates) else Candidates(one) for one in found):
             captions = (Candidate(format_caption(text), score) for text, score in some)
-            formatted.append(Candidates(captions, None if some else some.error or NO_CAPTION, some.warning))
+            error, ranking = (
+                None if some else some.error or NO_CAPTION,
+                list(map(format_caption, some.ranking)),
+            )
+            formatted.append(Candidates(captions, error, some.warning, ranking, some.consensus))
         return formatted
 
     def _results(self, groups: Iterable[Sequence[Segment]]) -> Iterator[Result]:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
 
 from lstm_ls.captioning.word_limit import PARAGRAPH_WORDS, SENTENCE_WORDS, SHORT_WORDS, word_limit
 from lstm_ls.config.outside import code_key
-from lstm_ls.config.settings import PRETRAINED, Generate, Model, Pool, Section, added
-from lstm_ls.features.spec import BackboneSpec, FeatureSpec, backbones_among
+from lstm_ls.config.settings import PRETRAINED, Effort, Generate, Model, Pool, Rank, Section, added
+from lstm_ls.features.spec import BackboneSpec, FeatureSpec, backbones_among, text_backbone, with_views
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.documents import read_document, write_document
 
@@ -37,6 +37,8 @@ class Card(Section):
     generate: Generate | None = None
     ranker_sha256: str | None = None
     partners: tuple["Card", ...] = added(())  # the reranker's other models
+    rank: Rank | None = added(None)  # the reranker's settings. With given weights, it needs no file
+    judge: BackboneSpec | None = added(None)  # where that is none of the models' own backbones
 
     # These are the LSTM's.
     feature_size: NonNegativeInt = 0
@@ -44,6 +46,13 @@ class Card(Section):
     capitalise: bool = False  # a caption's first word
     casing: dict[str, str] = Field(default_factory=dict)
     words: tuple[str, ...] = ()
+
+    @field_validator("judge")
+    @classmethod
+    def _read_text(cls, judge: BackboneSpec | None) -> BackboneSpec | None:
+        if judge and not text_backbone([judge]):
+            raise ValueError("should be a backbone with a text encoder")
+        return judge
 
     @classmethod
     def new(
@@ -67,6 +76,16 @@ class Card(Section):
     def code_names(self) -> list[str]:
         """The decoder and the backbones' families: the only fields that can name outside code."""
         return [self.model.decoder, *(one.family for one in backbones_among(self.features))]
+
+    def with_effort(self, effort: Effort | None) -> Self:
+        """Return a model folder's card with this effort, or its own, and only the views which that reads."""
+        if self.generate is None:
+            return self
+        generate = self.generate.model_copy(update={"effort": effort or self.generate.effort})
+        reads_views = generate.effort == "careful" and self.model.decoder == PRETRAINED
+        views = self.rank.views if self.rank and self.rank.samples and reads_views else 1
+        features = tuple(with_views(one, views) for one in self.features)
+        return self.model_copy(update={"generate": generate, "features": features})
 
     def with_present_code(self) -> Self:
         """Return the card with the digest that each outside backbone's source has now."""

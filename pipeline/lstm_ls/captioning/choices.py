@@ -1,12 +1,12 @@
-"""What a user's `--model`, `--server`, `--style` and `--prompt` mean. It needs no torch."""
+"""What a user's `--model`, `--server`, `--style`, `--prompt` and `--effort` mean. It needs no torch."""
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast, get_args
 
 from lstm_ls.captioning.card import CARD
 from lstm_ls.config.servers import checked_url
-from lstm_ls.config.settings import PROMPT_CHARACTERS, SHORT_PROMPT, expand_home
+from lstm_ls.config.settings import PROMPT_CHARACTERS, SHORT_PROMPT, Effort, expand_home
 from lstm_ls.runtime.errors import UserError, visible
 
 STYLES = {"short": SHORT_PROMPT, "detailed": "Describe this video in one paragraph."}
@@ -20,6 +20,7 @@ class ModelChoice(NamedTuple):
     name: str | None = None  # a hub id, the path of a transformers folder, or the server's name for a model
     server: str | None = None
     prompt: str | None = None
+    effort: Effort | None = None  # None is the model's own
 
     @property
     def settings(self) -> dict[str, str]:
@@ -27,7 +28,9 @@ class ModelChoice(NamedTuple):
         return {key: value for key in ("name", "server", "prompt") if (value := getattr(self, key))}
 
 
-def choose_model(model: str | None, server: str | None, style: str | None, prompt: str | None) -> ModelChoice:
+def choose_model(
+    model: str | None, server: str | None, style: str | None, prompt: str | None, effort: str | None = None
+) -> ModelChoice:
     """Check these arguments, and tell what kind of model they name."""
     if style is not None and prompt is not None:
         raise UserError("Give a style or a prompt, and not both.")
@@ -35,9 +38,13 @@ def choose_model(model: str | None, server: str | None, style: str | None, promp
         raise UserError(f"The style must be {' or '.join(STYLES)}, not {style!r}.")
     if prompt is not None and not 0 < len(prompt.strip()) <= PROMPT_CHARACTERS:
         raise UserError(f"The prompt must have from 1 to {PROMPT_CHARACTERS:,} characters.")
+    if effort not in (None, *get_args(Effort)):
+        raise UserError(f"The effort must be {' or '.join(get_args(Effort))}, not {effort!r}.")
     try:
         choice = ModelChoice(
-            server=None if server is None else checked_url(server), prompt=STYLES[style] if style else prompt
+            server=None if server is None else checked_url(server),
+            prompt=STYLES[style] if style else prompt,
+            effort=cast("Effort | None", effort),
         )
     except ValueError as error:
         raise UserError(f"The server {error}.") from None

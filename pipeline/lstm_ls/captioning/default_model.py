@@ -8,8 +8,9 @@ from lstm_ls.captioning.choices import ModelChoice
 from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.captioning.word_limit import word_limit
 from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import PRETRAINED, Backbone, Experiment
+from lstm_ls.config.settings import PRETRAINED, SHORT_PROMPT, Backbone, Experiment
 from lstm_ls.features.extraction import describe
+from lstm_ls.features.spec import with_views
 from lstm_ls.features.weights import MissingWeights
 from lstm_ls.runtime.errors import UserError
 
@@ -30,7 +31,8 @@ def chosen_model(
     if precision and choice.name:
         raise UserError("The precision is for the default model. Leave it out.")
     if choice.folder:
-        package = ModelPackage.read(choice.folder)
+        effort = "quick" if choice.prompt not in (None, SHORT_PROMPT) else choice.effort
+        package = ModelPackage.read(choice.folder, effort)
         if choice.server and not any(card.model.server for card in package.cards):
             raise UserError(f"The model in {choice.folder} runs on this machine. Leave out the server.")
         return _with_prompt(package, choice.prompt) if choice.prompt else package
@@ -38,23 +40,24 @@ def chosen_model(
     config = load_config(
         settings | ({"backbones": {"smolvlm": {"precision": precision}}} if precision else {})
     )
-    return untrained_model(config.experiments[PRETRAINED], device)
+    return untrained_model(config.experiments[PRETRAINED].with_effort(choice.effort), device)
 
 
 def untrained_model(experiment: Experiment, device: str | None = None) -> ModelPackage:
     """Return the model of an experiment that needs no training, and download it if it is absent."""
     try:
         specs = [describe(one) for one in experiment.sources if isinstance(one, Backbone)]
+        judge = describe(experiment.usable_judge) if experiment.usable_judge else None
     except MissingWeights as error:  # its advice is for a config file, and there may be none
         cause = str(error).partition("\n")[0]
         raise UserError(
             f"{cause}\nThe first use needs a connection. Without one, copy Hugging Face's cache "
             "(~/.cache/huggingface) from a machine on which this command has run."
         ) from error
-    model = experiment.usable_model
-    return ModelPackage(
-        [Member(Card.new(model, specs, experiment.pool, pin_base_model(model, device)))], experiment.generate
-    )
+    model, features = experiment.usable_model, [with_views(one, experiment.views) for one in specs]
+    card = Card.new(model, features, experiment.pool, pin_base_model(model, device))
+    rank = experiment.usable_rank if experiment.has_reranker else None
+    return ModelPackage([Member(card)], experiment.generate, rank=rank, judge=judge)
 
 
 def _with_prompt(package: ModelPackage, prompt: str) -> ModelPackage:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from lstm_ls.captioning.card import WEIGHTS, Card, read_card, write_card
 from lstm_ls.config.outside import code_key, require_allowed
-from lstm_ls.config.settings import Generate
+from lstm_ls.config.settings import Effort, Generate, Rank
 from lstm_ls.features.spec import BackboneSpec, backbones_among, text_backbone
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import atomic
@@ -35,16 +35,35 @@ class ModelPackage:
 
     members: Sequence[Member]  # the model, and then the others whose candidates its reranker weighs
     generate: Generate
-    reranker: Path | None = None
+    reranker: Path | None = None  # the file of one that has learnt its weights, or that holds captions
     folder: Path | None = None  # the model folder that it was read from
+    rank: Rank | None = None  # the reranker's settings; an older folder has them only in that file
+    judge: BackboneSpec | None = None  # where that is none of the members' own backbones
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
-        card = read_card(folder)
+    def read(cls, folder: Path, effort: Effort | None = None) -> Self:
+        """Open a model folder, with this effort or its own."""
+        return cls.of_card(read_card(folder).with_effort(effort), folder)
+
+    @classmethod
+    def of_card(cls, card: Card, folder: Path | None = None) -> Self:
+        """Return the package that a whole `card` describes. Only an untrained one needs no folder."""
         if card.generate is None:
             raise UserError(f"{folder} is a working file of a run. Use the model folder under results/.")
-        reranker = checked(folder / RERANKER, card.ranker_sha256) if card.ranker_sha256 else None
-        return cls([Member(one, folder) for one in (card, *card.partners)], card.generate, reranker, folder)
+        reranker = checked(folder / RERANKER, card.ranker_sha256) if folder and card.ranker_sha256 else None
+        members = [Member(one, folder) for one in (card, *card.partners)]
+        return cls(members, card.generate, reranker, folder, card.rank, card.judge)
+
+    @property
+    def is_reranked(self) -> bool:
+        """Whether a reranker chooses the captions. Otherwise the first model writes them in one pass."""
+        return self.generate.effort == "careful" and bool(self.rank or self.reranker)
+
+    def in_use(self) -> Self:
+        """Return it without the parts that its effort leaves idle."""
+        if self.is_reranked:
+            return self
+        return replace(self, members=self.members[:1], reranker=None, rank=None, judge=None)
 
     @property
     def cards(self) -> list[Card]:
@@ -59,7 +78,8 @@ class ModelPackage:
             for number, one in enumerate(others, 1)
         )
         whole = {"generate": self.generate, "ranker_sha256": self.reranker and file_digest(self.reranker)}
-        return own.model_copy(update={**whole, "partners": partners, "weights_file": WEIGHTS})
+        reranking = {"partners": partners, "rank": self.rank, "judge": self.judge}
+        return own.model_copy(update={**whole, **reranking, "weights_file": WEIGHTS})
 
     @property
     def key(self) -> str:
@@ -70,7 +90,8 @@ class ModelPackage:
 
     def portable(self) -> Self:
         """Return it with local weights named in full, so that its folder can be used from anywhere."""
-        return replace(self, members=[Member(_portable(card), folder) for card, folder in self.members])
+        members = [Member(_portable(card), folder) for card, folder in self.members]
+        return replace(self, members=members, judge=self.judge and _with_absolute_weights(self.judge))
 
     def write(self, folder: Path) -> None:
         card = self.card
@@ -132,11 +153,12 @@ def require_backbones(
 def _portable(card: Card) -> Card:
     """Return the card with absolute paths to local weights, since a folder is used from anywhere."""
     features = tuple(
-        one.model_copy(update={"weights": one.weights.absolute()})
-        if isinstance(one, BackboneSpec) and one.weights
-        else one
-        for one in card.features
+        _with_absolute_weights(one) if isinstance(one, BackboneSpec) else one for one in card.features
     )
     folder = card.model.local_folder
     model = card.model.model_copy(update={"name": str(folder.absolute())}) if folder else card.model
     return card.model_copy(update={"features": features, "model": model})
+
+
+def _with_absolute_weights(spec: BackboneSpec) -> BackboneSpec:
+    return spec.model_copy(update={"weights": spec.weights and spec.weights.absolute()})

@@ -85,6 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
         requests=arguments.requests,
         style=arguments.style,
         prompt=arguments.prompt,
+        effort=arguments.effort,
         precision=arguments.precision,
         device=arguments.device,
         decode_timeout=_projects_timeout() if arguments.decode_timeout is None else arguments.decode_timeout,

@@ -4,11 +4,11 @@ import argparse
 import json
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lstm_ls.cli.advice import duration
+from lstm_ls.cli.advice import duration, self_teaching_advice
 from lstm_ls.cli.model_arguments import add_model_arguments, model_choice
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.errors import UserError, listing, visible
@@ -77,7 +77,7 @@ SCENES_TEMPLATE = """\
 
 datasets:
   custom:
-    videos: {videos}{folder}
+    videos: {videos}{settings}
     scenes: true              # divide each video into scenes, and caption those
     search: true              # make the index for `lstm-ls search`
     speech: false             # true also writes down what is said; it needs the extra `speech`
@@ -86,6 +86,8 @@ scenes:
   detector: adaptive          # null finds no cuts, for clips that are cut already
   longest: 30                 # seconds; a longer take is divided
 """
+SELF_TAUGHT_HINT = """
+    self_taught: false        # true is careful on 100 scenes, learns from those, and is quick on the rest"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -125,14 +127,16 @@ def run(arguments: argparse.Namespace) -> int:
         raise UserError("Give --videos, or else --features and --captions.")
     choice = model_choice(arguments)
     if arguments.features and any(choice):
-        raise UserError("--features trains an LSTM, so it takes no --model, --server, --style or --prompt.")
+        raise UserError(
+            "--features trains an LSTM, and takes no --model, --server, --style, --prompt or --effort."
+        )
     folder, videos = expand_home(arguments.folder), arguments.videos and expand_home(arguments.videos)
     # `captions` stays unset unless it is given, so that it never names the subtitles among the videos.
     captions = arguments.captions and expand_home(arguments.captions)
     config = folder / PROJECT_CONFIG
     if config.exists():
         raise UserError(f"{config} exists already. Edit it, or choose another folder.")
-    files = list(find_videos(videos)) if videos else []
+    files = find_videos(videos) if videos else {}
     if videos and not files:
         raise UserError(f"--videos: {videos} is not a folder with video files in it or below it.")
     if captions and not captions.exists():
@@ -140,10 +144,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.features:
         return _with_features(config, expand_home(arguments.features), videos, captions)
     found = None if arguments.scenes or arguments.captions else select(None, videos, None)
-    if arguments.scenes or (found and not holds_captions(found, files)):
+    if arguments.scenes or (found and not holds_captions(found, list(files))):
         for note in _passed_over(found, videos, config) if found else ():
             print(f"Note: {visible(note)}", file=sys.stderr)
-        return _with_scenes(config, videos, len(files), choice)
+        return _with_scenes(config, videos, files, choice)
     fields = _fields(config, videos=videos, captions=captions)
     # Naming the videos' own folder says that its subtitles are captions.
     subtitles = bool(
@@ -169,7 +173,7 @@ def run(arguments: argparse.Namespace) -> int:
     counts = {str(split): count for split, count in catalog.clips["split"].value_counts().items()}
     write_text(config, TEMPLATE.format(**fields))
     lines = _written(config, catalog)
-    if missing := list(catalog.clips.loc[~catalog.clips["video"].isin(files), "clip"]):
+    if missing := list(catalog.clips.loc[~catalog.clips["video"].isin(list(files)), "clip"]):
         lines.append(
             f"Warning: these clips have no video, and will stop the run:\n{listing(missing, 5)}\n"
             f"Add their files, or set `missing_clips: skip` in {config}."
@@ -185,18 +189,28 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _with_scenes(config: Path, videos: Path, count: int, choice: "ModelChoice") -> int:
+def _with_scenes(
+    config: Path, videos: Path, files: Mapping[str, tuple[int, int]], choice: "ModelChoice"
+) -> int:
+    from lstm_ls.config.settings import SHORT_PROMPT
     from lstm_ls.storage.atomic import write_text
 
     choice = _with_the_folders_server(choice, choice.folder) if choice.folder else choice
-    folder = f"\n    model: {_quoted(choice.folder, config.parent)}" if choice.folder else ""
-    text = SCENES_TEMPLATE.format(videos=_quoted(videos, config.parent), folder=folder)
-    write_text(config, "\n".join(filter(None, [text, _model_settings("pretrained", choice)])))
+    settings = f"\n    model: {_quoted(choice.folder, config.parent)}" if choice.folder else ""
+    can_teach = not (choice.folder or choice.server) and choice.prompt in (None, SHORT_PROMPT)
+    settings += f"\n    effort: {choice.effort}" if choice.effort else ""
+    settings += SELF_TAUGHT_HINT if can_teach else ""
+    text = SCENES_TEMPLATE.format(videos=_quoted(videos, config.parent), settings=settings)
+    model = _model_settings("pretrained", choice._replace(effort=None))
+    write_text(config, "\n".join(filter(None, [text, model])))
+    advice = self_teaching_advice(videos, files, config) if can_teach and choice.effort != "quick" else None
     work = "captions and indexes those with pretrained models (2.5 GB, downloaded once)"
     if choice.name or choice.folder:
         work = f"captions those with {_described(choice)}. It indexes them here (1.5 GB, downloaded once)"
     print(
-        f"Wrote {config}. Videos: {count:,}, with no captions. A run divides them into scenes, and {work}.",
+        f"Wrote {config}. Videos: {len(files):,}, with no captions. "
+        f"A run divides them into scenes, and {work}.",
+        *filter(None, [advice]),
         f"Next: cd {shlex.quote(str(config.parent))} && lstm-ls run",
         sep="\n",
         file=sys.stderr,
@@ -217,17 +231,20 @@ def _with_the_folders_server(choice: "ModelChoice", folder: Path) -> "ModelChoic
 
 
 def _model_settings(experiment: str, choice: "ModelChoice") -> str:
-    """Return the YAML that gives an experiment the chosen model and prompt, or "" for the defaults.
+    """Return the YAML that gives an experiment the chosen model, prompt and effort, or "" for the defaults.
 
     `pretrained` gets them too, so that `tuned` is compared with its own base, and reviews start from that.
     """
     import yaml
 
-    experiments = {name: {"model": choice.settings} for name in dict.fromkeys(["pretrained", experiment])}
+    effort: dict[str, str] = {"effort": choice.effort} if choice.effort else {}
+    entry = {"model": choice.settings, "generate": effort}
+    experiments = {
+        name: {part: dict(settings) for part, settings in entry.items() if settings}
+        for name in ("pretrained", experiment)
+    }
     text = yaml.safe_dump({"experiments": experiments}, sort_keys=False, allow_unicode=True, width=1000)
-    if choice.server:
-        text += "\nreview:\n  ready: 0    # candidates cost requests, so only the review page asks for them\n"
-    return text if choice.settings else ""
+    return text if any(entry.values()) else ""
 
 
 def _described(choice: "ModelChoice") -> str:

@@ -24,9 +24,17 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         "--style", choices=["short", "detailed"], help="one sentence (default), or a paragraph"
     )
     asking.add_argument("--prompt", metavar="TEXT", help="ask the model anything else")
+    parser.add_argument(
+        "--effort",
+        choices=["quick", "careful"],
+        help="careful (default) chooses a short caption among candidates from several frames; quick writes "
+        "one, in about a quarter of the time",
+    )
 
 
 def model_choice(arguments: argparse.Namespace) -> "ModelChoice":
     from lstm_ls.captioning.choices import choose_model
 
-    return choose_model(arguments.model, arguments.server, arguments.style, arguments.prompt)
+    return choose_model(
+        arguments.model, arguments.server, arguments.style, arguments.prompt, arguments.effort
+    )

@@ -14,6 +14,7 @@ from lstm_ls.collection import evaluation
 from lstm_ls.collection.decisions import Decision, reviewed_folder
 from lstm_ls.collection.versions import add_version, example_digest, last_number, read_versions
 from lstm_ls.config.project import GenerateChanges
+from lstm_ls.features.spec import with_views
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.cache import Cache
@@ -44,7 +45,7 @@ class Finetuner:
         model = card.model.model_copy(update={"name": base.model.name})  # a local base may have been moved
         card = card.model_copy(update={"features": base.features, "model": model})
         generate = (card.generate or self.base.generate).model_copy(
-            update=self.changes.model_dump(exclude_none=True)
+            update=self.changes.model_dump(exclude_none=True) | {"effort": self.base.generate.effort}
         )
         return replace(
             self.base, members=[Member(card, weights), *self.base.members[1:]], generate=generate
@@ -124,7 +125,7 @@ def choose_model(
 
 def _identity(card: Card) -> str:
     """Return a hash of a model's weights, base model and features, wherever they lie."""
-    features = [one.identity for one in card.features]
+    features = [with_views(one, 1).identity for one in card.features]
     named = [*card.pinned.values(), card.model.frames, card.model.frame_size] if card.pinned else []
     return digest([card.weights_sha256, card.ranker_sha256, features, *named])
 

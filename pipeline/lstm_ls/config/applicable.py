@@ -77,7 +77,7 @@ def _flattened(entry: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 def _unused_by_model(experiment: Experiment, is_row: bool) -> Iterator[Unused]:
     model = experiment.model
     if not experiment.is_trained:
-        names = ("train", "warm_up", "lists", "subset", "seeds", "rank", "partners", "model.adapter_layers")
+        names = ("train", "warm_up", "lists", "subset", "seeds", "partners", "model.adapter_layers")
         yield Unused(names, "nothing is trained without model.adapter_rank")
     if model.is_lstm:
         yield Unused(("model.adapter_layers",), "it is for the decoder `pretrained`")
@@ -106,6 +106,7 @@ def _unused_by_model(experiment: Experiment, is_row: bool) -> Iterator[Unused]:
 
 def _unused_by_options(experiment: Experiment) -> Iterator[Unused]:
     train, rank, weight = experiment.train, experiment.rank, "train.listwise_weight"
+    names: tuple[str, ...]
     if not experiment.flow:
         yield Unused(("model.flow_weight",), "there is no `flow`", ("flow",))
     if not experiment.warm_up.epochs:
@@ -114,7 +115,8 @@ def _unused_by_options(experiment: Experiment) -> Iterator[Unused]:
         yield Unused(("train.batch_size",), "train.clips_per_batch sets the size of a batch")
     if not train.needs_lists:
         reason = f"no lists are used, since {weight} and train.neighbour_share are 0"
-        yield Unused(("lists", "train.listwise_from"), reason, (weight, "train.neighbour_share"))
+        names = ("lists.k" if experiment.is_self_taught else "lists", "train.listwise_from")
+        yield Unused(names, reason, (weight, "train.neighbour_share"))
     if not train.listwise_weight:
         names = ("train.ranking", "train.margin", "train.graded", "train.per_word")
         yield Unused(names, f"{weight} is 0", (weight,))
@@ -123,9 +125,20 @@ def _unused_by_options(experiment: Experiment) -> Iterator[Unused]:
     if experiment.lists.source == "own":
         names = ("lists.include_self", "lists.same_clip", "lists.order", "lists.seed")
         yield Unused(names, "it is for the nearest captions, and lists.source is `own`")
-    if not rank.is_used:
+    if experiment.is_self_taught:
+        names = ("lists.include_self", "lists.same_clip", "lists.order", "lists.seed", "subset.captions")
+        yield Unused(names, "it is for captions, and lists.source is `judge`")
+    else:
+        yield Unused(("lists.clips",), "it is for lists.source `judge`")
+    if not experiment.is_pretrained:
+        yield Unused(
+            ("rank.views",), "it is for the decoder `pretrained`; others read all their frames at once"
+        )
+    if rank.is_used and not experiment.with_effort("careful").has_reranker:
+        yield Unused(("rank", "judge"), "a server's model, and one with a prompt, caption in one pass")
+    elif not rank.is_used:
         reason = "there is no reranker without rank.folds or rank.weights"
-        yield Unused(("rank", "partners"), reason, ("rank.folds", "rank.weights"))
+        yield Unused(("rank", "partners", "judge"), reason, ("rank.folds", "rank.weights"))
     elif rank.folds:
         yield Unused(("rank.weights",), "with rank.folds, the weights are learnt")
     else:

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from lstm_ls.config.fields import Section, Seed, Share, UserPath, added
+from lstm_ls.config.settings import Effort
 
 # A number is a frame rate.
 Times = Literal["seconds", "milliseconds", "frames", "ignore"] | PositiveFloat | None
@@ -65,6 +66,8 @@ class Dataset(Section):
     times: Times = added(None)
     text_files: Literal["lines", "whole"] | None = added(None)
     source_pattern: str | None = added(None)
+    effort: Effort | None = added(None)
+    self_taught: bool = added(False)
 
     @field_validator("times", mode="wrap")
     @classmethod
@@ -99,6 +102,8 @@ class Dataset(Section):
             raise ValueError("set `videos` and `captions`")
         if self.scenes and not self.is_unlabelled:
             raise ValueError("`scenes` is for videos without captions; give them a data set of their own")
+        if self.self_taught and (self.model or not self.scenes):
+            raise ValueError("`self_taught` adapts the pretrained model, so it needs `scenes` and no `model`")
         return self
 
     @property

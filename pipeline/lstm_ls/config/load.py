@@ -121,14 +121,17 @@ def _experiment(
     partners = list(map(str, named if isinstance(named, list) else [named]))
     for name in set(partners) - entries.keys():
         raise UserError(f"{place}.partners: {unknown('experiment', name, entries)}")
-    found = {
+    found: dict[str, Any] = {
         "partners": [
             _experiment(entries[name] | {"partners": []}, f"experiments.{name}", tables, entries)
             for name in partners
         ],
         "features": _features(entry["features"], f"{place}.features", tables),
-        "flow": None if entry["flow"] in (None, "null") else _feature(entry["flow"], f"{place}.flow", tables),
     }
+    for name in ("flow", "judge"):
+        found[name] = (
+            None if entry[name] in (None, "null") else _feature(entry[name], f"{place}.{name}", tables)
+        )
     return validate(Experiment, tables["experiment_defaults"], entry | found, place)
 
 

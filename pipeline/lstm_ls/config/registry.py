@@ -32,7 +32,7 @@ LSTM = BackendEntry("lstm_ls.captioning.backends.lstm.backend:LstmBackend", "req
 BACKENDS = {
     **dict.fromkeys(LSTM_DECODERS, LSTM),
     "pretrained": BackendEntry(
-        "lstm_ls.captioning.backends.transformers.stored_tokens:StoredTokensBackend", "adapter"
+        "lstm_ls.captioning.backends.transformers.stored_tokens:StoredTokensBackend", "adapter", version=2
     ),
     "transformers": BackendEntry(
         "lstm_ls.captioning.backends.transformers.general:GeneralBackend",
@@ -40,6 +40,7 @@ BACKENDS = {
         reads_features=False,
         downloads=True,
         runs_on_mps=True,
+        version=2,
     ),
     "server": BackendEntry(
         "lstm_ls.captioning.backends.server.backend:ServerBackend", "none", reads_features=False
@@ -50,5 +51,6 @@ BACKENDS = {
 LIST_SOURCES = {
     "captions": ListSourceEntry("lstm_ls.lists.sources.nearest:nearest_captions"),
     "own": ListSourceEntry("lstm_ls.lists.sources.own:own_candidates", needs_model=True),
-    "reviews": ListSourceEntry("lstm_ls.lists.sources.reviews:reviewed_candidates"),
+    "reviews": ListSourceEntry("lstm_ls.lists.sources.ranked:ranked_candidates"),
+    "judge": ListSourceEntry("lstm_ls.lists.sources.ranked:ranked_candidates"),
 }

@@ -8,7 +8,8 @@ from pydantic_core import to_jsonable_python
 from lstm_ls.config.project import Config
 from lstm_ls.config.settings import Evidence, Experiment, Section
 
-UNSCORED = {"shards", "sources", "model", "speech", "search"}  # a data set's settings that change no score
+# A data set's settings that change no score.
+UNSCORED = {"shards", "sources", "model", "effort", "self_taught", "speech", "search"}
 
 
 def in_full(value: object) -> Any:

@@ -26,11 +26,14 @@ Family = Annotated[str, one_of(("timm", "vgg19", "c3d", "siglip", "dinov2", "vlm
 TEXT_ENCODER_FAMILY = "siglip"  # the family of backbones that have a text encoder
 # The decoder PRETRAINED is the language model of a backbone of the family VLM.
 PRETRAINED, VLM = "pretrained", "vlm"
+SELF_TAUGHT = "self_taught"  # the experiment whose training a collection's setting of that name uses
 TRANSFORMERS, SERVER = "transformers", "server"  # the decoders whose model is `model.name`
 PROMPT_CHARACTERS = 2000
+LONGEST_LIST = 64  # sentences
 SHORT_PROMPT = "Write a very short caption for this video: who is doing what?"  # where none is set
 Metric = Literal["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
-Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text", "partners"]
+Evidence = Literal["energy", "length", "candidates", "similar", "concepts", "text", "partners", "verb"]
+Effort = Literal["quick", "careful"]
 Precision = Literal["mixed", "float32", "int8"]
 
 
@@ -72,12 +75,13 @@ class Vocabulary(Section):
 
 
 class Lists(Section):
-    k: Annotated[int, Field(ge=2, le=64)]
+    k: Annotated[int, Field(ge=2, le=LONGEST_LIST)]
     include_self: bool
     same_clip: bool
     order: Literal["binary", "tfidf", "consensus"]
     seed: Seed
     source: Annotated[str, one_of(LIST_SOURCES)] = added("captions")
+    clips: PositiveInt | None = added(None)
 
 
 class Model(Section):
@@ -202,6 +206,7 @@ class Generate(Section):
     beam_size: PositiveInt
     max_words: PositiveInt | None  # None is the model's own `word_limit`
     length_penalty: NonNegativeFloat
+    effort: Effort = added("careful")
 
 
 class Rank(Section):
@@ -210,6 +215,15 @@ class Rank(Section):
     shortlist: PositiveInt
     evidence: Annotated[tuple[Evidence, ...], Field(min_length=1)]
     weights: dict[Evidence, float] | None = added(None)
+    samples: NonNegativeInt = added(0, le=64)
+    views: PositiveInt = added(1, le=15)
+
+    @field_validator("views")
+    @classmethod
+    def _have_a_middle(cls, views: int) -> int:
+        if not views % 2:
+            raise ValueError("should be odd, so that one view is the clip's middle")
+        return views
 
     @field_validator("weights")
     @classmethod
@@ -246,6 +260,14 @@ class Experiment(Section):
     warm_up: WarmUp = added(WarmUp())
     subset: Subset = added(Subset())
     partners: tuple["Experiment", ...] = added(())
+    judge: Backbone | None = added(None)
+
+    @field_validator("judge")
+    @classmethod
+    def _read_text(cls, judge: Backbone | None) -> Backbone | None:
+        if judge and judge.family != TEXT_ENCODER_FAMILY:
+            raise ValueError("should be a backbone with a text encoder, such as siglip2")
+        return judge
 
     @field_validator("seeds")
     @classmethod
@@ -288,9 +310,42 @@ class Experiment(Section):
         return self.model.is_trained
 
     @property
+    def is_self_taught(self) -> bool:
+        return self.is_trained and self.lists.source == "judge"
+
+    @property
+    def has_reranker(self) -> bool:
+        """Whether its model folder has one. A model that is not trained uses it only for short captions."""
+        if not self.rank.is_used or self.model.server:
+            return False
+        return self.is_trained or (self.usable_model.is_short and self.generate.effort == "careful")
+
+    @property
+    def views(self) -> int:
+        """How many views of a clip are extracted. Training on captions uses them, whatever the effort."""
+        is_careful = self.has_reranker and self.generate.effort == "careful" and self.rank.samples
+        reads_views = is_careful or (self.is_trained and not self.is_self_taught)
+        return self.rank.views if self.is_pretrained and reads_views else 1
+
+    @property
+    def usable_judge(self) -> Backbone | None:
+        """The backbone that is there only for the reranker's feature `text`."""
+        return self.judge if self.has_reranker and "text" in self.usable_rank.evidence else None
+
+    @property
+    def teacher(self) -> "Experiment":
+        """The experiment whose ranked lists a self-taught model learns: the same, careful and not trained."""
+        model = self.model.model_copy(update={"adapter_rank": None, "adapter_layers": None})
+        return self.model_copy(update={"model": model, "partners": ()}).with_effort("careful")
+
+    def with_effort(self, effort: Effort | None) -> Self:
+        generate = self.generate.model_copy(update={"effort": effort or self.generate.effort})
+        return self.model_copy(update={"generate": generate})
+
+    @property
     def members(self) -> tuple["Experiment", ...]:
         """The ensemble: the experiments whose models propose candidates, this one first."""
-        return (self, *self.partners) if self.rank.is_used else (self,)
+        return (self, *self.partners) if self.has_reranker else (self,)
 
     @property
     def retrieval_member(self) -> int:
@@ -317,7 +372,7 @@ class Experiment(Section):
         member = self.members[self.retrieval_member]
         lacking = {
             "concepts": not member.usable_model.concepts,
-            "text": member.text_encoder is None,
+            "text": member.text_encoder is None and not self.judge,
             "partners": not self.partners,
         }
         weights = None if self.rank.folds else self.rank.weights
@@ -335,8 +390,12 @@ class Experiment(Section):
             raise ValueError("the decoder `pretrained` needs one backbone, of the family vlm, and no other")
         elif self.pool.normalise:
             raise ValueError("the decoder `pretrained` takes no pool.normalise")
-        if not self.is_trained and (self.rank.is_used or self.train.init_from):
-            raise ValueError("a reranker and train.init_from need training: set model.adapter_rank")
+        reads_captions = self.rank.folds or (self.rank.is_used and self.usable_rank.needs_captions)
+        if not self.is_trained and (reads_captions or self.train.init_from):
+            raise ValueError(
+                "rank.folds, rank.retrieved, `similar` and train.init_from need training: "
+                "set model.adapter_rank"
+            )
         return self
 
     @model_validator(mode="after")
@@ -357,6 +416,14 @@ class Experiment(Section):
     def _suit_the_source_of_lists(self) -> Self:
         if self.lists.source == "reviews":
             raise ValueError("lists.source `reviews` is for a collection, which learns from them by itself")
+        if self.is_self_taught:
+            if self.model.is_lstm or self.rank.folds or self.usable_rank.needs_captions or self.partners:
+                raise ValueError(
+                    "lists.source `judge` is for a pretrained model whose reranker reads no captions: "
+                    "one with no rank.folds, rank.retrieved, `similar` or partners"
+                )
+            if not self.teacher.has_reranker:
+                raise ValueError("lists.source `judge` needs rank.weights, and takes no model.prompt")
         if LIST_SOURCES[self.lists.source].needs_model and self.train.needs_lists and not self.warm_up.epochs:
             raise ValueError("lists of its own candidates need a model to write them: set warm_up.epochs")
         return self

@@ -12,6 +12,7 @@ from lstm_ls.config.settings import VLM, Backbone
 from lstm_ls.features.backbones import load_backbone
 from lstm_ls.features.sources import COMPANIONS, own_copy_advice, sources_of
 from lstm_ls.features.spec import BackboneSpec
+from lstm_ls.features.views import distinct_views
 from lstm_ls.features.weights import (
     MissingWeights,
     find_weights,
@@ -125,6 +126,8 @@ class Extractor:
             from lstm_ls.features.flow import flow_images
 
             pixels = flow_images(pixels)
+        if self.spec.views > 1:
+            pixels = distinct_views(pixels, self.spec.views)
         size = BATCH_IMAGES if pixels.shape[1] == 1 else BATCH_IMAGES // 4
         batches = torch.tensor(pixels).split(size)
         # A copy, since each small tensor that is kept pins the freed memory around it.

@@ -8,7 +8,15 @@ from typing import Literal
 
 from pydantic import PositiveInt, field_validator
 
-from lstm_ls.config.settings import TEXT_ENCODER_FAMILY, Family, Precision, Section, added, stored_precision
+from lstm_ls.config.settings import (
+    TEXT_ENCODER_FAMILY,
+    VLM,
+    Family,
+    Precision,
+    Section,
+    added,
+    stored_precision,
+)
 from lstm_ls.runtime.arithmetic import DEVICE_TYPES
 from lstm_ls.storage.digests import digest
 from lstm_ls.video.requests import Geometry, Sampling
@@ -53,6 +61,7 @@ class BackboneSpec(Source):
     preprocessing: Preprocessing
     flow: bool = added(False)  # whether it is given the optical flow between two frames, in place of a frame
     code: str | None = added(None)  # the digest of an outside family's source
+    views: PositiveInt = added(1)  # how many sets of `frames` it reads, each at other moments: see views.py
 
     @field_validator("precision", mode="before")
     @classmethod
@@ -61,7 +70,7 @@ class BackboneSpec(Source):
 
     @property
     def sampling(self) -> Sampling:
-        return Sampling(self.frames, 2 if self.flow else self.preprocessing.length)
+        return Sampling(self.views * self.frames, 2 if self.flow else self.preprocessing.length)
 
     @property
     def geometry(self) -> Geometry:
@@ -92,6 +101,12 @@ class ImportedSpec(Section):
 
 
 FeatureSpec = BackboneSpec | ImportedSpec
+
+
+def with_views(spec: FeatureSpec, views: int) -> FeatureSpec:
+    """Return the spec with so many views, if it is a video-language model's. No other has more than one."""
+    is_vlm = isinstance(spec, BackboneSpec) and spec.family == VLM
+    return spec.model_copy(update={"views": views}) if is_vlm else spec
 
 
 def store_name(spec: BackboneSpec, device: str = "cpu") -> str:

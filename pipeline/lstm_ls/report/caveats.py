@@ -11,7 +11,7 @@ Scores = Mapping[str, Any]  # a scores.json
 
 def run_notes(settings: Experiment, reranker_folds: Sequence[Mapping[str, bool]]) -> Iterator[str]:
     """Yield where a run fell short of its settings. `reranker_folds` are the split.json of those folds."""
-    wants_text = settings.rank.is_used and "text" in settings.rank.evidence
+    wants_text = settings.has_reranker and "text" in settings.rank.evidence and not settings.judge
     if settings.members[settings.retrieval_member].text_encoder is None and (
         settings.model.concepts or wants_text
     ):

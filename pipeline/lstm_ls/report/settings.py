@@ -23,10 +23,12 @@ def described(system: System, settings: Experiment) -> dict[str, str]:
         not train.listwise_weight and "likelihood alone",
         f"seed{'s' * (len(settings.seeds) > 1)} {_value(settings.seeds)}",
     ]
+    is_reranked = settings.has_reranker and generate.effort == "careful"
+    is_sampled = is_reranked and settings.rank.samples
     writing = [
-        f"beam {generate.beam_size}",
+        f"{settings.rank.samples} samples a view" if is_sampled else f"beam {generate.beam_size}",
         generate.max_words and f"up to {generate.max_words} words",
-        settings.rank.is_used and "reranked",
+        is_reranked and "reranked",
     ]
     parts: dict[str, Sequence[object]] = {
         "Features": [_value(settings.sources)],

@@ -10,13 +10,9 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from lstm_ls.captioning.backends.loading import load_backend, with_log_prob
-from lstm_ls.captioning.folder import Member, retrieval_member
-from lstm_ls.captioning.reranking.candidates import (
-    CandidateGenerator,
-    CandidateList,
-    picture_embeddings,
-    with_text_feature,
-)
+from lstm_ls.captioning.folder import Member
+from lstm_ls.captioning.reranking.candidates import CandidateGenerator, CandidateList
+from lstm_ls.captioning.reranking.judge import picture_embeddings, with_text_feature
 from lstm_ls.captioning.reranking.reranker import Reranker, ranked
 from lstm_ls.captioning.reranking.retrieval import CaptionIndex
 from lstm_ls.captioning.reranking.similarity import Similar
@@ -44,14 +40,6 @@ class HeldOut(NamedTuple):
     references: Sequence[Sequence[str]]  # each clip's captions
 
 
-def given_reranker(index: CaptionIndex | None, settings: Rank) -> Reranker:
-    """Return a reranker with the weights that the settings give."""
-    given = settings.weights or {}
-    weights: dict[str, float] = {name: given.get(name, -1.0) for name in settings.evidence}
-    without_text = {name: weight for name, weight in weights.items() if name != "text"}
-    return Reranker(settings, index, without_text, weights if "text" in weights else None)
-
-
 def fit_reranker(
     folds: Iterable[HeldOut],
     ngrams: NgramWeights,
@@ -70,20 +58,20 @@ def fit_reranker(
     with progress_bar("rank", len(references), "clip") as progress:
         for fold in folds:
             ensemble = [with_log_prob(load_backend(member, device, allow_import)) for member in fold.members]
-            card = ensemble[retrieval_member([one.card for one in ensemble])].card
             generator = CandidateGenerator(ensemble, index, generate, settings)
             for rows in batched(range(len(fold.clips)), min(one.batch_size for one in ensemble)):
                 clips = [fold.clips[row] for row in rows]
                 lists += generator(clips, fold.similar[rows[0] : rows[-1] + 1])
-                pictures += [picture_embeddings(clips, card)] if text_encoder else []
+                pictures += [picture_embeddings(clips, text_encoder)] if text_encoder else []
                 progress.update(len(rows))
 
     weights, final_weights = _fit_to_references(lists, references, ngrams), None
     if text_encoder:
-        shortlists = [ranked(one, weights, settings.shortlist)[0] for one in lists]
-        final_weights = _fit_to_references(
-            with_text_feature(shortlists, np.concatenate(pictures), text_encoder), references, ngrams
-        )
+        shortlists = [
+            with_text_feature(ranked(one, weights, settings.shortlist), picture, text_encoder)
+            for one, picture in zip(lists, np.concatenate(pictures), strict=True)
+        ]
+        final_weights = _fit_to_references(shortlists, references, ngrams)
     logger.debug("From %d lists: the weights %s, and then %s.", len(lists), weights, final_weights)
     return Reranker(settings, index, weights, final_weights)
 

@@ -130,10 +130,11 @@ def _compatible_parent(folder: Path, card: Card, allow_import: Collection[str]) 
 def _lineage(spec: FeatureSpec) -> str | None:
     """Return a backbone's identity, without the differences that fine-tuning is meant to follow.
 
-    They are edits to an outside backbone's source, and C3D's channel order, which is RGB in some folders.
+    They are edits to an outside backbone's source, the number of views, and C3D's channel order, which is
+    RGB in some folders.
     """
     if not isinstance(spec, BackboneSpec):
         return None
     order = {"channel_order": "bgr"} if spec.family == "c3d" else {}
     preprocessing = spec.preprocessing.model_copy(update=order)
-    return spec.model_copy(update={"code": None, "preprocessing": preprocessing}).identity
+    return spec.model_copy(update={"code": None, "views": 1, "preprocessing": preprocessing}).identity

@@ -20,7 +20,6 @@ from lstm_ls.config.settings import Model
 from lstm_ls.features.clips import Clip, Clips, FrameRequest
 from lstm_ls.video.requests import Fit, Sampling
 
-DIVERSE_CANDIDATES = 32
 FRAME_SIZE = 512  # where model.frame_size is not set
 
 
@@ -38,11 +37,27 @@ class Candidates(list[Candidate]):
     """A clip's candidates, best first. A backend may return a plain list where it has nothing to add."""
 
     def __init__(
-        self, found: Iterable[Candidate] = (), error: str | None = None, warning: str | None = None
+        self,
+        found: Iterable[Candidate] = (),
+        error: str | None = None,
+        warning: str | None = None,
+        ranking: Sequence[str] = (),
+        consensus: float | None = None,
     ) -> None:
         super().__init__(found)
         self.error = error  # why there are none: a short clause, to which the caller adds the clip's name
         self.warning = warning  # likewise, what is odd about them
+        # A reranker gives these two.
+        self.ranking = ranking  # every sentence that it weighed, best first, and not only its shortlist
+        self.consensus = consensus  # how far they agree with the best, from 0 to 1
+
+
+class Samples(NamedTuple):
+    """What a model writes for one clip when it samples."""
+
+    answers: list[str]  # one for each draw, so a likely one recurs
+    log_probs: dict[str, float]  # of the captions that they give, which may be shorter
+    error: str | None = None  # why there are none
 
 
 @dataclass(frozen=True)
@@ -99,10 +114,6 @@ class Backend(ABC):
         """Return which frames of each clip the backend needs, or None if it reads only features."""
         return None
 
-    def generate_diverse(self, clips: Sequence[Clip], max_words: int | None = None) -> list[list[Candidate]]:
-        """Return many diverse sentences for each clip, from which a reviewer's candidates are chosen."""
-        return self.generate(clips, DIVERSE_CANDIDATES, max_words)
-
     def format_caption(self, sentence: str) -> str:
         """Return a sentence as it is published, with its capitals and punctuation."""
         return sentence
@@ -151,6 +162,11 @@ class TrainableBackend(Backend):
     @abstractmethod
     def save(self, folder: Path) -> Card:
         """Write the weights to `folder / WEIGHTS`, and return the model's card with their checksum."""
+
+    def sample(self, clip: Clip, n: int, max_words: int | None = None) -> Samples:
+        """Return candidates for a reranker: by default, a beam of n. They may not depend on other clips."""
+        (beam,) = self.generate([clip], n, max_words)
+        return Samples([], dict(beam))
 
     def auxiliary_loss(
         self, clips: Sequence[Clip], sentences: Sequence[str], owners: np.ndarray

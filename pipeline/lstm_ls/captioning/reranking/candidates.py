@@ -1,37 +1,43 @@
 """A clip's candidate captions, and the features by which a reranker weighs each."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 import torch
 from scipy.special import softmax
 
-from lstm_ls.captioning.backends.interface import TrainableBackend
-from lstm_ls.captioning.card import Card
+from lstm_ls.captioning.backends.interface import Samples, TrainableBackend
 from lstm_ls.captioning.folder import retrieval_member
 from lstm_ls.captioning.reranking.retrieval import CaptionIndex
-from lstm_ls.captioning.reranking.similarity import NO_CLIPS, Similar, directions
+from lstm_ls.captioning.reranking.similarity import NO_CLIPS, Similar
 from lstm_ls.config.settings import Generate, Rank
-from lstm_ls.data.tokens import join, tokenize
+from lstm_ls.data.tokens import tokenize
 from lstm_ls.features.clips import Clip
-from lstm_ls.features.pooling import pool_clips
-from lstm_ls.features.spec import text_backbone
-from lstm_ls.features.text_encoder import TextEncoder
 from lstm_ls.scoring.agreement import ngram_vectors
 
 NOTABLE = 1.0  # a word counts by as much as its concept score exceeds this
+PROGRESSIVE = re.compile(r"\b(is|are) \w+ing\b")
 
 
 @dataclass(frozen=True)
 class CandidateList:
     sentences: list[str]
     features: dict[str, np.ndarray]  # by their names in `rank.evidence`, a number for each sentence
+    consensus: np.ndarray  # the feature `candidates`, also where the reranker does not weigh it
+    error: str | None = None  # why there are no sentences
 
     def select(self, indices: np.ndarray) -> "CandidateList":
         features = {name: values[indices] for name, values in self.features.items()}
-        return CandidateList([self.sentences[index] for index in indices], features)
+        sentences = [self.sentences[index] for index in indices]
+        return replace(self, sentences=sentences, features=features, consensus=self.consensus[indices])
+
+    def scores(self, weights: Mapping[str, float]) -> np.ndarray:
+        """Return each sentence's weighted sum of features."""
+        weighted = (weight * self.features[name] for name, weight in weights.items())
+        return sum(weighted, np.zeros(len(self.sentences)))
 
 
 @dataclass(frozen=True)
@@ -45,21 +51,33 @@ class CandidateGenerator:
 
     @torch.no_grad()
     def __call__(self, clips: Sequence[Clip], similar: Sequence[Similar]) -> Iterator[CandidateList]:
-        """Yield each clip's candidates, from the beams and by retrieval, with all features but `text`.
+        """Yield each clip's candidates, with all their features but `text`.
 
-        `similar` holds each clip's similar clips in the index, and is empty if there is no index.
+        They are the first model's samples or beam, the others' beams, and retrieved captions. `similar` holds
+        each clip's similar clips in the index, and is empty if there is no index.
         """
+        own, samples = self.ensemble[0], self.rank.samples
         search = self.generate.beam_size, self.generate.max_words, self.generate.length_penalty
-        beams = [backend.generate(clips, *search) for backend in self.ensemble]
+        beams = [(one, one.generate(clips, *search)) for one in self.ensemble[1 if samples else 0 :]]
         for row, clip in enumerate(clips):
             neighbours = similar[row] if self.index else NO_CLIPS
-            found = [one.caption for one in beams[0][row]]
-            for backend, beam in zip(self.ensemble[1:], beams[1:], strict=True):
-                found += [backend.format_caption(one.caption) for one in beam[row]]
+            sampled = own.sample(clip, samples, self.generate.max_words) if samples else Samples([], {})
+            found = sorted(sampled.log_probs, key=lambda sentence: -sampled.log_probs[sentence])
+            for backend, beam in beams:
+                texts = (one.caption for one in beam[row])
+                found += texts if backend is own else map(backend.format_caption, texts)
             distinct: dict[tuple[str, ...], str] = {}
             for sentence in (*found, *islice(self._retrieved(neighbours), self.rank.retrieved)):
                 distinct.setdefault(tuple(tokenize(sentence)), sentence)
-            yield self._with_features(clip, list(distinct.values()), neighbours)
+            if distinct and not sampled.error:
+                yield self._with_features(clip, list(distinct.values()), sampled, neighbours)
+            else:
+                none = np.zeros(0)
+                yield CandidateList([], dict.fromkeys(self._names, none), none, sampled.error)
+
+    @property
+    def _names(self) -> list[str]:
+        return [name for name in self.rank.evidence if name != "text"]
 
     def _retrieved(self, similar: Similar) -> Iterator[str]:
         """Yield the similar clips' captions that the model could have written, each once."""
@@ -69,18 +87,21 @@ class CandidateGenerator:
         short = (words for words in self.index.captions(similar) if len(words) <= limit)
         yield from filter(self.ensemble[0].can_write, dict.fromkeys(map(" ".join, short)))
 
-    def _with_features(self, clip: Clip, candidates: list[str], similar: Similar) -> CandidateList:
-        owners = np.zeros(len(candidates), int)
-        energy, *theirs = (
-            -one.log_prob([clip], candidates, owners)[0].cpu().numpy() for one in self.ensemble
-        )
-        sentences = list(map(tokenize, candidates))
-        vectors = self.index.ngrams.vectors(sentences) if self.index else ngram_vectors(sentences)
+    def _with_features(
+        self, clip: Clip, candidates: list[str], sampled: Samples, similar: Similar
+    ) -> CandidateList:
+        energy = _energies(self.ensemble[0], clip, candidates, sampled.log_probs)
+        sentences, answers = list(map(tokenize, candidates)), list(map(tokenize, sampled.answers))
+        both = (self.index.ngrams.vectors if self.index else ngram_vectors)([*sentences, *answers])
+        vectors = both[: len(sentences)]
+        # The expected agreement with what the model would write: minimum Bayes risk.
+        expected = both[len(sentences) :].mean(0) if answers else vectors.T @ softmax(-energy)
         features = {
             "energy": energy,
-            "partners": np.sum(theirs, 0),
+            "partners": np.sum([_energies(one, clip, candidates, {}) for one in self.ensemble[1:]], 0),
             "length": np.array([len(sentence) for sentence in sentences], float),
-            "candidates": (vectors @ vectors.T) @ softmax(-energy),
+            "candidates": vectors @ expected,
+            "verb": np.array([bool(PROGRESSIVE.search(text)) for text in candidates], float),
         }
         if self.index:
             features["similar"] = self.index.agreement(vectors, similar)
@@ -89,24 +110,15 @@ class CandidateGenerator:
             scores = backend.concept_scores(clip, candidates)
             features["concepts"] = np.array([np.maximum(some - NOTABLE, 0).sum() for some in scores])
         return CandidateList(
-            candidates, {name: features[name] for name in self.rank.evidence if name != "text"}
+            candidates, {name: features[name] for name in self._names}, features["candidates"]
         )
 
 
-def picture_embeddings(clips: Sequence[Clip], card: Card) -> np.ndarray:
-    """Return each clip's unit vector in the space that the model's text encoder shares with pictures."""
-    spec = text_backbone(card.features)
-    assert spec
-    return directions(pool_clips(clips, [spec], card.pool), np.zeros(1))
-
-
-def with_text_feature(
-    lists: Sequence[CandidateList], pictures: np.ndarray, encoder: TextEncoder
-) -> list[CandidateList]:
-    """Add the feature `text`: each sentence's cosine with its clip's row of `picture_embeddings`."""
-    embedded = encoder([join(tokenize(sentence)) for one in lists for sentence in one.sentences])
-    parts = np.split(embedded, np.cumsum([len(one.sentences) for one in lists])[:-1])
-    return [
-        CandidateList(one.sentences, one.features | {"text": part @ picture})
-        for one, part, picture in zip(lists, parts, pictures, strict=True)
-    ]
+def _energies(
+    backend: TrainableBackend, clip: Clip, sentences: Sequence[str], known: Mapping[str, float]
+) -> np.ndarray:
+    """Return the sentences' negative log probabilities, computing those that are not `known`."""
+    if new := [sentence for sentence in sentences if sentence not in known]:
+        totals = backend.log_prob([clip], new, np.zeros(len(new), int))[0].tolist()
+        known = {**known, **dict(zip(new, totals, strict=True))}
+    return -np.array([known[sentence] for sentence in sentences])

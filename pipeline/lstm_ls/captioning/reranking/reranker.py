@@ -4,20 +4,17 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 from scipy.special import log_softmax
 
-from lstm_ls.captioning.backends.interface import Candidate, TrainableBackend
-from lstm_ls.captioning.folder import retrieval_member
-from lstm_ls.captioning.reranking.candidates import (
-    CandidateGenerator,
-    CandidateList,
-    picture_embeddings,
-    with_text_feature,
-)
+from lstm_ls.captioning.backends.interface import Candidate, Candidates, TrainableBackend
+from lstm_ls.captioning.folder import ModelPackage, retrieval_member
+from lstm_ls.captioning.reranking.candidates import CandidateGenerator, CandidateList
+from lstm_ls.captioning.reranking.judge import count_contenders, picture_embeddings, with_text_feature
 from lstm_ls.captioning.reranking.retrieval import CaptionIndex
 from lstm_ls.config.settings import Generate, Rank
 from lstm_ls.features.clips import Clip
@@ -35,35 +32,55 @@ class Reranker:
     weights: dict[str, float]  # by feature, for the whole list
     final_weights: dict[str, float] | None  # for the shortlist, where the text encoder reads it
 
+    @classmethod
+    def given(cls, settings: Rank, index: CaptionIndex | None = None) -> Self:
+        """Return a reranker with the weights that the settings give."""
+        given = settings.weights or {}
+        weights: dict[str, float] = {name: given.get(name, -1.0) for name in settings.evidence}
+        without_text = {name: weight for name, weight in weights.items() if name != "text"}
+        return cls(settings, index, without_text, weights if "text" in weights else None)
+
     def rerank(
         self,
         ensemble: Sequence[TrainableBackend],
         clips: Sequence[Clip],
         generate: Generate,
-        text_encoder: TextEncoder | None,
-    ) -> list[list[Candidate]]:
+        judge: TextEncoder | None,
+    ) -> list[Candidates]:
         """Return each clip's shortlist, best first, with log probabilities that are normalised over it."""
         card = ensemble[retrieval_member([one.card for one in ensemble])].card
         similar = self.index.similar(pool_clips(clips, card.features, card.pool)) if self.index else []
         lists = CandidateGenerator(ensemble, self.index, generate, self.settings)(clips, similar)
-        found = [ranked(one, self.weights, self.settings.shortlist) for one in lists]
-        if text_encoder and self.final_weights:
-            shortlists = with_text_feature(
-                [one for one, _ in found], picture_embeddings(clips, card), text_encoder
-            )
-            found = [ranked(one, self.final_weights) for one in shortlists]
-        return [list(map(Candidate, one.sentences, log_softmax(scores).tolist())) for one, scores in found]
+        return [self._choose(one, clip, judge) for one, clip in zip(lists, clips, strict=True)]
+
+    def _choose(self, candidates: CandidateList, clip: Clip, judge: TextEncoder | None) -> Candidates:
+        if not candidates.sentences:
+            return Candidates(error=candidates.error)
+        shortlist, weights = ranked(candidates, self.weights, self.settings.shortlist), self.weights
+        rest = ranked(candidates, weights).sentences[len(shortlist.sentences) :]
+        if judge and self.final_weights:
+            count = None
+            if self.settings.samples and not self.settings.folds:  # only given weights keep their scale
+                count = count_contenders(shortlist.scores(weights), self.final_weights["text"])
+            (picture,), weights = picture_embeddings([clip], judge), self.final_weights
+            shortlist = ranked(with_text_feature(shortlist, picture, judge, count), weights)
+        return Candidates(
+            map(Candidate, shortlist.sentences, log_softmax(shortlist.scores(weights)).tolist()),
+            ranking=[*shortlist.sentences, *rest],
+            consensus=float(shortlist.consensus[0]),
+        )
 
 
-def ranked(
-    candidates: CandidateList, weights: Mapping[str, float], most: int | None = None
-) -> tuple[CandidateList, np.ndarray]:
-    """Return the candidates in falling order of their weighted features, with those scores."""
-    scores = np.zeros(len(candidates.sentences))
-    for name, weight in weights.items():
-        scores += weight * candidates.features[name]
-    order = np.argsort(-scores, kind="stable")[:most]
-    return candidates.select(order), scores[order]
+def ranked(candidates: CandidateList, weights: Mapping[str, float], most: int | None = None) -> CandidateList:
+    """Return the candidates in falling order of their weighted features."""
+    return candidates.select(np.argsort(-candidates.scores(weights), kind="stable")[:most])
+
+
+def reranker_of(package: ModelPackage) -> Reranker | None:
+    """Return a model's reranker, if it has one: from its file, or else with the weights of its settings."""
+    if package.reranker:
+        return read_reranker(package.reranker)
+    return Reranker.given(package.rank) if package.rank else None
 
 
 def write_reranker(path: Path, reranker: Reranker) -> None:

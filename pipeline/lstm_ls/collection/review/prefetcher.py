@@ -1,5 +1,6 @@
-"""A thread that writes candidates ahead of the reviewer: first for the open scene, then down their list."""
+"""A thread that writes the candidates which scenes lack: first for the open one, then down the list."""
 
+import json
 import threading
 from collections.abc import Callable, Sequence
 
@@ -23,20 +24,24 @@ class Prefetcher:
         """Start afresh with the model of a new table, and read its cached candidates for these scenes."""
         with self._changed:
             self._candidates, self._written, self._queue, self._problem = None, {}, [], None
+            if not (lacking := [scene for scene in scenes if scene.alternatives is None]):
+                return
             try:
                 self._candidates = open_candidates()
-                self._written = {**self._candidates.stored(scenes)}
+                self._written = {**self._candidates.stored(lacking)}
             except (UserError, OSError) as error:
                 self._problem = explain(error)
 
     def prepare(self, scenes: Sequence[Scene]) -> None:
         """Replace the queue of scenes to write candidates for."""
         with self._changed:
-            self._queue = list(scenes)
+            self._queue = [scene for scene in scenes if scene.alternatives is None]
             self._changed.notify()
 
     def ask(self, scene: Scene) -> tuple[list[str] | None, str | None]:
         """Return a scene's candidates, or why it has none. If both are None, it is now first in the queue."""
+        if scene.alternatives is not None:
+            return json.loads(scene.alternatives), None
         with self._changed:
             found = self._written.get(str(scene.key))
             if found is None:

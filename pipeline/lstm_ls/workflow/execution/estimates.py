@@ -50,8 +50,6 @@ def estimate(step: Step, inputs: Mapping[str, Any], threads: int, has_gpu: bool)
         seconds = (count + megabytes * (4 if step.stage == "scenes" else 10)) / threads
         return Need(LEAST.mem_mb + 300 * threads, LEAST.seconds + seconds)
     model_mb, row_flops = _language_model(step, inputs, has_gpu)
-    if step.stage == "candidates":
-        return Need(LEAST.mem_mb + model_mb, LEAST.seconds + step.settings["count"] * 8 * row_flops / flops)
     if step.stage in ("decode", "extract"):
         count, megabytes = _videos(inputs)
         images, clip_mb = _frames(inputs)
@@ -88,11 +86,11 @@ def estimate(step: Step, inputs: Mapping[str, Any], threads: int, has_gpu: bool)
 
 def _plans(step: Step) -> list[ModelPlan]:
     """Return the models that a step's jobs run."""
-    if step.stage in ("lists", "candidates"):
-        return [plan for one in step.all("train|caption") for plan in _plans(one)]
-    plans = [*step.settings.get("ensemble", ()), *chain(*step.settings.get("folds", ()))]
-    own = (step.settings.get(name) for name in ("model", "base"))
-    return plans + [plan for plan in own if isinstance(plan, ModelPlan)]
+    if step.stage == "lists":
+        return [plan for one in step.all("train") for plan in _plans(one)]
+    captioner, own = step.settings.get("captioner"), step.settings.get("model")
+    plans = [*(captioner.ensemble if captioner else ()), *chain(*step.settings.get("folds", ()))]
+    return [*plans, own] if isinstance(own, ModelPlan) else plans
 
 
 def _language_model(step: Step, inputs: Mapping[str, Any], has_gpu: bool) -> tuple[float, float]:
@@ -116,7 +114,7 @@ def _language_rows(step: Step, clips: int) -> int:
     if not any(plan.model.decoder in (PRETRAINED, TRANSFORMERS) for plan in _plans(step)):
         return 0
     if step.stage not in TRAINING:
-        return 2 * clips
+        return 2 * clips * max(plan.views for plan in _plans(step))
     train = step.settings["settings"]
     return int(train.epochs * max(clips, train.min_batches * (train.clips_per_batch or train.batch_size)))
 
@@ -139,7 +137,7 @@ def _frames(inputs: Mapping[str, Any]) -> tuple[int, float]:
         return 0, 0
     spec = BackboneSpec.model_validate(found)
     size = max(1, math.prod(spec.preprocessing.crop) // 224**2)
-    return spec.frames * min(spec.sampling.length, 2) * size, spec.clip_bytes / MB
+    return spec.views * spec.frames * min(spec.sampling.length, 2) * size, spec.clip_bytes / MB
 
 
 def _count_rows(table: Path) -> int:

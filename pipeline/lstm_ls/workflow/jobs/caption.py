@@ -1,5 +1,6 @@
-"""Captioning a collection's scenes, and writing the first candidates for their review."""
+"""Captioning a collection's scenes, or a sample of clips for a self-taught model."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from itertools import tee
@@ -8,41 +9,47 @@ from typing import Any
 
 import pandas as pd
 
+from lstm_ls.captioning.diversity import diverse_alternatives
 from lstm_ls.captioning.folder import ModelPackage
-from lstm_ls.collection.candidates import ReviewCandidates, model_facts
-from lstm_ls.collection.publishing import read_scenes
-from lstm_ls.config.settings import Generate
-from lstm_ls.data.inventory import Probed, read_probed
+from lstm_ls.collection.candidates import model_facts
+from lstm_ls.config.settings import LONGEST_LIST
+from lstm_ls.data.inventory import Probed
 from lstm_ls.runtime.arithmetic import device_type, model_arithmetic
 from lstm_ls.runtime.errors import Failure
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.cache import Cache
-from lstm_ls.storage.documents import write_document
+from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.clips import open_clips
-from lstm_ls.workflow.jobs.files import read_manifest
-from lstm_ls.workflow.jobs.models import collection_model, load_captioner
-from lstm_ls.workflow.planning.steps import STAGES, ModelPlan
+from lstm_ls.workflow.jobs.files import read_items, read_manifest
+from lstm_ls.workflow.jobs.models import load_captioner, package_of
+from lstm_ls.workflow.planning.steps import STAGES, CaptionerPlan
 
 
 def caption(
     job: Job,
-    base: ModelPlan,
-    generate: Generate | None,
+    captioner: CaptionerPlan,
     *,
     probed: Path,
+    sampled: Path | None = None,
     features: Files = NO_FILES,
     backbones: Files = NO_FILES,
+    models: Files = NO_FILES,
     finetuned: Path | None = None,
+    careful: Path | None = None,
     rows: Path,
 ) -> None:
-    package, items = collection_model(base, generate, backbones, finetuned), read_probed(probed)
+    """Write a row for each item. Those in a self-taught model's sample keep their `careful` row."""
+    package = ModelPackage.read(finetuned) if finetuned else package_of(captioner, backbones, models)
+    items = read_items(probed, sampled)
+    earlier = read_document(careful, "shard_captions")["rows"] if careful else []
+    kept = {(row["video"], row["start"], row["end"]): row for row in earlier if not row["error"]}
     manifests = [read_manifest(job, features.all_of(step)) for step in job.step.all("extract")]
     problems = {key: text for manifest in manifests for key, text in manifest.problems.items()}
     warnings = {key: text for manifest in manifests for key, text in manifest.warnings.items()}
     stores = [path.name for one in manifests for path in one.stores]
     arithmetic, version = model_arithmetic(device_type(job.config.device)), STAGES["caption"].version
-    usable = {item.key: item for item in items if item.key and item.key not in problems}
+    usable = {one.key: one for one in items if one.key and one.key not in problems and one[:3] not in kept}
     written = Cache(
         job.config.cache_dir, "captions", package.key, stores, arithmetic, version
     ).get_or_compute(
@@ -54,34 +61,17 @@ def caption(
         key = item.key or ""
         row = {"video": item.video, "start": item.start, "end": item.end, "warning": warnings.get(key)}
         error = item.problem or problems.get(key)
-        found.append(row | {"error": error} | ({} if error else written[key]))
-    write_document(rows, "shard_captions", {"rows": found, **model_facts(package, finetuned)})
-
-
-def candidates(
-    job: Job,
-    count: int,
-    *,
-    probed: Files,
-    matched: Files = NO_FILES,
-    shards: Files,
-    backbones: Files = NO_FILES,
-    finetuned: Path | None = None,
-    prepared: Path,
-) -> None:
-    settings, decisions = job.step.one("caption").settings, job.plan.decisions(job.step.dataset)
-    scenes = read_scenes(probed, matched, shards)
-    waiting = [one for one in scenes if one.key and one.scene_id not in decisions]
-    first = sorted(waiting, key=lambda scene: scene.certainty)[:count]
-    package = collection_model(settings["base"], settings["generate"], backbones, finetuned)
-    ReviewCandidates(package, Path(job.dataset.video_folder or ""), job.config).of(first)
-    write_document(prepared, "candidates", {"keys": [scene.key for scene in first]})
+        found.append(kept.get(item[:3]) or row | {"error": error} | ({} if error else written[key]))
+    for row in () if sampled else found:
+        row.pop("ranking", None)  # only a sample's are learnt
+    facts = model_facts(package, finetuned or next(iter(models), None))
+    write_document(rows, "shard_captions", {"rows": found, **facts})
 
 
 def _captions(
     job: Job, package: ModelPackage, items: Sequence[Probed], features: Files, backbones: Files
 ) -> Iterator[dict[str, Any] | Failure]:
-    """Load the model, and yield each item's `caption` and `certainty`, or a `Failure`."""
+    """Load the model, and yield each item's caption with what the reranker found, or a `Failure`."""
     captioner = load_captioner(job, package)
     rows = [(one.key, os.fsencode(one.video), one.start, one.end) for one in items]
     table = pd.DataFrame(rows, columns=["key", "file", "start", "end"])
@@ -95,5 +85,9 @@ def _captions(
         elif best.error:
             yield Failure(best.error)
         else:
-            record = {"caption": best[0].caption, "certainty": round(captioner.certainty(clip, best[0]), 4)}
+            text, certainty = best[0].caption, round(captioner.certainty(clip, best), 4)
+            record: dict[str, Any] = {"caption": text, "certainty": certainty}
+            if best.ranking:
+                record["alternatives"] = json.dumps(diverse_alternatives(text, best.ranking))
+                record["ranking"] = best.ranking[:LONGEST_LIST]
             yield record | ({"warning": best.warning} if best.warning else {})

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from lstm_ls.data.inventory import read_probed
 from lstm_ls.features import store
 from lstm_ls.features.scratch import ScratchSpace
 from lstm_ls.features.shard import Shard
@@ -10,17 +9,19 @@ from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import write_document
 from lstm_ls.video.requests import Span
 from lstm_ls.workflow.jobs import Job
-from lstm_ls.workflow.jobs.files import read_spec
+from lstm_ls.workflow.jobs.files import read_items, read_spec
 from lstm_ls.workflow.planning.steps import WORK
 
 
-def decode(job: Job, backbone: Path, probed: Path, frames: Path) -> None:
+def decode(job: Job, backbone: Path, probed: Path, frames: Path, sampled: Path | None = None) -> None:
     scratch = ScratchSpace(WORK, "*/decode/*/*", 1e9 * job.config.scratch_gb)
-    _shard(job, backbone, probed).decode(frames, scratch)
+    _shard(job, backbone, probed, sampled).decode(frames, scratch)
 
 
-def extract(job: Job, backbone: Path, probed: Path, frames: Path, stored: Path) -> None:
-    shard = _shard(job, backbone, probed)
+def extract(
+    job: Job, backbone: Path, probed: Path, frames: Path, stored: Path, sampled: Path | None = None
+) -> None:
+    shard = _shard(job, backbone, probed, sampled)
     features, failures, warnings = shard.extract(frames, job.step.one("weights").settings["model"])
     for key in failures.keys() & shard.spans.keys():
         job.note_failure(shard.spans[key], failures[key])
@@ -36,10 +37,12 @@ def import_features(job: Job, file: Path, stored: Path) -> None:
         store.append(draft, read_features(file))
 
 
-def _shard(job: Job, backbone: Path, probed: Path) -> Shard:
+def _shard(job: Job, backbone: Path, probed: Path, sampled: Path | None) -> Shard:
     """Return the job's shard, with the clips whose first frame decodes."""
     folder = Path(job.dataset.video_folder or "")
     spans = {
-        item.key: Span(folder / item.video, item.start, item.end) for item in read_probed(probed) if item.key
+        item.key: Span(folder / item.video, item.start, item.end)
+        for item in read_items(probed, sampled)
+        if item.key
     }
     return Shard(read_spec(backbone), spans, job.config, job.threads)

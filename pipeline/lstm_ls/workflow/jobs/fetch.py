@@ -12,16 +12,19 @@ from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.files import read_spec
 
 WITHOUT_TEXT_ENCODER = (
-    "To do without the text encoder, set `model: {concepts: false}` and take `text` out of `rank.evidence`."
+    "To do without the text encoder, set `model: {concepts: false}` and take `text` out of `rank.evidence`, "
+    "or give it 0 in `rank.weights`."
 )
 
 
-def weights(job: Job, backbone: Backbone | BackboneSpec, flow: bool, model: Path | None, spec: Path) -> None:
+def weights(
+    job: Job, backbone: Backbone | BackboneSpec, flow: bool, views: int, model: Path | None, spec: Path
+) -> None:
     """Fetch and load the weights, and write their spec. A backbone of the folder `model` has one already."""
     from lstm_ls.features.extraction import describe, pinned_weights
 
     if isinstance(backbone, Backbone):
-        backbone = describe(backbone).model_copy(update={"flow": flow})
+        backbone = describe(backbone).model_copy(update={"flow": flow, "views": views})
     else:
         pinned_weights(backbone, model)
     write_document(spec, "backbone", backbone.model_dump(mode="json"))
@@ -37,13 +40,13 @@ def base_model(job: Job, model: Model, spec: Path) -> None:
 def text_encoder(job: Job, model: Path | None, backbone: Path, spec: Path) -> None:
     """Fetch and load the text encoder. The folder `model` needs it only if its reranker has `text`."""
     from lstm_ls.captioning.folder import ModelPackage
-    from lstm_ls.captioning.reranking.reranker import read_reranker
+    from lstm_ls.captioning.reranking.reranker import reranker_of
     from lstm_ls.features.text_encoder import TextEncoder
     from lstm_ls.runtime.devices import choose_device
 
-    found, reranker = read_spec(backbone), model and ModelPackage.read(model).reranker
+    found, reranker = read_spec(backbone), model and reranker_of(ModelPackage.read(model))
     try:
-        if not reranker or read_reranker(reranker).final_weights:
+        if not reranker or reranker.final_weights:
             TextEncoder(found, choose_device("cpu"), model)(["a"])
     except UserError as error:
         raise UserError(str(error) if model else f"{error}\n{WITHOUT_TEXT_ENCODER}") from error

@@ -1,4 +1,4 @@
-"""Readers of the files that several jobs share. None of them loads torch, FAISS or pandas."""
+"""Readers of the files that several jobs share. Importing this loads neither torch, FAISS nor pandas."""
 
 import json
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lstm_ls.data.inventory import Probed, read_probed
 from lstm_ls.features.spec import BackboneSpec, FeatureSpec, ImportedSpec
 from lstm_ls.runtime.errors import Damaged
 from lstm_ls.storage.documents import read_document
@@ -32,6 +33,16 @@ def read_manifest(job: Job, files: Sequence[Path]) -> Manifest:
         {key: text for shard in shards for key, text in shard["problems"].items()},
         {key: text for shard in shards for key, text in shard["warnings"].items()},
     )
+
+
+def read_items(probed: Path, sampled: Path | None) -> list[Probed]:
+    """Return a shard's probed items: all, or those that are in the table of a `sample` step."""
+    if not sampled:
+        return read_probed(probed)
+    from lstm_ls.storage.tables import read_table
+
+    keys = set(read_table(sampled, "clips")["key"])
+    return [item for item in read_probed(probed) if item.key in keys]
 
 
 def read_spec(path: Path) -> BackboneSpec:

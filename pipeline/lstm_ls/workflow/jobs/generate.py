@@ -1,10 +1,8 @@
 """Writing captions for the clips that are scored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from lstm_ls.captioning.folder import ModelPackage
-from lstm_ls.config.settings import Generate
 from lstm_ls.features.clips import Clip
 from lstm_ls.features.dataset import ClipDataset
 from lstm_ls.runtime.errors import Failure, UserError, listing
@@ -12,15 +10,14 @@ from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.documents import write_document, write_json
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.clips import clips_of, open_clips, scored_split
-from lstm_ls.workflow.jobs.models import load_captioner, members_of
-from lstm_ls.workflow.planning.steps import ModelPlan
+from lstm_ls.workflow.jobs.models import load_captioner, package_of
+from lstm_ls.workflow.planning.steps import CaptionerPlan
 
 
 def generate(
     job: Job,
-    settings: Generate,
+    captioner: CaptionerPlan,
     split: str,
-    ensemble: Sequence[ModelPlan],
     seed: int,
     *,
     clips: Path,
@@ -33,9 +30,9 @@ def generate(
 ) -> None:
     """Write the predictions as COCO results. A clip that gets no caption has an empty one, which scores 0."""
     rows = clips_of(clips, scored_split(clips, split))
-    captioner = load_captioner(job, ModelPackage(members_of(ensemble, backbones, models), settings, reranker))
-    dataset = open_clips(job, rows, features, backbones, captioner.frame_requests)
-    found = progress_bar("generate", len(rows), "clip", iterable=captioner.candidates(_read(dataset)))
+    loaded = load_captioner(job, package_of(captioner, backbones, models, reranker))
+    dataset = open_clips(job, rows, features, backbones, loaded.frame_requests)
+    found = progress_bar("generate", len(rows), "clip", iterable=loaded.candidates(_read(dataset)))
     by_clip = dict(zip(rows["clip"], found, strict=True))
     errors = {clip: one.error for clip, one in by_clip.items() if one.error}
     if errors and len(errors) == len(by_clip):
@@ -47,7 +44,7 @@ def generate(
     )
     record = {
         "seed": seed,
-        "parameters": captioner.backends[0].parameter_count,
+        "parameters": loaded.backends[0].parameter_count,
         "errors": errors,
         "warnings": {clip: one.warning for clip, one in by_clip.items() if one.warning},
     }

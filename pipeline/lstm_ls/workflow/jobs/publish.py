@@ -15,7 +15,7 @@ from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import read_document, write_document
 from lstm_ls.storage.tables import read_table
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
-from lstm_ls.workflow.jobs.models import members_of
+from lstm_ls.workflow.jobs.models import package_of
 from lstm_ls.workflow.jobs.records import origin_of, read_seeds
 from lstm_ls.workflow.planning.changes import is_damaged_model, is_damaged_reranker
 from lstm_ls.workflow.planning.steps import Step, results_folder
@@ -80,5 +80,4 @@ def _package(generate: Step, backbones: Files, models: Files, reranker: Path | N
         damaged.append(reranker)
     if damaged:
         raise UserError(f"{damaged[0]} is damaged. Run the same command again, and it is made again.")
-    members = members_of(generate.settings["ensemble"], backbones, models)
-    return ModelPackage(members, generate.settings["settings"], reranker)
+    return package_of(generate.settings["captioner"], backbones, models, reranker)

@@ -58,10 +58,10 @@ def rank(
     There is a `similar` only if the settings need the training captions.
     """
     from lstm_ls.captioning.backends.loading import frame_requests
-    from lstm_ls.captioning.reranking.reranker import write_reranker
+    from lstm_ls.captioning.reranking.reranker import Reranker, write_reranker
     from lstm_ls.features.text_encoder import TextEncoder
     from lstm_ls.runtime.devices import choose_device
-    from lstm_ls.training.reranker import HeldOut, fit_reranker, given_reranker
+    from lstm_ls.training.reranker import HeldOut, fit_reranker
 
     known, (paired, _) = clips_of(clips, "train"), sentences_of(sentences)
     words, owners = (
@@ -99,7 +99,7 @@ def rank(
             map(held_out, folds), ngrams, index, settings, generate, encoder, device, config.allow_import
         )
     else:
-        made = given_reranker(index, settings)
+        made = Reranker.given(settings, index)
     write_reranker(reranker, made)
     seal(reranker)
 

@@ -12,7 +12,6 @@ from lstm_ls.collection.finetuning import Finetuner, choose_model
 from lstm_ls.collection.publishing import captions_by_key, given_captions, read_scenes
 from lstm_ls.collection.training_data import reviewed_tables
 from lstm_ls.config.project import GenerateChanges
-from lstm_ls.config.settings import Generate
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.cache import Cache
@@ -21,8 +20,8 @@ from lstm_ls.storage.tables import write_table
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.clips import captions_of, clips_of
 from lstm_ls.workflow.jobs.files import read_manifest
-from lstm_ls.workflow.jobs.models import collection_model
-from lstm_ls.workflow.planning.steps import ModelPlan
+from lstm_ls.workflow.jobs.models import package_of
+from lstm_ls.workflow.planning.steps import CaptionerPlan
 
 if TYPE_CHECKING:
     from lstm_ls.training.run import TrainingRun
@@ -57,8 +56,7 @@ def reviews(
 
 def finetune(
     job: Job,
-    base: ModelPlan,
-    generate: Generate | None,
+    captioner: CaptionerPlan,
     changes: GenerateChanges,
     *,
     model_folder: Path,
@@ -72,8 +70,9 @@ def finetune(
         return training_run(job, **inputs)
 
     clips: pd.DataFrame = clips_of(inputs["clips"], "train")
+    taught = Files(filter(None, [inputs.get("warmed_up")]))
     finetuner = Finetuner(
-        base=collection_model(base, generate, inputs.get("backbones", NO_FILES)),
+        base=package_of(captioner, inputs.get("backbones", NO_FILES), taught),
         changes=changes,
         clips=clips,
         captions=captions_of(inputs["captions"], clips["clip"]),

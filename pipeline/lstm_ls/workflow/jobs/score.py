@@ -63,6 +63,6 @@ def _by_clip(details: Files, name: str) -> dict[str, str]:
 
 
 def _word_limit(generate: Step, training_captions: Iterable[str]) -> WordLimit:
-    model = generate.settings["ensemble"][0].model
-    most = generate.settings["settings"].max_words or word_limit(model, training_captions)
+    model = (plan := generate.settings["captioner"]).ensemble[0].model
+    most = plan.generate.max_words or word_limit(model, training_captions)
     return WordLimit(most, tokenize if model.is_lstm else str.split)

@@ -50,7 +50,8 @@ def embed(
 
 def train(job: Job, *, model_folder: Path, history: Path, **inputs: Any) -> None:
     run = training_run(job, **inputs)
-    if run.validation is None and not job.step.one("split").settings["selections"]:
+    split = job.step.one("split")
+    if run.validation is None and not (split.settings["selections"] or split.all("judged")):
         logger.warning("There are no validation clips, so every epoch runs and the last is kept.")
     run.train(model_folder, history)
 

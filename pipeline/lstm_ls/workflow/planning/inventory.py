@@ -17,7 +17,7 @@ from lstm_ls.storage.cache import Cache
 from lstm_ls.storage.digests import digest, file_state
 from lstm_ls.video.files import find_videos
 from lstm_ls.workflow.planning.changes import files_signature, remembered_digests
-from lstm_ls.workflow.planning.graph import CUT_SETTINGS, probe_step
+from lstm_ls.workflow.planning.graph.features import CUT_SETTINGS, probe_step
 from lstm_ls.workflow.planning.steps import LAUNCHES, STAGES, Step, shard_names
 
 

@@ -19,15 +19,9 @@ from lstm_ls.data.locate import caption_files
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import digest
 from lstm_ls.workflow.planning.changes import files_signature, remembered_digests
-from lstm_ls.workflow.planning.graph import (
-    candidates_step,
-    caption_step,
-    fetch_step,
-    index_needs,
-    learns,
-    score_step,
-    table_needs,
-)
+from lstm_ls.workflow.planning.graph.collection import caption_step, index_needs, learns, table_needs
+from lstm_ls.workflow.planning.graph.features import fetch_step
+from lstm_ls.workflow.planning.graph.scores import score_step
 from lstm_ls.workflow.planning.inventory import take_inventory
 from lstm_ls.workflow.planning.steps import STAGES, Step, shard_names
 
@@ -39,7 +33,7 @@ COMMAND = "LSTM_LS_COMMAND"  # the environment variable with the user's `lstm-ls
 FETCHED_PART = {"catalog": "captions", "inventory": "videos"}
 
 
-COLLECTION_RESULTS = ("publish_captions", "index", "publish_review", "review_candidates")
+COLLECTION_RESULTS = ("publish_captions", "index", "publish_review")
 
 
 class Plan:
@@ -188,8 +182,6 @@ class Plan:
             return [*index_needs(self.config, dataset, decisions)]
         if stage == "publish_captions":
             return [*table_needs(self.config, dataset, decisions)]
-        if stage == "review_candidates":  # it has no rule: it only makes its step known
-            return [candidates_step(self.config, dataset, decisions)]
         if not learns(self.config, dataset, decisions):
             raise UserError(
                 f"No review of '{dataset}' has given a caption to learn from. Use `lstm-ls review`."

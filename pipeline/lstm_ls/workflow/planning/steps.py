@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from lstm_ls.config.settings import Model, Pool
+from lstm_ls.config.settings import Effort, Generate, Model, Pool, Rank
 from lstm_ls.features.spec import DECODING_VERSION, EXTRACTION_VERSION
 from lstm_ls.storage.digests import digest
 
@@ -64,8 +64,9 @@ STAGES = {
     "transcribe": Stage(sharded=True),
     "reviews": Stage(),
     "finetune": Stage(gpu=True),
-    "caption": Stage(gpu=True, sharded=True),
-    "candidates": Stage(gpu=True),
+    "caption": Stage(2, gpu=True, sharded=True),
+    "sample": Stage(),
+    "judged": Stage(),
 }
 
 
@@ -111,9 +112,8 @@ class Step:
     @property
     def server(self) -> str | None:
         """The URL that its jobs send frames to, if they do."""
-        settings = self.one("caption").settings if self.stage == "candidates" else self.settings
-        plan = settings["ensemble"][0] if self.stage == "generate" else settings.get("base")
-        return plan.model.server if isinstance(plan, ModelPlan) else None
+        plan: CaptionerPlan | None = self.settings.get("captioner")
+        return plan.ensemble[0].model.server if plan else None
 
     @cached_property
     def before(self) -> list["Step"]:
@@ -156,12 +156,30 @@ class ModelPlan:
     def version(self) -> int:
         return self.model.backend.version
 
+    @property
+    def views(self) -> int:
+        """How many views of a clip its features hold."""
+        return max((step.settings["views"] for one in self.sources for step in one.all("weights")), default=1)
+
+
+@dataclass(frozen=True)
+class CaptionerPlan:
+    """What a job makes its `ModelPackage` from. For the user's folder, only `effort` may be set as well."""
+
+    ensemble: tuple[ModelPlan, ...]
+    generate: Generate | None = None
+    rank: Rank | None = None
+    judge: Step | None = None  # the `text_encoder` of a backbone that is none of the ensemble's
+    effort: Effort | None = None
+
 
 def _as_json(value: object) -> Any:
     if isinstance(value, Step):
         return f"{value.stage}/{value.key}"
     if isinstance(value, ModelPlan):
         return _as_json(vars(value) | {"version": value.version})
+    if isinstance(value, CaptionerPlan):
+        return _as_json(vars(value))
     if isinstance(value, Mapping):
         return {name: _as_json(item) for name, item in value.items()}
     return list(map(_as_json, value)) if isinstance(value, list | tuple) else to_jsonable_python(value)

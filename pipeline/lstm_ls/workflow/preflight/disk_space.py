@@ -69,7 +69,8 @@ def extraction_space(plan: Plan, steps: Sequence[Step]) -> list[Space]:
         else:
             is_coming = dataset.layout == "msvd" and plan.pending_fetch(step.upstream("inventory"))
             count = MSVD_CLIPS if is_coming else len(new)
-        return lacking + max(0, count - elsewhere)
+        most = (one.settings["count"] for one in step.all("sample") if one.settings["count"])
+        return min([lacking + max(0, count - elsewhere), *most])
 
     def space(estimate: Callable[[SceneCount], int]) -> list[Space]:
         return _space_for(plan, {step: clips(step, estimate) for step in work})
@@ -84,13 +85,14 @@ def _space_for(plan: Plan, clips: Mapping[Step, int]) -> list[Space]:
     for step, count in clips.items():
         dataset, weights = plan.dataset(step.dataset), step.one("weights").settings
         backbone = weights["backbone"]
+        frames_a_clip = weights["views"] * backbone.frames
         decoded, stored = (
-            count * backbone.frames * size for size in SAMPLE_BYTES.get(backbone.family, OTHER_SAMPLE_BYTES)
+            count * frames_a_clip * size for size in SAMPLE_BYTES.get(backbone.family, OTHER_SAMPLE_BYTES)
         )
         begun = size_of(step.one("decode").folder)  # by a run that was interrupted
         frames = max(frames, min(decoded // dataset.shards, round(1e9 * config.scratch_gb)) - begun)
         # Steps that have all this in common may fill the same store with the same clips.
-        same = backbone.backbone, backbone.frames, weights["flow"], dataset.video_folder, dataset.scenes
+        same = backbone.backbone, frames_a_clip, weights["flow"], dataset.video_folder, dataset.scenes
         features[same] = Space(config.cache_dir, stored, f"{backbone.backbone}'s features", "set cache_dir")
     return [*features.values(), Space(WORK, frames, "decoded frames", "lower scratch_gb")]
 

@@ -18,7 +18,7 @@ from lstm_ls.storage.atomic import write_text
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow.planning import changes, published, retries
-from lstm_ls.workflow.planning.graph import extract_step
+from lstm_ls.workflow.planning.graph.features import extract_step
 from lstm_ls.workflow.planning.plan import COLLECTION_RESULTS, FROZEN_CONFIG, Plan
 from lstm_ls.workflow.planning.steps import LAUNCHES, STAGES, Step
 

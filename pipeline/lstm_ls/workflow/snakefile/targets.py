@@ -9,7 +9,7 @@ from lstm_ls.config.load import load_config
 from lstm_ls.config.project import Config
 from lstm_ls.runtime.errors import plain_errors
 from lstm_ls.workflow.display.summary import FILES
-from lstm_ls.workflow.planning.graph import learns
+from lstm_ls.workflow.planning.graph.collection import learns
 from lstm_ls.workflow.planning.steps import Step, is_a_result
 from lstm_ls.workflow.snakefile.launch import Launch
 
@@ -27,9 +27,7 @@ class Targets:
         labelled = [name for name, dataset in self._datasets.items() if not dataset.is_unlabelled]
         targets = [f"results/{name}/{file}" for name in labelled for file in ("metrics.json", "report.html")]
         for name, dataset in self._datasets.items():
-            for result in self._collection(name):
-                prepared = [file for step in result.all("candidates") for file in self.launch.files(step)]
-                targets += prepared or [str(result.folder / FILES[result.stage][0])]
+            targets += [str(result.folder / FILES[result.stage][0]) for result in self._collection(name)]
             if dataset.model and not self._has_model(name):
                 print(
                     f"Ask for results/{name}/captions.csv by name, once its model is trained.",
@@ -77,7 +75,6 @@ class Targets:
             or dataset.search
             or decisions,
             "index": dataset.search,
-            "review_candidates": dataset.scenes and self.config.review.ready,
             "publish_review": learns(self.config, name, decisions),
         }
         yield from (self.launch.result(stage, dataset=name) for stage in wanted if wanted[stage])

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Collection, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,12 +26,11 @@ from lstm_ls.captioning.backends.transformers.postprocessing import (
     without_preamble,
 )
 from lstm_ls.captioning.card import Card
-from lstm_ls.features.clips import Clip, FrameRequest
+from lstm_ls.features.clips import Clip, FrameRequest, batched
 
 JPEG_QUALITY = 90
 # Enough for a reasoning model to think first. Other models end long before it.
 MOST_TOKENS = 4096
-SAMPLES = 2  # requests for each clip that a reviewer's candidates come from
 SAMPLING_TEMPERATURE = 1.0
 
 
@@ -58,21 +58,23 @@ class ServerBackend(Backend):
     def generate(
         self, clips: Sequence[Clip], n: int, max_words: int | None = None, length_penalty: float = 0.0
     ) -> list[list[Candidate]]:
-        """Return each clip's greedy caption, whatever n is: a server has no beam search."""
-        answers = self._chat.answers([Question(self._request(clip, temperature=0)) for clip in clips])
-        return [self._caption(answer, max_words) for answer in answers]
+        """Return each clip's greedy caption, and then n - 1 samples: a server has no beam search.
 
-    def generate_diverse(self, clips: Sequence[Clip], max_words: int | None = None) -> list[list[Candidate]]:
-        """Sample a few captions for each clip. Each is a request, since many servers ignore `n`."""
-        requests = [self._request(clip, SAMPLING_TEMPERATURE) for clip in clips]
-        answers = self._chat.answers([Question(one, sample) for one in requests for sample in range(SAMPLES)])
-        by_clip = (answers[first : first + SAMPLES] for first in range(0, len(answers), SAMPLES))
-        return [
-            list(dict.fromkeys(one for answer in own for one in self._caption(answer, max_words)))
-            for own in by_clip
-        ]
+        Each is a request of its own, since many servers ignore `n`.
+        """
+        questions = []
+        for clip in clips:
+            questions.append(Question(greedy := self._request(clip)))
+            sampled = greedy | {"temperature": SAMPLING_TEMPERATURE}
+            questions += [Question(sampled, number) for number in range(n - 1)]
+        found: list[list[Candidate]] = []
+        for first, *others in batched(
+            (self._caption(one, max_words) for one in self._chat.answers(questions)), n
+        ):
+            found.append(Candidates(dict.fromkeys(chain(first, *others)), first.error, first.warning))
+        return found
 
-    def _request(self, clip: Clip, temperature: float) -> dict[str, Any]:
+    def _request(self, clip: Clip) -> dict[str, Any]:
         """Return the body of a chat completion request: each frame after its time, and then the prompt."""
         frames, content = clip.frames[self.frame_request(self.card)], list[dict[str, Any]]()
         for time, (pixels,) in zip(frames.times, frames.pixels, strict=True):
@@ -82,7 +84,7 @@ class ServerBackend(Backend):
         return {
             "model": self.card.model.name,
             "messages": [{"role": "user", "content": content}],
-            "temperature": temperature,
+            "temperature": 0,
             "max_tokens": MOST_TOKENS,
         }
 

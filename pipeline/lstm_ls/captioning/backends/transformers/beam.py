@@ -23,14 +23,12 @@ def beam_search(
     most_tokens: int,
     ends: list[int],
     constrain: Callable[[Tensor, Tensor], Tensor],
-    greedy_from: float = math.inf,
     can_stop: Callable[[list[int]], bool] = lambda _: False,
 ) -> list[list[Hypothesis]]:
     """Return each clip's best hypotheses. A finished one stays in the beam until better ones displace it.
 
-    `constrain(tokens, log_probabilities)` sets those of forbidden tokens to minus infinity. From the depth
-    `greedy_from`, each hypothesis continues greedily, so none displaces another. A clip's search stops once
-    each of its hypotheses is finished or satisfies `can_stop`.
+    `constrain(tokens, log_probabilities)` sets those of forbidden tokens to minus infinity. A clip's
+    search stops once each of its hypotheses is finished or satisfies `can_stop`.
     """
     count, length, logits = len(prompts.logits), prompts.length, prompts.logits
     device, cache = logits.device, DynamicCache(prompts.layers)
@@ -44,8 +42,6 @@ def beam_search(
         gains = constrain(tokens.flatten(0, 1), logits.flatten(0, 1).log_softmax(1)).view_as(logits)
         gains[is_done] = -math.inf
         gains[..., ends[0]] = gains[..., ends[0]].masked_fill(is_done, 0)
-        if depth >= greedy_from:
-            gains[gains < gains.amax(2, keepdim=True)] = -math.inf
         candidates = (totals[..., None] + gains).flatten(1)
         totals, chosen = candidates.topk(min(beam, candidates.shape[1]))
         parents = torch.arange(len(clips), device=device)[:, None], chosen // gains.shape[2]

@@ -10,16 +10,19 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
-from lstm_ls.captioning.backends.interface import Candidate, Candidates, TrainingData, frames_of_settings
+from lstm_ls.captioning.backends.interface import (
+    Candidate,
+    Candidates,
+    Samples,
+    TrainingData,
+    frames_of_settings,
+)
 from lstm_ls.captioning.backends.transformers.base_model import open_base_model, pin_files
 from lstm_ls.captioning.backends.transformers.chat import Chat
-from lstm_ls.captioning.backends.transformers.language_model import (
-    PREFIX_TOKENS,
-    PREFIXES,
-    LanguageModelBackend,
-)
+from lstm_ls.captioning.backends.transformers.language_model import LanguageModelBackend
 from lstm_ls.captioning.backends.transformers.postprocessing import without_preamble
 from lstm_ls.captioning.backends.transformers.prompts import CACHED_ARCHITECTURES, CachedPrompt, PlainPrompt
+from lstm_ls.captioning.backends.transformers.sampling import Sampler
 from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.folder import checked
 from lstm_ls.config.settings import Model
@@ -29,6 +32,10 @@ from lstm_ls.runtime.errors import UserError
 
 class RefusedFrames(UserError):
     """A clip whose frames the processor does not take, such as a very narrow one."""
+
+    @property
+    def clause(self) -> str:
+        return f"the model does not take its frames ({self.__cause__})"
 
 
 class GeneralBackend(LanguageModelBackend):
@@ -106,14 +113,35 @@ class GeneralBackend(LanguageModelBackend):
         """Run a beam search. The length penalty orders what it has found, and does not steer it."""
         return [self._candidates(clip, n, max_words, length_penalty) for clip in clips]
 
-    def generate_diverse(self, clips: Sequence[Clip], max_words: int | None = None) -> list[list[Candidate]]:
-        """Complete each of the likeliest prefixes greedily. They name the subject, so the results differ."""
-        return [self._candidates(clip, PREFIXES, max_words, is_diverse=True) for clip in clips]
+    def sample(self, clip: Clip, n: int, max_words: int | None = None) -> Samples:
+        try:
+            return super().sample(clip, n, max_words)
+        except RefusedFrames as error:
+            return Samples([], {}, error.clause)
+
+    def _run_sampler(self, clip: Clip, sampler: Sampler, most_tokens: int) -> None:
+        def choose(_: Tensor, logits: Tensor) -> Tensor:
+            """Leave each answer only the sampler's token. One that it has finished gets an end token."""
+            sampler.step(logits[sampler.live])
+            tokens = [self.end_tokens[0]] * len(logits)
+            for row in sampler.live:
+                tokens[row] = sampler.answers[row].tokens[-1]
+            chosen = torch.tensor(tokens, device=logits.device)[:, None]
+            return torch.full_like(logits, -math.inf).scatter(1, chosen, 0)
+
+        def is_finished(tokens: Tensor, *_: object, **__: object) -> Tensor:
+            return tokens.new_full((len(tokens),), not sampler.live, dtype=torch.bool)
+
+        self._prompt(clip).generate(
+            len(sampler.answers),
+            do_sample=True,
+            max_new_tokens=most_tokens,
+            logits_processor=LogitsProcessorList([choose]),
+            stopping_criteria=StoppingCriteriaList([is_finished]),
+        )
 
     @torch.no_grad()
-    def _candidates(
-        self, clip: Clip, n: int, max_words: int | None, penalty: float = 0.0, *, is_diverse: bool = False
-    ) -> Candidates:
+    def _candidates(self, clip: Clip, n: int, max_words: int | None, penalty: float) -> Candidates:
         """Generate n answers, postprocess them, and score the captions as `log_prob` does.
 
         Their truncations compete only where the prompt is cached, since each would cost a whole pass.
@@ -121,34 +149,29 @@ class GeneralBackend(LanguageModelBackend):
         try:
             prompt, limit = self._prompt(clip), max_words or self.card.word_limit
         except RefusedFrames as error:
-            return Candidates(error=f"the model does not take its frames ({error.__cause__})")
-        truncate = self.caches_prompts and (self.is_short or is_diverse)
-        captions = self._finished(self._answers(prompt, n, limit, is_diverse), limit, truncate=truncate)
+            return Candidates(error=error.clause)
+        truncate = self.caches_prompts and self.is_short
+        captions = self._finished(self._answers(prompt, n, limit), limit, truncate=truncate)
         if not (texts := sorted(filter(None, captions), key=lambda text: len(captions[text]))):
             return Candidates()
         totals = dict(zip(texts, prompt.log_probs([captions[text] for text in texts]).tolist(), strict=True))
-        return Candidates(self._best(totals, len(totals) if is_diverse else n, penalty))
+        return Candidates(self._best(totals, n, penalty))
 
-    def _answers(
-        self, prompt: CachedPrompt | PlainPrompt, n: int, max_words: int, is_diverse: bool
-    ) -> list[list[int]]:
+    def _answers(self, prompt: CachedPrompt | PlainPrompt, n: int, max_words: int) -> list[list[int]]:
         """Return the tokens of up to n answers, each with its end token unless the search stopped first."""
         start = prompt.tokens.shape[1]
 
         def constrain(tokens: Tensor, scores: Tensor) -> Tensor:
-            scores = self._constraints(tokens[:, start:], scores)
-            if is_diverse and tokens.shape[1] - start >= PREFIX_TOKENS:
-                return scores.masked_fill(scores < scores.amax(1, keepdim=True), -math.inf)
-            return scores
+            return self._constraints(tokens[:, start:], scores)
 
         def is_enough(tokens: Tensor, *_: object, **__: object) -> Tensor:
             found = [self._is_enough(row, max_words) for row in tokens[:, start:].tolist()]
             return torch.tensor(found, device=tokens.device)
 
-        beam_search = {"num_return_sequences": n, "length_penalty": 0.0}
+        beam_search = {"num_beams": n, "length_penalty": 0.0}
         output = prompt.generate(
             n,
-            max_new_tokens=self._most_tokens(max_words, is_diverse=is_diverse),
+            max_new_tokens=self._most_tokens(max_words),
             logits_processor=LogitsProcessorList([constrain]),
             stopping_criteria=StoppingCriteriaList([is_enough] if n == 1 else []),
             return_dict_in_generate=True,

@@ -1,28 +1,34 @@
 """What both transformers backends share: a pretrained language model's tokens, and its adapter."""
 
-from collections.abc import Collection, Iterable, Mapping
+import math
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import torch
 from torch import nn
 
-from lstm_ls.captioning.backends.interface import Candidate, TrainableBackend
+from lstm_ls.captioning.backends.interface import Candidate, Samples, TrainableBackend
 from lstm_ls.captioning.backends.transformers.constraints import TokenConstraints
 from lstm_ls.captioning.backends.transformers.postprocessing import (
     as_sentence,
     clean_answer,
     has_complete_sentence,
+    is_dangling,
     truncations,
 )
+from lstm_ls.captioning.backends.transformers.sampling import Answer, Sampler
 from lstm_ls.captioning.card import WEIGHTS, Card, read_card
 from lstm_ls.captioning.folder import checked
+from lstm_ls.features.clips import Clip
 from lstm_ls.storage.digests import file_digest
 
 if TYPE_CHECKING:
     from lstm_ls.captioning.backends.transformers.adapter import Adapter
 
-PREFIXES, PREFIX_TOKENS = 6, 3  # how many a reviewer's candidates are drawn from, and the tokens of each
+SHORT_SAMPLE_WORDS = 12  # of an untuned model's short sentence; the later ones are nearly always truncated
 
 
 class LanguageModelBackend(TrainableBackend):
@@ -65,6 +71,49 @@ class LanguageModelBackend(TrainableBackend):
     def format_caption(self, sentence: str) -> str:
         return as_sentence(sentence) if self.adapter else sentence
 
+    @torch.no_grad()
+    def sample(self, clip: Clip, n: int, max_words: int | None = None) -> Samples:
+        """Return each view's greedy answer and n samples. A short one also gives its truncations."""
+        limit = max_words or (SHORT_SAMPLE_WORDS if self.is_short else self.card.word_limit)
+        most_tokens = self._most_tokens(limit)
+
+        def is_finished(tokens: list[int]) -> bool:
+            is_ended = tokens[-1] in self.end_tokens or len(tokens) >= most_tokens
+            return is_ended or self._is_enough(tokens, limit)
+
+        stops = [*self.end_tokens, *self.tokenizer(".", add_special_tokens=False)["input_ids"][-1:]]
+        sampler = Sampler(self._count_views(clip), n, self._constraints, stops, is_finished)
+        self._run_sampler(clip, sampler, most_tokens)
+        answers, log_probs = [], dict[str, float]()
+        for answer in sampler.answers:
+            if whole := self._cleaned(answer.tokens, answer.tokens[-1] in self.end_tokens, limit):
+                answers.append(whole)
+                for text, total in self._endings(answer, whole, limit):
+                    log_probs[text] = max(total, log_probs.get(text, -math.inf))
+        finished = {text: total for text, total in log_probs.items() if not is_dangling(text)}
+        return Samples(answers, finished or log_probs)
+
+    def _count_views(self, clip: Clip) -> int:
+        """Return how many prompts a clip gives, each with frames from other moments."""
+        return 1
+
+    @abstractmethod
+    def _run_sampler(self, clip: Clip, sampler: Sampler, most_tokens: int) -> None:
+        """Give the sampler the logits of its live answers, until it has none."""
+
+    def _endings(self, answer: Answer, whole: str, max_words: int) -> Iterator[tuple[str, float]]:
+        """Yield the captions that an answer gives, each with the log probability of stopping there."""
+        allowed = set(truncations(whole)) if self.is_short else ()
+        for count, total in enumerate(answer.stops if allowed else ()):
+            if (text := self._cleaned(answer.tokens[:count], True, max_words)) in allowed:
+                yield text, total
+        # Where the word limit cut it, the model did not choose to stop.
+        is_cut = answer.tokens[-1] not in self.end_tokens and len(whole.split()) >= max_words
+        yield self.format_caption(whole), min(answer.total, answer.stops[-1]) if is_cut else answer.total
+
+    def _cleaned(self, tokens: list[int], is_complete: bool, max_words: int) -> str:
+        return clean_answer(self._decode(tokens), is_complete, max_words, one_sentence=self.is_short)
+
     def _inherit_adapter(self, parent: Path | None) -> None:
         """Start from the adapter in the folder `parent`, if it has one."""
         if self.adapter and parent and (sha256 := read_card(parent).weights_sha256):
@@ -74,10 +123,8 @@ class LanguageModelBackend(TrainableBackend):
     def _constraints(self) -> TokenConstraints:
         return TokenConstraints(self.tokenizer, self.end_tokens, any_first_token=bool(self.adapter))
 
-    def _most_tokens(self, words: int, *, is_diverse: bool = False) -> int:
+    def _most_tokens(self, words: int) -> int:
         """Return the token limit for so many words. A tuned model may write a script with long words."""
-        if is_diverse and self.is_short:  # one plain sentence takes few
-            return words + 8
         return (8 if self.adapter else 2) * words + 8
 
     def _encode(self, sentence: str) -> list[int]:
@@ -96,12 +143,7 @@ class LanguageModelBackend(TrainableBackend):
         self, answers: Iterable[list[int]], max_words: int, *, truncate: bool
     ) -> dict[str, tuple[int, ...]]:
         """Return the captions that generated answers give after postprocessing, with their tokens."""
-        texts = [
-            clean_answer(
-                self._decode(tokens), tokens[-1] in self.end_tokens, max_words, one_sentence=self.is_short
-            )
-            for tokens in answers
-        ]
+        texts = [self._cleaned(tokens, tokens[-1] in self.end_tokens, max_words) for tokens in answers]
         if truncate:
             texts = [ended for text in texts for ended in truncations(text)]
         return {self.format_caption(text): tuple(self._encode(text)) for text in texts}

@@ -7,7 +7,10 @@ FEWEST_WORDS = 3
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)[.!?]+[\"')”’]*(?= |$)")
 _DANGLING = re.compile(
     r" (a|an|the|his|its|their|is|are|was|were|be|being|has|have|and|or|but|while|as|that|who|which"
-    r"|of|in|on|at|to|for|from|with|by|into|onto)\.$"
+    r"|of|in|on|at|to|for|from|with|by|into|onto|some|another"
+    # These verbs need an object.
+    r"|doing|making|using|holding|wearing|carrying|putting|taking|getting|giving|having|trying|showing"
+    r"|doing something)\.$"
 )
 _PREAMBLE = re.compile(
     r"^(?:(?:Sure|Certainly|Of course|Absolutely|Okay)[!,.]\s*)?(?:[Hh]ere(?:['’]s| is| are)\b[^\n:.]*:\s*)?"
@@ -56,7 +59,12 @@ def truncations(sentence: str) -> list[str]:
     """
     words = sentence.split()
     shorter = (" ".join(words[:count]).rstrip(",;:") + "." for count in range(FEWEST_WORDS, len(words)))
-    return [one for one in (*shorter, sentence) if not _DANGLING.search(one)] or [sentence]
+    return [one for one in (*shorter, sentence) if not is_dangling(one)] or [sentence]
+
+
+def is_dangling(sentence: str) -> bool:
+    """Return whether a sentence stops before it has said its point, as "A man is doing." does."""
+    return bool(_DANGLING.search(sentence))
 
 
 def _words(answer: str) -> list[str]:

@@ -27,9 +27,9 @@ class PlainPrompt:
         """Return each answer's log probability."""
         return torch.cat([_checkpointed(self._log_prob, answer) for answer in answers])
 
-    def generate(self, beams: int, **options: Any) -> Any:
-        """Return the output of the library's `generate`."""
-        return self.network.generate(**self.inputs, num_beams=beams, **options)
+    def generate(self, rows: int, **options: Any) -> Any:
+        """Return the output of the library's `generate`, for so many beams or samples."""
+        return self.network.generate(**self.inputs, num_return_sequences=rows, **options)
 
     def _log_prob(self, answer: Tokens) -> Tensor:
         inputs, added = dict(self.inputs), len(answer) - 1
@@ -73,14 +73,14 @@ class CachedPrompt:
         batches = (answers[start : start + size] for start in range(0, len(answers), size))
         return torch.cat([_checkpointed(self._log_probs, batch) for batch in batches])
 
-    def generate(self, beams: int, **options: Any) -> Any:
-        """Return the output of the library's `generate`."""
+    def generate(self, rows: int, **options: Any) -> Any:
+        """Return the output of the library's `generate`, for so many beams or samples."""
         return self.network.generate(
             input_ids=self.tokens,
             attention_mask=torch.ones_like(self.tokens),
             position_ids=self._positions(0, self.tokens.shape[1]),
-            cache=self._copies(beams),
-            num_beams=beams,
+            cache=self._copies(rows),
+            num_return_sequences=rows,
             **options,
         )
 

@@ -12,13 +12,10 @@ from torch.utils.checkpoint import checkpoint
 
 from lstm_ls.captioning.backends.interface import Candidate, TrainingData
 from lstm_ls.captioning.backends.transformers.beam import Hypothesis, beam_search
-from lstm_ls.captioning.backends.transformers.language_model import (
-    PREFIX_TOKENS,
-    PREFIXES,
-    LanguageModelBackend,
-)
+from lstm_ls.captioning.backends.transformers.language_model import LanguageModelBackend
 from lstm_ls.captioning.backends.transformers.prefix_tree import build_tree, group_by_clip
 from lstm_ls.captioning.backends.transformers.prompt_cache import PromptCache
+from lstm_ls.captioning.backends.transformers.sampling import Sampler, sample_as_tree
 from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.folder import checked
 from lstm_ls.features.backbones.vlm import open_model, prompt_inputs
@@ -34,7 +31,7 @@ PROJECTIONS = ("q_proj", "v_proj", "o_proj")  # those that its saved adapters ho
 
 
 class StoredTokensBackend(LanguageModelBackend):
-    """Generates from a clip's vision tokens, (frames, tokens * width), which are its stored features."""
+    """Generates from a clip's vision tokens, (views * frames, tokens * width): its stored features."""
 
     def __init__(self, card: Card, folder: Path | None) -> None:
         """Load the base model, of which `folder` may hold a copy, and give it an untrained adapter."""
@@ -115,23 +112,24 @@ class StoredTokensBackend(LanguageModelBackend):
             found += [self._best(some, n, length_penalty) for some in self._captions(prompts, beams, limit)]
         return found
 
-    @torch.no_grad()
-    def generate_diverse(self, clips: Sequence[Clip], max_words: int | None = None) -> list[list[Candidate]]:
-        """Complete each of the likeliest prefixes greedily, and truncate the results at every word.
+    def _count_views(self, clip: Clip) -> int:
+        return len(self._views(clip))
 
-        The first tokens name the subject, so the candidates differ in it.
-        """
-        prompts = PromptCache.read(self.network, self._prompt_embeddings(self._vision_tokens(clips)))
-        limit = max_words or self.card.word_limit
-        most_tokens = self._most_tokens(limit, is_diverse=True)
-        beams = beam_search(
-            self.network, prompts, PREFIXES, most_tokens, self.end_tokens, self._constraints, PREFIX_TOKENS
-        )
-        found = self._captions(prompts, beams, limit, every_truncation=True)
-        return [[Candidate(*one) for one in captions.items()] for captions in found]
+    def _run_sampler(self, clip: Clip, sampler: Sampler, most_tokens: int) -> None:
+        prompts = PromptCache.read(self.network, self._prompt_embeddings(self.tensor(self._views(clip))))
+        sample_as_tree(self.network, prompts, sampler)
+
+    def _views(self, clip: Clip) -> np.ndarray:
+        """Return the vision tokens of each view, (views, frames, tokens * width), the middle one first."""
+        rows = clip.features_of(self.base)
+        return rows.reshape(-1, self.base.frames, rows.shape[1])
 
     def _vision_tokens(self, clips: Sequence[Clip]) -> Tensor:
-        return self.tensor(np.stack([clip.features_of(self.base) for clip in clips]))
+        """Return each clip's middle view or, in training, a random one."""
+        is_training = torch.is_grad_enabled() and self.trained_part.training
+        views = map(self._views, clips)
+        chosen = [one[int(torch.randint(len(one), ())) if is_training else 0] for one in views]
+        return self.tensor(np.stack(chosen))
 
     def _prompt_embeddings(self, videos: Tensor) -> Tensor:
         """Return the prompt's embeddings with each clip's vision tokens filled in, (n, length, width)."""
@@ -153,17 +151,11 @@ class StoredTokensBackend(LanguageModelBackend):
         return tree.totals(logits[0])
 
     def _captions(
-        self,
-        prompts: PromptCache,
-        beams: list[list[Hypothesis]],
-        max_words: int,
-        *,
-        every_truncation: bool = False,
+        self, prompts: PromptCache, beams: list[list[Hypothesis]], max_words: int
     ) -> list[dict[str, float]]:
         """Return each clip's captions with their log probabilities, rescoring any that were edited."""
-        truncate = self.is_short or every_truncation
         encoded = [
-            self._finished((one.tokens for one in beam), max_words, truncate=truncate) for beam in beams
+            self._finished((one.tokens for one in beam), max_words, truncate=self.is_short) for beam in beams
         ]
         known = [{tuple(tokens): total for tokens, total in beam} for beam in beams]
         new = {n: [one for one in some.values() if one not in known[n]] for n, some in enumerate(encoded)}
