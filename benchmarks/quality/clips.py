@@ -16,8 +16,7 @@ from lstm_ls.video.files import find_videos
 
 # Jobs side by side waste less than threads do.
 ONE_THREAD = [f"{rule}=1" for rule in ("extract", "caption", "train", "finetune")]
-# Each file is one scene, and has no candidates made for it.
-UNCUT: dict[str, Any] = {"scenes": {"detector": None, "longest": None}, "review": {"ready": 0}}
+UNCUT: dict[str, Any] = {"scenes": {"detector": None, "longest": None}}  # each file is one scene
 
 
 class Clip(NamedTuple):

@@ -76,7 +76,7 @@ def tune(clips: list[Clip], pixels: int, precision: str, folder: Path) -> dict[s
     torch.manual_seed(0)
     card = Card.new(TUNED.usable_model, [base], TUNED.pool)
     backend = create_backend(card, TrainingData(data.clips, data.sentences), None, torch.device("cpu"))
-    settings = TUNED.train.without_lists().model_copy(update=TUNED.warm_up.model_dump())
+    settings = TUNED.train.without_lists().model_copy(update=TUNED.warm_up.model_dump(exclude_defaults=True))
     fit(backend, data, None, settings, 0, Checkpoints(folder / "checkpoints", ""), 600)
     beams = Captioner([backend], GREEDY).candidates(videos[TRAINED:])
     written = {clip.name: beam[0].caption for clip, beam in zip(clips[TRAINED:], beams, strict=True)}

@@ -1,4 +1,4 @@
-"""What each precision costs the pretrained model, on training and validation clips."""
+"""What each precision costs the pretrained model's single pass, on training and validation clips."""
 
 import json
 from collections.abc import Iterator
@@ -33,6 +33,6 @@ def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
 
 def captions(clips: list[Clip], precision: str, kept: Path) -> dict[str, str]:
     if not kept.exists():
-        found = Captioner.load(precision=precision).describe(clip.path for clip in clips)
+        found = Captioner.load(effort="quick", precision=precision).describe(clip.path for clip in clips)
         write_json(kept, {clip.name: one.caption for clip, one in zip(clips, found, strict=True)})
     return dict(json.loads(kept.read_bytes()))

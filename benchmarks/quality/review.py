@@ -1,7 +1,7 @@
 """Simulated reviewers decide on 30 training clips. Is a new model used, and is it better on other clips?"""
 
+import json
 from collections.abc import Iterator, Sequence
-from contextlib import chdir
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -9,14 +9,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.quality.clips import UNCUT, Clip, clips_of, link, run
-from lstm_ls.collection.candidates import ReviewCandidates, candidates_model
 from lstm_ls.collection.decisions import Decision, record_all, reviews_file
 from lstm_ls.collection.table import Scene, open_table
-from lstm_ls.config.files import read_yaml
-from lstm_ls.config.load import load_config
 from lstm_ls.config.sections import merge
 from lstm_ls.data.tokens import tokenize
-from lstm_ls.runtime.errors import Failure
 from lstm_ls.scoring import metrics
 from lstm_ls.scoring.statistics import ClipScores, intervals
 from lstm_ls.scoring.validation import References
@@ -31,9 +27,10 @@ def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
     reviewed, held_out = clips[:DECISIONS], clips[-HELD_OUT:]
     scores, before = scored(scratch / "review-judged", held_out, None)
     yield {"reviewer": None, **scores}
+    scenes = captioned(scratch / "review", reviewed, None)
     for number, reviewer in enumerate(("types", "picks the best", "picks at random")):
         project = scratch / f"review-{number}"
-        evaluation = learn(project, decisions_of(reviewer, reviewed, scratch))
+        evaluation = learn(project, decisions_of(reviewer, reviewed, scenes))
         if evaluation["is_better"]:
             scores, after = scored(
                 scratch / "review-judged", held_out, project / "results/custom/reviewed/model"
@@ -42,18 +39,19 @@ def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
         yield {"reviewer": reviewer, **evaluation}
 
 
-def decisions_of(reviewer: str, clips: Sequence[Clip], scratch: Path) -> list[tuple[Clip, Decision]]:
-    """Return a simulated reviewer's decisions. One who types takes a reference, and sees no candidates."""
-    scenes, random = captioned(project := scratch / "review", clips, None), np.random.default_rng(0)
-    with chdir(project), open_table(Path("results/custom/scenes.sqlite")) as table:
-        config = load_config(read_yaml(Path("config.yaml")))
-        model = candidates_model(table.facts, Path("results/custom"), config.datasets["custom"], config)
-        found = {} if reviewer == "types" else ReviewCandidates(model, Path("videos"), config).of(scenes)
+def decisions_of(
+    reviewer: str, clips: Sequence[Clip], scenes: Sequence[Scene]
+) -> list[tuple[Clip, Decision]]:
+    """Return a simulated reviewer's decisions.
+
+    One who picks sees the page's candidates. One who types takes a reference, and sees only the scene's
+    caption, as in a spreadsheet.
+    """
     references = References([list(map(tokenize, clip.captions)) for clip in clips])
-    made = []
+    made, random = [], np.random.default_rng(0)
     for number, (clip, scene) in enumerate(zip(clips, scenes, strict=True)):
-        others = found.get(str(scene.key), [])
-        candidates = [str(scene.caption), *([] if isinstance(others, Failure) else others)]
+        assert scene.caption and scene.alternatives, f"{clip.name} has no careful caption: {scene.error}"
+        candidates = [scene.caption, *([] if reviewer == "types" else json.loads(scene.alternatives))]
         if reviewer == "picks the best":
             alone = (
                 [tokenize(text) if n == number else [] for n in range(len(clips))] for text in candidates

@@ -17,7 +17,7 @@ def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
     clips, project = clips_of(msvd, "test"), scratch / "scenes"
     parts = {part.clip: part for part in join(clips, project / "videos")}
     dataset = {"videos": "videos", "scenes": True, "search": True, "shards": 6}
-    run(project, {"datasets": {"custom": dataset}, "review": {"ready": 0}})
+    run(project, {"datasets": {"custom": dataset}})
     with open_table(project / "results/custom/scenes.sqlite") as table:
         scenes = table.all()
     # A cut to black ends a scene, and starts none.

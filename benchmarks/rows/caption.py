@@ -1,7 +1,8 @@
 """Video files to the pretrained model's sentences, against transformers' `generate` and llama.cpp's server.
 
 Each sees the same middle frame of the same clips, once, at 512 pixels with no tiling, and is asked the same.
-The peers stop at the first full stop, or after `TOKENS`. Loading and one first clip are not timed.
+So ours has the effort `quick`. The peers stop at the first full stop, or after `TOKENS`. Loading and one
+first clip are not timed.
 transformers runs in float32, in batches, which is quicker than a clip at a time. Where the processor has
 bfloat16, that is timed too.
 llama.cpp is timed once, on `SERVED` clips, and scaled.
@@ -64,7 +65,7 @@ def survey(files: Sequence[Path]) -> tuple[BackboneSpec, float, float]:
     from lstm_ls import Captioner
     from lstm_ls.video.clips import probe_clips
 
-    captioner = Captioner.load(precision="float32")
+    captioner = Captioner.load(effort="quick", precision="float32")
     (model,) = backbones_among(captioner.backends[0].card.features)
     (run := Run()).count(lambda: captioner.caption(files[0]))
     probes: Any = probe_clips(list(map(Span, files)), workers=1, timeout=600)
@@ -75,7 +76,7 @@ def ours(precision: str, files: Sequence[Path], inputs: Inputs, run: Run) -> lis
     from lstm_ls import Captioner
 
     keep_freed_memory(32 << 20)  # as the command does
-    captioner = Captioner.load(precision=precision, device=inputs.device)
+    captioner = Captioner.load(effort="quick", precision=precision, device=inputs.device)
     captioner.caption(files[0])
     with run.timed():
         return [result.caption for result in captioner.describe(files[1:])]

@@ -1,4 +1,4 @@
-"""One long video to a caption for each scene, against one that is ten times as long.
+"""One long video to a quick caption for each scene, against one that is ten times as long.
 
 The short one joins `CLIPS` clips, and the long one holds them ten times in turn, so that no scene repeats the
 one before it. Finding the cuts is timed, and loading is not. It fails past `MOST_TIME` or `MOST_MEMORY`.
@@ -36,7 +36,7 @@ def caption(film: Path, first: Path, inputs: Inputs, run: Run) -> float:
     from lstm_ls import Captioner
 
     keep_freed_memory(32 << 20)  # as the command does
-    captioner = Captioner.load(device=inputs.device)
+    captioner = Captioner.load(effort="quick", device=inputs.device)
     captioner.caption(first)
     with run.timed():
         scenes = list(captioner.describe(film, scenes=True))

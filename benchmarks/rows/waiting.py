@@ -1,4 +1,7 @@
-"""What a user waits for, in new processes: a caption, the answer to a search, a run with nothing to do."""
+"""What a user waits for, in new processes: a caption, the answer to a search, a run with nothing to do.
+
+`caption` is one pass, and `default caption` has no options. An earlier commit may have no other effort.
+"""
 
 import compileall
 import os
@@ -20,7 +23,7 @@ CLIPS = 3
 PROGRAM = [sys.executable, "-P", "-c", "import sys; from lstm_ls.cli import main; sys.exit(main())"]
 SETTINGS = {
     "datasets": {"custom": {"videos": "videos", "scenes": True, "search": True}},
-    "review": {"ready": 0},
+    "review": {"ready": 0},  # or an earlier commit's run would also write candidates
 }
 
 
@@ -32,10 +35,20 @@ def measure(inputs: Inputs) -> dict[str, Any]:
         name: (code, _project(inputs.scratch / f"waiting-{name}", code, clips))
         for name, code in codes.items()
     }
-    commands = {"caption": ["caption", str(clips[0])], "search": ["search", "a man climbs"], "run": ["run"]}
+    quick = {name: ["--effort", "quick"] if _has_efforts(code) else [] for name, code in codes.items()}
+    caption = ["caption", str(clips[0])]
+    commands = {
+        "caption": caption,
+        "default caption": caption,
+        "search": ["search", "a man climbs"],
+        "run": ["run"],
+    }
     contenders: dict[str, Any] = {}
     for command, words in commands.items():
-        racing = {name: partial(wait, *project, words) for name, project in projects.items()}
+        racing = {
+            name: partial(wait, *project, [*words, *quick[name]] if command == "caption" else words)
+            for name, project in projects.items()
+        }
         runs = race(inputs, racing)
         if command == "search":  # the captions, and so their share of the scores, may differ between releases
             require(len({run.result.split("\t")[0] for run in runs.values()}) == 1, "another video is first")
@@ -73,6 +86,10 @@ def _project(folder: Path, code: Path, clips: list[Path]) -> Path:
         not _start(code, folder, ["run"], stdout=subprocess.DEVNULL).wait(), f"the run in {folder} failed"
     )
     return folder
+
+
+def _has_efforts(code: Path) -> bool:
+    return "--effort" in _start(code, code, ["caption", "--help"], stdout=subprocess.PIPE).communicate()[0]
 
 
 def _start(code: Path, folder: Path, words: list[str], **streams: Any) -> "subprocess.Popen[str]":
