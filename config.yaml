@@ -268,12 +268,12 @@ experiments:
     rank: *careful
   tuned:                      # that model, adapted to the data set by likelihood and by ranked lists
     <<: *vlm
-    model: {decoder: pretrained, frames: 4, adapter_rank: 16, adapter_layers: 12}
-    warm_up: {epochs: 1, learning_rate: 0.001}
+    model: {decoder: pretrained, frames: 4, adapter_rank: 16}
+    warm_up: {epochs: 1, learning_rate: 0.0005}
     lists: {source: own, k: 8}
     train:
       {likelihood_weight: 1, listwise_weight: 10, ranking: chance, graded: true, neighbour_share: 0.3, listwise_from: 1,
-       epochs: 1, learning_rate: 0.0003, weight_decay: 0, clips_per_batch: 2, captions_per_clip: 12, min_batches: 30,
+       epochs: 1, learning_rate: 0.0002, weight_decay: 0, clips_per_batch: 2, captions_per_clip: 12, min_batches: 30,
        init_from: null}
     generate: {beam_size: 8}
     rank: *careful

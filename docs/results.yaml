@@ -3,15 +3,28 @@
 experiment: siglip2
 datasets:
   msvd: {root: ../shared/msvd, missing_clips: skip}
+  msrvtt300: {videos: ../shared/msrvtt/clips, captions: ../shared/msrvtt/captions.csv}
 experiments:
   best: {seeds: [0, 1, 2]}
-  tuned: {seeds: [0, 1, 2]}
-  larger: {extends: pretrained, model: {name: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frames: 2}}
+  quick: {extends: pretrained, generate: {effort: quick}}
+  self_taught_careful: {extends: self_taught, generate: {effort: careful}}
+  tuned_30: {extends: tuned, subset: {clips: 30, captions: 1}}
+  larger: {extends: quick, model: {name: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frames: 2}}
 
 studies:
   table3: {seeds: [0]}
   table4: {seeds: [0]}
   ranking: {rows: {FAISS lists: {seeds: [0]}}}
+
+  # Should `self_taught` learn each list's first sentence, or the whole list too?
+  teaching:
+    base: self_taught
+    folds: 2
+    seeds: [0]
+    rows:
+      First sentence: {}
+      Whole list: {train: {ranking: logistic, listwise_weight: 0.3}}
+      Not trained: {extends: quick}
 
   # The ranking term of `tuned`.
   terms:
