@@ -1,13 +1,18 @@
 """Films of several shots, and projects of them with tiny random models."""
 
 import csv
+import re
+from contextlib import contextmanager
 
 import av
 import numpy as np
+import requests
 
+from defaults import CAREFUL
 from lstm_ls.collection.decisions import record
 from lstm_ls.collection.table import open_table
 from projects import COLOURS, Project
+from servers import wait_for
 from videofiles import add_video, plain_frames, write_video
 from weightfiles import write_tiny_siglip, write_tiny_vlm
 
@@ -22,17 +27,41 @@ def scenes_project(folder):
     """As `init` makes it, for the videos in folder/videos, but with tiny models."""
     project = Project(folder)
     assert "with no captions" in project.command("init", ".", "--videos", "videos").stderr
+    pretrained = tiny_pretrained(folder)
     return project.configure(
         datasets={"custom": {"shards": 1}},
-        search={"features": write_tiny_siglip(folder / "siglip")},
-        experiments={
-            "pretrained": {
-                "features": [write_tiny_vlm(folder / "vlm", "llava")],
-                "generate": {"max_words": 5},
-            }
-        },
-        review={"ready": 2, "generate": {"max_words": 3}, "train": {"epochs": 8, "learning_rate": 0.05}},
+        search={"features": pretrained["judge"]},
+        experiments={"pretrained": pretrained},
+        review={"generate": {"max_words": 3}, "train": {"epochs": 8, "learning_rate": 0.05}},
     )
+
+
+def tiny_pretrained(folder):
+    """Write a tiny model and a tiny judge, and return the settings with which `pretrained` uses them."""
+    return {
+        "features": [write_tiny_vlm(folder / "vlm", "llava")],
+        "judge": write_tiny_siglip(folder / "siglip"),
+        "rank": CAREFUL,
+        "generate": {"max_words": 5},
+    }
+
+
+@contextmanager
+def review_api(project, *words):
+    """Run `lstm-ls review`, and yield a function that gets the JSON of a path below api/."""
+    with project.start("--port", 0, *words, command="review") as server, requests.Session() as session:
+        pattern = r"(http://127\.0\.0\.1:\d+/)#token=(\w+)\n"
+        address, token = project.wait_until(lambda: re.search(pattern, project.said()), server).groups()
+        session.params, session.trust_env = {"token": token}, False
+        yield lambda path: session.get(f"{address}api/{path}").json()
+
+
+def awaited_candidates(get, scene):
+    """Return the candidates that the review page shows for a scene, once it has written them."""
+    wait_for(lambda: not get(f"scenes/{scene.key}")["waiting"])
+    opened = get(f"scenes/{scene.key}")
+    assert opened["problem"] is None
+    return opened["candidates"]
 
 
 def rows_of(project, name="results/custom/captions.csv"):

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from films import rows_of
+from defaults import CAREFUL
+from films import rows_of, scenes_of
 from lstm_ls import Captioner
 from lstm_ls.cli import main
 from lstm_ls.collection import decisions
@@ -64,11 +65,12 @@ def test_every_decision_stands_and_finds_its_scene(collection):
     assert all(one.model_caption and len(one.candidates) > 1 for one in standing.values())
 
 
-def test_a_run_keeps_its_captions_its_model_and_its_features_also_for_a_converted_video(collection):
+def test_a_quick_run_keeps_its_captions_its_model_and_its_features_also_for_a_converted_video(collection):
     before, segments = rows_of(collection), stored_clips(collection)
     (boat := collection / "videos/day 2/boat.avi").rename(boat.with_suffix(".mov"))
     with boat.with_suffix(".mov").open("ab") as file:
         file.write(bytes(8))
+    collection.configure(datasets={"custom": {"effort": "quick"}})
     said = collection.run(f"{RESULTS}/captions.csv", f"{RESULTS}/index")
     assert rows_of(collection) == [
         row | {"video": row["video"].replace("boat.avi", "boat.mov")} for row in before
@@ -77,6 +79,19 @@ def test_a_run_keeps_its_captions_its_model_and_its_features_also_for_a_converte
     assert len(decisions.fingerprinted(collection / "reviews/custom.sqlite")) >= 7
     added = [count for name, count in stored_clips(collection).items() if name not in segments]
     assert added == [sum("boat" in row["video"] for row in before)] * 2  # for the captions, and for the index
+
+
+def test_a_careful_run_keeps_the_model_that_was_learnt_from_the_review(collection):
+    reviewed = collection / RESULTS / "reviewed"
+    weights = (reviewed / "model/weights.safetensors").read_bytes()
+    judge = read_yaml(collection / "config.yaml")["search"]["features"]
+    collection.configure(experiments={"pretrained": {"judge": judge, "rank": CAREFUL}}).run()
+    assert collection.read(reviewed / "verdict.json")["model"] == 1
+    assert (reviewed / "model/weights.safetensors").read_bytes() == weights
+    scenes = [one for one in scenes_of(collection) if one.video == "day 2/café.mp4"]
+    found = Captioner.load(reviewed / "model").describe(collection / "videos/day 2/café.mp4", scenes=True)
+    assert [one.caption for one in scenes] == [one.caption for one in found]
+    assert all(one.alternatives for one in scenes)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ from lstm_ls.features.dataset import ClipDataset, StoredFeatures
 from lstm_ls.features.extraction import Extractor, describe, pinned_weights
 from lstm_ls.video.decoding import decode
 from lstm_ls.video.requests import Geometry, Sampling, Span
-from standin_server import MODEL, chat_server
+from standin_server import MODEL, chat_server, completion
 from videofiles import write_video
 from weightfiles import write_tiny_siglip, write_tiny_vlm
 
@@ -169,6 +169,7 @@ def built_cases():
 @pytest.fixture(scope="module")
 def server():
     with chat_server() as standin:
+        standin.before = lambda request: request.body["temperature"] and completion(f"{request.colour} paint")
         yield standin
 
 
@@ -205,9 +206,16 @@ def test_it_gives_up_to_n_distinct_sentences_best_first_within_the_word_limit(bu
             assert scores == sorted(scores, reverse=True)
             assert all(1 <= len(caption.split()) <= (max_words or WORD_LIMIT) for caption in captions)
     assert len(set(map(tuple, found))) == len(clips), "it ignores its clips"
-    for candidates in built.backend.generate_diverse(clips, 3):
-        assert len(dict(candidates)) == len(candidates) >= 1
-        assert all(1 <= len(caption.split()) <= 3 for caption, _ in candidates)
+
+
+@pytest.mark.parametrize("case", TRAINED)
+def test_its_samples_are_within_the_word_limit_and_the_same_each_time(built):
+    found = [built.backend.sample(clip, 3, 2) for clip in built.clips]
+    for samples in found:
+        assert samples.log_probs and all(total <= 0 for total in samples.log_probs.values())
+        assert all(1 <= len(caption.split()) <= 2 for caption in (*samples.answers, *samples.log_probs))
+    assert found[0] != found[1], "it ignores its clips"
+    assert built.backend.sample(built.clips[0], 3, 2) == found[0]
 
 
 @pytest.mark.parametrize("case", CASES)

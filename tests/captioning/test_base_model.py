@@ -67,7 +67,9 @@ def test_only_needed_files_are_fetched_after_their_size_is_said_and_then_it_work
     assert caplog.text.count(f"Downloading {NAME} (0.0 GB)") == 1
 
     hub.requests.clear()
-    assert Captioner.load(NAME).backends[0].card.pinned == pin_base_model(named(revision=COMMIT))
+    assert Captioner.load(NAME, effort="quick").backends[0].card.pinned == pin_base_model(
+        named(revision=COMMIT)
+    )
     plan, generate = scoring_plan(NAME)
     assert pending_downloads(plan, generate.all("base_model")) == ([], [])
     assert hub.requests == []
@@ -159,7 +161,7 @@ def test_a_clusters_submitting_machine_is_not_judged_by_its_memory(hub, tmp_path
     fetch.base_model(job, named(), tmp_path / "spec.json")
     assert json.loads((tmp_path / "spec.json").read_text())["revision"] == COMMIT
     with pytest.raises(UserError, match="does not fit in memory"):  # as the job that runs it finds
-        Captioner.load(NAME, device="cpu")
+        Captioner.load(NAME, effort="quick", device="cpu")
 
 
 def test_the_preflight_counts_every_shard_or_says_why_it_cannot(hub):

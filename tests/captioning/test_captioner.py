@@ -97,9 +97,9 @@ def test_certainty_is_the_log_probability_per_word_whatever_the_score(length_pen
     torch.manual_seed(0)
     backend, clips = as_model(LstmDecoder(MODEL, 2, 6).eval(), 6), as_clips(np.eye(2)[:1])
     captioner = Captioner([backend], Generate(beam_size=2, max_words=3, length_penalty=length_penalty))
-    ((best, _),) = captioner.candidates(clips)
-    total, length = backend.log_prob(clips, [best.caption])
-    assert math.isclose(captioner.certainty(clips[0], best), (total / length).item(), abs_tol=1e-5)
+    (found,) = captioner.candidates(clips)
+    total, length = backend.log_prob(clips, [found[0].caption])
+    assert math.isclose(captioner.certainty(clips[0], found), (total / length).item(), abs_tol=1e-5)
 
 
 @pytest.fixture

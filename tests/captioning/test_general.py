@@ -12,7 +12,7 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from chatmodels import END, MARKUP, write_chat_model
-from defaults import experiment
+from defaults import CAREFUL, experiment
 from lstm_ls import Captioner, UserError
 from lstm_ls.captioning.backends.interface import TrainingData, frames_of_settings
 from lstm_ls.captioning.backends.loading import create_backend, load_backend, pin_base_model
@@ -20,6 +20,7 @@ from lstm_ls.captioning.backends.transformers import memory, prompts
 from lstm_ls.captioning.backends.transformers.chat import Chat
 from lstm_ls.captioning.card import WEIGHTS, Card
 from lstm_ls.captioning.folder import Member, ModelPackage
+from lstm_ls.captioning.reranking.reranker import Reranker
 from lstm_ls.collection import finetuning
 from lstm_ls.config.settings import SHORT_PROMPT
 from lstm_ls.features.backbones.vlm import open_model
@@ -28,6 +29,7 @@ from lstm_ls.lists.table import NO_LIST
 from lstm_ls.training.dataset import TrainingSet
 from lstm_ls.training.run import TrainingRun
 from lstm_ls.video.requests import Frames
+from samplers import assert_equal_to_plain_passes, sampled_answers
 from videofiles import write_video
 
 CPU = torch.device("cpu")
@@ -36,6 +38,7 @@ PIXELS = np.random.default_rng(0).integers(0, 256, (2, 4, 1, 16, 24, 3), np.uint
 SENTENCES = ["A cat sits.", "A big dog runs off fast, near the wall.", "A cat sits.", "Dogs <image>."]
 OWNERS = np.array([1, 1, 0, 1])
 TAKE_PICTURES = ("gemma3", "llava")
+WITHOUT_JUDGE = experiment(extends="pretrained", judge=None, rank=CAREFUL).usable_rank
 each_architecture = pytest.mark.parametrize("kind", dict.fromkeys([*MARKUP, *prompts.CACHED_ARCHITECTURES]))
 
 
@@ -132,6 +135,7 @@ def test_generating_from_the_cached_prompt_equals_generating_from_the_frames(kin
     inputs = Library(folder_of(kind), kind).inputs(0)
     for beams in (1, 3):
         options = {"max_new_tokens": 6, "return_dict_in_generate": True, "output_logits": True}
+        options["num_beams"] = beams
         ours, theirs = (
             prompt(backend.network, inputs).generate(beams, **options)
             for prompt in (prompts.CachedPrompt, prompts.PlainPrompt)
@@ -141,9 +145,30 @@ def test_generating_from_the_cached_prompt_equals_generating_from_the_frames(kin
 
 
 @each_architecture
+def test_samples_equal_the_librarys_plain_forward_pass_whatever_its_random_numbers(kind, folder_of):
+    library, backend = Library(folder_of(kind), kind), load_backend(Member(card_of(folder_of(kind))), CPU)
+    inputs, found = library.inputs(0), []
+
+    def logits_of(_, tokens):
+        longer = {
+            name: torch.cat([value, value[:, -1:].expand(-1, len(tokens))], 1)
+            for name, value in prompts._per_token(inputs).items()
+        }
+        longer["input_ids"] = torch.cat([inputs["input_ids"], tokens[None]], 1)
+        return library.model(**{**inputs, **longer}).logits[0, -1]
+
+    for seed, backend.caches_prompts in enumerate([False, backend.caches_prompts]):  # noqa: B020
+        torch.manual_seed(seed)
+        found.append(sampled_answers(backend, clips_of(backend.card)[0], 1))
+    assert_equal_to_plain_passes(backend, found[1], logits_of)
+    for plain, cached in zip(*found, strict=True):
+        assert (plain.tokens, plain.total) == (cached.tokens, pytest.approx(cached.total, abs=1e-3))
+
+
+@each_architecture
 def test_it_captions_a_video_file_and_is_tuned_saved_and_reloaded(kind, folder_of, tmp_path):
     video = write_video(tmp_path / "clip.mp4", PIXELS[0, :, 0].repeat(2, 1).repeat(2, 2))
-    captioner = Captioner.load(folder_of(kind), frames=3, device="cpu")
+    captioner = Captioner.load(folder_of(kind), effort="quick", frames=3, device="cpu")
     (result,) = captioner.describe([video])
     assert result.caption and 1 <= len(result.caption.split()) <= 16, result.error
 
@@ -163,15 +188,15 @@ def test_it_captions_a_video_file_and_is_tuned_saved_and_reloaded(kind, folder_o
     torch.testing.assert_close(reloaded.log_prob(clips, SENTENCES[:2])[0], after, rtol=1e-4, atol=1e-3)
 
 
-def test_the_vision_encoder_runs_once_for_a_clip_and_diverse_captions_start_differently(folder_of):
+def test_the_vision_encoder_runs_once_for_a_clip_also_for_all_its_samples(folder_of):
     backend = load_backend(Member(card_of(folder_of("qwen3_vl"))), CPU)
     calls, clips = [], clips_of(backend.card)
     backend.network.get_encoder("image").register_forward_hook(lambda *_: calls.append(1))
     query_weights(backend.network)
     backend.log_prob(clips, SENTENCES, OWNERS)[0].sum().backward()
     assert len(calls) == 2
-    (found,) = backend.generate_diverse(clips[:1], 6)
-    assert len(calls) == 3 and len({caption[:12] for caption, _ in found}) >= 3
+    found = backend.sample(clips[0], 5, 4)
+    assert len(calls) == 3 and len(found.answers) == 6 and len(set(found.answers)) >= 3
 
 
 def test_a_bfloat16_base_is_tuned_with_float32_checkpoints_and_reloads_exactly(
@@ -217,6 +242,10 @@ def test_a_clip_that_the_processor_refuses_has_an_error_and_one_frame_is_a_pictu
     refused, captioned = backend.generate([narrow, still], 1, 2)
     assert not refused and "aspect ratio" in refused.error
     assert captioned
+    careful = Captioner([backend], experiment().generate, Reranker.given(WITHOUT_JUDGE))
+    refused, captioned = careful.candidates([narrow, still])
+    assert not refused and "aspect ratio" in refused.error
+    assert len(captioned.ranking) > 1
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,16 +14,13 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from defaults import experiment
+from lstm_ls.captioning.backends.interface import Samples
 from lstm_ls.captioning.backends.lstm.backend import LstmBackend
 from lstm_ls.captioning.backends.lstm.casing import usual_casing
 from lstm_ls.captioning.backends.lstm.vocabulary import build_vocabulary
 from lstm_ls.captioning.card import read_card
-from lstm_ls.captioning.reranking.candidates import (
-    CandidateGenerator,
-    CandidateList,
-    picture_embeddings,
-    with_text_feature,
-)
+from lstm_ls.captioning.reranking.candidates import CandidateGenerator, CandidateList
+from lstm_ls.captioning.reranking.judge import USUAL_GAP, picture_embeddings, with_text_feature
 from lstm_ls.captioning.reranking.reranker import Reranker, ranked, read_reranker, write_reranker
 from lstm_ls.captioning.reranking.retrieval import CaptionIndex
 from lstm_ls.captioning.reranking.similarity import SIMILAR_CLIPS, TEMPERATURE, by_product, directions
@@ -31,7 +29,7 @@ from lstm_ls.features.clips import Clip
 from lstm_ls.runtime.errors import Damaged
 from lstm_ls.scoring import agreement
 from lstm_ls.training.reranker import learn_weights
-from tinymodels import FEATURES, as_clips, tiny_card
+from tinymodels import FEATURES, MODEL, as_clips, tiny_card
 
 pytestmark = pytest.mark.quick
 CAPTIONS = [
@@ -153,19 +151,75 @@ def test_a_reranker_that_needs_captions_and_has_none_is_damaged(tmp_path):
         read_reranker(file)
 
 
-def test_the_text_encoder_is_matched_with_its_own_backbones_features():
-    def encoder(texts):
-        return np.array([{"a cat": [1, 0], "a dog": [0, 1]}[text] for text in texts])
+class Judge:
+    """A text encoder that looks up each sentence's cosine with the picture (1, 0), and notes what it read."""
 
-    card = read_card(Path(__file__).parents[1] / "released/2/model")
-    (siglip,) = card.features
+    (spec,) = read_card(Path(__file__).parents[1] / "released/2/model").features
+
+    def __init__(self, cosines):
+        self.cosines, self.read = cosines, []
+
+    def __call__(self, texts):
+        self.read += texts
+        return np.array([[self.cosines[text], np.sqrt(1 - self.cosines[text] ** 2)] for text in texts])
+
+
+def listed(sentences, features):
+    return CandidateList(sentences, features, np.zeros(len(sentences)))
+
+
+def test_the_text_encoder_is_matched_with_its_own_backbones_features():
+    judge = Judge({"a cat": 1, "a dog": 0})
     clips = [
-        Clip({FEATURES.identity: np.eye(1), siglip.identity: np.array([row])}) for row in ([3, 4], [0, -2])
+        Clip({FEATURES.identity: np.eye(1), judge.spec.identity: np.array([row])})
+        for row in ([3, 4], [0, -2])
     ]
-    pictures = picture_embeddings(clips, card.model_copy(update={"features": (FEATURES, siglip)}))
-    lists = [CandidateList(["a cat", "a dog"], {}), CandidateList(["a dog"], {})]
-    first, second = with_text_feature(lists, pictures, encoder)
-    assert [*first.features["text"], *second.features["text"]] == pytest.approx([0.6, 0.8, -1])
+    first, second = (
+        with_text_feature(listed(["A cat.", "A dog."], {}), picture, judge).features["text"]
+        for picture in picture_embeddings(clips, judge)
+    )
+    assert [*first, *second] == pytest.approx([0.6, 0.8, 0, -1])
+
+
+def reranked(samples, weights, judge=None, shortlist=3):
+    """What a reranker with these weights makes of a model's samples."""
+    model = SimpleNamespace(card=tiny_card(MODEL), sample=lambda *_: samples)
+    settings = experiment(judge="siglip2", rank={"weights": weights, "samples": 1, "shortlist": shortlist})
+    clip = Clip({Judge.spec.identity: np.array([[1.0, 0.0]])})
+    (found,) = Reranker.given(settings.usable_rank).rerank([model], [clip], settings.generate, judge)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("gaps", "read", "ranking"),
+    [
+        ((1.1, 2, 3), [], ["cat", "dog", "fox", "owl"]),
+        ((0.5, 2, 3), ["cat", "dog"], ["dog", "cat", "fox", "owl"]),
+        ((0.1, 0.2, 0.3), ["cat", "dog", "fox"], ["fox", "dog", "cat", "owl"]),
+    ],
+    ids=["one leads", "two are close", "more than the shortlist are close"],
+)
+def test_the_judge_reads_only_the_candidates_that_are_near_the_first(gaps, read, ranking):
+    judge = Judge({"cat": 0.1, "dog": 0.5, "fox": 0.9, "owl": 1})
+    log_probs = {text: -10 * USUAL_GAP * gap for text, gap in zip(judge.cosines, (0, *gaps), strict=True)}
+    found = reranked(Samples(list(log_probs), log_probs), {"energy": -1, "text": 10}, judge)
+    assert (judge.read, found.ranking, [one.caption for one in found]) == (read, ranking, ranking[:3])
+
+
+def test_consensus_is_the_mean_agreement_with_every_draw_and_can_outweigh_probability():
+    answers = ["A bear eats.", *["A rabbit hops off."] * 2, "A rabbit hops."]
+    samples = Samples(answers, {"A bear eats.": -1, "A rabbit hops off.": -2, "A rabbit hops.": -3})
+    assert reranked(samples, {"energy": -1})[0].caption == "A bear eats."
+    found = reranked(samples, {"energy": -1, "candidates": 20})
+    vectors = agreement.ngram_vectors([text.lower().rstrip(".").split() for text in answers]).toarray()
+    assert found[0].caption == "A rabbit hops off."
+    assert found.consensus == pytest.approx((vectors @ vectors[1]).mean())
+
+
+def test_the_feature_verb_favours_a_sentence_that_says_what_is_happening():
+    log_probs = {"This king in a ring.": -1, "Two men are boxing.": -2}
+    found = reranked(Samples(list(log_probs), log_probs), {"energy": -1, "verb": 2})
+    assert found.ranking == ["Two men are boxing.", "This king in a ring."]
 
 
 @pytest.mark.parametrize(
@@ -211,7 +265,7 @@ def test_it_learns_to_follow_the_feature_that_predicts_agreement():
     ]
     weights = learn_weights(features, agreements)
     chosen = [
-        ranked(CandidateList(list(one), found), weights, 1)[0].sentences[0]
+        ranked(listed(list(one), found), weights, 1).sentences[0]
         for one, found in zip(agreements, features, strict=True)
     ]
     assert np.mean(chosen) > 0.99 * np.mean([one.max() for one in agreements])

@@ -296,11 +296,20 @@ def test_a_rejected_parameter_is_changed_for_all_later_requests(server, connect,
     assert len(server.requests) == 4 + len(rejected)
 
 
-def test_a_reviewer_gets_two_samples_of_a_clip_once(server, connect):
+def test_several_candidates_are_the_greedy_answer_and_then_samples_and_are_asked_for_once(server, connect):
     for _ in range(2):
-        (found,) = (captioner := connect()).diverse_candidates(clips_for(captioner, ["red"]))
-        assert len(dict(found)) == 2
-    assert [request.body["temperature"] for request in server.requests] == [1, 1]
+        clips = clips_for(captioner := connect(), ["red", "green"])
+        found = captioner.backends[0].generate(clips, 3)
+        for candidates, colour, wall in zip(found, ["red", "green"], WALLS, strict=False):
+            assert candidates[0].caption == wall and len(dict(candidates)) == 3
+            assert all(colour in caption for caption, _ in candidates)
+    assert [request.body["temperature"] for request in server.requests] == [0, 1, 1] * 2
+
+
+def test_a_sample_that_fails_is_left_out(server, connect):
+    server.script["red"] = [completion("A red wall."), completion(""), completion("Some paint.")]
+    (found,) = (captioner := connect()).backends[0].generate(clips_for(captioner, ["red"]), 3)
+    assert ([caption for caption, _ in found], found.error) == (["A red wall.", "Some paint."], None)
 
 
 def test_the_key_is_in_no_message_caption_or_cache(server, connect, monkeypatch, tmp_path):

@@ -1,6 +1,7 @@
 """The backend on stored vision tokens, on tiny random models. test_backend_contract.py has its interface."""
 
 import json
+import math
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -27,6 +28,7 @@ from lstm_ls.captioning.backends.transformers.postprocessing import (
     truncations,
 )
 from lstm_ls.captioning.backends.transformers.prompt_cache import PromptCache
+from lstm_ls.captioning.backends.transformers.sampling import TEMPERATURE, TOP_K, Sampler
 from lstm_ls.captioning.card import WEIGHTS, Card, read_card, write_card
 from lstm_ls.captioning.choices import choose_model
 from lstm_ls.captioning.default_model import chosen_model
@@ -41,6 +43,7 @@ from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.dataset import TrainingSet
 from lstm_ls.training.loop import fit
 from lstm_ls.workflow.planning.plan import Plan
+from samplers import assert_equal_to_plain_passes, sampled_answers
 from weightfiles import write_tiny_vlm
 
 CPU = torch.device("cpu")
@@ -197,6 +200,62 @@ def test_beam_search_equals_a_search_that_reads_each_hypothesis_whole(each, beam
     assert len(found[0][0].tokens) < 5
 
 
+def test_sampling_all_views_as_one_tree_equals_a_plain_forward_pass_of_each(each):
+    model, clip = each.model, Clip({each.base.identity: np.concatenate(each.tokens)})  # as two views
+    prompts = model._prompt_embeddings(torch.tensor(np.stack(each.tokens)))
+
+    def logits_of(view, tokens):
+        row = torch.cat([prompts[view], model.network.get_input_embeddings()(tokens)])
+        return model.network(inputs_embeds=row[None]).logits[0, -1]
+
+    answers = sampled_answers(model, clip, 2)
+    assert_equal_to_plain_passes(model, answers, logits_of)
+    assert [one.prompt for one in answers if one.is_greedy] == [0, 1]
+    assert 2 < len({(one.prompt, one.tokens[0]) for one in answers}) < len(answers)  # some share a branch
+
+
+def test_samples_follow_the_likeliest_tokens_probabilities_at_the_temperature():
+    logits = -0.1 * torch.arange(2.0 * TOP_K)
+    sampler = Sampler(1, 5000, lambda _, table: table, [0], lambda _: True)
+    sampler.step(logits.expand(5001, -1))
+    shares = np.bincount([one.tokens[0] for one in sampler.answers]) / 5001
+    assert shares == pytest.approx((logits[:TOP_K] / TEMPERATURE).softmax(0).numpy(), abs=0.015)
+
+
+def test_a_sample_gives_its_truncations_at_the_probability_of_stopping_but_no_unfinished_sentence(tiny):
+    model = untrained(tiny.card())
+    texts = ["A man is doing a trick.", "A dog is holding.", "A cat is running off."]
+    scripts = [model._encode(text)[1:] for text in texts]  # without the leading space
+
+    def follow_the_scripts(clip, sampler, most_tokens):
+        while live := [sampler.answers[row] for row in sampler.live]:
+            tokens = torch.tensor([scripts[one.prompt][len(one.tokens)] for one in live])
+            sampler.step(30.0 * torch.nn.functional.one_hot(tokens, len(model.tokenizer)))
+
+    with patch.object(model, "_run_sampler", follow_the_scripts):
+        found = model.sample(Clip({tiny.base.identity: np.concatenate([tiny.tokens[0]] * 3)}), 1)
+    assert found.answers == [text for text in texts for _ in range(2)]
+    stopping = math.log(2) - 30  # by a full stop, or by the end token
+    assert found.log_probs == pytest.approx(
+        {texts[0]: 0, texts[2]: 0, "A cat is running.": stopping}, abs=1e-3
+    )
+
+
+def test_training_reads_a_random_view_and_all_else_the_middle_one(tiny):
+    model = trainable(tiny.card("tuned", prompt=PROMPT))
+    both = Clip({tiny.base.identity: np.concatenate(tiny.tokens)})
+
+    def scores(clips):
+        return {round(model.log_prob([clip], SENTENCES[:1])[0].item(), 2) for clip in clips}
+
+    model.trained_part.eval()
+    middle, either = scores(tiny.clips()[:1]), scores(tiny.clips())
+    assert scores([both] * 8) == middle != either
+    model.trained_part.train()
+    torch.manual_seed(0)
+    assert scores([both] * 8) == either
+
+
 def test_tuning_changes_only_the_adapter_which_is_saved_and_can_be_tuned_further(each, tmp_path):
     clips, texts = each.clips(), ["a cat sits", "Dogs run!"]
     card = each.card("tuned", prompt=PROMPT, adapter_rank=2, adapter_layers=1)
@@ -279,6 +338,10 @@ def test_a_sentence_may_end_after_its_third_word_but_not_in_a_phrase():
     assert truncations("A man runs, and falls!") == ["A man runs.", "A man runs, and falls!"]
     assert truncations("A man is shooting at a.") == ["A man is shooting."]
     assert truncations("Rain.") == ["Rain."]
+    assert truncations("A man is doing something with some dough.") == [
+        "A man is doing something with some dough."
+    ]
+    assert truncations("A woman is holding a cat.") == ["A woman is holding a cat."]
 
 
 @given(
@@ -307,6 +370,7 @@ def test_a_search_stops_only_where_the_rest_would_be_thrown_away(pieces, most, i
     [
         (None, {"style": "long"}, "must be short or detailed"),
         (None, {"style": "short", "prompt": "Why?"}, "not both"),
+        (None, {"effort": "high"}, "effort must be quick or careful, not 'high'"),
         (None, {"precision": "int4"}, "must be one of int8, float32"),
         (RELEASED, {"precision": "int8"}, "keeps the precision of its features"),
         (None, {"prompt": " "}, "from 1 to 2,000 characters"),
@@ -356,13 +420,13 @@ def test_a_prompt_has_one_word_limit_in_the_workflow_and_the_command(tiny, tmp_p
     ):
         (found,) = model.generate(tiny.clips()[:1], 200, workflow.generate.max_words)
     assert max(len(one.caption.split()) for one in found) == limit
-    assert workflow.card == command.card
+    assert workflow.card.with_effort("quick" if prompt else None) == command.card
 
 
-@pytest.mark.parametrize("name", ["pretrained", "tuned"])
+@pytest.mark.parametrize("name", ["pretrained", "self_taught", "tuned"])
 def test_the_default_prompt_is_in_the_card_and_in_the_keys(tiny, tmp_path, name):
     step = Plan(load_config({})).result("publish", "msvd", experiment=name).one("score/generate")
-    write_card(tmp_path, Card.new(step.settings["ensemble"][0].model, [tiny.base], POOL))
+    write_card(tmp_path, Card.new(step.settings["captioner"].ensemble[0].model, [tiny.base], POOL))
     prompt = json.loads((tmp_path / "model.json").read_text())["model"]["prompt"]
     assert "very short caption" in prompt
     assert prompt in json.dumps(step.record)

@@ -1,6 +1,6 @@
 import pytest
 
-from lstm_ls.cli.advice import duration
+from lstm_ls.cli.advice import Cost, duration
 
 pytestmark = pytest.mark.quick
 
@@ -13,5 +13,6 @@ pytestmark = pytest.mark.quick
         ({"train": 8000, "test": 1000}, 64, "2 hours"),
     ],
 )
-def test_the_time_is_in_round_figures(splits, cores, expected):
+def test_the_time_is_in_round_figures(splits, cores, expected, monkeypatch):
+    monkeypatch.setattr("lstm_ls.cli.advice.TUNED", Cost(400, 5, 2.2, 1.4))
     assert duration(splits, cores) == expected

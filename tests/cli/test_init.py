@@ -144,6 +144,7 @@ def test_features_need_no_videos(with_features, tmp_path):
         (["--features", "my {features}.npz"], "--features and --captions"),
         (["--captions", "captions.csv"], "Give --videos"),
         (["--features", "my {features}.npz", "--videos", ".", "--scenes"], "does not go with --scenes"),
+        (["--features", "my {features}.npz", "--captions", "captions.csv", "--effort", "quick"], "--effort"),
         (["--features", "absent.npz", "--captions", "captions.csv"], "no features at absent.npz"),
         (["--features", "captions.csv", "--captions", "captions.csv"], "neither a whole .npz file"),
     ],

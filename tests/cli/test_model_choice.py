@@ -6,10 +6,12 @@ from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.choices import STYLES, choose_model
 from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.cli import main
+from lstm_ls.cli.advice import SELF_TEACHING_SCENES
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.planning.graph.collection import caption_step
+from videofiles import plain_frames, write_video
 
 pytestmark = pytest.mark.quick
 
@@ -62,6 +64,42 @@ def test_a_style_alone_is_the_default_models_prompt(tmp_path):
 def test_a_hub_id_captions_scenes_or_is_tuned_on_captions(tmp_path, words, selected):
     model = init(tmp_path, "--model", HUB_ID, *words).experiments[selected].model
     assert (model.decoder, model.name) == ("transformers", HUB_ID)
+
+
+@pytest.mark.parametrize("effort", [None, "quick", "careful"])
+def test_an_effort_is_the_collections_own(tmp_path, effort):
+    config = init(tmp_path, *["--effort", effort] * bool(effort))
+    assert (config.datasets["custom"].effort, config.datasets["custom"].self_taught) == (effort, False)
+    assert caption_step(config, "custom", []).settings["captioner"].generate.effort == (effort or "careful")
+
+
+def test_with_captions_an_effort_is_that_of_the_tuned_model_and_of_its_base(tmp_path):
+    experiments = init(tmp_path, "--captions", "labels.csv", "--effort", "quick").experiments
+    assert [experiments[name].generate.effort for name in ("tuned", "pretrained")] == ["quick"] * 2
+
+
+@pytest.mark.parametrize(
+    ("share", "words", "is_suggested"),
+    [
+        (1.2, [], True),
+        (0.8, [], False),
+        (1.2, ["--effort", "quick"], False),
+        (1.2, ["--style", "detailed"], False),
+        (1.2, ["--server", URL, "--model", "llava"], False),
+    ],
+)
+def test_self_teaching_is_suggested_where_it_works_and_saves_time(
+    tmp_path, capsys, share, words, is_suggested
+):
+    step = share * SELF_TEACHING_SCENES * load_config({}).scenes.longest / 40
+    write_video("videos/ferry.mp4", plain_frames(200, 40), times=[step * number for number in range(40)])
+    init(tmp_path, *words)
+    assert ("set `self_taught: true` in config.yaml" in capsys.readouterr().err) == is_suggested
+    if is_suggested:
+        (file := tmp_path / "config.yaml").write_text(
+            file.read_text().replace("taught: false", "taught: true")
+        )
+        assert caption_step(load_config(read_yaml(file)), "custom", []).all("train")
 
 
 def test_a_folder_of_ours_captions_scenes_with_its_own_settings(tmp_path, capsys):

@@ -88,24 +88,21 @@ def test_a_decision_is_a_ranked_list_with_ties_where_nothing_was_said():
     ]
 
 
-def test_candidates_differ_in_frame_subject_and_length():
-    middle = [
-        "A man is cooking.",
-        "A man is cooking rice.",
-        "A man is cooking rice in a pan.",
-        "The man is cooking.",
-        "A man stirs food.",
-        "A chef is working.",
-        "A cook in an apron stands at a black stove.",
-    ]
-    pools = [[(text, -rank) for rank, text in enumerate(middle)], [("A man eats noodles.", -50)]]
-    assert diverse_alternatives("A man is cooking.", pools) == [
-        "A man eats noodles.",
-        "The man is cooking.",
-        "A cook in an apron stands at a black stove.",
-        "A man stirs food.",
-        "A chef is working.",
-    ]
+def test_a_reviewers_candidates_are_the_best_that_are_unlike_the_caption_and_each_other():
+    ranking = {
+        "A man is cooking.": False,
+        "A man is cooking rice in a pan.": False,  # it only goes on
+        "A man stirs food.": True,
+        "A man stirs the food.": False,
+        "...": False,
+        "A chef is working.": True,
+        "A cook in an apron stands at a black stove.": True,
+        "Someone eats noodles.": True,
+        "Steam rises.": True,
+        "A kitchen.": False,  # there are enough
+    }
+    assert diverse_alternatives("A man is cooking.", ranking) == [one for one in ranking if ranking[one]]
+    assert diverse_alternatives(None, ["A kitchen.", "A kitchen"]) == ["A kitchen."]
 
 
 def evaluation_of(pairs, kept=False):

@@ -29,6 +29,9 @@ def nested(name, value):
         ("tuned", "lists.order", "tfidf"),
         ("tuned", "train.batch_size", 4),
         ("tuned", "rank.evidence", ["energy"]),
+        ("tuned", "lists.clips", 5),
+        ("self_taught", "lists.order", "tfidf"),
+        ("self_taught", "subset.captions", 1),
         ("pretrained", "train.epochs", 3),
         ("pretrained", "lists.k", 3),
         ("pretrained", "warm_up.epochs", 1),
@@ -38,6 +41,8 @@ def nested(name, value):
         ("best", "lists.k", 8),
         ("best", "train.ranking", "hinge"),
         ("best", "rank.weights.energy", -1),
+        ("best", "rank.views", 3),
+        ("siglip2", "judge", "siglip2"),
         ("siglip2", "model.adapter_layers", 2),
         ("siglip2", "model.relevance_weight", 2),
         ("siglip2", "model.flow_weight", 0.5),
@@ -59,7 +64,7 @@ def test_it_is_named_in_an_experiment_in_one_that_extends_it_and_in_a_row(experi
             load_config(nested(place, user))
 
 
-@pytest.mark.parametrize("name", ["pretrained", "tuned"])
+@pytest.mark.parametrize("name", ["pretrained", "self_taught", "tuned"])
 @pytest.mark.parametrize("own", [{"extends": "siglip2"}, {"model": {"hidden_size": 64}}])
 def test_a_users_own_experiment_of_a_built_in_name_is_to_be_renamed(name, own):
     with pytest.raises(UserError, match="rename it"):

@@ -24,6 +24,7 @@ def test_a_backend_that_is_added_to_the_table_is_accepted(monkeypatch):
     monkeypatch.setitem(BACKENDS, "toy", BackendEntry("toys:Backend", "none", reads_features=False))
     toy = experiment(model={"decoder": "toy"})
     assert (toy.model.backend.path, toy.is_trained, toy.sources) == ("toys:Backend", False, ())
+    assert not experiment(extends="pretrained", model={"decoder": "toy"}).has_reranker  # it scores nothing
     with pytest.raises(UserError, match=r"should be one of .*, toy,"):
         experiment(model={"decoder": "misspelt"})
 

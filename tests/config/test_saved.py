@@ -17,7 +17,10 @@ EDITS = {
     "subset": {"captions": 2},
     "model": {"adapter_layers": 3},
     "train": {"clips_per_batch": 7},
-    "rank": {"shortlist": 2, "weights": {"similar": 5}},
+    "judge": {"backbone": "siglip2", "frames": 9},
+    "lists": {"clips": 2},
+    "generate": {"effort": "quick"},
+    "rank": {"shortlist": 2, "views": 7, "samples": 1, "weights": {"similar": 5}},
     "flow": "resnet18",
 }
 
@@ -35,6 +38,8 @@ def test_saved_settings_give_the_same_run_whatever_the_project_has_become(name, 
     }
     plans = Plan(config), Plan(load_config(merge(since if is_edited else {}, saved)))
     then, now = (plan.signature(plan.result("publish", "own", experiment=name), None) for plan in plans)
+    assert now == then
+    then, now = ([one.key for one in plan.result("publish", "own", experiment=name).before] for plan in plans)
     assert now == then
 
 
@@ -65,7 +70,7 @@ def test_scoring_the_validation_clips_moves_no_training_and_no_fold():
     assert steps("validation", "tabulate", study="table3") == steps("test", "tabulate", study="table3")
 
 
-@pytest.mark.parametrize("name", ["pretrained", "tuned"])
+@pytest.mark.parametrize("name", ["pretrained", "self_taught", "tuned"])
 def test_saved_settings_leave_our_studies_in_place(name):
     user = USER | {"studies": {"ranking": {"seeds": [0]}}}
     repeated = load_config(merge(user, settings_to_repeat(load_config(user), "own", name)))

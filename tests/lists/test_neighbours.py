@@ -223,6 +223,6 @@ def test_the_table_gives_each_caption_its_searched_list(call, search, order, cha
 
 
 def test_nothing_else_in_the_package_imports_faiss_or_torch():
-    modules = ", ".join(f"lstm_ls.lists.{name}" for name in ("triplets", "sources.own", "sources.reviews"))
+    modules = ", ".join(f"lstm_ls.lists.{name}" for name in ("triplets", "sources.own", "sources.ranked"))
     code = f"import sys, {modules}; assert not {{'faiss', 'torch'}} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], check=True)

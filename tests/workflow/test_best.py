@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from films import scenes_of
 from leaks import quoted_captions
-from lstm_ls import UserError
+from lstm_ls import Captioner, UserError
 from lstm_ls.captioning.folder import ModelPackage
-from lstm_ls.collection.table import open_table
 from lstm_ls.config.sections import merge
 from lstm_ls.storage.tables import read_table
+from lstm_ls.video.requests import Span
 from projects import COLOURS, QUICK
 from videofiles import plain_frames, write_video
 from weightfiles import write_tiny_siglip
@@ -68,18 +69,18 @@ def test_the_model_folder_holds_the_captions_only_if_the_settings_ask(best, tmp_
     )
 
 
-def test_the_review_is_ordered_by_the_models_own_probability_and_not_the_rankers(best, tmp_path):
-    project = best.copy(tmp_path / "copy")
-    project.configure(datasets={"new": {"videos": "new", "model": MODEL, "shards": 1}})
-    write_video(project / "new/a.mp4", plain_frames(COLOURS["red"]))
-    project.run("results/new/captions.csv")
-    with open_table(project / "results/new/scenes.sqlite") as table:
-        (scene,) = table.all()
-    card = project.read(f"{MODEL}/model.json")
-    (project / MODEL / "model.json").write_text(json.dumps(card | {"ranker_sha256": None}))
-    (unranked,) = json.loads(project.command("caption", "--model", MODEL, "--format", "json", "new").stdout)
-    log_prob = {one["caption"]: one["score"] for one in unranked["candidates"]}[scene.caption]
-    assert scene.certainty == pytest.approx(log_prob / (len(scene.caption.split()) + 1), rel=0.01, abs=1e-4)
+def test_the_review_is_ordered_by_consensus_or_in_one_pass_by_the_models_own_probability(best, tmp_path):
+    project, new = best.copy(tmp_path / "copy"), {"videos": "new", "model": MODEL, "shards": 1}
+    project.configure(datasets={"new": new, "hasty": new | {"effort": "quick"}})
+    video = write_video(project / "new/a.mp4", plain_frames(COLOURS["red"]))
+    project.run("results/new/captions.csv", "results/hasty/captions.csv")
+    (careful,), (quick,) = scenes_of(project, "new"), scenes_of(project, "hasty")
+    captioner = Captioner.load(project / MODEL)
+    (found,) = captioner.candidates(captioner.reader.read([Span(video)]))
+    assert 0 < careful.certainty == pytest.approx(found.consensus, abs=1e-3)
+    (unranked,) = Captioner.load(project / MODEL, effort="quick").describe(video)
+    log_prob = dict(unranked.candidates)[quick.caption]
+    assert quick.certainty == pytest.approx(log_prob / (len(quick.caption.split()) + 1), rel=0.01, abs=1e-4)
 
 
 def test_captions_without_videos_add_words(best):

@@ -4,16 +4,26 @@ import json
 import re
 import shutil
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
+import torch
 from playwright.sync_api import expect, sync_playwright
 
-from films import decide, retag, rows_of, scenes_of, scenes_project, write_film
+from films import (
+    awaited_candidates,
+    decide,
+    retag,
+    review_api,
+    rows_of,
+    scenes_of,
+    scenes_project,
+    write_film,
+)
 from lstm_ls import Captioner
+from lstm_ls.captioning.diversity import diverse_alternatives
 from lstm_ls.cli import main
 from lstm_ls.collection import decisions
-from lstm_ls.collection.candidates import ReviewCandidates, candidates_model
+from lstm_ls.collection.candidates import candidates_model
 from lstm_ls.collection.table import open_table
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
@@ -66,7 +76,7 @@ def untrained_model(project):
     with open_table(project / TABLE) as table:
         facts = table.facts
     config = load_config(read_yaml(project / "config.yaml"))
-    return candidates_model(facts, project / "results/custom", config.datasets["custom"], config), config
+    return candidates_model(facts, project / "results/custom", config.datasets["custom"], config)
 
 
 def cached(project, kind):
@@ -85,7 +95,7 @@ def test_a_row_a_scene_and_one_for_each_file_that_has_none(captioned):
 
 def test_one_file_has_the_same_scenes_and_captions_in_every_format(captioned, tmp_path, capsys):
     film = captioned / "videos/film.mp4"
-    untrained_model(captioned)[0].write(model := tmp_path / "model")
+    untrained_model(captioned).write(model := tmp_path / "model")
     found = Captioner.load(model).describe([film, captioned / "videos/night.mp4"], scenes=True)
     *scenes, night = found
     expected = [
@@ -93,9 +103,12 @@ def test_one_file_has_the_same_scenes_and_captions_in_every_format(captioned, tm
         for row in rows_of(captioned)[1:4]
     ]
     assert [(one.start, one.end, one.caption) for one in scenes] == expected and "black" in night.error
+    assert main(["caption", "--model", str(model), str(film), "--scenes", "--format", "json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert [(one["start"], one["end"], one["caption"]) for one in printed] == expected
+    assert all(len(one["candidates"]) > 1 for one in printed)
     for form, part in {
         "text": "\t3.500\t5.500\t",
-        "json": '"end": 5.5',
         "srt": "3\n00:00:03,500 -->",
         "vtt": "03.500 -->",
     }.items():
@@ -154,7 +167,7 @@ def test_decisions_outlast_a_new_name_new_scenes_and_cleaning(archive):
         {name: one[name] for name in ("caption", "by")} for one in (best, *others)
     ]
     (archive / "videos/film.mp4").rename(archive / "videos/reel.mp4")
-    archive.configure(scenes={"detector": None}, review={"learn": False, "ready": 0})
+    archive.configure(scenes={"detector": None}, review={"learn": False})
     archive.run("results/custom/captions.csv")
     archive.command("clean", "--remove", "--cache")
     rows = [row for row in rows_of(archive) if row["video"] == "reel.mp4"]
@@ -165,22 +178,31 @@ def test_decisions_outlast_a_new_name_new_scenes_and_cleaning(archive):
     assert rows[1]["caption"] == "A green lawn" and len(decisions.standing(archive / REVIEWS)) == 2
 
 
-def test_an_untrained_model_writes_candidates_with_no_folder(archive, monkeypatch):
-    monkeypatch.chdir(archive.folder)
-    shutil.rmtree("work")
-    (package, config), scenes = untrained_model(archive), scenes_of(archive)[:4]
-    candidates = ReviewCandidates(package, Path("videos"), config)
-    ready = candidates.stored(scenes)
-    assert ready.keys() == {one.key for one in sorted(scenes, key=lambda one: one.certainty)[:2]}
-    shutil.rmtree("cache/candidates")
-    found = candidates.of(scenes)
-    assert ready.items() <= found.items()
-    assert all(found[one.key] and one.caption not in found[one.key] for one in scenes)
+def test_the_page_shows_the_runs_candidates_with_no_model_and_the_least_agreed_first(archive):
+    scenes, captioner = (
+        scenes_of(archive)[:4],
+        Captioner.from_package(untrained_model(archive), torch.device("cpu"), 60),
+    )
+    clips = captioner.reader.read([one.span(archive / "videos") for one in scenes])
+    found = dict(zip(scenes, captioner.candidates(clips), strict=True))
+    for name in ("vlm", "siglip", "work", "cache"):
+        shutil.rmtree(archive / name)
+    with review_api(archive) as get:
+        order = [one["id"] for one in get("scenes")["scenes"]]
+        assert order == [one.key for one in sorted(scenes, key=lambda one: round(found[one].consensus, 4))]
+        assert order != [one.key for one in scenes]
+        for scene in scenes:
+            opened, others = (
+                get(f"scenes/{scene.key}"),
+                diverse_alternatives(scene.caption, found[scene].ranking),
+            )
+            assert others and opened["candidates"] == [scene.caption, *others]
+            assert (opened["waiting"], opened["problem"]) == (False, None)
 
 
 def test_a_run_never_replaces_the_reviewed_model_that_it_is_told_to_use(archive):
     decide(archive, scenes_of(archive)[3], "A green lawn")
-    untrained_model(archive)[0].write(archive / "results/custom/reviewed/model")
+    untrained_model(archive).write(archive / "results/custom/reviewed/model")
     archive.configure(datasets={"custom": {"model": "results/custom/reviewed/model"}})
     assert "a run would replace" in archive.command("run", fails=True).stderr
 
@@ -201,6 +223,9 @@ def test_a_project_with_captions_is_searched_and_its_own_model_learns(project):
     assert {one["caption"] for one in found if "red" in one["video"]} == {"A red wall in Paris."}
 
     *firsts, last = scenes_of(project, "new")
+    with review_api(project, "--dataset", "new") as get:  # an LSTM with no reranker leaves none in the table
+        own, *others = awaited_candidates(get, last)
+    assert (last.alternatives, own) == (None, last.caption) and others
     made = [scene.decision(0, "Crimson bricks", None, [last.caption]) for scene in firsts]
     decisions.record_all(project / "reviews/new.sqlite", made)
     project.run("results/new/captions.csv")

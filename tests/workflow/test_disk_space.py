@@ -23,9 +23,11 @@ def in_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def planned(**scenes):
-    dataset = {"videos": "videos", "scenes": True, "shards": 1}
-    plan = Plan(load_config({"datasets": {"mine": dataset}, "scenes": {"longest": 1, **scenes}}))
+def planned(self_taught=False, **scenes):
+    dataset = {"videos": "videos", "scenes": True, "shards": 1, "effort": "quick", "self_taught": self_taught}
+    settings = {"datasets": {"mine": dataset}, "scenes": {"longest": 1, **scenes}}
+    settings["experiments"] = {"pretrained": {"rank": {"views": 3}}, "self_taught": {"lists": {"clips": 2}}}
+    plan = Plan(load_config(settings))
     return plan, plan.result("publish_captions", "mine")
 
 
@@ -59,6 +61,13 @@ def test_cuts_are_counted_if_the_disk_may_be_too_small(monkeypatch):
     assert needed(longest=None) == [FEATURES, FRAME]
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2 * FRAME, total=10**12))
     assert needed(longest=None) == [4 * FEATURES, 4 * FRAME]
+
+
+def test_several_views_are_counted_only_for_a_self_taught_models_sample():
+    write_film("videos/film.mp4", [("red", 50)])
+    plan, result = planned(self_taught=True)
+    spaces = extraction_space(plan, result.before)
+    assert sorted(one.size for one in spaces if "smolvlm" in one.purpose) == [5 * FEATURES, 2 * 3 * FEATURES]
 
 
 def test_only_what_is_not_stored_counts(tmp_path):

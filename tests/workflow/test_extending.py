@@ -44,7 +44,7 @@ def test_a_backend_captions_a_collection(tmp_path):
         experiments={"pretrained": {"model": {"decoder": "colour"}}},
     )
     jobs = register(project, BACKEND).jobs()
-    assert jobs.keys() == {"inventory", "probe", "scenes", "caption", "candidates", "publish_captions"}
+    assert jobs.keys() == {"inventory", "probe", "scenes", "caption", "publish_captions"}
     with (project / "results/archive/captions.csv").open(encoding="utf-8-sig") as file:
         captions = {row["video"]: row["caption"] for row in csv.DictReader(file)}
     assert captions == {"blue.mp4": "A blue wall in Paris.", "red.mp4": "A red wall in Paris."}

@@ -26,6 +26,7 @@ def test_the_tuned_model_with_its_partner_and_its_ranker(project):
     best = {"features": [write_tiny_siglip(project / "siglip")], **QUICK}
     tuned = {"features": [write_tiny_vlm(project / "vlm", "llava")], "train": {"min_batches": 2}}
     tuned |= {"generate": {"beam_size": 2, "max_words": 8}, "lists": {"k": 2}}
+    tuned |= {"partners": ["best"], "judge": best["features"][0], "rank": {"retrieved": 1}}
     project.configure(device=DEVICE, experiment="tuned", experiments={"best": best, "tuned": tuned})
     assert {"embed", "lists", "rank", "generate"} <= project.jobs(METRICS).keys()
     assert project.read(METRICS)["clips"] == 4

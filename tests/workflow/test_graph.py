@@ -34,6 +34,7 @@ TRAIN = {"train", *GENERATE}
 LISTS = {"lists", "triplets", *TRAIN}
 USABLE = {"usable", "split", "vocabulary", *LISTS}
 CATALOG = {"catalog", "check", *USABLE}
+VIEWS = load_config({}).experiments["pretrained"].rank.views
 
 
 @pytest.fixture(autouse=True)
@@ -120,9 +121,15 @@ def test_the_ranking_term_is_in_no_key_where_it_has_no_weight():
         ("best", "rank.folds=3", {"split": 3, "vocabulary": 3, "embed": 3, "train": 3, "rank": 1}),
         ("tuned", "rank.weights=null", {}),
         ("tuned", "train.listwise_weight=0.5", {"train": 1}),
-        ("tuned", "generate.beam_size=2", {"rank": 1}),
-        ("tuned", "generate.max_words=9", {"lists": 1, "triplets": 1, "train": 1, "rank": 1}),
-        ("pretrained", "model.prompt=What?", {}),
+        ("tuned", "generate.beam_size=2", {}),
+        ("tuned", "generate.max_words=9", {"lists": 1, "triplets": 1, "train": 1}),
+        ("tuned", "generate.effort=quick", {}),
+        ("tuned", "rank.samples=63", {}),
+        ("tuned", "rank.weights.text=1.5", {}),
+        ("tuned", "judge.frames=11", {"weights": 1, "decode": 1, "extract": 1, "text_encoder": 1}),
+        ("best", "generate.effort=quick", {}),
+        ("pretrained", "rank.samples=63", {}),
+        ("self_taught", "train.epochs=99", {"train": 1}),
     ],
 )
 def test_a_setting_trains_only_the_models_that_it_changes(experiment, change, others):
@@ -131,9 +138,44 @@ def test_a_setting_trains_only_the_models_that_it_changes(experiment, change, ot
     assert new(steps(selected), changed) == dict.fromkeys(GENERATE, 1) | others
 
 
-def test_tuned_shares_the_pretrained_models_features():
-    (features,) = (step for step in steps("experiment=pretrained") if step.stage == "extract")
-    assert features.key in {step.key for step in steps("experiment=tuned")}
+def extractions(steps):
+    """Each extraction's family of backbones, its number of views, and whether it is only of a sample."""
+    found = ((step.one("weights").settings, step.all("sample")) for step in steps if step.stage == "extract")
+    return {(one["backbone"].family, one["views"], bool(sample)) for one, sample in found}
+
+
+def test_tuned_shares_the_pretrained_models_features_and_its_judges():
+    assert extractions(steps("experiment=pretrained")) == {("vlm", VIEWS, False), ("siglip", 1, False)}
+    features = {step.key for step in steps("experiment=pretrained") if step.stage == "extract"}
+    assert features <= {step.key for step in steps("experiment=tuned")}
+
+
+@pytest.mark.parametrize("change", ["generate.effort=quick", "model.prompt=What?"])
+@pytest.mark.parametrize("result", [("publish", "custom"), ("publish_captions", "archive")])
+def test_one_pass_needs_one_view_and_no_judge(change, result):
+    found = steps("experiment=pretrained", f"experiments.pretrained.{change}", result=result)
+    assert extractions(found) == {("vlm", 1, False)}
+    assert [step.stage for step in found if step.stage in ("weights", "text_encoder")] == ["weights"]
+
+
+def test_self_teaching_reads_several_views_and_the_judges_features_only_of_its_sample():
+    expected = {("vlm", 1, False), ("vlm", VIEWS, True), ("siglip", 1, True)}
+    assert extractions(steps("experiment=self_taught")) == expected
+    taught, result = "datasets.archive.self_taught=true", ("publish_captions", "archive")
+    assert extractions(steps(taught, result=result)) == expected
+    careful = steps(taught, "datasets.archive.effort=careful", result=result)
+    assert new(steps(taught, result=result), careful).keys() == {"decode", "extract", "caption"}
+
+
+def test_self_teaching_needs_lists_and_triplets_only_for_a_ranking_loss():
+    plain, ranking = (
+        steps(
+            "experiment=self_taught",
+            f"experiments.self_taught.train={{listwise_weight: {weight}, neighbour_share: 0}}",
+        )
+        for weight in (0, 1)
+    )
+    assert new(plain, ranking) == dict.fromkeys(LISTS, 1)
 
 
 @pytest.mark.parametrize(
@@ -180,7 +222,9 @@ def test_a_collections_prompt_scenes_and_reviews_run_only_what_depends_on_them()
         return steps(*changes, result=("publish_captions", "archive"))
 
     before = captions()
-    assert new(before, captions("experiments.pretrained.model.prompt=What?")).keys() == {"caption"}
+    assert new(before, captions("experiments.pretrained.rank.samples=63")).keys() == {"caption"}
+    quick = captions("datasets.archive.effort=quick")
+    assert new(quick, captions("experiments.pretrained.model.prompt=What?")).keys() == {"caption"}
     assert new(before, captions("scenes.longest=5")).keys() == {"scenes", "decode", "extract", "caption"}
     assert not new(before, captions("review.train.epochs=3"))
     record(reviews_file("archive"), Decision(0, "a scene", "", "written", "A wall"))

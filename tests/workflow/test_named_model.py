@@ -3,10 +3,12 @@
 import json
 
 from chatmodels import write_chat_model
+from defaults import CAREFUL
 from films import decide, rows_of, scenes_of, write_film
 from lstm_ls.captioning.card import read_card
 from lstm_ls.cli import main
 from projects import COLOURS, Project, colour_captions, write_colour
+from weightfiles import write_tiny_siglip
 
 
 def test_tuned_adapts_a_named_model_whose_folder_then_captions_from_anywhere(tmp_path, capsys):
@@ -19,6 +21,8 @@ def test_tuned_adapts_a_named_model_whose_folder_then_captions_from_anywhere(tmp
     tuned = {
         "model": {"name": "base", "frames": 2, "frame_size": 32},
         "partners": [],
+        "judge": write_tiny_siglip(project / "siglip"),
+        "rank": CAREFUL,
         "lists": {"k": 2},
         "train": {"min_batches": 2},
         "generate": {"beam_size": 2, "max_words": 2},
@@ -45,9 +49,9 @@ def test_a_named_model_captions_scenes_and_is_fine_tuned_on_their_reviews(tmp_pa
         write_film(tmp_path / f"videos/{number}.mp4", [((200, 10 * number, 20), 4)])
     model = {"name": write_chat_model(tmp_path / "base", "internvl"), "frames": 2}
     project = Project(tmp_path).configure(
-        datasets={"custom": {"videos": "videos", "scenes": True, "shards": 1}},
+        datasets={"custom": {"videos": "videos", "scenes": True, "shards": 1, "effort": "quick"}},
         experiments={"pretrained": {"model": model, "generate": {"max_words": 3}}},
-        review={"ready": 0, "train": {"epochs": 2, "learning_rate": 0.05, "clips_per_batch": 4}},
+        review={"train": {"epochs": 2, "learning_rate": 0.05, "clips_per_batch": 4}},
     )
     project.run("results/custom/captions.csv")
     unreviewed, *others = scenes_of(project)

@@ -47,7 +47,7 @@ def publish(step, run):
 
 def test_a_collections_results_are_rebuilt_and_its_index_is_of_its_table(tmp_path, monkeypatch):
     write_film(tmp_path / "videos/film.mp4", [("red", 15), ("blue", 15)])
-    project = scenes_project(tmp_path).configure(review={"ready": 0, "train": {"epochs": 1}})
+    project = scenes_project(tmp_path).configure(review={"train": {"epochs": 1}})
     project.run(f"{RESULTS}/captions.csv")
     decide(project, scenes_of(project)[0], "A wall")
     project.run()

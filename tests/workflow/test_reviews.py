@@ -19,7 +19,9 @@ def captioned(tmp_path_factory):
     write_film(folder / "videos/film.mp4", FILM)
     write_film(folder / "videos/wall.mp4", [("white", 10)])
     project = scenes_project(folder)
-    project.configure(datasets={"custom": {"search": False}}, review={"ready": 0, "learn": False}).run()
+    project.configure(
+        datasets={"custom": {"search": False, "effort": "quick"}}, review={"learn": False}
+    ).run()
     return project
 
 

@@ -48,9 +48,10 @@ def test_a_job_reads_from_every_step_in_its_key(project, monkeypatch):
         "custom": {"shards": 1},
         "archive": {"videos": "clips", "model": "parent", "scenes": True, "speech": True, "shards": 1},
         "new": {"videos": "clips", "scenes": True, "shards": 1},
+        "taught": {"videos": "clips", "scenes": True, "self_taught": True, "shards": 1},
     }
     project.configure(experiment="tuned", experiments=experiments, datasets=datasets)
-    for name in ("new", "archive"):
+    for name in ("new", "archive", "taught"):
         record(project / f"reviews/{name}.sqlite", Decision(0, "a scene", "", "written", "A wall"))
     (project / "results/custom/model").rename(project / "parent")
     plan = project.run("-n", "--forceall")

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from lstm_ls.collection.candidates import ReviewCandidates, candidates_model
+from lstm_ls.collection.candidates import SERVER_ANSWERS, ReviewCandidates, candidates_model
 from lstm_ls.collection.review.prefetcher import Prefetcher
 from lstm_ls.collection.table import open_table
 from lstm_ls.config.files import read_yaml
@@ -39,7 +39,7 @@ def assert_no_file_holds_the_key(project):
 def test_a_killed_collection_resumes_and_is_reviewed_at_a_small_cost(project, server, monkeypatch):
     words = "--server", server.url, "--model", MODEL, "--style", "detailed"
     project.command("init", ".", "--videos", "videos", *words)
-    project.configure(datasets={"custom": {"search": False, "shards": 1}}, review={"ready": 1})
+    project.configure(datasets={"custom": {"search": False, "shards": 1}})
     server.script = {"blue": [SILENCE], "white": [completion(None, refusal=f"Not with {KEY}.")]}
     with project.start() as run:  # one batch, of which three answers arrive
         logs = "cache/answers/*/*.log"
@@ -47,7 +47,7 @@ def test_a_killed_collection_resumes_and_is_reviewed_at_a_small_cost(project, se
         project.wait_until(lambda: len(server.requests) == 4, run)
     server.requests.clear()
     project.run()
-    assert server.asked == {"blue": 1 + 4}  # its caption, and the first scene's candidates
+    assert server.asked == {"blue": 1}
     with (project / "results/custom/captions.csv").open(encoding="utf-8-sig") as file:
         rows = {row["video"]: row["caption"] or row["error"] for row in csv.DictReader(file)}
     assert rows == {f"{colour}.mp4": f"A {colour} wall in Paris. It is plain." for colour in COLOURS} | {
@@ -71,12 +71,15 @@ def test_a_killed_collection_resumes_and_is_reviewed_at_a_small_cost(project, se
         candidates(settings | {"experiments": {}}).of([green])
     page = Prefetcher()
     page.use(lambda: candidates(settings), [blue, green, red])
-    assert page.ask(blue)[0] and not server.requests
+    assert not server.requests
     page.prepare([blue, blue, green, red])
     wait_for(lambda: page._written.get(green.key))
-    assert page._next() is None and server.asked == {"green": 4}
+    samples = SERVER_ANSWERS - 1  # the greedy answer is the run's
+    assert page._next() is None and server.asked == {"blue": samples, "green": samples}
     wait_for(lambda: any(page.ask(red)))
-    assert all("red" in caption for caption in page.ask(red)[0]) and server.asked == {"green": 4, "red": 4}
+    assert all("red" in caption for caption in page.ask(red)[0]) and server.asked["red"] == samples
+    page.use(lambda: candidates(settings), [blue, green, red])
+    assert page.ask(blue)[0] and len(server.requests) == 3 * samples
 
 
 def test_a_servers_model_is_scored_studied_and_compared(project, server):

@@ -42,7 +42,7 @@ def studied(trained, tmp_path_factory, tiny):
             "two": {"extends": "siglip2", **two_streams},
             "pretrained": {
                 "features": [write_tiny_vlm(project / "vlm", "llava")],
-                "generate": {"max_words": 3},
+                "generate": {"max_words": 3, "effort": "quick"},
             },
         },
         studies={

@@ -6,7 +6,9 @@ import shutil
 import pytest
 from safetensors.numpy import load_file
 
+from defaults import CAREFUL
 from leaks import quoted_captions
+from lstm_ls import Captioner
 from lstm_ls.config.sections import merge
 from lstm_ls.storage.tables import read_table
 from projects import COLOURS, QUICK
@@ -30,6 +32,8 @@ def tuned(trained, tmp_path_factory):
         "generate": {"beam_size": 3, "max_words": 8},
     }
     siglip = write_tiny_siglip(project / "siglip") | {"weights": "siglip"}
+    weights = {"energy": -0.4, "partners": -0.6, "length": 0.3, "concepts": 0.4}
+    ours |= {"partners": ["best"], "judge": siglip, "rank": merge(CAREFUL, {"weights": weights})}
     partner = merge(QUICK, {"features": [siglip], "train": {"listwise_weight": 0}})
     custom = {"shards": 1, "split": {"validation": 0}}
     project.configure(
@@ -51,10 +55,8 @@ def test_the_model_folder_holds_an_adapter_and_its_partner_and_names_the_base(tu
 def test_the_model_folder_holds_nothing_of_the_captions_but_single_words(tuned):
     catalogued = tuned.find("work/custom/catalog/*/captions.parquet")[0]
     assert quoted_captions(tuned / MODEL, read_table(catalogued, "captions")["caption"]) == {}
-    (record,) = load_file(tuned / MODEL / "ranker.safetensors").values()
-    assert json.loads(record.tobytes()).keys() == {
-        "format", "format_version", "settings", "weights", "final_weights"
-    }  # fmt: skip
+    files = {file.name for file in (tuned / MODEL).glob("[!.]*")}
+    assert files == {"model.json", "weights.safetensors", "partner-1.safetensors"}
 
 
 def candidates_of(project, folder, files):
@@ -71,6 +73,13 @@ def test_a_moved_model_folder_gives_the_runs_captions_from_both_models_candidate
         assert candidates[0] == one["caption"]
         # The random model cannot spell this, so it is the partner's, published as the model's own are.
         assert f"A {one['image_id'].removesuffix('4 é')} wall in Paris." in candidates
+
+
+def test_quick_is_its_own_beam_with_no_partner_and_no_judge(tuned):
+    captioner = Captioner.load(tuned / MODEL, effort="quick")
+    assert [(one.family, one.views) for one in captioner.reader.backbones] == [("vlm", 1)]
+    (result,) = captioner.describe(tuned / "clips/red0.mp4")
+    assert result.candidates and not any("wall" in caption for caption, _ in result.candidates)
 
 
 def test_an_untrained_model_can_be_a_partner(tuned, tmp_path):
@@ -152,7 +161,7 @@ def test_a_subset_learns_its_ranker_from_its_own_clips_and_first_captions(tuned,
     project = tuned.copy(tmp_path / "copy")
     few = {
         "subset": {"clips": 6, "captions": 1},
-        "rank": {"folds": 2},
+        "rank": {"folds": 2, "weights": None},
         "train": {"listwise_weight": 0, "neighbour_share": 0},
     }
     few = merge(few, {"warm_up": {"epochs": 0}, "train": {"min_batches": 1}, "generate": {"max_words": 1}})

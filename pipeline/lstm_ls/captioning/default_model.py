@@ -45,6 +45,8 @@ def chosen_model(
 
 def untrained_model(experiment: Experiment, device: str | None = None) -> ModelPackage:
     """Return the model of an experiment that needs no training, and download it if it is absent."""
+    model = experiment.usable_model
+    pinned = pin_base_model(model, device)  # a wrong name is refused before the judge is downloaded
     try:
         specs = [describe(one) for one in experiment.sources if isinstance(one, Backbone)]
         judge = describe(experiment.usable_judge) if experiment.usable_judge else None
@@ -54,8 +56,7 @@ def untrained_model(experiment: Experiment, device: str | None = None) -> ModelP
             f"{cause}\nThe first use needs a connection. Without one, copy Hugging Face's cache "
             "(~/.cache/huggingface) from a machine on which this command has run."
         ) from error
-    model, features = experiment.usable_model, [with_views(one, experiment.views) for one in specs]
-    card = Card.new(model, features, experiment.pool, pin_base_model(model, device))
+    card = Card.new(model, [with_views(one, experiment.views) for one in specs], experiment.pool, pinned)
     rank = experiment.usable_rank if experiment.has_reranker else None
     return ModelPackage([Member(card)], experiment.generate, rank=rank, judge=judge)
 

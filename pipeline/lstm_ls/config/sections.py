@@ -18,7 +18,7 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     # YAML reads the key 32 as a number, and `--set` as text.
     merged = {str(key): value for key, value in base.items()}
     for key, value in ((str(key), value) for key, value in changes.items()):
-        is_empty_section = value is None and key not in ("flow", "weights")  # for which null means none
+        is_empty_section = value is None and key not in ("flow", "judge", "weights")  # where null means none
         if isinstance(merged.get(key), Mapping) and (is_empty_section or isinstance(value, Mapping)):
             merged[key] = merge(merged[key], value or {})
         else:

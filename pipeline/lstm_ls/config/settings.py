@@ -316,7 +316,7 @@ class Experiment(Section):
     @property
     def has_reranker(self) -> bool:
         """Whether its model folder has one. A model that is not trained uses it only for short captions."""
-        if not self.rank.is_used or self.model.server:
+        if not self.rank.is_used or self.model.backend.training == "none":  # it cannot score a sentence
             return False
         return self.is_trained or (self.usable_model.is_short and self.generate.effort == "careful")
 

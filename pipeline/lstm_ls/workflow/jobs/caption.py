@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from lstm_ls.captioning.card import read_card
 from lstm_ls.captioning.diversity import diverse_alternatives
 from lstm_ls.captioning.folder import ModelPackage
 from lstm_ls.collection.candidates import model_facts
@@ -39,10 +40,14 @@ def caption(
     careful: Path | None = None,
     rows: Path,
 ) -> None:
-    """Write a row for each item. Those in a self-taught model's sample keep their `careful` row."""
+    """Write a row for each item. Those in a self-taught model's sample keep their `careful` row.
+
+    They lose it to a model that was learnt from reviews, but not to reviews that have given none so far.
+    """
     package = ModelPackage.read(finetuned) if finetuned else package_of(captioner, backbones, models)
     items = read_items(probed, sampled)
-    earlier = read_document(careful, "shard_captions")["rows"] if careful else []
+    is_taught = any(read_card(one).weights_sha256 == package.cards[0].weights_sha256 for one in models)
+    earlier = read_document(careful, "shard_captions")["rows"] if careful and is_taught else []
     kept = {(row["video"], row["start"], row["end"]): row for row in earlier if not row["error"]}
     manifests = [read_manifest(job, features.all_of(step)) for step in job.step.all("extract")]
     problems = {key: text for manifest in manifests for key, text in manifest.problems.items()}

@@ -15,7 +15,6 @@ from lstm_ls.storage.documents import read_document
 from lstm_ls.storage.tables import read_table, write_table
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.clips import clips_of
-from lstm_ls.workflow.planning.changes import mark
 
 COLUMNS = ["clip", "split", "key", "file", "start", "end"]
 
@@ -31,8 +30,8 @@ def sample(
     scenes = {one.key: one for one in read_probed(*probed) if one.key}
     rows = [
         (key, "train", key, os.fsencode(scenes[key].video), scenes[key].start, scenes[key].end)
-        # In a file of its own, since Snakemake deletes the outputs before a rerun.
-        for key in choose_sample(scenes, count, mark(job.step, None, "chosen"))
+        # It is no output, which a rerun deletes, and under no key, which the first review changes.
+        for key in choose_sample(scenes, count, job.step.folder.with_name(".chosen"))
     ]
     write_table(clips, "clips", pd.DataFrame(rows, columns=COLUMNS))
 

@@ -67,7 +67,7 @@ def caption_step(config: Config, name: str, decisions: Collection[Decision]) -> 
         captioner, needs = untrained_captioner(_pretrained(config, name), clips[0])
     if learns(config, name, decisions):
         needs += (_finetune_step(config, clips, captioner),)
-    elif training := captioner.ensemble[0].training:
+    if training := captioner.ensemble[0].training:
         needs += (training.upstream("caption"),)  # whose careful captions the sample keeps
     return Step(name, "caption", {"captioner": captioner, "code": code}, (clips[0], *needs), dataset.model)
 
