@@ -18,7 +18,9 @@ SERVED = {"name": "llava", "server": "http://127.0.0.1:1/v1"}
         ("pretrained", {"rank": {"views": 2}}, r"changed\.rank\.views: should be odd"),
         ("pretrained", {"judge": "dinov2"}, r"changed\.judge: should be a backbone with a text encoder"),
         ("pretrained", {"generate": {"effort": "high"}}, r"generate\.effort: .*quick.*careful"),
-        ("pretrained", {"rank": {"retrieved": 2}}, "need training: set model.adapter_rank"),
+        ("pretrained", {"rank": {"folds": 2}}, "need training: set model.adapter_rank"),
+        ("pretrained", {"rank": {"retrieved": 2}}, r"rank\.retrieved: the model learns from no captions"),
+        ("self_taught", {"rank": {"weights": {"similar": 2}}}, r"similar: the model learns from no captions"),
         ("pretrained", {"model": SERVED, "rank": {"samples": 63}}, r"rank\.samples: a server's model"),
         ("pretrained", {"model": {"prompt": "Why?"}, "rank": {"samples": 63}}, "caption in one pass"),
         ("self_taught", {"model": {"prompt": "Why?"}}, "takes no model.prompt"),
@@ -54,3 +56,11 @@ def test_a_self_taught_collection_is_refused(dataset, model, message):
 def test_an_experiment_can_do_without_the_judge_that_it_inherits():
     alone = experiment(extends="pretrained", judge=None)
     assert alone.has_reranker and alone.usable_judge is None and "text" not in alone.usable_rank.evidence
+
+
+def test_a_default_for_retrieval_passes_over_the_models_that_read_no_captions():
+    """A copy of the config.yaml of an earlier release has one."""
+    changed, ours = load_config({"experiment_defaults": {"rank": {"retrieved": 8}}}), load_config({})
+    for name in ("pretrained", "self_taught"):
+        assert changed.experiments[name].usable_rank == ours.experiments[name].usable_rank
+    assert changed.experiments["best"].usable_rank.retrieved == 8

@@ -130,6 +130,8 @@ def _unused_by_options(experiment: Experiment) -> Iterator[Unused]:
         yield Unused(names, "it is for captions, and lists.source is `judge`")
     else:
         yield Unused(("lists.clips",), "it is for lists.source `judge`")
+    if not experiment.reads_captions:
+        yield Unused(("rank.retrieved", "rank.weights.similar"), "the model learns from no captions")
     if not experiment.is_pretrained:
         yield Unused(
             ("rank.views",), "it is for the decoder `pretrained`; others read all their frames at once"

@@ -314,6 +314,11 @@ class Experiment(Section):
         return self.is_trained and self.lists.source == "judge"
 
     @property
+    def reads_captions(self) -> bool:
+        """Whether it learns from the data set's captions, and so has any to retrieve."""
+        return self.is_trained and not self.is_self_taught
+
+    @property
     def has_reranker(self) -> bool:
         """Whether its model folder has one. A model that is not trained uses it only for short captions."""
         if not self.rank.is_used or self.model.backend.training == "none":  # it cannot score a sentence
@@ -324,7 +329,7 @@ class Experiment(Section):
     def views(self) -> int:
         """How many views of a clip are extracted. Training on captions uses them, whatever the effort."""
         is_careful = self.has_reranker and self.generate.effort == "careful" and self.rank.samples
-        reads_views = is_careful or (self.is_trained and not self.is_self_taught)
+        reads_views = is_careful or self.reads_captions
         return self.rank.views if self.is_pretrained and reads_views else 1
 
     @property
@@ -374,11 +379,15 @@ class Experiment(Section):
             "concepts": not member.usable_model.concepts,
             "text": member.text_encoder is None and not self.judge,
             "partners": not self.partners,
+            "similar": not self.reads_captions,
         }
         weights = None if self.rank.folds else self.rank.weights
         asked = weights or self.rank.evidence
         evidence = tuple(name for name in get_args(Evidence) if name in asked and not lacking.get(name))
-        return self.rank.model_copy(update={"evidence": evidence or ("energy",), "weights": weights})
+        retrieved = self.rank.retrieved if self.reads_captions else 0
+        return self.rank.model_copy(
+            update={"evidence": evidence or ("energy",), "weights": weights, "retrieved": retrieved}
+        )
 
     @model_validator(mode="after")
     def _suit_the_backend(self) -> Self:
@@ -390,12 +399,8 @@ class Experiment(Section):
             raise ValueError("the decoder `pretrained` needs one backbone, of the family vlm, and no other")
         elif self.pool.normalise:
             raise ValueError("the decoder `pretrained` takes no pool.normalise")
-        reads_captions = self.rank.folds or (self.rank.is_used and self.usable_rank.needs_captions)
-        if not self.is_trained and (reads_captions or self.train.init_from):
-            raise ValueError(
-                "rank.folds, rank.retrieved, `similar` and train.init_from need training: "
-                "set model.adapter_rank"
-            )
+        if not self.is_trained and (self.rank.folds or self.train.init_from):
+            raise ValueError("rank.folds and train.init_from need training: set model.adapter_rank")
         return self
 
     @model_validator(mode="after")
@@ -417,10 +422,10 @@ class Experiment(Section):
         if self.lists.source == "reviews":
             raise ValueError("lists.source `reviews` is for a collection, which learns from them by itself")
         if self.is_self_taught:
-            if self.model.is_lstm or self.rank.folds or self.usable_rank.needs_captions or self.partners:
+            if self.model.is_lstm or self.rank.folds or self.partners:
                 raise ValueError(
                     "lists.source `judge` is for a pretrained model whose reranker reads no captions: "
-                    "one with no rank.folds, rank.retrieved, `similar` or partners"
+                    "one with no rank.folds or partners"
                 )
             if not self.teacher.has_reranker:
                 raise ValueError("lists.source `judge` needs rank.weights, and takes no model.prompt")
