@@ -75,3 +75,13 @@ def test_saved_settings_leave_our_studies_in_place(name):
     user = USER | {"studies": {"ranking": {"seeds": [0]}}}
     repeated = load_config(merge(user, settings_to_repeat(load_config(user), "own", name)))
     assert repeated.studies["ranking"].rows.keys() == load_config(user).studies["ranking"].rows.keys()
+
+
+def test_saved_settings_gain_nothing_that_our_experiment_has_gained_since():
+    saved = settings_to_repeat(load_config(USER), "own", "tuned")
+    entry = saved["experiments"]["tuned"]
+    del entry["judge"], entry["rank"]["samples"], entry["rank"]["views"]
+    entry["rank"]["weights"] = {"energy": -1}
+    tuned = load_config(saved).experiments["tuned"]
+    assert (tuned.judge, tuned.rank.samples, tuned.rank.views) == (None, 0, 1)
+    assert tuned.rank.weights == {"energy": -1}

@@ -32,7 +32,7 @@ def require_applicable(
 
     What the entry inherits is not checked, nor what it copies from `built_in`, our entry of the same name.
     """
-    if _is_saved(entry):
+    if is_saved(entry):
         return
     written, ours = dict(_flattened(entry)), dict(_flattened(built_in))
     given = [name for name, value in written.items() if value not in UNSET and value != ours.get(name)]
@@ -60,7 +60,7 @@ def require_applicable(
         )
 
 
-def _is_saved(entry: Mapping[str, Any]) -> bool:
+def is_saved(entry: Mapping[str, Any]) -> bool:
     """Whether an entry is from the config.yaml of a run, which lists every setting, used or not."""
     required = {name for name, field in Experiment.model_fields.items() if field.is_required()}
     return entry.get("extends", "") is None and required <= entry.keys()

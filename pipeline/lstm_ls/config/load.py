@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
-from lstm_ls.config.applicable import require_applicable
+from lstm_ls.config.applicable import is_saved, require_applicable
 from lstm_ls.config.datasets import Dataset
 from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.outside import is_import_path
@@ -40,6 +40,8 @@ def load_config(user: Mapping[str, Any]) -> Config:
         for name, entry in _named(raw, "datasets").items()
     }
     written = _named(raw, "experiments")
+    # A run's saved settings replace ours, or they would gain what a later release has added to these.
+    written |= {name: own for name in written if is_saved(own := _at(user, "experiments", name))}
     entries = {
         name: _extended(tables["experiment_defaults"], _ancestry(name, written), written) for name in written
     }
