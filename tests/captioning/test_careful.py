@@ -1,5 +1,6 @@
 """The two efforts, from video files to captions, with a tiny random model and a tiny judge."""
 
+import json
 import shutil
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 import torch
 
 from chatmodels import write_chat_model
-from defaults import experiment
+from defaults import CAREFUL, experiment
 from films import tiny_pretrained, write_film
 from lstm_ls import Captioner, UserError
 from lstm_ls.captioning.default_model import untrained_model
@@ -109,3 +110,27 @@ def test_only_careful_downloads_the_judge(films, tmp_path, monkeypatch):
     assert Captioner.load(named, effort="quick").caption(films["still"])
     with pytest.raises(UserError, match=r"(?s)siglip2.*The first use needs a connection"):
         Captioner.load(named)
+
+
+def with_edited_rank(model, copy, **changes):
+    card = json.loads((shutil.copytree(model, copy) / "model.json").read_text())
+    (copy / "model.json").write_text(json.dumps(card | {"rank": card["rank"] | changes}))
+    return copy
+
+
+def test_a_weight_of_zero_in_the_card_turns_its_feature_off(model, films, tmp_path):
+    weights = {"energy": -1, "length": 0, "candidates": 0, "verb": 0, "text": 0}
+    captioner = Captioner.load(with_edited_rank(model, tmp_path / "edited", weights=weights), device="cpu")
+    assert [one.family for one in captioner.reader.backbones] == ["vlm"]
+    (clip,) = clips_of(captioner, films["shots"])
+    (found,) = captioner.candidates([clip])
+    sampled = captioner.backends[0].sample(clip, CAREFUL["samples"], captioner.settings.max_words).log_probs
+    assert found.ranking == sorted(found.ranking, key=lambda sentence: -sampled[sentence])
+
+
+@pytest.mark.parametrize(
+    "changes", [{"folds": 2, "weights": None}, {"evidence": ["similar"]}, {"evidence": ["partners"]}]
+)
+def test_a_card_whose_reranker_lacks_a_part_is_refused(model, tmp_path, changes):
+    with pytest.raises(UserError, match=r"model\.json is damaged \(rank: "):
+        Captioner.load(with_edited_rank(model, tmp_path / "edited", **changes))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, ValidationInfo, field_validator
 
 from lstm_ls.captioning.word_limit import PARAGRAPH_WORDS, SENTENCE_WORDS, SHORT_WORDS, word_limit
 from lstm_ls.config.outside import code_key
@@ -46,6 +46,15 @@ class Card(Section):
     capitalise: bool = False  # a caption's first word
     casing: dict[str, str] = Field(default_factory=dict)
     words: tuple[str, ...] = ()
+
+    @field_validator("rank")
+    @classmethod
+    def _have_its_parts(cls, rank: Rank | None, others: ValidationInfo) -> Rank | None:
+        if rank and not others.data.get("ranker_sha256") and (rank.needs_captions or not rank.weights):
+            raise ValueError("should have given weights and read no captions, since there is no ranker file")
+        if rank and "partners" in rank.evidence and not others.data.get("partners"):
+            raise ValueError("should not weigh `partners`, since there are none")
+        return rank
 
     @field_validator("judge")
     @classmethod

@@ -36,7 +36,9 @@ class Reranker:
     def given(cls, settings: Rank, index: CaptionIndex | None = None) -> Self:
         """Return a reranker with the weights that the settings give."""
         given = settings.weights or {}
-        weights: dict[str, float] = {name: given.get(name, -1.0) for name in settings.evidence}
+        weights: dict[str, float] = {name: given[name] for name in settings.evidence if name in given}
+        if not weights and "energy" in settings.evidence:  # none of their features can be computed
+            weights = {"energy": -1.0}
         without_text = {name: weight for name, weight in weights.items() if name != "text"}
         return cls(settings, index, without_text, weights if "text" in weights else None)
 
