@@ -13,6 +13,7 @@ from lstm_ls.video.requests import Frames, Span
 class StoredFeatures(NamedTuple):
     reader: StoreReader
     keys: Sequence[str]  # one for each clip
+    problems: Mapping[str, str] = {}  # by key, why a clip has no features
 
 
 class ClipDataset:
@@ -40,12 +41,15 @@ class ClipDataset:
         return clip
 
     def read(self, index: int) -> Clip | Failure:
-        """Return a clip, or why its frames cannot be decoded."""
+        """Return a clip, or why its frames cannot be decoded: now, or when its features were extracted."""
+        for _, keys, problems in self._features.values():
+            if keys[index] in problems:
+                return Failure(problems[keys[index]])
         frames: dict[FrameRequest, Frames] = {}
         for request in self._frames:
             decoded = lasting_decoder(self._timeout).ask("decode", self.spans[index], *request)
             if isinstance(decoded, Failure):
                 return decoded
             frames[request] = decoded
-        features = {name: reader.rows(keys[index]) for name, (reader, keys) in self._features.items()}
+        features = {name: reader.rows(keys[index]) for name, (reader, keys, _) in self._features.items()}
         return Clip(features, frames, next((one.warning for one in frames.values() if one.warning), None))

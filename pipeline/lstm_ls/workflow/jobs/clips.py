@@ -43,8 +43,10 @@ def open_clips(
     """Return the dataset of these rows, with every source of features that the job's step needs."""
     stored = {}
     for source in job.step.all(FEATURES):
-        keys, stores = list(rows[key_column(source)]), read_manifest(job, features.all_of(source)).stores
-        stored[feature_spec(source, backbones).identity] = StoredFeatures(StoreReader(stores, keys), keys)
+        keys, manifest = list(rows[key_column(source)]), read_manifest(job, features.all_of(source))
+        # A judge's extraction does not decide which clips are usable, so it may have failed for some.
+        reader = StoreReader(manifest.stores, set(keys) - manifest.problems.keys())
+        stored[feature_spec(source, backbones).identity] = StoredFeatures(reader, keys, manifest.problems)
     folder = Path(job.dataset.video_folder or "")
     spans = [
         Span(folder / os.fsdecode(file), *cut_of(start, end))
