@@ -1,5 +1,6 @@
 """Joining a collection's scenes with their captions, and writing captions.csv and the table of scenes."""
 
+import json
 import logging
 import shlex
 from collections import defaultdict
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from lstm_ls.captioning.diversity import diverse_alternatives
 from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.edits import has_new_captions, keep_edited, written_state
 from lstm_ls.collection.scene_ids import content_of
@@ -85,7 +87,7 @@ def publish_scenes(
 ) -> None:
     """Write captions.csv and the table of scenes. A captions.csv that a person edited is copied aside."""
     require_a_video([(scene.video, scene.error) for scene in scenes])
-    scenes = [one._replace(caption=given[one[:3]][0], by=FILE) if one[:3] in given else one for one in scenes]
+    scenes = [with_given_caption(one, given[one[:3]][0]) if one[:3] in given else one for one in scenes]
     decisions = {one.scene_id: one for one in history}
     has_people = bool(given) or any(one.kind != "open" for one in decisions.values())
     shown = reviewed(scenes, decisions)
@@ -101,6 +103,14 @@ def publish_scenes(
         write_scenes(table, scenes, captions_by_key(scenes, given), {**facts, "written": written})
     if failed := [f"{scene.video}: {scene.error}" for scene in scenes if scene.error]:
         logger.warning("%d videos have an error in place of a caption:\n%s", len(failed), listing(failed))
+
+
+def with_given_caption(scene: Scene, caption: str) -> Scene:
+    """Return the scene with the data set's caption. The model's own becomes its best alternative."""
+    if scene.caption and scene.alternatives:
+        ranking = [scene.caption, *json.loads(scene.alternatives)]
+        scene = scene._replace(alternatives=json.dumps(diverse_alternatives(caption, ranking)))
+    return scene._replace(caption=caption, by=FILE)
 
 
 def require_a_video(errors: Sequence[tuple[str, str | None]]) -> None:
