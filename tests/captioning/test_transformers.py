@@ -272,7 +272,9 @@ def test_tuning_changes_only_the_adapter_which_is_saved_and_can_be_tuned_further
     assert all(".1.self_attn." in name and "lora_" in name for name in load_file(tmp_path / WEIGHTS))
     for again in (load_backend(Member.read(tmp_path), CPU), trainable(card, tmp_path)):
         torch.testing.assert_close(again.log_prob(clips, texts)[0], after, rtol=1e-4, atol=1e-3)
-    with pytest.raises(UserError, match=r"does not fit the settings model\.adapter_rank"):
+    with pytest.raises(
+        UserError, match=r"does not fit the settings model\.adapter_rank.* set them to \d+ and 1\."
+    ):
         trainable(each.card("tuned", adapter_rank=3, adapter_layers=1), tmp_path)
     further = {"experiments": {"tuned": {"train": {"init_from": str(tmp_path)}}}}
     assert load_config(further).experiments["tuned"].is_pretrained

@@ -23,6 +23,7 @@ from lstm_ls.captioning.backends.transformers.sampling import Answer, Sampler
 from lstm_ls.captioning.card import WEIGHTS, Card, read_card
 from lstm_ls.captioning.folder import checked
 from lstm_ls.features.clips import Clip
+from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import file_digest
 
 if TYPE_CHECKING:
@@ -116,8 +117,14 @@ class LanguageModelBackend(TrainableBackend):
 
     def _inherit_adapter(self, parent: Path | None) -> None:
         """Start from the adapter in the folder `parent`, if it has one."""
-        if self.adapter and parent and (sha256 := read_card(parent).weights_sha256):
-            self.adapter.read(checked(parent / WEIGHTS, sha256))
+        if not (self.adapter and parent and (card := read_card(parent)).weights_sha256):
+            return
+        file = checked(parent / WEIGHTS, card.weights_sha256)
+        try:
+            self.adapter.read(file)
+        except UserError as error:
+            rank, layers = card.model.adapter_rank, card.model.adapter_layers or "null"
+            raise UserError(f"{error} To start from it, set them to {rank} and {layers}.") from None
 
     @cached_property
     def _constraints(self) -> TokenConstraints:
