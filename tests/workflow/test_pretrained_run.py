@@ -39,6 +39,8 @@ def test_it_is_scored_and_published_and_its_folder_captions_a_collection_at_eith
     metrics = project.read(f"{RUN}/metrics.json")
     assert (metrics["clips"], metrics["training_clips"], len(metrics["seeds"])) == (4, 0, 1)
     assert "Gallery" in (project / "results/mine/report.html").read_text()
+    origin = project.read(f"results/mine/history/{metrics['run']}/origin.json")
+    assert sum(name.startswith("weights of") for name in origin["data"]) == 2  # the model's and the judge's
 
     captions = {one["image_id"]: one["caption"] for one in project.read(f"{RUN}/predictions.json")}
     videos = [project / f"clips/{clip}.mp4" for clip in captions]

@@ -54,10 +54,11 @@ def publish(
         logger.warning("Note: %s", note)
         scored["notes"].append(note)
     body = {"dataset": dataset, "experiment": name, **scored, "settings": job.plan.settings_of(dataset, name)}
+    backbones_used = backbones_among(spec for card in package.cards for spec in card.features)
     data = data_digests(
         read_table(clips, "clips"),
         read_table(captions, "captions"),
-        backbones_among(spec for card in package.cards for spec in card.features),
+        [*backbones_used, *filter(None, [package.judge])],
         reads_videos=bool(score.all("usable/check")),
     )
     origin, config = origin_of(job.step, scores, data), settings_to_repeat(job.config, dataset, name)
