@@ -213,7 +213,7 @@ experiment_defaults:
   generate:
     effort: careful           # careful lets the reranker choose, where there is one; quick is one pass of the first model
     beam_size: 5              # 1 is greedy
-    max_words: null           # null is 30, or the longest training caption; 16 for `pretrained`, and 120 with a prompt
+    max_words: null           # null is 30, or the longest training caption; for `pretrained` 12 (quick: 16), or 120 with a prompt
     length_penalty: 0.0       # captions are ranked by log probability / length ** this
   rank:                       # the reranker, which chooses the caption among the ensemble's candidates
     folds: null               # a number learns the reranker's weights by cross-validation, with this many folds
@@ -226,7 +226,7 @@ experiment_defaults:
     #   partners    the same, summed over the rest of the ensemble
     #   length      its number of words
     #   candidates  its n-gram agreement with the samples, or with the beam weighted by its probabilities
-    #   verb        1 if it has a verb such as "is running", and else 0
+    #   verb        1 if an untuned model's short sentence has a verb such as "is running", and else 0
     #   similar     its n-gram agreement with the captions of similar training clips
     #   concepts    the concept scores of its words (see model.concepts)
     #   text        the cosine between its embedding by the text encoder and the clip's features
@@ -250,7 +250,8 @@ experiments:
     rank: {folds: 2, shortlist: 4, evidence: [energy, candidates, concepts, text]}
   pretrained:                 # a video-language model as it comes, with no training
     <<: &vlm
-      {features: [smolvlm], judge: {backbone: siglip2, frames: 3}, flow: null, unpaired: null, pool: {normalise: false}}
+      {features: [smolvlm], judge: {backbone: siglip2, frames: 3}, flow: null, unpaired: null, partners: [],
+       pool: {normalise: false}}
     model: {decoder: pretrained, frames: 4}
     train: {init_from: null}
     generate: {beam_size: 1}
@@ -262,8 +263,8 @@ experiments:
     model: {decoder: pretrained, frames: 4, adapter_rank: 16}
     lists: {source: judge, clips: 100, k: 8}
     train:
-      {likelihood_weight: 1, listwise_weight: 0, epochs: 2, learning_rate: 0.0005, weight_decay: 0, clips_per_batch: 2,
-       min_batches: 1, init_from: null}
+      {likelihood_weight: 1, listwise_weight: 0, neighbour_share: 0, epochs: 2, learning_rate: 0.0005, weight_decay: 0,
+       clips_per_batch: 2, min_batches: 1, init_from: null}
     generate: {effort: quick, beam_size: 1}
     rank: *careful
   tuned:                      # that model, adapted to the data set by likelihood and by ranked lists

@@ -181,9 +181,10 @@ def test_the_text_encoder_is_matched_with_its_own_backbones_features():
     assert [*first, *second] == pytest.approx([0.6, 0.8, 0, -1])
 
 
-def reranked(samples, weights, judge=None, shortlist=3):
+def reranked(samples, weights, judge=None, shortlist=3, name="pretrained"):
     """What a reranker with these weights makes of a model's samples."""
-    model = SimpleNamespace(card=tiny_card(MODEL), sample=lambda *_: samples)
+    card = tiny_card(MODEL).model_copy(update={"model": load_config({}).experiments[name].usable_model})
+    model = SimpleNamespace(card=card, sample=lambda *_: samples)
     settings = experiment(judge="siglip2", rank={"weights": weights, "samples": 1, "shortlist": shortlist})
     clip = Clip({Judge.spec.identity: np.array([[1.0, 0.0]])})
     (found,) = Reranker.given(settings.usable_rank).rerank([model], [clip], settings.generate, judge)
@@ -220,6 +221,18 @@ def test_the_feature_verb_favours_a_sentence_that_says_what_is_happening():
     log_probs = {"This king in a ring.": -1, "Two men are boxing.": -2}
     found = reranked(Samples(list(log_probs), log_probs), {"energy": -1, "verb": 2})
     assert found.ranking == ["Two men are boxing.", "This king in a ring."]
+
+
+def test_the_feature_verb_does_not_pull_a_trained_model_towards_english():
+    log_probs = {"Ein Mann kocht.": -1, "A man is cooking.": -2}
+    found = reranked(Samples(list(log_probs), log_probs), {"energy": -1, "verb": 2}, name="tuned")
+    assert found[0].caption == "Ein Mann kocht."
+
+
+def test_among_paragraphs_the_shortest_does_not_win_by_its_length():
+    whole, cut = (" ".join(f"w{number}" for number in range(count)) for count in (60, 25))
+    samples = Samples([whole, cut], {whole: -60, cut: -30})
+    assert reranked(samples, {"energy": -1, "length": -0.6}, name="tuned")[0].caption == whole
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from defaults import experiment
 from lstm_ls.config.load import load_config
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.planning.graph.collection import caption_step
+from lstm_ls.workflow.planning.graph.scores import score_step
 
 pytestmark = pytest.mark.quick
 
@@ -64,3 +65,19 @@ def test_a_default_for_retrieval_passes_over_the_models_that_read_no_captions():
     for name in ("pretrained", "self_taught"):
         assert changed.experiments[name].usable_rank == ours.experiments[name].usable_rank
     assert changed.experiments["best"].usable_rank.retrieved == 8
+
+
+def test_an_experiment_asks_a_server_once_a_clip_whatever_beam_it_inherits():
+    config = load_config({"experiments": {"served": {"model": {"decoder": "pretrained", **SERVED}}}})
+    served = config.experiments["served"]
+    plan = score_step(config, "msvd", served).one("generate").settings["captioner"]
+    assert (served.generate.beam_size, plan.generate.beam_size) == (5, 1)
+
+
+@pytest.mark.parametrize(
+    "defaults", [{"partners": ["siglip2"]}, {"train": {"neighbour_share": 0.3, "listwise_from": 3}}]
+)
+def test_defaults_for_every_experiment_leave_self_teaching_as_it_is(defaults):
+    taught = load_config({"experiment_defaults": defaults}).experiments["self_taught"]
+    assert not taught.partners
+    assert taught.train.needs_lists == load_config({}).experiments["self_taught"].train.needs_lists

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -19,6 +20,7 @@ from lstm_ls.features.clips import Clip
 from lstm_ls.scoring.agreement import ngram_vectors
 
 NOTABLE = 1.0  # a word counts by as much as its concept score exceeds this
+LONG_WORDS = 20  # samples that average more are compared as if each had so many
 PROGRESSIVE = re.compile(r"\b(is|are) \w+ing\b")
 
 
@@ -96,12 +98,17 @@ class CandidateGenerator:
         vectors = both[: len(sentences)]
         # The expected agreement with what the model would write: minimum Bayes risk.
         expected = both[len(sentences) :].mean(0) if answers else vectors.T @ softmax(-energy)
+        lengths = np.array([len(sentence) for sentence in sentences], float)
+        if answers and fmean(map(len, answers)) > LONG_WORDS:  # or the shortest sample would always win
+            energy, lengths = LONG_WORDS * energy / lengths.clip(1), np.zeros_like(lengths)
+        # A trained model writes as its captions do, which may not be English.
+        is_untuned = self.ensemble[0].card.model.is_short
         features = {
             "energy": energy,
             "partners": np.sum([_energies(one, clip, candidates, {}) for one in self.ensemble[1:]], 0),
-            "length": np.array([len(sentence) for sentence in sentences], float),
+            "length": lengths,
             "candidates": vectors @ expected,
-            "verb": np.array([bool(PROGRESSIVE.search(text)) for text in candidates], float),
+            "verb": np.array([is_untuned and bool(PROGRESSIVE.search(text)) for text in candidates], float),
         }
         if self.index:
             features["similar"] = self.index.agreement(vectors, similar)

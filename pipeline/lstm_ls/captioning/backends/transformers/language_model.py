@@ -91,7 +91,9 @@ class LanguageModelBackend(TrainableBackend):
                 answers.append(whole)
                 for text, total in self._endings(answer, whole, limit):
                     log_probs[text] = max(total, log_probs.get(text, -math.inf))
-        finished = {text: total for text, total in log_probs.items() if not is_dangling(text)}
+        finished = {
+            text: total for text, total in log_probs.items() if not (self.is_short and is_dangling(text))
+        }
         return Samples(answers, finished or log_probs)
 
     def _count_views(self, clip: Clip) -> int:

@@ -26,16 +26,19 @@ def captioner_plan(
     experiment: Experiment, ensemble: Sequence[ModelPlan], clips: Step | None, **extraction: Any
 ) -> tuple[CaptionerPlan, Steps]:
     """Return the plan of an ensemble with the experiment's reranker, and the steps that captioning needs."""
-    rank, judged = (
+    rank, judge = (
         experiment.usable_rank if experiment.has_reranker else None,
         judge_steps(experiment, clips, **extraction),
     )
-    encoder = text_encoder_steps(judged)
-    plan = CaptionerPlan(tuple(ensemble), experiment.generate, rank, next(iter(encoder), None))
+    encoder = text_encoder_steps(judge)
+    generate = experiment.generate
+    if experiment.model.server:  # each further candidate would be a request, and only the first is used
+        generate = generate.model_copy(update={"beam_size": 1})
+    plan = CaptionerPlan(tuple(ensemble), generate, rank, next(iter(encoder), None))
     return plan, (
         *needs_of(ensemble),
         *encoder,
-        *(judged if experiment.generate.effort == "careful" else ()),
+        *(judge if experiment.generate.effort == "careful" else ()),
     )
 
 

@@ -135,15 +135,15 @@ def _named_model(
         )
 
     sources = [extractions(require_backbones(one, folder, config.allow_import)) for one in cards]
-    judged = extractions([card.judge] if card.judge and is_reranked else [])
+    judge = extractions([card.judge] if card.judge and is_reranked else [])
     text_encoder = (
-        text_encoder_steps(judged or sources[retrieval_member(cards)], folder) if is_reranked else ()
+        text_encoder_steps(judge or sources[retrieval_member(cards)], folder) if is_reranked else ()
     )
     model = card.model.model_copy(update={"revision": card.pinned.get("revision")})
     plan = model_plan(clips.dataset, model, card.pool, sources[0], folder)
     return (
         CaptionerPlan((plan,), effort=effort),
-        (*chain(*sources), *judged, *filter(None, [plan.base_model]), *text_encoder),
+        (*chain(*sources), *judge, *filter(None, [plan.base_model]), *text_encoder),
         [code_key(one.model.decoder) for one in cards],
     )
 

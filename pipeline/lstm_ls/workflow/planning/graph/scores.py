@@ -90,15 +90,15 @@ def _generations(
     by_seed, reranker = {seed: ensemble(split, seed) for seed in seeds}, []
     if experiment.has_reranker and (rank.folds or rank.needs_captions):
         first, held_out = by_seed[seeds[0]], [ensemble(fold, 0) for fold in _folds(split, rank.folds)]
-        member, judged = first[experiment.retrieval_member], judge_steps(experiment, probe, check=check)
+        member, judge = first[experiment.retrieval_member], judge_steps(experiment, probe, check=check)
         assert first[0].training  # only a partner may be untrained
-        needs = [split, first[0].training.one("vocabulary"), *needs_of(chain(*held_out)), *judged]
+        needs = [split, first[0].training.one("vocabulary"), *needs_of(chain(*held_out)), *judge]
         if rank.needs_captions:
             needs += [
                 *member.sources,
                 Step(name, "retrieve", {"pool": member.pool}, (split, *member.sources)),
             ]
-        needs += text_encoder_steps(judged or member.sources) if "text" in rank.evidence else ()
+        needs += text_encoder_steps(judge or member.sources) if "text" in rank.evidence else ()
         settings = {
             "settings": rank,
             "generate": experiment.with_effort("careful").generate,
