@@ -42,6 +42,6 @@ def self_teaching_advice(videos: Path, files: Mapping[str, tuple[int, int]], con
     ):
         return None
     return (
-        f"They seem to have over {SELF_TEACHING_SCENES} scenes. To caption them sooner, if a little less well, "
-        f"set `self_taught: true` in {config}."
+        f"They seem to have over {SELF_TEACHING_SCENES} scenes. To caption them sooner, "
+        f"if less well, set `self_taught: true` in {config}."
     )
