@@ -29,6 +29,7 @@ cluster:                      # read by the profiles in workflow/profiles/; null
 score:
   meteor: true                # false leaves METEOR out, and then nothing needs Java
   split: test                 # the split to score: test, or validation while you choose settings. It retrains nothing
+  reversed: false             # true also captions those clips backwards, and reports how many captions change
 
 # ---- Data sets: the name is the folder under results/ ----
 
@@ -109,7 +110,7 @@ review:
 # ---- Backbones: a name in `features` that is not listed here is a timm model ----
 
 backbone_defaults:
-  family: timm                # timm, vgg19, c3d, siglip, dinov2, vlm, or your own: my_module:load
+  family: timm                # timm, vgg19, c3d, siglip, dinov2, vlm, motion, or your own: my_module:load
   hub: null                   # a Hugging Face repository; a timm model knows its own
   revision: null              # the repository's commit; null takes the newest when it is first fetched
   url: null                   # a weight file to download, where there is no repository
@@ -134,6 +135,7 @@ backbones:
     family: dinov2
     hub: facebook/dinov2-small
     revision: ed25f3a31f01632728cabb09d1542f84ab7b0056
+  motion: {family: motion, frames: 25} # how the camera and the subjects move, by optical flow. It has no weights
   smolvlm:                    # a video-language model; another `hub` gives a larger one
     family: vlm
     hub: HuggingFaceTB/SmolVLM2-256M-Video-Instruct
@@ -151,11 +153,13 @@ experiment_defaults:
   partners: []                # the rest of the ensemble: experiments whose models also propose and score candidates for
                               # the reranker. They are trained with this experiment's seeds and subset
   judge: null                 # a backbone with a text encoder, for the reranker's `text`; null takes one from the features
+  motion_probe: false         # true learns which words depend on motion and order, and revises careful captions by them
   subset:                     # for learning curves: with either, training sees no validation clips
     clips: null               # the maximum number of training clips
     captions: null            # the maximum number of captions for each of them; the first ones are kept
   pool:                       # mean pooling of a clip's frame features
     normalise: true           # scale each frame's vector to unit length before the mean
+    order: false              # true adds each backbone's trend: the mean of the later half less that of the earlier half
   vocabulary:
     min_count: 1              # rarer training words become the unknown word
   lists:                      # the ranked lists of sentences that the ranking loss (Eq. 11) learns from
@@ -244,6 +248,7 @@ experiments:
     train: {epochs: 14, learning_rate: 0.002}
   best:                       # the strongest LSTM, also sized for a CPU
     extends: siglip2
+    motion_probe: true
     model: {concepts: true}
     train: {epochs: 10, likelihood_weight: 1, listwise_weight: 0}
     generate: {beam_size: 32}
@@ -270,6 +275,7 @@ experiments:
   tuned:                      # that model, adapted to the data set by likelihood and by ranked lists
     <<: *vlm
     model: {decoder: pretrained, frames: 4, adapter_rank: 16}
+    motion_probe: true
     warm_up: {epochs: 1, learning_rate: 0.0005}
     lists: {source: own, k: 8}
     train:
@@ -279,7 +285,7 @@ experiments:
     generate: {beam_size: 8}
     rank: *careful
   demo:
-    features: [{backbone: resnet18, frames: 4}]
+    features: [{backbone: resnet18, frames: 4}, motion]
     model: {hidden_size: 128, dropout: 0.2, frames: 4}
     train: {epochs: 30, learning_rate: 0.004, batch_size: 64}
 

@@ -22,8 +22,8 @@ def test_training_has_every_combination():
     scenes = demo.scenes()
     assert Counter(scene.split for scene in scenes) == {"train": 210, "validation": 30, "test": 60}
     seen = Counter((scene.colour, scene.shape, scene.motion) for scene in scenes if scene.split == "train")
-    assert len(seen) == 64
-    assert min(seen.values()) >= 3
+    assert len(seen) == 96
+    assert min(seen.values()) >= 2
 
 
 def test_captions_describe_their_videos(tmp_path, few):

@@ -6,6 +6,7 @@ rule generate:
         backbones=steps("extract/weights", "base_model", "text_encoder").spec,
         models=steps("train").model_folder,  # of the model, and of the others in a reranker's ensemble
         reranker=step("rank").reranker,
+        probe=step("motion_probe").probe,
     output:
         predictions="work/{dataset}/generate/{key}/predictions.json",
         details="work/{dataset}/generate/{key}/details.json",

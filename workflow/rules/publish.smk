@@ -16,6 +16,7 @@ rule publish:
             "score/generate/extract/weights", "score/generate/base_model", "score/generate/text_encoder"
         ).spec,
         reranker=selected.step("score/generate/rank").reranker,
+        probe=selected.step("score/generate/motion_probe").probe,
         reranker_folds=selected.steps("score/generate/rank/train/split").summary,
     output:
         metrics=update("results/{dataset}/metrics.json"),

@@ -22,6 +22,9 @@ from lstm_ls.captioning.backends.loading import device_for, frame_requests, load
 from lstm_ls.captioning.choices import choose_model
 from lstm_ls.captioning.default_model import chosen_model
 from lstm_ls.captioning.folder import ModelPackage, require_backbones, retrieval_member
+from lstm_ls.captioning.motion.camera_claims import with_camera
+from lstm_ls.captioning.motion.probe import MotionProbe, read_probe
+from lstm_ls.captioning.motion.revision import revised
 from lstm_ls.captioning.reranking.reranker import Reranker, reranker_of
 from lstm_ls.captioning.segments import (
     SHORTEST_PART,
@@ -34,10 +37,11 @@ from lstm_ls.captioning.segments import (
 )
 from lstm_ls.config.load import load_config
 from lstm_ls.config.project import Config
-from lstm_ls.config.settings import Generate
+from lstm_ls.config.settings import DETAILED_PROMPT, Generate
 from lstm_ls.data.tokens import tokenize
+from lstm_ls.features.camera import measure_movement
 from lstm_ls.features.clips import Clip, FrameRequest
-from lstm_ls.features.spec import backbones_among, text_backbone
+from lstm_ls.features.spec import MOTION_SPEC, backbones_among, text_backbone
 from lstm_ls.features.text_encoder import TextEncoder
 from lstm_ls.features.video_reader import VideoReader
 from lstm_ls.features.weights import download_cache
@@ -60,10 +64,11 @@ class Captioner:
         reranker: Reranker | None = None,
         text_encoder: TextEncoder | None = None,
         reader: VideoReader | None = None,
+        probe: MotionProbe | None = None,
     ) -> None:
         """Combine loaded parts. Only a reranker uses more than one backend; video files need a `reader`."""
         self.backends, self.settings, self.reader = backends, settings, reader
-        self._reranker, self._text_encoder = reranker, text_encoder
+        self._reranker, self._text_encoder, self._probe = reranker, text_encoder, probe
 
     @classmethod
     def load(
@@ -136,6 +141,11 @@ class Captioner:
         if judge and reranker and reranker.final_weights:
             text_encoder = TextEncoder(judge, device, package.folder, cache_dir)
             specs.append(judge)
+        probe = read_probe(package.probe, judge) if package.probe else None
+        if probe and not probe.terms:  # no word of the training captions depends on motion
+            probe = None
+        if probe or cards[0].model.states_camera:
+            specs += [MOTION_SPEC, *([probe.appearance] if probe and probe.appearance else [])]
         backbones = {one.identity: one for one in specs}
         reader = VideoReader(
             list(backbones.values()),
@@ -145,7 +155,7 @@ class Captioner:
             decode_timeout,
             allow_import,
         )
-        return cls(backends, package.generate, reranker, text_encoder, reader)
+        return cls(backends, package.generate, reranker, text_encoder, reader, probe)
 
     @classmethod
     def from_config(cls, package: ModelPackage, config: Config) -> Self:
@@ -227,10 +237,21 @@ class Captioner:
         settings = self.settings
         if self._reranker:
             ensemble = list(map(with_log_prob, self.backends))
-            return self._formatted(self._reranker.rerank(ensemble, clips, settings, self._text_encoder))
-        return self._formatted(
-            self.backends[0].generate(clips, settings.beam_size, settings.max_words, settings.length_penalty)
-        )
+            found = self._formatted(self._reranker.rerank(ensemble, clips, settings, self._text_encoder))
+        else:
+            search = settings.beam_size, settings.max_words, settings.length_penalty
+            found = self._formatted(self.backends[0].generate(clips, *search))
+        return list(map(self._with_motion, found, clips))
+
+    def _with_motion(self, found: Candidates, clip: Clip) -> Candidates:
+        model = self.backends[0].card.model
+        if found and self._probe:
+            return revised(found, clip, with_log_prob(self.backends[0]), self._probe)
+        if found and model.states_camera:
+            camera = measure_movement(clip.features_of(MOTION_SPEC)).camera
+            always = model.prompt == DETAILED_PROMPT
+            found[:] = [Candidate(with_camera(text, camera, always=always), score) for text, score in found]
+        return found
 
     def _formatted(self, found: Iterable[list[Candidate]]) -> list[Candidates]:
         format_caption, formatted = self.backends[0].format_caption, []

@@ -39,6 +39,7 @@ class Card(Section):
     partners: tuple["Card", ...] = added(())  # the reranker's other models
     rank: Rank | None = added(None)  # the reranker's settings. With given weights, it needs no file
     judge: BackboneSpec | None = added(None)  # where that is none of the models' own backbones
+    probe_sha256: str | None = added(None)  # of the motion probe
 
     # These are the LSTM's.
     feature_size: NonNegativeInt = 0

@@ -6,10 +6,11 @@ from typing import NamedTuple, cast, get_args
 
 from lstm_ls.captioning.card import CARD
 from lstm_ls.config.servers import checked_url
-from lstm_ls.config.settings import PROMPT_CHARACTERS, SHORT_PROMPT, Effort, expand_home
+from lstm_ls.config.settings import DETAILED_PROMPT, PROMPT_CHARACTERS, SHORT_PROMPT, Effort, expand_home
 from lstm_ls.runtime.errors import UserError, visible
 
-STYLES = {"short": SHORT_PROMPT, "detailed": "Describe this video in one paragraph."}
+STYLES = {"short": SHORT_PROMPT, "detailed": DETAILED_PROMPT}
+PROMPT_FRAMES = 4  # that the default model sees for a prompt of the user's, which may ask what happens
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
@@ -26,6 +27,11 @@ class ModelChoice(NamedTuple):
     def settings(self) -> dict[str, str]:
         """What it changes under an experiment's `model`."""
         return {key: value for key in ("name", "server", "prompt") if (value := getattr(self, key))}
+
+    @property
+    def backbone_settings(self) -> dict[str, int]:
+        """What it changes in the default model's backbone, as long as that is not tuned."""
+        return {} if self.name or self.prompt in (None, *STYLES.values()) else {"frames": PROMPT_FRAMES}
 
 
 def choose_model(

@@ -7,8 +7,9 @@ from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.choices import ModelChoice
 from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.captioning.word_limit import word_limit
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.load import load_config
-from lstm_ls.config.settings import PRETRAINED, SHORT_PROMPT, Backbone, Experiment
+from lstm_ls.config.settings import PRETRAINED, SHORT_PROMPT, Backbone
 from lstm_ls.features.extraction import describe
 from lstm_ls.features.spec import with_views
 from lstm_ls.features.weights import MissingWeights
@@ -35,11 +36,10 @@ def chosen_model(
         package = ModelPackage.read(choice.folder, effort)
         if choice.server and not any(card.model.server for card in package.cards):
             raise UserError(f"The model in {choice.folder} runs on this machine. Leave out the server.")
-        return _with_prompt(package, choice.prompt) if choice.prompt else package
+        return _with_prompt(package, choice) if choice.prompt else package
     settings = {"experiments": {PRETRAINED: {"model": choice.settings | changes}}}
-    config = load_config(
-        settings | ({"backbones": {"smolvlm": {"precision": precision}}} if precision else {})
-    )
+    backbone = {**choice.backbone_settings, **({"precision": precision} if precision else {})}
+    config = load_config({**settings, "backbones": {"smolvlm": backbone}})
     return untrained_model(config.experiments[PRETRAINED].with_effort(choice.effort), device)
 
 
@@ -61,11 +61,12 @@ def untrained_model(experiment: Experiment, device: str | None = None) -> ModelP
     return ModelPackage([Member(card)], experiment.generate, rank=rank, judge=judge)
 
 
-def _with_prompt(package: ModelPackage, prompt: str) -> ModelPackage:
+def _with_prompt(package: ModelPackage, choice: ModelChoice) -> ModelPackage:
     """Return the model with another prompt, and with the word limit that suits it."""
     card, folder = package.members[0]
     if card.weights_sha256:
         raise UserError("This model writes as its training captions do, and takes no style or prompt.")
-    model = card.model.model_copy(update={"prompt": prompt})
-    card = card.model_copy(update={"model": model, "word_limit": word_limit(model)})
+    model = card.model.model_copy(update={"prompt": choice.prompt})
+    features = tuple(one.model_copy(update=choice.backbone_settings) for one in card.features)
+    card = card.model_copy(update={"model": model, "features": features, "word_limit": word_limit(model)})
     return replace(package, members=[Member(card, folder)])

@@ -1,4 +1,4 @@
-"""The model folder: a model with its ensemble, reranker and decoding settings. It needs no torch."""
+"""The model folder: a model with its ensemble, reranker, motion probe and settings. It needs no torch."""
 
 import shutil
 from collections.abc import Callable, Collection, Sequence
@@ -9,12 +9,13 @@ from typing import NamedTuple, Self
 from lstm_ls.captioning.card import WEIGHTS, Card, read_card, write_card
 from lstm_ls.config.outside import code_key, require_allowed
 from lstm_ls.config.settings import Effort, Generate, Rank
-from lstm_ls.features.spec import BackboneSpec, backbones_among, text_backbone
+from lstm_ls.features.spec import MOTION_SPEC, BackboneSpec, backbones_among, text_backbone
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.digests import digest, file_digest
 
 RERANKER = "ranker.safetensors"
+PROBE = "motion.safetensors"
 BACKBONES = "backbones"  # the folder of the user's own copies of backbones' weights
 
 
@@ -39,6 +40,7 @@ class ModelPackage:
     folder: Path | None = None  # the model folder that it was read from
     rank: Rank | None = None  # the reranker's settings; an older folder has them only in that file
     judge: BackboneSpec | None = None  # where that is none of the members' own backbones
+    probe: Path | None = None  # the file of its motion probe
 
     @classmethod
     def read(cls, folder: Path, effort: Effort | None = None) -> Self:
@@ -51,8 +53,9 @@ class ModelPackage:
         if card.generate is None:
             raise UserError(f"{folder} is a working file of a run. Use the model folder under results/.")
         reranker = checked(folder / RERANKER, card.ranker_sha256) if folder and card.ranker_sha256 else None
+        probe = checked(folder / PROBE, card.probe_sha256) if folder and card.probe_sha256 else None
         members = [Member(one, folder) for one in (card, *card.partners)]
-        return cls(members, card.generate, reranker, folder, card.rank, card.judge)
+        return cls(members, card.generate, reranker, folder, card.rank, card.judge, probe)
 
     @property
     def is_reranked(self) -> bool:
@@ -63,7 +66,8 @@ class ModelPackage:
         """Return it without the parts that its effort leaves idle."""
         if self.is_reranked:
             return self
-        return replace(self, members=self.members[:1], reranker=None, rank=None, judge=None)
+        probe = self.probe if self.generate.effort == "careful" else None
+        return replace(self, members=self.members[:1], reranker=None, rank=None, judge=None, probe=probe)
 
     @property
     def cards(self) -> list[Card]:
@@ -79,6 +83,7 @@ class ModelPackage:
         )
         whole = {"generate": self.generate, "ranker_sha256": self.reranker and file_digest(self.reranker)}
         reranking = {"partners": partners, "rank": self.rank, "judge": self.judge}
+        whole["probe_sha256"] = self.probe and file_digest(self.probe)
         return own.model_copy(update={**whole, **reranking, "weights_file": WEIGHTS})
 
     @property
@@ -86,7 +91,8 @@ class ModelPackage:
         """A hash of all that determines the captions, except the arithmetic of the device."""
         code = [[code_key(name) for name in card.code_names] for card in self.cards]
         versions = [card.model.backend.version for card in self.cards]
-        return digest([self.card.model_dump(mode="json"), code, versions])
+        camera = [MOTION_SPEC.identity] if self.cards[0].model.states_camera else []
+        return digest([self.card.model_dump(mode="json"), code, versions, *camera])
 
     def portable(self) -> Self:
         """Return it with local weights named in full, so that its folder can be used from anywhere."""
@@ -102,6 +108,8 @@ class ModelPackage:
                     shutil.copyfile(member.folder / member.card.weights_file, draft / packaged.weights_file)
             if self.reranker:
                 shutil.copyfile(self.reranker, draft / RERANKER)
+            if self.probe:
+                shutil.copyfile(self.probe, draft / PROBE)
             if self.folder and (self.folder / BACKBONES).exists():
                 shutil.copytree(self.folder / BACKBONES, draft / BACKBONES, copy_function=shutil.copyfile)
 
@@ -125,7 +133,7 @@ def is_damaged(folder: Path, sha256: Callable[[Path], str] = file_digest) -> boo
     try:
         card = read_card(folder)
         expected = {one.weights_file: one.weights_sha256 for one in (card, *card.partners)}
-        expected[RERANKER] = card.ranker_sha256 or ""
+        expected |= {RERANKER: card.ranker_sha256 or "", PROBE: card.probe_sha256 or ""}
         return any(sha256(folder / name) != value for name, value in expected.items() if value)
     except (UserError, FileNotFoundError):
         return True

@@ -239,10 +239,12 @@ def _model_settings(experiment: str, choice: "ModelChoice") -> str:
 
     effort: dict[str, str] = {"effort": choice.effort} if choice.effort else {}
     entry = {"model": choice.settings, "generate": effort}
-    experiments = {
+    experiments: dict[str, dict[str, object]] = {
         name: {part: dict(settings) for part, settings in entry.items() if settings}
         for name in ("pretrained", experiment)
     }
+    if frames := choice.backbone_settings:
+        experiments["pretrained"]["features"] = [{"backbone": "smolvlm", **frames}]
     text = yaml.safe_dump({"experiments": experiments}, sort_keys=False, allow_unicode=True, width=1000)
     return text if any(entry.values()) else ""
 

@@ -4,7 +4,7 @@ import json
 import logging
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ from lstm_ls.collection.table import (
 from lstm_ls.data.inventory import read_probed, with_reviews
 from lstm_ls.data.times import cut_of
 from lstm_ls.data.video_index import VideoIndex
+from lstm_ls.features.camera import measure_movement
+from lstm_ls.features.store import StoreReader
 from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import read_document
@@ -34,6 +36,7 @@ from lstm_ls.storage.tables import read_table
 logger = logging.getLogger(__name__)
 
 COLUMNS = ("video", "start", "end", "caption", "error", "warning")
+MOVEMENT = ("camera", "motion")  # the last columns
 
 Given = dict[tuple[str, float | None, float | None], list[str]]  # captions, by video, start and end
 
@@ -51,6 +54,19 @@ def read_scenes(probed: Iterable[Path], matched: Iterable[Path], shards: Iterabl
         scene_id = key and next(reviewed_ids, item.scene_id or key)
         scenes.append(Scene(*item[:3], key, scene_id, by=by, size=item.size, **row))
     return scenes
+
+
+def with_movement(scenes: Sequence[Scene], stores: Sequence[Path], failed: Collection[str]) -> list[Scene]:
+    """Give the scenes their `camera` and `motion`, from the stores of the backbone `motion`."""
+    keys = {scene.key for scene in scenes if scene.key and scene.key not in failed}
+    reader = StoreReader(stores, keys)
+    measured = {key: measure_movement(reader.rows(key)) for key in keys}
+    return [
+        one._replace(camera=found.camera, motion=found.motion)
+        if (found := measured.get(one.key or ""))
+        else one
+        for one in scenes
+    ]
 
 
 def given_captions(
@@ -93,7 +109,9 @@ def publish_scenes(
     shown = reviewed(scenes, decisions)
     _report_changes(published_scenes(table), shown)
     with atomic(spreadsheet) as draft:
-        write_csv(draft, as_rows(shown, [*COLUMNS, *extra_fields(facts["has_speech"], has_people)]))
+        write_csv(
+            draft, as_rows(shown, [*COLUMNS, *extra_fields(facts["has_speech"], has_people), *MOVEMENT])
+        )
         if copy := keep_edited(spreadsheet, table, history):
             message = "%s has changes that this run would overwrite, so it is kept as %s"
             logger.warning(message, spreadsheet, copy)

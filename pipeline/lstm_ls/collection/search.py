@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lstm_ls.collection.camera_query import split_camera
 from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.table import REJECTED, WORDS, Scene, Table, plain_words, reviewed
-from lstm_ls.data.tokens import tokenize
+from lstm_ls.data.tokens import has_words, tokenize
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import file_digest
@@ -67,6 +68,10 @@ class Index:
         top: int,
         among: Set[int] | None = None,
     ) -> list[Hit]:
+        """Return the best scenes. A query that names a camera movement finds only the scenes that have it."""
+        camera, rest = split_camera(query)
+        if camera and (filmed := table.ids_with_camera(camera)) is not None:
+            query, among = rest if has_words(rest) else query, filmed if among is None else filmed & among
         (vector,) = self.text_encoder([query.lower()])  # it was trained on lower case
         return top_scenes(self.folder, table, decisions, query, vector, top, ScoreWeights(), among)
 

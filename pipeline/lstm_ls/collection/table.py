@@ -27,7 +27,8 @@ WORDS = "fts5(model, person, speech, content='', tokenize='porter unicode61 remo
 SCHEMA = f"""
 CREATE TABLE scenes (
     id INTEGER, video BLOB, start REAL, end REAL, key TEXT, place TEXT, caption TEXT, by TEXT,
-    certainty REAL, speech TEXT, error TEXT, warning TEXT, size INTEGER, alternatives TEXT
+    certainty REAL, speech TEXT, error TEXT, warning TEXT, size INTEGER, alternatives TEXT,
+    camera TEXT, motion REAL
 );
 CREATE TABLE earlier AS SELECT * FROM scenes;
 CREATE INDEX by_id ON scenes (id);
@@ -50,6 +51,8 @@ class Scene(NamedTuple):
     warning: str | None = None
     size: int | None = None  # of its video
     alternatives: str | None = None  # a JSON list of other candidates, where a reranker chose the caption
+    camera: str | None = None  # this and the next: see features/camera.py
+    motion: float | None = None
 
     @property
     def vector_id(self) -> int | None:
@@ -157,7 +160,7 @@ def write_scenes(
         with closing(connect(draft, "scenes")) as database, database:
             for name, some in (("scenes", scenes), ("earlier", earlier.values())):
                 rows = ((scene.vector_id, os.fsencode(scene.video), *scene[1:]) for scene in some)
-                database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * 14)})", rows)
+                database.executemany(f"INSERT INTO {name} VALUES (?{', ?' * len(Scene._fields)})", rows)
             database.executemany(
                 "INSERT INTO words (rowid, model, person, speech) VALUES (?, ?, ?, ?)", words
             )
@@ -198,6 +201,14 @@ class Table:
 
     def with_vector_ids(self, vector_ids: Iterable[int]) -> list[Scene]:
         return self._having("id", vector_ids)
+
+    def ids_with_camera(self, camera: str) -> set[int] | None:
+        """Return the vector ids of the scenes with this camera movement, or None from an older table."""
+        if not self.database.execute(
+            "SELECT 1 FROM pragma_table_info('scenes') WHERE name = 'camera'"
+        ).fetchone():
+            return None
+        return {n for (n,) in self.database.execute("SELECT id FROM scenes WHERE camera = ?", (camera,))}
 
     def _having(self, column: str, values: Iterable[object]) -> list[Scene]:
         condition = f"{column} IN (SELECT value FROM json_each(?))"

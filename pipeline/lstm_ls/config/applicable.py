@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.registry import LSTM_DECODERS
-from lstm_ls.config.settings import TRANSFORMERS, Experiment
+from lstm_ls.config.settings import TRANSFORMERS
 from lstm_ls.runtime.errors import UserError, listing
 
 # Values that ask for nothing, also as Snakemake's `--config` gives them.
@@ -131,7 +132,8 @@ def _unused_by_options(experiment: Experiment) -> Iterator[Unused]:
     else:
         yield Unused(("lists.clips",), "it is for lists.source `judge`")
     if not experiment.reads_captions:
-        yield Unused(("rank.retrieved", "rank.weights.similar"), "the model learns from no captions")
+        names = ("rank.retrieved", "rank.weights.similar", "motion_probe")
+        yield Unused(names, "the model learns from no captions")
     if not experiment.is_pretrained:
         yield Unused(
             ("rank.views",), "it is for the decoder `pretrained`; others read all their frames at once"

@@ -7,11 +7,12 @@ from typing import Any
 
 from lstm_ls.config.applicable import is_saved, require_applicable
 from lstm_ls.config.datasets import Dataset
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.outside import is_import_path
 from lstm_ls.config.project import Config, Study, StudyPlan
 from lstm_ls.config.sections import mapping, merge, unknown, validate
-from lstm_ls.config.settings import TEXT_ENCODER_FAMILY, Backbone, Experiment, ImportedFeatures
+from lstm_ls.config.settings import TEXT_ENCODER_FAMILY, Backbone, ImportedFeatures
 from lstm_ls.runtime.errors import UserError
 
 # Names of data sets and experiments become folders and Snakemake wildcards.

@@ -14,8 +14,9 @@ from pydantic import (
 
 from lstm_ls.config.choices import one_of
 from lstm_ls.config.datasets import Dataset
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.fields import Section, UserPath, added
-from lstm_ls.config.settings import TEXT_ENCODER_FAMILY, Backbone, Device, Experiment, Metric, Score, Train
+from lstm_ls.config.settings import TEXT_ENCODER_FAMILY, Backbone, Device, Metric, Score, Train
 
 
 class StudyPlan(Section):

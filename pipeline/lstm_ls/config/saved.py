@@ -5,8 +5,9 @@ from typing import Any, get_args
 
 from pydantic_core import to_jsonable_python
 
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.project import Config
-from lstm_ls.config.settings import Evidence, Experiment, Section
+from lstm_ls.config.settings import Evidence, Section
 
 # A data set's settings that change no score.
 UNSCORED = {"shards", "sources", "model", "effort", "self_taught", "speech", "search"}

@@ -22,7 +22,6 @@ FRAMES = 16
 RATE = 8
 # Pillow draws jagged edges, so frames are drawn this many times larger and then shrunk.
 OVERSAMPLING = 2
-TRAIL_STEPS = 48
 
 Point = tuple[float, float]
 Colour = tuple[int, int, int]
@@ -54,30 +53,29 @@ class Motion:
     """A way in which a shape moves, and the words for it, the commonest first.
 
     `path` maps time, from 0 to 1, to a place in the unit square.
-    Features are means over single frames, from a network trained to ignore mirroring. So each motion
-    leaves a trail of its own form, and none is another's mirror image.
+    Each motion has an opposite that is its reverse, so no single frame tells them apart.
     """
 
     path: Callable[[float], Point]
     wordings: tuple[tuple[str, str], ...]
 
 
+def _both_ways(path: Callable[[float], Point], verbs: tuple[str, ...], ways: tuple[str, str]) -> list[Motion]:
+    """Return a motion and its reverse. `verbs` are each wording's two forms, as "sliding slides"."""
+    return [
+        Motion(own, tuple((f"{doing} {way}", f"{does} {way}") for doing, does in map(str.split, verbs)))
+        for own, way in zip((path, lambda t: path(1 - t)), ways, strict=True)
+    ]
+
+
+SIDEWAYS = ("to the right", "to the left")
 MOTIONS = (
-    Motion(
-        lambda t: (0.2 + 0.6 * t, 0.5),
-        (("sliding sideways", "slides sideways"), ("moving across the screen", "moves across the screen")),
-    ),
-    Motion(
-        lambda t: (0.5, 0.2 + 0.6 * t),
-        (("falling down", "falls down"), ("dropping to the ground", "drops to the ground")),
-    ),
-    Motion(
-        lambda t: (0.5 + 0.27 * math.cos(7 * t), 0.5 + 0.27 * math.sin(7 * t)),
-        (("moving in a circle", "moves in a circle"), ("going round and round", "goes round and round")),
-    ),
-    Motion(
-        lambda t: (0.2 + 0.6 * t, 0.75 - 0.5 * abs(math.sin(9 * t))),
-        (("bouncing up and down", "bounces up and down"), ("hopping along", "hops along")),
+    *_both_ways(lambda t: (0.2 + 0.6 * t, 0.5), ("sliding slides", "gliding glides"), SIDEWAYS),
+    *_both_ways(lambda t: (0.5, 0.2 + 0.6 * t), ("moving moves", "going goes"), ("down", "up")),
+    *_both_ways(
+        lambda t: (0.2 + 0.6 * t, 0.75 - 0.5 * abs(math.sin(2 * math.pi * t))),
+        ("bouncing bounces", "hopping hops"),
+        SIDEWAYS,
     ),
 )
 
@@ -144,24 +142,18 @@ def _draw(scene: Scene, rng: random.Random) -> list[Image.Image]:
     colour = tuple(min(255, value + rng.randint(-15, 15)) for value in COLOURS[scene.colour])
     radius = side * rng.uniform(0.14, 0.18)
     angle = rng.uniform(0, math.tau)
-    mirror = rng.choice((-1, 1))
     shift_x, shift_y = rng.uniform(-0.06, 0.06), rng.uniform(-0.06, 0.06)
     corners = SHAPES[scene.shape]
 
     def place(time: float) -> Point:
         x, y = scene.motion.path(time)
-        return side * (0.5 + mirror * (x - 0.5) + shift_x), side * (y + shift_y)
+        return side * (x + shift_x), side * (y + shift_y)
 
     frames = []
     for number in range(FRAMES):
         now = number / (FRAMES - 1)
         image = Image.new("RGB", (side, side), background)
         canvas = ImageDraw.Draw(image)
-        for step in range(TRAIL_STEPS):
-            fresh = (step + 1) / TRAIL_STEPS
-            ends = [place(now - 0.7 * (1 - (step + ahead) / TRAIL_STEPS)) for ahead in (-1, 0, 1)]
-            shade = tuple(round(value + (230 - value) * (0.25 + 0.75 * fresh)) for value in background)
-            canvas.line(ends, shade, round(side * 0.03), joint="curve")
         x, y = place(now)
         turns = (angle + math.tau * corner / len(corners) for corner in range(len(corners)))
         outline = [

@@ -1,12 +1,12 @@
-"""Mean pooling: the paper's single vector v for a video."""
+"""Pooling a clip's frames: their mean is the paper's single vector v, and their trend keeps their order."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lstm_ls.config.settings import Pool
+from lstm_ls.config.settings import MOTION, Pool
 from lstm_ls.features.clips import Clip
-from lstm_ls.features.spec import FeatureSpec
+from lstm_ls.features.spec import BackboneSpec, FeatureSpec
 
 
 def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np.ndarray:
@@ -23,11 +23,28 @@ def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np
     return pooled
 
 
+def trend(rows: np.ndarray, settings: Pool) -> np.ndarray:
+    """Return the mean of a clip's later half less that of its earlier half. Reversing the clip negates it."""
+    earlier, later = mean_pool(rows, settings, 2)
+    return np.subtract(later, earlier)
+
+
+def pool_source(clip: Clip, spec: FeatureSpec, settings: Pool, frames: int | None = None) -> np.ndarray:
+    """Return the mean of one backbone's features and, with `order`, their trend after it."""
+    rows = clip.features_of(spec)
+    if isinstance(spec, BackboneSpec) and spec.family == MOTION:  # the length of its vectors is the speed
+        settings = settings.model_copy(update={"normalise": False})
+    mean = mean_pool(rows, settings, frames)
+    if not settings.order:
+        return mean
+    return np.concatenate([mean, np.broadcast_to(trend(rows, settings), mean.shape)], axis=-1)
+
+
 def pool_clip(
     clip: Clip, specs: Sequence[FeatureSpec], settings: Pool, frames: int | None = None
 ) -> np.ndarray:
     """Pool each backbone's features of a clip, and concatenate them."""
-    return np.concatenate([mean_pool(clip.features_of(spec), settings, frames) for spec in specs], axis=-1)
+    return np.concatenate([pool_source(clip, spec, settings, frames) for spec in specs], axis=-1)
 
 
 def pool_clips(clips: Iterable[Clip], specs: Sequence[FeatureSpec], settings: Pool) -> np.ndarray:

@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lstm_ls.config.project import Config
+from lstm_ls.config.settings import MOTION
 from lstm_ls.features import store
+from lstm_ls.features.extractors import load_extractor
 from lstm_ls.features.scratch import CLAIM, ScratchSpace
 from lstm_ls.features.spec import BackboneSpec, store_name, store_names
 from lstm_ls.runtime.arithmetic import device_type
@@ -72,7 +74,7 @@ class Shard:
 
     def extract(self, frames: Path, model: Path | None = None) -> Extracted:
         """Store the missing features, and delete the frames. The folder `model` may hold the weights."""
-        device = device_type(self.config.device)
+        device = "cpu" if self.spec.family == MOTION else device_type(self.config.device)
         features = self.config.feature_stores / store_name(self.spec, device)
         decoded = read_document(frames / PROBLEMS, "problems")
         late = decoded["timed_out"]
@@ -119,13 +121,8 @@ class Shard:
     def _features(
         self, frames: Iterator[store.Entry], count: int, device: str, model: Path | None
     ) -> Iterator[store.Entry]:
-        # Imported here, so that a shard with nothing new does not wait for torch.
-        from lstm_ls.features.extraction import Extractor, pinned_weights
-        from lstm_ls.runtime.devices import choose_device
-
         keep_freed_memory(store.SEGMENT_BYTES // 2)  # that of activations, but not of segments
-        weights = pinned_weights(self.spec, model)
-        extractor = Extractor(self.spec, weights, choose_device(device), self.config.allow_import)
+        extractor = load_extractor(self.spec, model, device, self.config.allow_import)
         with progress_bar("extract", count, "clip") as progress:
             for entry in frames:
                 yield store.Entry(entry.key, extractor(entry.rows), entry.warning)

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import PositiveInt, field_validator
 
 from lstm_ls.config.settings import (
+    MOTION,
     TEXT_ENCODER_FAMILY,
     VLM,
     Family,
@@ -38,7 +39,7 @@ class Preprocessing(Section):
 
 
 class Source(Section):
-    """Where a backbone's weights come from: exactly one of `weights`, `hub` and `url` is set."""
+    """Where a backbone's weights come from: one of `weights`, `hub` and `url` is set, if it has any."""
 
     backbone: str
     family: Family
@@ -101,6 +102,28 @@ class ImportedSpec(Section):
 
 
 FeatureSpec = BackboneSpec | ImportedSpec
+
+# What the motion probe and a collection's `camera` read. Stored probes depend on it, so it must not change.
+MOTION_SPEC = BackboneSpec(
+    backbone=MOTION,
+    family=MOTION,
+    weights=None,
+    hub=None,
+    revision=None,
+    url=None,
+    sha256="",
+    frames=25,
+    precision="float32",
+    preprocessing=Preprocessing(
+        length=1,
+        resize=(96, 128),
+        crop=(96, 128),
+        interpolation="bilinear",
+        channel_order="rgb",
+        mean=(0, 0, 0),
+        std=(1, 1, 1),
+    ),
+)
 
 
 def with_views(spec: FeatureSpec, views: int) -> FeatureSpec:

@@ -1,15 +1,16 @@
 """Clips that are read straight from video files: decoded, and run through the backbones."""
 
-from collections.abc import Collection, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from lstm_ls.features.clips import Clip, FrameRequest
-from lstm_ls.features.extraction import Extractor, pinned_weights
+from lstm_ls.features.extractors import load_extractor
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.errors import Failure
@@ -41,11 +42,10 @@ class VideoReader:
         return list(dict.fromkeys([*map(_request_of, self.backbones), *self.frames]))
 
     @cached_property
-    def extractors(self) -> list[Extractor]:
+    def extractors(self) -> list[Callable[[np.ndarray], np.ndarray]]:
         """The backbones, which are loaded when they are first used."""
         return [
-            Extractor(one, pinned_weights(one, self.model_folder), self.device, self.allow_import)
-            for one in self.backbones
+            load_extractor(one, self.model_folder, self.device, self.allow_import) for one in self.backbones
         ]
 
     def read(self, spans: Sequence[Span]) -> Generator[Clip | Failure, None, None]:
@@ -67,8 +67,9 @@ class VideoReader:
             if isinstance(answer, Failure):
                 return answer
             frames[request] = answer
+        extractors = zip(self.backbones, self.extractors, strict=True)
         return Clip(
-            {one.spec.identity: one(frames[_request_of(one.spec)].pixels) for one in self.extractors},
+            {spec.identity: extract(frames[_request_of(spec)].pixels) for spec, extract in extractors},
             {request: frames[request] for request in self.frames},
             next((one.warning for one in frames.values() if one.warning), None),
         )

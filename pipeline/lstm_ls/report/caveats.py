@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.project import Study
-from lstm_ls.config.settings import Backbone, Experiment
+from lstm_ls.config.settings import Backbone
 
 Scores = Mapping[str, Any]  # a scores.json
 

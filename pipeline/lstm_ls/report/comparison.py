@@ -8,7 +8,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from lstm_ls.config.settings import Experiment
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.data.tokens import tokenize
 from lstm_ls.scoring.statistics import CIDER, METRICS, ClipScores, Interval, covers_seeds, intervals
 

@@ -11,8 +11,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from lstm_ls.config.datasets import Dataset
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.saved import UNSCORED, changes, in_full
-from lstm_ls.config.settings import Experiment, stored_precision
+from lstm_ls.config.settings import stored_precision
 from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.storage.documents import read_document
 

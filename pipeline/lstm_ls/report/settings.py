@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from lstm_ls.config.settings import Backbone, Experiment, ImportedFeatures, Section
+from lstm_ls.config.experiment import Experiment
+from lstm_ls.config.settings import Backbone, ImportedFeatures, Section
 from lstm_ls.report.comparison import System
 from lstm_ls.report.tables import count_text
 

@@ -88,7 +88,11 @@ def _collapsed(predicted: Mapping[str, Words], wanted: Mapping[str, Sequence[Wor
     if 2 * generic > len(predicted):
         first = _quoted(next(iter(stock)))
         what = first if len(stock) == 1 else f"one of {len(stock)} captions, most often {first}"
-        yield f"The captions have collapsed: {sum(stock.values()):,} of {len(predicted):,} clips get {what}."
+        yield (
+            f"The captions have collapsed: {sum(stock.values()):,} of {len(predicted):,} clips get {what}. "
+            "The features may not show how the clips differ. If that is by motion or order, set "
+            "`motion_probe: true`, as `tuned` and `best` do, or add `motion` to an LSTM's `features`."
+        )
 
 
 def _unfinished(predicted: Sequence[Words], wanted: Sequence[Words]) -> Iterator[str]:

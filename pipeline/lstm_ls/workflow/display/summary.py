@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lstm_ls.collection.table import TABLE, open_table, printable, reviewed
+from lstm_ls.scoring.reversal import reversal_note
 from lstm_ls.storage.documents import read_document
 from lstm_ls.workflow.planning.changes import recorded
 from lstm_ls.workflow.planning.steps import Step
@@ -56,6 +57,7 @@ def _shown(launch: Launch, result: Step, file: Path) -> Iterator[str]:
             found = json.loads(predictions.read_bytes())
             spread = found[:: max(1, len(found) // SAMPLES)]
             yield from _samples((one["image_id"], one["caption"]) for one in spread)
+        yield from ["\n" + reversal_note(metrics["reversed"])] if "reversed" in metrics else ()
         for text in (f"Warning: {one}" for one in metrics["score_warnings"]):
             yield "\n" + textwrap.fill(text, _width(), subsequent_indent="  ", break_on_hyphens=False)
     elif result.stage == "publish_captions":

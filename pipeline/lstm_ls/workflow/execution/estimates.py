@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lstm_ls.collection.evaluation import FOLDS
-from lstm_ls.config.settings import PRETRAINED, TRANSFORMERS
+from lstm_ls.config.settings import MOTION, PRETRAINED, TRANSFORMERS
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import size_of
@@ -136,7 +136,7 @@ def _frames(inputs: Mapping[str, Any]) -> tuple[int, float]:
     if not (found := _document(inputs["backbone"], "backbone")):
         return 0, 0
     spec = BackboneSpec.model_validate(found)
-    size = max(1, math.prod(spec.preprocessing.crop) // 224**2)
+    size = 0 if spec.family == MOTION else max(1, math.prod(spec.preprocessing.crop) // 224**2)
     return spec.views * spec.frames * min(spec.sampling.length, 2) * size, spec.clip_bytes / MB
 
 

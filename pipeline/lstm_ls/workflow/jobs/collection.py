@@ -2,7 +2,13 @@
 
 from pathlib import Path
 
-from lstm_ls.collection.publishing import given_captions, publish_scenes, read_scenes, require_a_video
+from lstm_ls.collection.publishing import (
+    given_captions,
+    publish_scenes,
+    read_scenes,
+    require_a_video,
+    with_movement,
+)
 from lstm_ls.collection.transcripts import with_speech
 from lstm_ls.data.inventory import read_probed
 from lstm_ls.data.locate import caption_files
@@ -18,6 +24,7 @@ def publish_captions(
     *,
     probed: Files,
     matched: Files = NO_FILES,
+    movement: Files,
     shards: Files = NO_FILES,
     transcripts: Files = NO_FILES,
     clips: Path | None = None,
@@ -27,6 +34,8 @@ def publish_captions(
 ) -> None:
     spoken = (one for file in transcripts for one in read_document(file, "words")["items"])
     scenes = list(with_speech(read_scenes(probed, matched, shards), spoken))
+    manifest = read_manifest(job, movement)
+    scenes = with_movement(scenes, manifest.stores, manifest.problems)
     first = read_document(shards[0], "shard_captions") if shards else {}
     facts = {
         "model": first.get("model"),

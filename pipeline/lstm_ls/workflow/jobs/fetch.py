@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from lstm_ls.config.settings import Backbone, Model
+from lstm_ls.config.settings import MOTION, Backbone, Model
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.documents import write_document
@@ -21,12 +21,13 @@ def weights(
     job: Job, backbone: Backbone | BackboneSpec, flow: bool, views: int, model: Path | None, spec: Path
 ) -> None:
     """Fetch and load the weights, and write their spec. A backbone of the folder `model` has one already."""
-    from lstm_ls.features.extraction import describe, pinned_weights
+    if backbone.family != MOTION:
+        from lstm_ls.features.extraction import describe, pinned_weights
 
-    if isinstance(backbone, Backbone):
-        backbone = describe(backbone).model_copy(update={"flow": flow, "views": views})
-    else:
-        pinned_weights(backbone, model)
+        if isinstance(backbone, Backbone):
+            backbone = describe(backbone).model_copy(update={"flow": flow, "views": views})
+        else:
+            pinned_weights(backbone, model)
     write_document(spec, "backbone", backbone.model_dump(mode="json"))
 
 

@@ -19,18 +19,20 @@ def generate(
     captioner: CaptionerPlan,
     split: str,
     seed: int,
+    also_reversed: bool = False,
     *,
     clips: Path,
     features: Files = NO_FILES,
     backbones: Files = NO_FILES,
     models: Files = NO_FILES,
     reranker: Path | None = None,
+    probe: Path | None = None,
     predictions: Path,
     details: Path,
 ) -> None:
     """Write the predictions as COCO results. A clip that gets no caption has an empty one, which scores 0."""
     rows = clips_of(clips, scored_split(clips, split))
-    loaded = load_captioner(job, package_of(captioner, backbones, models, reranker))
+    loaded = load_captioner(job, package_of(captioner, backbones, models, reranker, probe))
     dataset = open_clips(job, rows, features, backbones, loaded.frame_requests)
     found = progress_bar("generate", len(rows), "clip", iterable=loaded.candidates(_read(dataset)))
     by_clip = dict(zip(rows["clip"], found, strict=True))
@@ -48,6 +50,13 @@ def generate(
         "errors": errors,
         "warnings": {clip: one.warning for clip, one in by_clip.items() if one.warning},
     }
+    if also_reversed:
+        from lstm_ls.features.reversal import reversed_clips
+
+        assert loaded.reader
+        backwards = loaded.candidates(reversed_clips(_read(dataset), dataset.spans, loaded.reader))
+        found = progress_bar("reverse", len(rows), "clip", iterable=backwards)
+        record["reversed"] = {clip: one[0].caption for clip, one in zip(by_clip, found, strict=True) if one}
     write_document(details, "details", record)
 
 

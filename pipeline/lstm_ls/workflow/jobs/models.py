@@ -39,7 +39,11 @@ def members_of(plans: Sequence[ModelPlan], backbones: Files, models: Files = NO_
 
 
 def package_of(
-    plan: CaptionerPlan, backbones: Files, models: Files = NO_FILES, reranker: Path | None = None
+    plan: CaptionerPlan,
+    backbones: Files,
+    models: Files = NO_FILES,
+    reranker: Path | None = None,
+    probe: Path | None = None,
 ) -> ModelPackage:
     """Return the model that a plan describes: the user's folder, or one of the run's own files."""
     if folder := plan.ensemble[0].folder:
@@ -47,7 +51,7 @@ def package_of(
     assert plan.generate
     judge = read_spec(backbones.of(plan.judge)) if plan.judge else None
     members = members_of(plan.ensemble, backbones, models)
-    return ModelPackage(members, plan.generate, reranker, rank=plan.rank, judge=judge)
+    return ModelPackage(members, plan.generate, reranker, rank=plan.rank, judge=judge, probe=probe)
 
 
 def load_captioner(job: Job, package: ModelPackage) -> "Captioner":

@@ -17,7 +17,7 @@ from lstm_ls.storage.tables import read_table
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.models import package_of
 from lstm_ls.workflow.jobs.records import origin_of, read_seeds
-from lstm_ls.workflow.planning.changes import is_damaged_model, is_damaged_reranker
+from lstm_ls.workflow.planning.changes import has_broken_seal, is_damaged_model
 from lstm_ls.workflow.planning.steps import Step, results_folder
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,7 @@ def publish(
     seed_models: Files = NO_FILES,
     seed_predictions: Files,
     reranker: Path | None = None,
+    probe: Path | None = None,
     reranker_folds: Files = NO_FILES,
     metrics: Path,
     predictions: Path,
@@ -47,7 +48,7 @@ def publish(
     settings, scored = job.config.experiments[name], read_document(scores, "scores")
     seeds = read_seeds(score, seed_predictions, clip_scores, captions)
     best = next(step for step in score.all("generate") if step.settings["seed"] == scored["best_seed"])
-    package = _package(best, backbones, seed_models, reranker)
+    package = _package(best, backbones, seed_models, reranker, probe)
     package.portable().write(model_folder)
 
     for note in run_notes(settings, [read_document(file, "split") for file in reranker_folds]):
@@ -74,11 +75,12 @@ def publish(
     write_document(metrics, "metrics", {"run": entry.name} | body)
 
 
-def _package(generate: Step, backbones: Files, models: Files, reranker: Path | None) -> ModelPackage:
+def _package(
+    generate: Step, backbones: Files, models: Files, reranker: Path | None, probe: Path | None
+) -> ModelPackage:
     """Return the model behind a `generate` step, unless one of its files is damaged."""
     damaged = list(filter(is_damaged_model, map(models.of, generate.all("train"))))
-    if reranker and is_damaged_reranker(reranker):
-        damaged.append(reranker)
+    damaged += [file for file in (reranker, probe) if file and has_broken_seal(file)]
     if damaged:
         raise UserError(f"{damaged[0]} is damaged. Run the same command again, and it is made again.")
-    return package_of(generate.settings["captioner"], backbones, models, reranker)
+    return package_of(generate.settings["captioner"], backbones, models, reranker, probe)

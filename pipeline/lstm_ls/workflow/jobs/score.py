@@ -7,6 +7,7 @@ from pathlib import Path
 from lstm_ls.captioning.word_limit import word_limit
 from lstm_ls.config.settings import Score
 from lstm_ls.data.tokens import tokenize
+from lstm_ls.scoring.reversal import reversal_note, reversal_record
 from lstm_ls.scoring.run_scores import Predicted, WordLimit, score_run
 from lstm_ls.storage.arrays import write_arrays
 from lstm_ls.storage.documents import read_document, write_document
@@ -49,6 +50,12 @@ def score(
     record, statistics = score_run(
         run, references, training, settings, read_document(notes, "notes")["notes"]
     )
+    if settings.reversed:
+        documents = [read_document(file, "details") for file in details]
+        folds = (one["reversed"] for one in documents if one["seed"] == record["best_seed"])
+        backwards = {clip: text for fold in folds for clip, text in fold.items()}
+        record["reversed"] = reversal_record(by_seed[record["best_seed"]], backwards)
+        record["notes"].append(reversal_note(record["reversed"]))
     record["validation_clips"] = len(clips_of(clips, "validation"))
     record |= read_document(left_out, "left_out") | read_document(split_summary, "split")
     write_document(scores, "scores", record)

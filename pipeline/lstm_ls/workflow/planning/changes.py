@@ -83,15 +83,15 @@ def is_damaged_model(folder: Path) -> bool:
         return is_damaged(folder, sha256)
 
 
-def seal(reranker: Path) -> None:
-    """Record a reranker's checksum, which no card holds until the model is published."""
-    write_text(reranker.with_name(SEAL), file_digest(reranker))
+def seal(file: Path) -> None:
+    """Record a reranker's or a probe's checksum, which no card holds until the model is published."""
+    write_text(file.with_name(SEAL), file_digest(file))
 
 
-def is_damaged_reranker(reranker: Path) -> bool:
-    sealed = reranker.with_name(SEAL)
-    with remembered_digests(reranker.parent) as sha256:
-        return reranker.exists() and (not sealed.exists() or sha256(reranker) != sealed.read_text())
+def has_broken_seal(file: Path) -> bool:
+    sealed = file.with_name(SEAL)
+    with remembered_digests(file.parent) as sha256:
+        return file.exists() and (not sealed.exists() or sha256(file) != sealed.read_text())
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from lstm_ls.config.settings import Effort, Generate, Model, Pool, Rank
+from lstm_ls.config.settings import MOTION, Effort, Generate, Model, Pool, Rank
 from lstm_ls.features.spec import DECODING_VERSION, EXTRACTION_VERSION
 from lstm_ls.storage.digests import digest
 
@@ -44,7 +44,10 @@ STAGES = {
     "check": Stage(),
     "decode": Stage(DECODING_VERSION, code=("video/*.py",), sharded=True),
     "extract": Stage(
-        EXTRACTION_VERSION, code=("features/extraction.py", "features/backbones/*.py"), gpu=True, sharded=True
+        EXTRACTION_VERSION,
+        code=("features/extraction.py", "features/motion.py", "features/backbones/*.py"),
+        gpu=True,
+        sharded=True,
     ),
     "import_features": Stage(),
     "usable": Stage(),
@@ -56,6 +59,7 @@ STAGES = {
     "train": Stage(code=("captioning/backends/*/*.py", "training/*.py"), gpu=True),
     "retrieve": Stage(),
     "rank": Stage(code=("captioning/reranking/*.py",), gpu=True),
+    "motion_probe": Stage(code=("training/motion.py",)),
     "generate": Stage(code=("captioning/captioner.py", "captioning/backends/*/*.py"), gpu=True),
     "score": Stage(code=("scoring/*.py",)),
     "match": Stage(sharded=True),
@@ -107,6 +111,8 @@ class Step:
         """Whether its jobs get one. Those of `lists` do where a model writes the candidates."""
         if self.stage == "lists":
             return bool(self.all("train"))
+        if self.stage == "extract":
+            return bool(self.one("weights").settings["backbone"].family != MOTION)
         return self.stage in STAGES and STAGES[self.stage].gpu and not self.server
 
     @property

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from lstm_ls.captioning.card import read_card
 from lstm_ls.collection.speech import require_extra
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.servers import API_KEY, is_loopback
-from lstm_ls.config.settings import Backbone, Experiment
+from lstm_ls.config.settings import Backbone
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime import gpus
 from lstm_ls.runtime.errors import UserError, listing

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lstm_ls.collection import speech
-from lstm_ls.config.settings import VLM, Backbone, expand_home
+from lstm_ls.config.settings import MOTION, VLM, Backbone, expand_home
 from lstm_ls.data.download import msvd
 from lstm_ls.features.availability import pending_download, sources_to_check
 from lstm_ls.features.sources import COMPANIONS, own_copy_advice
@@ -40,6 +40,8 @@ def pending_downloads(plan: Plan, steps: Sequence[Step]) -> tuple[list[Problem],
 
 def _weights(plan: Plan, step: Step) -> Iterator[Problem | Space]:
     backbone = step.settings["backbone"]
+    if backbone.family == MOTION:
+        return
     if isinstance(backbone, Backbone):
         advice = own_copy_advice(backbone.backbone)
     elif (copy := step.settings["model"] / "backbones" / backbone.label).exists():

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, Any
 
-from lstm_ls.captioning.folder import RERANKER
+from lstm_ls.captioning.folder import PROBE, RERANKER
 from lstm_ls.collection.decisions import reviews_file
 from lstm_ls.collection.versions import last_number
 from lstm_ls.config.files import workflow_folder
@@ -124,8 +124,8 @@ class Launch:
         )
 
     def _is_damaged(self, step: Step) -> bool:
-        if step.stage == "rank":
-            return changes.is_damaged_reranker(step.folder / RERANKER)
+        if step.stage in ("rank", "motion_probe"):
+            return changes.has_broken_seal(step.folder / (RERANKER if step.stage == "rank" else PROBE))
         if step.stage == "finetune" and (verdict := step.folder / "verdict.json").exists():
             with suppress(UserError):  # a run with other settings may have added a model since
                 if read_document(verdict, "verdict")["models"] < last_number(reviews_file(step.dataset)):

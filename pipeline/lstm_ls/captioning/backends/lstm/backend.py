@@ -25,7 +25,7 @@ from lstm_ls.captioning.folder import checked
 from lstm_ls.config.settings import Generate
 from lstm_ls.data.tokens import join, tokenize
 from lstm_ls.features.clips import Clip, Clips
-from lstm_ls.features.pooling import pool_clip
+from lstm_ls.features.pooling import pool_clip, pool_source
 from lstm_ls.features.spec import backbones_among, text_backbone
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import file_digest
@@ -174,7 +174,7 @@ class LstmBackend(TrainableBackend):
 
 
 def _widths(card: Card, clip: Clip) -> list[int]:
-    return [clip.features_of(spec).shape[-1] for spec in card.features]
+    return [len(pool_source(clip, spec, card.pool)) for spec in card.features]
 
 
 def _text_offset(card: Card, clip: Clip) -> int:

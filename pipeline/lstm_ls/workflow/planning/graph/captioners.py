@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from lstm_ls.config.settings import (
-    Backbone,
-    Experiment,
-)
+from lstm_ls.config.experiment import Experiment
+from lstm_ls.config.settings import Backbone
+from lstm_ls.features.spec import MOTION_SPEC
 from lstm_ls.workflow.planning.graph.features import extraction_step, model_plan, text_encoder_steps
 from lstm_ls.workflow.planning.graph.training import Recipe, training_step
 from lstm_ls.workflow.planning.steps import CaptionerPlan, ModelPlan, Step, Steps
@@ -35,8 +34,10 @@ def captioner_plan(
     if experiment.model.server:  # each further candidate would be a request, and only the first is used
         generate = generate.model_copy(update={"beam_size": 1})
     plan = CaptionerPlan(tuple(ensemble), generate, rank, next(iter(encoder), None))
+    states_camera = ensemble[0].model.states_camera
     return plan, (
         *needs_of(ensemble),
+        *([extraction_step(clips, MOTION_SPEC, **extraction)] if clips and states_camera else ()),
         *encoder,
         *(judge if experiment.generate.effort == "careful" else ()),
     )

@@ -8,18 +8,11 @@ from pathlib import Path
 from lstm_ls.captioning.card import read_card
 from lstm_ls.captioning.folder import require_backbones, retrieval_member
 from lstm_ls.collection.decisions import Decision
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.outside import code_key
 from lstm_ls.config.project import Config
-from lstm_ls.config.settings import (
-    PRETRAINED,
-    SELF_TAUGHT,
-    Backbone,
-    Effort,
-    Experiment,
-    Lists,
-    Vocabulary,
-)
-from lstm_ls.features.spec import BackboneSpec
+from lstm_ls.config.settings import PRETRAINED, SELF_TAUGHT, Backbone, Effort, Lists, Vocabulary
+from lstm_ls.features.spec import MOTION_SPEC, BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.planning.graph.captioners import captioner_plan, self_teaching_step, untrained_captioner
 from lstm_ls.workflow.planning.graph.features import (
@@ -39,6 +32,7 @@ REVIEW_LISTS = Lists(source="reviews", k=2, include_self=True, same_clip=True, o
 def table_needs(config: Config, name: str, decisions: Collection[Decision]) -> Steps:
     """Return the steps behind captions.csv. Captioned clips need a model only if one is named or learnt."""
     dataset, needs = config.datasets[name], [*_reviewed_clips(config, name, decisions)]
+    needs.append(extraction_step(needs[0], MOTION_SPEC))
     if dataset.scenes or dataset.model or learns(config, name, decisions):
         needs.append(caption_step(config, name, decisions))
     if not dataset.scenes and not dataset.model:
@@ -124,9 +118,8 @@ def _named_model(
 ) -> tuple[CaptionerPlan, Steps, list[dict[str, str]]]:
     """Return a model folder's plan, the steps that its whole ensemble needs, and the keys of outside code."""
     card = read_card(folder).with_effort(effort)
-    is_reranked = bool(
-        card.generate and card.generate.effort == "careful" and (card.rank or card.ranker_sha256)
-    )
+    is_careful = bool(card.generate and card.generate.effort == "careful")
+    is_reranked = is_careful and bool(card.rank or card.ranker_sha256)
     cards = (card, *card.partners) if is_reranked else (card,)
 
     def extractions(specs: Iterable[BackboneSpec]) -> Steps:
@@ -136,6 +129,8 @@ def _named_model(
 
     sources = [extractions(require_backbones(one, folder, config.allow_import)) for one in cards]
     judge = extractions([card.judge] if card.judge and is_reranked else [])
+    reads_motion = card.model.states_camera or (is_careful and card.probe_sha256)
+    motion = extractions([MOTION_SPEC] if reads_motion else [])
     text_encoder = (
         text_encoder_steps(judge or sources[retrieval_member(cards)], folder) if is_reranked else ()
     )
@@ -143,7 +138,7 @@ def _named_model(
     plan = model_plan(clips.dataset, model, card.pool, sources[0], folder)
     return (
         CaptionerPlan((plan,), effort=effort),
-        (*chain(*sources), *judge, *filter(None, [plan.base_model]), *text_encoder),
+        (*chain(*sources), *judge, *motion, *filter(None, [plan.base_model]), *text_encoder),
         [code_key(one.model.decoder) for one in cards],
     )
 

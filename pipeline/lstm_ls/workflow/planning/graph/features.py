@@ -3,16 +3,10 @@
 from pathlib import Path
 
 from lstm_ls.config.datasets import Dataset
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.outside import code_key
-from lstm_ls.config.settings import (
-    TEXT_ENCODER_FAMILY,
-    Backbone,
-    Experiment,
-    ImportedFeatures,
-    Model,
-    Pool,
-)
-from lstm_ls.features.spec import BackboneSpec
+from lstm_ls.config.settings import MOTION, TEXT_ENCODER_FAMILY, Backbone, ImportedFeatures, Model, Pool
+from lstm_ls.features.spec import MOTION_SPEC, BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.planning.steps import ModelPlan, Step, Steps
 
@@ -50,6 +44,8 @@ def extraction_step(
     sample: Steps = (),
 ) -> Step:
     """Return the `extract` step of a backbone in the settings, or of one that the folder `model` pins."""
+    if backbone.family == MOTION:  # one step serves the features, the probe and a collection's `camera`
+        backbone, views, model = MOTION_SPEC.model_copy(update={"frames": backbone.frames}), 1, None
     settings = {
         "backbone": backbone,
         "flow": flow,

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.project import Config
-from lstm_ls.config.settings import (
-    Experiment,
-)
+from lstm_ls.config.settings import ImportedFeatures, Score
+from lstm_ls.features.spec import MOTION_SPEC
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.workflow.planning.graph.captioners import (
     captioner_plan,
@@ -17,6 +17,7 @@ from lstm_ls.workflow.planning.graph.captioners import (
 )
 from lstm_ls.workflow.planning.graph.features import (
     catalog_step,
+    extraction_step,
     model_plan,
     probe_step,
     source_steps,
@@ -49,6 +50,12 @@ def score_step(config: Config, name: str, experiment: Experiment, folds: int | N
         raise UserError(
             f"datasets.{name}: optical flow needs `videos`. In a study, leave its row out: `skip: [S2VT]`."
         )
+    if config.score.reversed and any(
+        isinstance(source, ImportedFeatures) for one in members for source in one.sources
+    ):
+        raise UserError(
+            "score.reversed needs videos to play backwards, and this experiment imports features."
+        )
 
     check = None
     if experiment.usable_judge or any(one.reads_videos for one in members):
@@ -61,14 +68,14 @@ def score_step(config: Config, name: str, experiment: Experiment, folds: int | N
     if experiment.subset.clips or experiment.subset.captions:
         parts = tuple(_narrowed(part, experiment.subset.model_dump()) for part in parts)
     score = config.score.model_copy(update={"split": "test"}) if folds else config.score  # a fold's own
-    by_part = [_generations(experiment, part, sources, check, score.split) for part in parts]
+    by_part = [_generations(experiment, part, sources, check, score) for part in parts]
     generations = [step for of_a_seed in zip(*by_part, strict=True) for step in of_a_seed]
     trainings = [step for generate in generations for step in generate.all("train")[:1]]
     return Step(name, "score", {"settings": score}, (catalog, usable, *parts, *trainings, *generations))
 
 
 def _generations(
-    experiment: Experiment, split: Step, sources: list[Steps], check: Step | None, scored: str
+    experiment: Experiment, split: Step, sources: list[Steps], check: Step | None, score: Score
 ) -> list[Step]:
     """Return a `generate` step for each seed. One reranker serves all. `sources` are those of each member."""
     name, rank, probe = split.dataset, experiment.usable_rank, check and check.one("probe")
@@ -106,9 +113,29 @@ def _generations(
         }
         reranker = [Step(name, "rank", settings, tuple(needs))]
 
+    motion = _motion_steps(experiment, split, sources, check) if experiment.has_motion_probe and check else ()
+
     def generation(seed: int) -> Step:
         captioner, needs = captioner_plan(experiment, by_seed[seed], probe, check=check)
-        settings = {"captioner": captioner, "split": scored, "seed": seed}
-        return Step(name, "generate", settings, (split, *needs, *reranker))
+        settings = {"captioner": captioner, "split": score.split, "seed": seed}
+        settings |= {"also_reversed": True} if score.reversed else {}
+        return Step(
+            name,
+            "generate",
+            settings,
+            tuple({one.key: one for one in (split, *needs, *reranker, *motion)}.values()),
+        )
 
     return list(map(generation, by_seed))
+
+
+def _motion_steps(experiment: Experiment, split: Step, sources: list[Steps], check: Step) -> Steps:
+    """Return the step that fits the motion probe, and the extractions that it reads. One serves all seeds."""
+    clips, member = check.one("probe"), experiment.retrieval_member
+    position = experiment.members[member].text_encoder
+    own = () if position is None else (sources[member][position],)
+    features = (
+        extraction_step(clips, MOTION_SPEC, check=check),
+        *(judge_steps(experiment, clips, check=check) or own),
+    )
+    return Step(split.dataset, "motion_probe", {}, (split, *features)), *features

@@ -3,15 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.outside import code_key
 from lstm_ls.config.registry import LIST_SOURCES
-from lstm_ls.config.settings import (
-    Experiment,
-    Lists,
-    Train,
-    Vocabulary,
-    WarmUp,
-)
+from lstm_ls.config.settings import Lists, Train, Vocabulary, WarmUp
 from lstm_ls.workflow.planning.graph.features import text_encoder_steps
 from lstm_ls.workflow.planning.steps import ModelPlan, Step
 

@@ -1,0 +1,1 @@
+"""Making captions agree with what moves in a clip."""
