@@ -22,7 +22,8 @@ def atomic(path: Path) -> Iterator[Path]:
         if draft.is_dir():
             remove(path)
         else:
-            with draft.open("rb") as file:
+            # Windows syncs only what is open for writing. A copy may have its original's read-only mode.
+            with draft.open("rb+" if os.access(draft, os.W_OK) else "rb") as file:
                 os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
