@@ -1,5 +1,6 @@
 """Finding a backbone's weight files: at a local path, on the Hugging Face hub, or at a URL."""
 
+import errno
 import json
 import logging
 import os
@@ -132,7 +133,12 @@ def hub_commit(file: Path) -> str:
 
 
 def short_cause(error: Exception) -> str:
-    """Return the first sentence of an error of the hub's client."""
+    """Return the first sentence of an error of the hub's client, or else the remedy for its need of locks."""
+    if getattr(error, "errno", None) == errno.ENOLCK:
+        return (
+            "Hugging Face's client cannot download to a file system without locks. Download once with "
+            "HF_HOME set to a local disk, and copy that folder to the usual one with `cp -a`."
+        )
     return re.split(r"(?<=\.) |\n", str(error).strip())[0]
 
 

@@ -10,11 +10,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from filelock import FileLock
-
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.atomic import atomic, remove_drafts
 from lstm_ls.storage.digests import file_digest
+from lstm_ls.storage.locks import locked
 
 PAUSES = (1, 4, 16)  # seconds before each retry
 PASSING = (408, 425, 429, 500, 502, 503, 504)
@@ -35,8 +34,9 @@ def download(url: str, target: Path, sha256: str = "") -> None:
     import requests
 
     target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.with_name(f".{target.name}.lock")):
-        remove_drafts(target)
+    with locked(target.with_name(f".{target.name}.lock")) as is_alone:
+        if is_alone:
+            remove_drafts(target)
         for pause in () if target.is_file() else (*PAUSES, None):
             try:
                 _get(url, target, sha256)

@@ -12,8 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
-
 from lstm_ls.config.datasets import Sources
 from lstm_ls.data.download.files import BadSource, download, unpack
 from lstm_ls.data.download.reach import first_size, size_at
@@ -22,6 +20,7 @@ from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.storage.atomic import atomic, remove
 from lstm_ls.storage.digests import digest, file_digest
 from lstm_ls.storage.documents import read_document, write_document
+from lstm_ls.storage.locks import locked
 from lstm_ls.video.files import find_videos
 
 Part = Literal["captions", "videos"]
@@ -77,7 +76,7 @@ def fetch(root: Path, sources: Sources, part: Part) -> None:
         fetch(root, sources, "captions")
     try:
         root.mkdir(parents=True, exist_ok=True)
-        with FileLock(root / f"{WORK}.lock"):
+        with locked(root / f"{WORK}.lock"):
             if is_fetchable(root, part):
                 _try_each_source(root, sources, part)
     except OSError as error:

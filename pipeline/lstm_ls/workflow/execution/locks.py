@@ -1,7 +1,8 @@
 """Knowing whether a run is alive, so that the lock of one that was killed can be cleared; and sharing GPUs.
 
 Snakemake's lock is a file, which outlives it. So each run and each job also holds a lock that the system
-releases. Its file is named for the machine, since one machine may not see another's locks.
+releases. Its file is named for the machine, since one machine may not see another's locks. On a file
+system without locks, only Snakemake's tells that a run may be alive.
 """
 
 import atexit
@@ -12,10 +13,11 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from lstm_ls.runtime.gpus import VISIBLE, visible_gpus
 from lstm_ls.storage.atomic import remove, write_text
+from lstm_ls.storage.locks import has_locks, locked
 from lstm_ls.workflow.planning.steps import LAUNCHES
 
 PROCESSES = LAUNCHES / "processes"
@@ -43,6 +45,8 @@ def uses_cluster() -> bool:
 
 def is_busy() -> bool | None:
     """Return whether a run or a job is alive here, or None where the file system has no locks."""
+    if not has_locks(PROCESSES):
+        return None
     try:
         for path in PROCESSES.glob("*"):
             with FileLock(path, blocking=False):
@@ -56,7 +60,7 @@ def join_run() -> None:
     """Register this run, and clear Snakemake's lock if the run that left it was killed on this machine."""
     with ExitStack() as stack:
         with suppress(OSError):
-            stack.enter_context(FileLock(TURN))
+            stack.enter_context(locked(TURN))
         hosts, locks = {path.stem for path in PROCESSES.glob("*")}, list(SNAKEMAKE_LOCKS.glob("*"))
         if busy := is_busy():
             if locks:
@@ -80,15 +84,22 @@ def claim_gpu() -> None:
     if len(gpus := visible_gpus()) > 1:
         slots = ((turn, gpu) for turn in count() for gpu in range(len(gpus)))
         folder = LAUNCHES / "gpus" / socket.gethostname()
-        os.environ[VISIBLE] = next(gpus[gpu] for turn, gpu in slots if hold(folder / f"{gpu}-{turn}"))
+        # A soft lock can outlive a killed job, which here only makes its GPU the last to be chosen.
+        kind = FileLock if has_locks(folder) else SoftFileLock
+        os.environ[VISIBLE] = next(
+            gpus[gpu] for turn, gpu in slots if _keep(kind(folder / f"{gpu}-{turn}", blocking=False))
+        )
 
 
 def hold(path: Path) -> bool:
     """Lock a file until this process ends. Return False if another process has it."""
-    lock = FileLock(path, blocking=False)
+    return not has_locks(path.parent) or _keep(FileLock(path, blocking=False))
+
+
+def _keep(lock: BaseFileLock) -> bool:
     try:
         lock.acquire()
-    except OSError as error:  # on a file system without locks, nobody has it
+    except OSError as error:  # nobody has a lock whose file cannot be made
         return not isinstance(error, Timeout)
     atexit.register(lock.release)
     return True
