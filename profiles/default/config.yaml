@@ -1,4 +1,5 @@
-# Snakemake reads this file whenever it runs the Snakefile beside this folder.
+# Snakemake reads this file whenever it runs the Snakefile beside this folder, unless the project has a
+# workflow profile of its own. So `lstm-ls run` also passes these as arguments.
 
 # Settings and stage versions are in the paths, so its other triggers would only rerun too much.
 rerun-triggers: [mtime]

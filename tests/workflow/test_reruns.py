@@ -24,6 +24,14 @@ def test_nothing_runs_when_no_result_could_change(project):
     assert project.jobs("--cores=1", "--set-threads", "train=3", "--set-resources", "train:mem_mb=9") == {}
 
 
+def test_a_projects_own_snakemake_profile_adds_to_ours(project):
+    (profile := project / "profiles/default/config.yaml").parent.mkdir(parents=True)
+    profile.write_text("dry-run: true\n")
+    project.configure(decode_timeout=5)
+    assert "Nothing to be done" in project.run("--verbose")
+    assert "This was a dry-run" in project.run("--verbose", "--forcerun", "report")
+
+
 def test_the_results_follow_the_selected_experiment_and_going_back_trains_nothing(project):
     first = project.read(METRICS)
     other = {"extends": "siglip2", "seeds": [0, 1], "train": {"epochs": 3}, "generate": {"max_words": 9}}

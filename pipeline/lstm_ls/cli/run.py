@@ -62,7 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
     # On a cluster, `cores` is the most for one job, and has nothing to do with this machine's.
     cores = [] if any(PROFILE.fullmatch(word) for word in arguments.snakemake) else ["--cores", "all"]
     # The user's words come last, so that they win. Before them stands an option that takes a single value.
-    ours = ["--configfile", str(merged), *cores, "--snakefile", str(workflow_folder() / "Snakefile")]
+    ours = ["--configfile", str(merged), *cores, *_required_options(workflow_folder())]
+    ours += ["--snakefile", str(workflow_folder() / "Snakefile")]
     return _snakemake([*ours, *words, *["--verbose"] * (arguments.verbose > 1)], arguments.verbose > 0)
 
 
@@ -105,6 +106,17 @@ def _snakemake(words: list[str], is_verbose: bool) -> int:
         print_exception(error)
         return 1
     return 0 if is_done else 130 if monitor.interrupted.is_set() else 1
+
+
+def _required_options(bundle: Path) -> list[str]:
+    """Return our workflow profile as arguments. Snakemake reads only one, and prefers the project's own."""
+    from lstm_ls.config.files import read_yaml
+
+    words: list[str] = []
+    for name, value in read_yaml(bundle / "profiles/default/config.yaml").items():
+        values = value if isinstance(value, list) else [] if value is True else [value]
+        words += [f"--{name}", *map(str, values)]
+    return words
 
 
 def _bundled_profile(word: str, bundle: Path) -> str:
