@@ -46,6 +46,7 @@ def search(sentences, clips, settings, device="cpu", threads=1, gpu=False, bits=
         messages = stack.enter_context(redirect_stderr(io.StringIO()))
         no_gpu = patch.object(faiss, "get_num_gpus", lambda: 0, create=True)
         stack.enter_context(pretend_gpu(searches) if gpu else no_gpu)
+        stack.enter_context(patch.object(bounds, "gpu_fault", lambda: None))  # its process has no such GPU
         stack.enter_context(patch.object(bounds, "BITS", bits or bounds.BITS))
         if constants:
             stack.enter_context(patch.multiple(neighbours, **constants))

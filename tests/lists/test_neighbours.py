@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import random
 import subprocess
 import sys
@@ -195,6 +196,37 @@ def test_the_device_changes_only_where_the_search_runs(search, device, gpu, on_g
     assert found.members == search(*corpus).members
     assert bool(found.gpu_searches) == on_gpu
     assert ("faiss-gpu" in found.messages) == warned
+
+
+STANDIN_GPU = """
+import os, resource, sys, types, faiss
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+def copy_to_gpu(resources, device, index):
+    def search(queries, width):
+        if os.environ["GPU"] == "old":
+            sys.stderr.write("Faiss assertion failed; details: CUDA error 209 no kernel image\\n")
+            sys.stderr.flush()
+            os.abort()
+        print("on the GPU")
+        return index.search(queries, width)
+    return types.SimpleNamespace(search=search)
+faiss.StandardGpuResources, faiss.get_num_gpus, faiss.index_binary_cpu_to_gpu = object, lambda: 1, copy_to_gpu
+"""
+ONE_SEARCH = """
+import numpy as np
+from lstm_ls.lists.bounds import open_search
+codes = np.eye(3, 16, dtype=np.uint8)
+print(open_search(codes, "auto")(codes, 1)[1].ravel())
+"""
+
+
+@pytest.mark.parametrize("gpu", ["old", "new"])
+def test_a_gpu_on_which_faiss_would_abort_is_left_for_the_cpu(tmp_path, gpu):
+    (tmp_path / "sitecustomize.py").write_text(STANDIN_GPU)
+    environment = os.environ | {"GPU": gpu, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    done = subprocess.run([sys.executable, "-c", ONE_SEARCH], env=environment, capture_output=True, text=True)
+    assert done.stdout == ("[0 1 2]\n" if gpu == "old" else "on the GPU\n[0 1 2]\n"), done.stderr
+    assert ("cannot use this GPU (CUDA error 209 no kernel image)" in done.stderr) == (gpu == "old")
 
 
 @pytest.mark.parametrize("order", ["binary", "tfidf", "consensus"])

@@ -2,9 +2,12 @@
 
 Each word flips one bit of its sentence's code. Words that two sentences share cancel, and each other word
 changes the number of differing bits by one, up or down.
+
+As a program, it tries one search on the GPU.
 """
 
 import heapq
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -18,6 +21,7 @@ from lstm_ls.config.settings import Device
 
 BITS = 128
 WIDEST_HEAP = 64  # for wider searches, counting the codes at each distance is quicker
+TRIAL_SECONDS = 120
 
 # (query codes, width) -> (bounds in rising order, word sets), both (queries, width)
 Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
@@ -37,8 +41,14 @@ def open_search(codes: np.ndarray, device: Device) -> Search:
     index: Any = faiss.IndexBinaryFlat(BITS)  # FAISS's stubs leave out the tuning attributes
     index.add(codes)
     if device != "cpu" and hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus() > 0:
-        return _on_gpu(index)
-    if device == "cuda":
+        if not (fault := gpu_fault()):
+            return _on_gpu(index)
+        print(
+            f"FAISS cannot use this GPU ({fault}), so neighbours are searched on the CPU. "
+            "The lists are the same.",
+            file=sys.stderr,
+        )
+    elif device == "cuda":
         print(
             "FAISS finds no GPU (it needs faiss-gpu in place of faiss-cpu, and a cluster gives it none), so "
             "neighbours are searched on the CPU. The lists are the same.",
@@ -54,6 +64,27 @@ def open_search(codes: np.ndarray, device: Device) -> Search:
         return (index if width <= WIDEST_HEAP else counting).search(queries, width)
 
     return search
+
+
+def gpu_fault() -> str | None:
+    """Return why FAISS cannot search on the GPU that it finds, or None if it can.
+
+    It aborts on a GPU for which it has no kernels, so another process tries first.
+    """
+    command = [sys.executable, "-P", "-m", __name__]
+    try:
+        trial = subprocess.run(command, capture_output=True, errors="replace", timeout=TRIAL_SECONDS)
+    except subprocess.TimeoutExpired:
+        return f"a search took over {TRIAL_SECONDS} seconds"
+    if not trial.returncode:
+        return None
+    return trial.stderr.strip().rpartition("\n")[2].rpartition("details: ")[2] or "a search crashed"
+
+
+def _try_gpu() -> None:
+    codes, index = np.zeros((1, BITS // 8), np.uint8), faiss.IndexBinaryFlat(BITS)
+    index.add(codes)
+    _on_gpu(index)(codes, 1)
 
 
 def _on_gpu(index: faiss.IndexBinaryFlat) -> Search:
@@ -77,3 +108,7 @@ def _assign_bits(frequencies: np.ndarray) -> np.ndarray:
         bits[word] = bit
         heapq.heapreplace(loads, (load + int(frequencies[word]), bit))
     return bits
+
+
+if __name__ == "__main__":
+    _try_gpu()
