@@ -175,6 +175,28 @@ def test_a_loss_that_is_not_finite_stops_training(tmp_path, min_batches):
         train(tmp_path, validate=validate, learning_rate=1e30, min_batches=min_batches)
 
 
+def test_training_is_strictly_deterministic_as_attention_on_cuda_needs(tmp_path):
+    train(tmp_path, epochs=1)
+    assert torch.are_deterministic_algorithms_enabled()
+    assert not torch.is_deterministic_algorithms_warn_only_enabled()
+
+
+@pytest.mark.filterwarnings("ignore:put_ does not have a deterministic")
+def test_an_operation_with_no_deterministic_form_warns_once_and_changes_no_step(
+    tmp_path, monkeypatch, caplog
+):
+    def batch_loss(*arguments, plain=loop.batch_loss):
+        loss = plain(*arguments)
+        torch.zeros(1).put_(torch.tensor([0]), torch.ones(1))
+        return loss
+
+    expected, _ = train(tmp_path / "plain", epochs=1)
+    monkeypatch.setattr(loop, "batch_loss", batch_loss)
+    network, _ = train(tmp_path / "odd", epochs=1)
+    assert torch.equal(network.softmax.weight, expected.softmax.weight)
+    assert caplog.text.count("the same seed may give another model: put_ does not have") == 1
+
+
 def test_a_grown_network_starts_with_its_parents_captions(trained):
     child = LstmDecoder(MODEL, 6, 15).eval()
     inherit(child, trained)

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -22,6 +23,8 @@ from lstm_ls.training.dataset import Batch, TrainingSet, batch_count, batch_ener
 from lstm_ls.training.objectives import objective
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -54,6 +57,11 @@ def fit(
     steps, saved = settings.epochs * batches, time.monotonic()
     unranked = data.without_lists(), settings.without_lists()
 
+    def train_on(batch: Batch, terms: Train, epoch: int) -> float:
+        torch.manual_seed(np.random.SeedSequence([seed, epoch, progress.step]).generate_state(1)[0])
+        rate = learning_rate_at(progress.step, steps, settings)
+        return optimiser_step(network, optimiser, batch_loss(backend, batch, terms), rate, settings)
+
     with progress_bar(f"train seed {seed}", steps, "batch", initial=progress.step) as bar:
         while not _is_finished(progress, settings):
             epoch, done = divmod(progress.step, batches)
@@ -63,11 +71,7 @@ def fit(
                 if time.monotonic() - saved >= checkpoint_seconds:
                     checkpoints.save(_tensors(network, optimiser, best), asdict(progress))
                     saved = time.monotonic()
-                torch.manual_seed(np.random.SeedSequence([seed, epoch, progress.step]).generate_state(1)[0])
-                rate = learning_rate_at(progress.step, steps, settings)
-                loss = optimiser_step(
-                    network, optimiser, batch_loss(backend, source.batch(rows), terms), rate, settings
-                )
+                loss = _deterministic_if_possible(train_on, source.batch(rows), terms, epoch)
                 _require_finite(loss, epoch)
                 progress.step += 1
                 progress.epoch_loss += loss / batches
@@ -77,7 +81,7 @@ def fit(
             record = {
                 "epoch": epoch + 1,
                 "loss": progress.epoch_loss,
-                **(validate(backend) if validate else {}),
+                **(_deterministic_if_possible(validate, backend) if validate else {}),
             }
             _require_finite(sum(record.values()), epoch)
             progress.epochs.append(record)
@@ -103,7 +107,8 @@ def prepare_training(network: nn.Module, settings: Train) -> torch.optim.AdamW:
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    torch.use_deterministic_algorithms(True, warn_only=True)
+    # With `warn_only`, attention on CUDA would keep its non-deterministic backward pass.
+    torch.use_deterministic_algorithms(True)
     # That mode would also fill every new tensor with NaN, which only costs time.
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     return torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
@@ -134,6 +139,18 @@ def optimiser_step(
     optimiser.param_groups[0]["lr"] = rate
     optimiser.step()
     return loss.item()
+
+
+def _deterministic_if_possible(function: Callable[..., T], *arguments: object) -> T:
+    """Call a function. If torch refuses one of its operations as non-deterministic, allow those and retry."""
+    try:
+        return function(*arguments)
+    except RuntimeError as error:
+        if "use_deterministic_algorithms" not in str(error):
+            raise
+        logger.warning("Warning: the same seed may give another model: %s.", str(error).partition(", but")[0])
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    return function(*arguments)
 
 
 def _require_finite(loss: float, epoch: int) -> None:
