@@ -6,7 +6,7 @@ import unicodedata
 from lstm_ls.video.files import VIDEO_SUFFIXES
 
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060]")
-_LANGUAGE = re.compile(r"\.[a-z]{2}([-_][A-Za-z]{2,4})?$")
+_LANGUAGE = re.compile(r"\.([a-z]{2}|q[a-t][a-z])([-_][A-Za-z]{2,4})?$")  # qaa to qtz are for private use
 SUBTITLE_SUFFIXES = (".srt", ".vtt")
 
 
