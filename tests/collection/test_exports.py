@@ -92,7 +92,7 @@ def test_clips_are_made_once_and_a_rejected_one_goes(export, tmp_path):
 
 @pytest.mark.parametrize(
     ("form", "name"),
-    [("vtt", "=a.vtt"), ("csv", "scenes.csv"), ("txt", "=a-Scene-001.mp4"), ("jsonl", "metadata.jsonl")],
+    [("csv", "scenes.csv"), ("txt", "=a-Scene-001.mp4"), ("jsonl", "metadata.jsonl")],
 )
 def test_a_file_of_the_users_is_never_replaced(export, tmp_path, form, name):
     (tmp_path / "out").mkdir()
@@ -105,10 +105,37 @@ def test_a_file_of_the_users_is_never_replaced(export, tmp_path, form, name):
 def test_a_file_of_ours_that_the_user_edited_is_never_replaced(export, tmp_path):
     export("srt")
     (tmp_path / "out/=a.srt").write_text("mended")
-    with pytest.raises(UserError, match=r"=a\.srt"):
+    export("srt")
+    (tmp_path / "out/=a.qad.srt").write_text("mended again")
+    with pytest.raises(UserError, match=r"=a\.qad\.srt"):
         export("srt")
     export("srt", SCENES[1:])
     assert (tmp_path / "out/=a.srt").read_text() == "mended"
+    assert (tmp_path / "out/=a.qad.srt").read_text() == "mended again"
+
+
+@pytest.mark.parametrize("form", ["srt", "vtt"])
+def test_a_films_dialogue_stays_and_ours_get_a_language_of_their_own(export, tmp_path, form):
+    scenes = [SCENES[0], SCENES[2]]
+    (tmp_path / "out/day 1").mkdir(parents=True)
+    (dialogue := tmp_path / f"out/day 1/b.{form}").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello.\n")
+    before, ours = dialogue.read_bytes(), tmp_path / f"out/day 1/b.qad.{form}"
+    for table in (scenes, scenes, scenes[:1]):  # the last has lost the video
+        assert not export(form, table)
+        assert files(tmp_path / "out") == [f"=a.{form}", f"day 1/b.qad.{form}", f"day 1/b.{form}"]
+        assert dialogue.read_bytes() == before
+    assert read_catalog(dataset_settings(captions=ours)).captions["caption"].tolist() == ["Blue"]
+    assert read_catalog(dataset_settings(captions=ours)).clips["clip"].tolist() == ["b_1_2"]
+    dialogue.unlink()
+    export(form, scenes)
+    assert files(tmp_path / "out") == [f"=a.{form}", f"day 1/b.{form}"]
+
+
+def test_displaced_subtitles_do_not_take_another_videos_name(export, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/b.srt").write_text("dialogue")
+    with pytest.raises(UserError, match=r"b\.srt"):
+        export("srt", [Scene(name, 0, 1, name, caption=name) for name in ("b.mp4", "b.qad.mp4")])
 
 
 def test_a_video_that_has_gone_is_named_and_the_rest_are_written(export, tmp_path):

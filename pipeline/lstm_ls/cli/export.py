@@ -62,6 +62,11 @@ def run(arguments: argparse.Namespace) -> int:
         names = export.write(form)
     count = len(export.written) + len(export.retained)
     print(f"Exported {count:,} scenes, as {len(names):,} files.", file=sys.stderr)
+    if export.displaced:
+        print(
+            f"Your own subtitles stay as they are, and ours are beside them:\n{listing(export.displaced)}",
+            file=sys.stderr,
+        )
     if export.retained:
         videos = sorted({scene.video for scene in export.retained})
         print(

@@ -5,20 +5,18 @@ import os
 import re
 import shutil
 import stat
-import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from shlex import quote
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from lstm_ls.collection.table import Scene
 from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.storage.atomic import atomic, remove, remove_drafts
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import check_header, header
+from lstm_ls.storage.locks import locked
 
 MANIFEST, LOCK, SCRATCH = ".lstm-ls-export.jsonl", ".lstm-ls-export.lock", ".lstm-ls-export.tmp"
 CSV = "scenes.csv"
@@ -35,12 +33,8 @@ def exclusive(folder: Path) -> Iterator[None]:
     """Wait until no other export is writing to `folder`, and keep others out meanwhile."""
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        with suppress(OSError):  # a file system without locks
-            try:
-                stack.enter_context(FileLock(folder / LOCK, blocking=False))
-            except Timeout:
-                print(f"Waiting for another export to {folder}.", file=sys.stderr, flush=True)
-                stack.enter_context(FileLock(folder / LOCK))
+        with suppress(OSError):  # in a shared folder, the lock file may be another user's
+            stack.enter_context(locked(folder / LOCK, f"Waiting for another export to {folder}."))
         yield
 
 
@@ -67,6 +61,7 @@ class ExportManifest:
                 self._add(record | {"project": project})
             else:
                 self._others.append(record)
+        self.others_names = {record["name"] for record in self._others}  # those that other projects exported
         self._ours = {
             name: record
             for name, versions in self._versions.items()
@@ -121,10 +116,17 @@ class ExportManifest:
             record: Record = {"name": name, "sha256": file_digest(draft), "recipe": recipe}
             record |= {"project": self.project, "form": self.form, "scenes": self._scene_fields(scenes)}
             record |= header("export")
-            with (self.folder / MANIFEST).open("a", encoding="ascii") as file:
-                file.write("\n" + json.dumps(record))
+            self._append(record)
         self._add(record)
         self._ours[name] = record
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Give our file another name, which must be free."""
+        self._append(record := self._ours[name] | {"name": new_name})
+        (self.folder / name).rename(self.folder / new_name)
+        del self._ours[name], self._versions[name]
+        self._add(record)
+        self._ours[new_name] = record
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -160,6 +162,10 @@ class ExportManifest:
         """Return each scene's fields. The folder may be shared, so speech is left out unless exported."""
         fields = (*RECORDED, "speech") if self.form in ("csv", "jsonl") else RECORDED
         return [{name: getattr(one, name) for name in fields} | {SCENE_ID: one.scene_id} for one in scenes]
+
+    def _append(self, record: Record) -> None:
+        with (self.folder / MANIFEST).open("a", encoding="ascii") as file:
+            file.write("\n" + json.dumps(record))
 
     def _add(self, record: Record) -> None:
         versions = self._versions.setdefault(record["name"], {})

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.export_manifest import CSV, ExportManifest
-from lstm_ls.collection.export_names import distinct_stems
+from lstm_ls.collection.export_names import OWN_LANGUAGE, distinct_stems, loadable_name
 from lstm_ls.collection.exported import METADATA, Contents, by_video, exported_scenes, irreplaceable
 from lstm_ls.collection.subtitles import VTT_HEADER, srt_cue, vtt_cue
 from lstm_ls.collection.table import REJECTED, Scene, as_rows, printable
@@ -40,6 +40,7 @@ class Export:
     prune: bool = False
     problems: list[str] = field(default_factory=list, init=False)
     retained: list[Scene] = field(default_factory=list, init=False)  # from earlier exports
+    displaced: list[str] = field(default_factory=list, init=False)  # subtitles whose usual name was taken
     _failed: set[Scene] = field(default_factory=set, init=False)
     _before: Contents = field(default_factory=dict, init=False)
 
@@ -89,13 +90,15 @@ class Export:
         return [CSV]
 
     def _subtitles(self, form: str) -> list[str]:
-        stems = self._stems(form)
-        self.manifest.claim({f"{stems[scene.video]}.{form}" for scene in self.written})
+        usual = {video: f"{stem}.{form}" for video, stem in self._stems(form).items()}
+        names = self._free_subtitle_names(usual)
+        self.manifest.claim({names[scene.video] for scene in self.written})
         timed = by_video(self._timed())
-        files = {f"{stems[video]}.{form}": scenes for video, scenes in timed.items()}
+        self.displaced = [names[video] for video in timed if names[video] != usual[video]]
+        files = {names[video]: scenes for video, scenes in timed.items()}
         for name, scenes in self._staying().items():
             self.retained += scenes
-            target = f"{stems[scenes[0].video]}.{form}" if scenes[0].video in timed else name
+            target = names[scenes[0].video] if scenes[0].video in timed else name
             files[target] = _in_order({*files.get(target, ()), *scenes})
         for name, scenes in files.items():
             cues = [(scene.start or 0, scene.end or 0, str(scene.caption)) for scene in scenes]
@@ -106,6 +109,16 @@ class Export:
             )
             self._write_text(name, text, scenes)
         return list(files)
+
+    def _free_subtitle_names(self, usual: Mapping[str, str]) -> dict[str, str]:
+        """Return each video's usual file name or, if a file of the user's has that, one with a language."""
+        names, reserved = dict(usual), {name.casefold() for name in usual.values()}
+        for video, name in usual.items():
+            if self.manifest.is_taken(name) and name not in self.manifest.others_names:
+                stem, _, form = name.rpartition(".")
+                if (own := f"{stem}.{OWN_LANGUAGE}.{form}").casefold() not in reserved:
+                    names[video] = own
+        return names
 
     def _timed(self) -> Iterator[Scene]:
         """Yield the scenes for subtitles. One that lasts to the end of its file is given that time."""
@@ -128,7 +141,10 @@ class Export:
 
     def _clips(self, form: str) -> list[str]:
         """Write a clip for each scene, named as PySceneDetect names its own."""
-        stems = self._stems(form)
+        # In one folder, `txt` takes the names that `jsonl` has given the clips, so that its table stays true.
+        names = self.manifest.names
+        is_loadable = METADATA in names and all(loadable_name(name) == name for name in names)
+        stems = self._stems("jsonl" if is_loadable else form)
         clips = {
             f"{stems[video]}-Scene-{number:03}.mp4": scene
             for video, own in by_video(self.scenes).items()
@@ -136,6 +152,8 @@ class Export:
             if _is_wanted(scene)
         }
         self.manifest.claim([*clips, *(map(_text_name, clips) if form == "txt" else [METADATA])])
+        if form == "jsonl":
+            self._rename_unloadable()
         lacking = {
             name: scene for name, scene in clips.items() if self.manifest.recipe(name) != str(scene.key)
         }
@@ -151,6 +169,17 @@ class Export:
         for name, scene in clips.items():
             self.manifest.describe(name, [scene])
         return [*clips, *self._write_captions(clips, form)]
+
+    def _rename_unloadable(self) -> None:
+        """Rename the clips and captions, of `txt` or an earlier release, that `datasets` would misread."""
+        files = self.manifest.folder.glob("[!.]*-Scene-[0-9]*")
+        names = sorted(file.name for file in files if loadable_name(file.name) != file.name)
+        self.manifest.claim(names)  # one of the user's would hide our clips just as well
+        for name in names:
+            if not (self.manifest.folder / (new_name := loadable_name(name))).exists():
+                self.manifest.rename(name, new_name)
+                if name in self._before:
+                    self._before[new_name] = self._before.pop(name)
 
     def _encode(self, clips: Mapping[str, Scene], form: str) -> None:
         spans = {name: scene.span(self.videos) for name, scene in clips.items()}
