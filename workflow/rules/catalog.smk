@@ -1,13 +1,14 @@
 rule catalog:
-    """Read the captions."""
+    """Read the captions, and split the clips. Your own videos are decoded once, to find twins."""
     input:
-        changes,  # to the caption files
+        changes,  # to the caption files, or to your own videos
         download,
     output:
         clips="work/{dataset}/catalog/{key}/clips.parquet",
         captions="work/{dataset}/catalog/{key}/captions.parquet",
         notes="work/{dataset}/catalog/{key}/notes.json",
     log: "work/{dataset}/catalog/{key}/catalog.log"
+    threads: 8
     localrule: True
     params: files=named_files
     conda: environment

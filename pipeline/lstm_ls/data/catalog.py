@@ -23,6 +23,8 @@ _CLIP_COLUMNS = {
     **dict.fromkeys(("source", "split"), "str"),
 }
 
+Grouping = Callable[[Collection[str]], list[list[str]]]  # returns the groups of files among some videos
+
 
 @dataclass(frozen=True)
 class Catalog:
@@ -33,8 +35,9 @@ class Catalog:
         alias       another name that imported features or predictions may use (MSVD's vidN), or ""
         video       the name by which `VideoIndex.find` looks for its file
         start, end  seconds within that file; NaN for the file's own start and end
-        source      the video that it was cut from, which copies of a file share; a drawn split keeps it whole
+        source      the video that it was cut from, which copies and twins share; drawn splits keep it whole
         split       one of SPLITS
+        twins       only if some files are twins: the first file of its group, or ""
     `captions` has a row a caption, repeats kept, sorted by `clip` and then in the order read:
         clip, caption
     `notes` tell the user of everything that was passed over or assumed.
@@ -50,12 +53,13 @@ class Catalog:
 def build_catalog(
     entries: list[CaptionEntry],
     index: VideoIndex,
-    copies_among: Callable[[Collection[str]], list[list[str]]],
+    copies_among: Grouping,
+    twins_among: Grouping,
     shares: Split,
     findings: Findings,
     pattern: str | None = None,
 ) -> Catalog:
-    """Build the catalog. `copies_among` returns the groups of byte-identical files among some videos."""
+    """Build the catalog. Copies have the same bytes, and twins are reversed or mirrored."""
     mentions: dict[str, list[CaptionEntry]] = defaultdict(list)
     videos = {}
     captions = []
@@ -87,20 +91,25 @@ def build_catalog(
     by_video = defaultdict(list)
     for clip in clips:
         by_video[videos[clip]].append(clip)
-    copies = []  # the clips of each group of identical files
-    for files in copies_among(used):
-        findings.tally("Groups of identical videos, which share a split", " = ".join(files))
-        copies.append(group := [clip for file in files for clip in by_video[file]])
-        firsts = {(videos[clip], given[clip]): mentions[clip][0] for clip in reversed(group) if given[clip]}
-        given |= dict.fromkeys(group, _split_of_copies(firsts, findings))
+    twins = twins_among(used)
+    copies = []  # the clips of each group of files that show the same footage
+    for kind, groups in (("identical", copies_among(used)), ("reversed or mirrored", twins)):
+        for files in groups:
+            findings.tally(f"Groups of {kind} videos, which share a split", " = ".join(files))
+            copies.append(group := [clip for file in files for clip in by_video[file]])
+            firsts = {(videos[one], given[one]): mentions[one][0] for one in reversed(group) if given[one]}
+            given |= dict.fromkeys(group, _split_of_copies(kind, firsts, findings))
     sources = _joined(sources, copies, shares)
     splits = _splits(given, sources, shares, findings)
     rows = []
     for clip in clips:
         first, alias = mentions[clip][0], next((entry.alias for entry in mentions[clip] if entry.alias), "")
         rows.append((clip, alias, videos[clip], first.start, first.end, sources[clip], splits[clip]))
+    table = pd.DataFrame(rows, columns=list(_CLIP_COLUMNS)).astype(_CLIP_COLUMNS)
+    if twins:
+        table["twins"] = table["video"].map({file: files[0] for files in twins for file in files}).fillna("")
     return Catalog(
-        pd.DataFrame(rows, columns=list(_CLIP_COLUMNS)).astype(_CLIP_COLUMNS),
+        table,
         pd.DataFrame(sorted(captions, key=itemgetter(0)), columns=["clip", "caption"], dtype="str"),
         findings.notes,
         findings.left_out,
@@ -124,14 +133,14 @@ def _given_split(clip: str, entries: list[CaptionEntry], findings: Findings) -> 
     return first.split
 
 
-def _split_of_copies(firsts: dict[tuple[str, str], CaptionEntry], findings: Findings) -> str:
+def _split_of_copies(kind: str, firsts: dict[tuple[str, str], CaptionEntry], findings: Findings) -> str:
     """Return the split that is given to copies of a file, or "". `firsts` has an entry by file and split."""
     places = sorted(firsts)
     if len({split for _, split in places}) > 1:
         files = ", ".join(f"{quoted(file)} ({split})" for file, split in places)
         findings.problem(
             firsts[places[-1]].where,
-            f"identical videos are in different splits: {files}. "
+            f"{kind} videos are in different splits: {files}. "
             "Give all copies one split, or caption only one of them.",
         )
     return places[0][1] if places else ""

@@ -15,24 +15,26 @@ from lstm_ls.data.identity import identify
 from lstm_ls.data.layouts import LAYOUTS, custom
 from lstm_ls.data.layouts.selection import select
 from lstm_ls.data.names import cut_name, without_suffix
+from lstm_ls.data.twins import TwinSearch
 from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.video.files import find_videos
 
 logger = logging.getLogger(__name__)
 
 
-def read_catalog(dataset: Dataset) -> Catalog:
+def read_catalog(dataset: Dataset, twins: TwinSearch | None = None) -> Catalog:
     """Read a data set's captions and splits.
 
+    Without `twins`, no video is decoded, and the splits may part a clip from its reversed or mirrored twin.
     Raises one UserError that lists every problem. A missing video does not count as one here.
     """
     findings = Findings()
-    catalog = read_partial_catalog(dataset, findings)
+    catalog = read_partial_catalog(dataset, findings, twins)
     findings.raise_problems()
     return catalog
 
 
-def read_partial_catalog(dataset: Dataset, findings: Findings) -> Catalog:
+def read_partial_catalog(dataset: Dataset, findings: Findings, twins: TwinSearch | None = None) -> Catalog:
     """Return as much of the catalog as can be read, and leave the problems in `findings`."""
     findings.skips_spans = dataset.missing_clips == "skip"
     entries = LAYOUTS[dataset.layout].read(dataset, findings)
@@ -47,8 +49,11 @@ def read_partial_catalog(dataset: Dataset, findings: Findings) -> Catalog:
         sizes = {video: files[video][0] for video in videos if video in files}
         return find_copies(folder, sizes) if folder else []
 
+    def twins_among(videos: Collection[str]) -> list[list[str]]:
+        return twins.find(folder, files.keys() & videos, findings) if twins and folder else []
+
     return build_catalog(
-        entries, VideoIndex(files), copies_among, dataset.split, findings, dataset.source_pattern
+        entries, VideoIndex(files), copies_among, twins_among, dataset.split, findings, dataset.source_pattern
     )
 
 

@@ -29,10 +29,12 @@ def select(whole: Part, selections: Iterable[Mapping[str, Any]]) -> Part:
 def fold(part: Part, fold: int, folds: int) -> Part:
     """Return the training and validation clips, with one fold of them as the test split.
 
-    Clips of one source video, and copies, stay together.
+    Clips of one source video, copies and twins stay together.
     """
     table = part.clips[part.clips["split"] != "test"].reset_index(drop=True)
-    if (distinct := table["key"].nunique()) < folds:
+    # Copies have the same key.
+    footage = table["twins"].where(table["twins"] != "", table["key"]) if "twins" in table else table["key"]
+    if (distinct := footage.nunique()) < folds:
         raise UserError(
             f"{folds} folds need as many training and validation clips, and there are {distinct}. "
             "Add clips, or lower a study's `folds`. "
@@ -42,9 +44,8 @@ def fold(part: Part, fold: int, folds: int) -> Part:
     dealt = table["source"].map({source: index % folds for index, source in enumerate(sources)}).to_numpy()
     if len(sources) < folds or np.bincount(dealt).max() > LARGEST_FOLD * len(table):
         # Such as cuts of one film. Neighbouring cuts are the most alike, so they stay together.
-        # Copies have the same key, and so are in the same fold.
-        keys = table.sort_values(["source", "start"], kind="stable", na_position="first")["key"].unique()
-        dealt = pd.Index(keys).get_indexer(table["key"]) * folds // len(keys)
+        order = table.sort_values(["source", "start"], kind="stable", na_position="first").index
+        dealt = pd.Index(footage.loc[order].unique()).get_indexer(footage) * folds // distinct
         part = part._replace(folds_share_sources=True)
     return part._replace(clips=table.assign(split=np.where(dealt == fold, "test", "train")))
 

@@ -19,6 +19,7 @@ from lstm_ls.video.container import Undecodable, Unreadable
 ACTIONS = {
     **{"probe": "decoding", "decode": "decoding", "marks": "cuts", "sound": "sound"},
     **{"picture": "excerpts", "excerpt": "excerpts", "origin": "excerpts"},
+    "miniature": "miniature",
 }
 
 

@@ -8,6 +8,7 @@ from lstm_ls.data.inventory import read_probed
 from lstm_ls.data.read import read_catalog
 from lstm_ls.data.selections import Part, select
 from lstm_ls.data.split_changes import warn_of_split_changes
+from lstm_ls.data.twins import TwinSearch
 from lstm_ls.data.usable import FeatureSource, Policy, UnusableClips, match_videos, usable_clips
 from lstm_ls.features import store
 from lstm_ls.storage.documents import read_document, write_document
@@ -23,7 +24,8 @@ logger = logging.getLogger(__name__)
 
 def catalog(job: Job, clips: Path, captions: Path, notes: Path, **_: object) -> None:
     """Read the captions. The step's settings are fields of `job.dataset`, and serve only its key."""
-    found = read_catalog(job.dataset)
+    twins = TwinSearch(job.threads, job.config.decode_timeout, job.config.cache_dir, job.note_failure)
+    found = read_catalog(job.dataset, twins)
     for note in found.notes:
         logger.info(note)
     # In a file of its own, since Snakemake deletes the outputs before a rerun.
