@@ -1,4 +1,4 @@
-"""Byte-identical videos in a rerun and in folds, and clips that change their split."""
+"""Copies and twins in a rerun and in folds, and clips that change their split."""
 
 import logging
 import shutil
@@ -12,6 +12,7 @@ from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.jobs.catalog import catalog
 from lstm_ls.workflow.planning.graph.features import catalog_step
 from lstm_ls.workflow.planning.plan import Plan
+from videofiles import numbered_frames, write_video
 
 pytestmark = pytest.mark.quick
 
@@ -57,3 +58,16 @@ def test_folds_of_one_source_keep_copies_together():
     folds = [fold(Part(table, pd.DataFrame()), number, 2) for number in range(2)]
     assert ["".join(one.clips.query("split == 'test'")["key"]) for one in folds] == ["abcabc", "defdef"]
     assert all(one.folds_share_sources for one in folds)
+
+
+def test_a_rerun_joins_a_file_that_is_replaced_by_a_twin(job, tmp_path):
+    def run():
+        catalog(job(), *(tmp_path / "out" / name for name in ("clips", "captions", "notes")))
+        return job().plan.signature(job().step, None), pd.read_parquet("out/clips")["source"].nunique()
+
+    write_video("clips/a.mp4", numbered_frames(12))
+    before, sources = run()
+    assert sources == 3
+    write_video("clips/b.mp4", numbered_frames(12)[::-1])
+    after, sources = run()
+    assert after != before and sources == 2

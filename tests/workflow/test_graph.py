@@ -276,7 +276,7 @@ def test_a_captions_text_or_split_runs_no_video_work(signed, old, text, stages):
 @pytest.mark.parametrize(
     ("name", "content", "stages"),
     [
-        ("a", "other bytes", ["check", "inventory"]),
+        ("a", "other bytes", ["catalog", "check", "inventory"]),  # it may now be a twin
         ("new", "other bytes", ["catalog", "check", "inventory"]),
         ("a", "b", ["catalog", "check", "inventory"]),
     ],

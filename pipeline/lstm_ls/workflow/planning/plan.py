@@ -131,12 +131,13 @@ class Plan:
             case "check":
                 return self.videos_signature(step.dataset)
             case "catalog":
-                # A custom clip is named after the file that its caption refers to, and copies share a split.
+                # A custom clip is named after the file that its caption refers to. Copies and twins share a
+                # split, and a file that is replaced by a twin has another size.
                 items = self._items(step.dataset) if dataset.layout == "custom" else ()
                 sizes, folder = {one.video: one.size for one in items}, dataset.videos or Path()
                 with remembered_digests(folder) as sha256:
                     copies = find_copies(folder, sizes, sha256)
-                return digest([files_signature(caption_files(dataset)), sorted(sizes), *copies])
+                return digest([files_signature(caption_files(dataset)), sorted(sizes.items()), *copies])
             case "publish":
                 name = step.settings.get("experiment", self.config.experiment)
                 chosen = f"{name} {step.one('score').key} {digest(self.settings_of(step.dataset, name))}"
