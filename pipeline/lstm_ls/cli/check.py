@@ -1,6 +1,7 @@
 """`lstm-ls check`: show what is read from a set of captions, and everything that is wrong with it."""
 
 import argparse
+import math
 import sys
 import tempfile
 from pathlib import Path
@@ -41,6 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.data.entries import Findings, abridged
     from lstm_ls.data.flags import with_flags
     from lstm_ls.data.read import read_partial_catalog
+    from lstm_ls.data.twins import TwinSearch
+    from lstm_ls.data.video_check import SECONDS_A_CLIP, SECONDS_IN_ALL, check_videos
+    from lstm_ls.runtime.cores import usable_cores
 
     if arguments.videos and not arguments.videos.is_dir():
         raise UserError(
@@ -48,11 +52,12 @@ def run(arguments: argparse.Namespace) -> int:
         )
     dataset = _dataset(arguments)
     findings = Findings()
-    catalog = read_partial_catalog(dataset, findings)
+    # A printed split must be that of a run, however long that takes.
+    seconds = math.inf if arguments.print else SECONDS_IN_ALL
+    twins = TwinSearch(min(8, usable_cores()), SECONDS_A_CLIP, seconds=seconds)
+    catalog = read_partial_catalog(dataset, findings, twins)
     summary = _summary(catalog, findings)
     if arguments.videos and len(catalog.clips):
-        from lstm_ls.data.video_check import check_videos
-
         summary.append(check_videos(catalog.clips, arguments.videos, findings, dataset.times))
 
     _say(summary, to_error=arguments.print)

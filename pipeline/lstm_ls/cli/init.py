@@ -172,7 +172,7 @@ def run(arguments: argparse.Namespace) -> int:
         ) from error
     counts = {str(split): count for split, count in catalog.clips["split"].value_counts().items()}
     write_text(config, TEMPLATE.format(**fields))
-    lines = _written(config, catalog)
+    lines = _written(config, catalog, has_videos=True)
     if missing := list(catalog.clips.loc[~catalog.clips["video"].isin(list(files)), "clip"]):
         lines.append(
             f"Warning: these clips have no video, and will stop the run:\n{listing(missing, 5)}\n"
@@ -279,7 +279,7 @@ def _with_features(config: Path, features: Path, videos: Path | None, captions: 
     except UserError as error:
         raise UserError(f"{error}\n{config} {FIX_AND_RUN}") from error
     print(
-        *_written(config, catalog),
+        *_written(config, catalog, has_videos=bool(videos)),
         f"The features have {first.rows.shape[1]:,} numbers a frame, and names like '{visible(first.key)}'. "
         "A model that is trained on them cannot caption video files.",
         f"Next: cd {shlex.quote(str(config.parent))} && lstm-ls run",
@@ -305,10 +305,11 @@ def _fields(config: Path, **paths: Path | None) -> dict[str, str]:
     return fields | {"meteor": "true"}
 
 
-def _written(config: Path, catalog: "Catalog") -> list[str]:
+def _written(config: Path, catalog: "Catalog", *, has_videos: bool) -> list[str]:
     splits = ", ".join(f"{count} {split}" for split, count in catalog.clips["split"].value_counts().items())
     counts = f"Wrote {config}. Clips: {len(catalog.clips)} ({splits}). Captions: {len(catalog.captions)}."
-    return [counts, *(f"Note: {note}" for note in catalog.notes)]
+    twins = ["The run keeps reversed or mirrored twins together, which may change the split."] * has_videos
+    return [counts, *twins, *(f"Note: {note}" for note in catalog.notes)]
 
 
 def _quoted(path: Path, folder: Path) -> str:
