@@ -6,12 +6,13 @@ import shutil
 import pytest
 
 from lstm_ls.workflow.planning.steps import STAGES
-from projects import stored_clips, write_colour
+from projects import COLOURS, stored_clips, write_colour
+from videofiles import plain_frames, write_video
 
 WEIGHTS = "model/weights.safetensors"
 METRICS = "results/custom/metrics.json"
 USABLE = {"usable", "split", "vocabulary", "lists", "triplets", "train", "generate", "score", "publish"}
-ONE_SHARD = {"inventory": 1, "probe": 1, "check": 1, "decode": 1, "extract": 1}
+ONE_SHARD = {"catalog": 1, "inventory": 1, "probe": 1, "check": 1, "decode": 1, "extract": 1}
 
 
 def test_nothing_runs_when_no_result_could_change(project):
@@ -48,7 +49,7 @@ def test_the_results_follow_the_selected_experiment_and_going_back_trains_nothin
 
 def test_a_video_replaced_by_an_older_file_is_extracted_alone(project):
     before = stored_clips(project)
-    video = write_colour(project / "clips/red4 é.mov", "blue", 7)
+    video = write_video(project / "clips/red4 é.mov", plain_frames(COLOURS["blue"], 12))
     os.utime(video, (1e9, 1e9))
     assert "train" in project.plan("--set", "datasets.custom.shards=1")  # which must hide no change
     assert project.jobs(METRICS) == ONE_SHARD | dict.fromkeys(USABLE, 1)
