@@ -37,14 +37,19 @@ def origin_of(result: Step, scores: Path, data: Mapping[str, str]) -> dict[str, 
     watched = {
         step.watch for step in result.before if step.watch and step.stage not in ("weights", "base_model")
     }
-    stamp = workflow_folder() / "commit"  # of the checkout that a wheel was built from
     return {
         "date": date_of(scores),
         "command": _command(),
-        "version": version("lstm-ls"),
-        "commit": stamp.read_text() if stamp.exists() else commit_of(workflow_folder()),
+        **software(),
         "data": {**data, **{str(path): _content_digest(path) for path in sorted(watched)}},
     }
+
+
+def software() -> dict[str, str | None]:
+    """Return the version and the commit of the lstm-ls that is running."""
+    stamp = workflow_folder() / "commit"  # of the checkout that a wheel was built from
+    commit = stamp.read_text() if stamp.exists() else commit_of(workflow_folder())
+    return {"version": version("lstm-ls"), "commit": commit}
 
 
 def _content_digest(path: Path) -> str:
