@@ -3,6 +3,7 @@
 import numpy as np
 
 from lstm_ls.report.comparison import Comparison, System
+from lstm_ls.report.page import Origin, render
 from lstm_ls.scoring.statistics import CIDER, ClipScores
 
 SCORES = dict.fromkeys(("bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l"), 41.5)
@@ -32,3 +33,9 @@ def system(name, ciders, losses=(3, 2), is_trained=True, **more):
 
 def comparison(*systems, **more):
     return Comparison("my_study on msvd", "30 test clips", systems, systems[0], ["a reason"], [], **more)
+
+
+def report_of(study, lists=()):
+    """The page, without pictures."""
+    references = {clip: ["A reference"] for clip in study.control.captions}
+    return render(study, references, {}, lists, {"train": 1}, Origin("Study", "my_study", "1.0", None))

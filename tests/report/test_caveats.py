@@ -4,7 +4,7 @@ import pytest
 
 from defaults import experiment
 from lstm_ls.config.project import Study
-from lstm_ls.report.caveats import differences_from_the_paper, run_notes, study_caveats
+from lstm_ls.report.caveats import differences_from_the_paper, row_caveats, run_notes, study_caveats
 
 pytestmark = pytest.mark.quick
 
@@ -19,6 +19,8 @@ def test_rows_that_are_the_same_or_were_scored_on_other_clips_are_named():
         "same has the same settings as control.",
         "lacking lacks other clips than control does, and was scored on 8: the two do not compare.",
     ]
+    named = row_caveats(study, scores, dict(zip(scores, "112", strict=True)), "control")
+    assert [row for row, _ in named] == ["same", "lacking"]
 
 
 def test_a_cross_validation_that_flatters_says_so():

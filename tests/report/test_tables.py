@@ -8,12 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comparisons import BASELINES, comparison, system
+from comparisons import BASELINES, comparison, report_of, system
 from defaults import experiment
 from lstm_ls.config.load import load_config
 from lstm_ls.report import settings, tables
 from lstm_ls.report.latex import latex_table
-from lstm_ls.report.page import render
 from lstm_ls.scoring.statistics import Interval
 
 HOSTILE = [
@@ -52,7 +51,7 @@ def test_a_warning_names_its_rows_unless_it_is_of_all():
 def bold(*systems):
     """The scores that are bold, which must be the same in LaTeX and on the page."""
     study = comparison(*systems, baselines=BASELINES)
-    page = render(study, {clip: ["A reference"] for clip in systems[0].captions}, {}, [], {})
+    page = report_of(study)
     found = re.findall(r"\\textbf{([\d.]+)", latex_table(study))
     assert re.findall(r'class="score best">([\d.]+)', page) == found
     return found

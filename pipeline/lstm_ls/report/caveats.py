@@ -34,17 +34,22 @@ def study_caveats(
         yield f"{len(left_out):,} captioned clips were left out, as missing or undecodable."
     if scores[control].get("folds_share_sources"):
         yield "Most clips are cut from a few videos, which the folds share, so the scores are too high."
+    yield from (text for _, text in row_caveats(study, scores, keys, control))
+
+
+def row_caveats(
+    study: Study, scores: Mapping[str, Scores], keys: Mapping[str, str], control: str
+) -> Iterator[tuple[str, str]]:
+    """Yield those of a study's caveats that are about one row, each after that row's name."""
     firsts: dict[str, str] = {}
     for row, settings in study.rows.items():
-        if scores[row]["left_out"].keys() != left_out.keys():
-            yield (
-                f"{row} lacks other clips than {control} does, and was scored on {scores[row]['clips']:,}: "
-                "the two do not compare."
-            )
+        if scores[row]["left_out"].keys() != scores[control]["left_out"].keys():
+            lack = f"{row} lacks other clips than {control} does, and was scored on {scores[row]['clips']:,}"
+            yield row, f"{lack}: the two do not compare."
         if (first := firsts.setdefault(keys[row], row)) != row:
-            yield f"{row} has the same settings as {first}."
+            yield row, f"{row} has the same settings as {first}."
         if study.folds and settings.train.init_from:
-            yield f"{row} starts from a trained model. If that saw these clips, its scores are too high."
+            yield row, f"{row} starts from a trained model. If that saw these clips, its scores are too high."
 
 
 def differences_from_the_paper(study: Study, scores: Scores, layout: str) -> list[str]:

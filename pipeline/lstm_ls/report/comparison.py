@@ -10,6 +10,7 @@ from typing import Any
 
 from lstm_ls.config.settings import Experiment
 from lstm_ls.data.tokens import tokenize
+from lstm_ls.report.verdicts import REAL_GAIN, Design, verdict
 from lstm_ls.scoring.statistics import CIDER, METRICS, ClipScores, Interval, covers_seeds, intervals
 
 METRIC_NAMES = {
@@ -31,6 +32,8 @@ class System:
     training_clips: int = 0  # 0 for a model that is not trained
     warnings: Sequence[str] = ()
     settings: Experiment | None = None
+    caveats: Sequence[str] = ()  # those of the comparison's that are about this system
+    best_seed: int = 0  # the seed at `shown_seed`
 
     def by_seed(self, metric: str) -> list[float]:
         return [scores[metric] for scores in self.seed_scores]
@@ -71,6 +74,7 @@ class Comparison:
     baselines: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # `reference` in metrics.json
     data: str = ""  # the data set and its sizes
     finished: datetime | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)  # the data set's and the scorer's
 
     @property
     def metrics(self) -> list[str]:
@@ -95,22 +99,28 @@ class Comparison:
         return {one.name: _shown(intervals(one.clip_scores, self.control.clip_scores)) for one in others}
 
     @cached_property
+    def verdicts(self) -> dict[str, dict[str, str]]:
+        """Whether each of the `differences` is real, in words."""
+        others = (system for system in self.systems if system is not self.control)
+        return {system.name: self._verdicts(system, self.control) for system in others}
+
+    @cached_property
     def winners(self) -> dict[str, str]:
-        """The name of the system that beats every other, for each metric that has one."""
+        """The name of the system with a real gain over every other, for each metric that has one."""
         found = {}
         for metric in METRICS if len(self.systems) > 1 else ():
             top = max(self.systems, key=lambda system: fmean(system.by_seed(metric)))
-            if all(_beats(top, other, metric) for other in self.systems if other is not top):
+            others = (other for other in self.systems if other is not top)
+            if all(self._verdicts(top, other).get(metric) == REAL_GAIN for other in others):
                 found[metric] = top.name
         return found
+
+    def _verdicts(self, system: System, other: System) -> dict[str, str]:
+        sides = system.clip_scores, other.clip_scores
+        seeds = [len(side.parts) for side in sides if side.is_trained]
+        design = Design(sides[0].clips, seeds, covers_seeds(*sides), len(self.systems) - 1)
+        return {metric: verdict(found, design) for metric, found in _shown(intervals(*sides)).items()}
 
 
 def _shown(found: Mapping[str, Interval]) -> dict[str, Interval]:
     return {metric: found[metric] for metric in METRICS if metric in found}
-
-
-def _beats(system: System, other: System, metric: str) -> bool:
-    """Return whether the interval of their difference covers seeds, and lies above zero as it is printed."""
-    sides = system.clip_scores, other.clip_scores
-    difference = intervals(*sides).get(metric)
-    return covers_seeds(*sides) and difference is not None and round(difference.low, 1) > 0

@@ -35,7 +35,7 @@ def date_of(file: Path) -> str:
 
 @dataclass(frozen=True)
 class Run:
-    """A published run. One whose metrics.json has no folder in the history has an empty `origin`."""
+    """A published run, or a study's row. One that has no folder in the history has an empty `origin`."""
 
     folder: Path
     metrics: Mapping[str, Any]
@@ -51,6 +51,10 @@ class Run:
     @property
     def name(self) -> str:
         return self.folder.name if self.origin else self.metrics["experiment"]
+
+    @property
+    def study(self) -> str | None:
+        return self.metrics.get("study")
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -78,7 +82,7 @@ def finished_runs() -> tuple[list[Run], list[str]]:
         for file in sorted(RESULTS.glob(pattern)):
             try:
                 metrics, dataset = read_document(file, "metrics"), file.parts[1]
-                as_run = partial(Run, file.parent, metrics, _experiment(metrics, file))
+                as_run = partial(Run, file.parent, metrics, experiment_of(metrics, file))
                 if file.parent.parent == history_folder(dataset):
                     origin = read_document(file.with_name(ORIGIN), "origin")
                     is_current = (dataset, file.parent.name) in current
@@ -100,10 +104,14 @@ def runs_named(name: str, runs: Sequence[Run]) -> list[Run]:
     found = [
         run for run in runs if name.removeprefix(f"{run.dataset}/") in (run.name, re.sub("@.*", "", run.name))
     ]
+    require_one_dataset(name, found)
+    return sorted(found, key=lambda run: (run.is_current, bool(run.origin), run.date))
+
+
+def require_one_dataset(name: str, found: Sequence[Run]) -> None:
     if len({run.dataset for run in found}) > 1:
         names = sorted({f"{run.dataset}/{name}" for run in found})
         raise UserError(f"'{name}' has run on several data sets. Name one of these:\n{listing(names)}")
-    return sorted(found, key=lambda run: (run.is_current, bool(run.origin), run.date))
 
 
 def runs_at(path: Path, runs: Sequence[Run]) -> list[Run]:
@@ -120,7 +128,8 @@ def runs_at(path: Path, runs: Sequence[Run]) -> list[Run]:
     return found
 
 
-def _experiment(metrics: Mapping[str, Any], file: Path) -> Experiment:
+def experiment_of(metrics: Mapping[str, Any], file: Path) -> Experiment:
+    """Return the experiment's settings in `metrics`, which were read from `file`."""
     try:
         return Experiment.model_validate(_migrated(metrics["settings"]["experiment"]))
     except (KeyError, ValidationError) as error:

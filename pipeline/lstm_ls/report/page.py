@@ -3,27 +3,23 @@
 import base64
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Literal, NamedTuple
 
 import jinja2
 
 from lstm_ls.report import STYLESHEET, plots, settings, tables
 from lstm_ls.report.comparison import METRIC_NAMES, Comparison, System
+from lstm_ls.report.gallery import extremes, gallery_clips
 from lstm_ls.report.list_samples import ListSample
 
-GALLERY_CLIPS = 1000
 MAIN_METRICS = ("bleu4", "meteor", "cider")  # the others come further down, so that these fit a phone
 
 
-def gallery_clips(comparison: Comparison) -> dict[str, float]:
-    """Return each clip's mean CIDEr over the systems, worst first. Too many are thinned out evenly."""
-    clips = {clip for system in comparison.systems for clip in system.ciders}
-    means = {
-        clip: fmean(system.ciders[clip] for system in comparison.systems if clip in system.ciders)
-        for clip in clips
-    }
-    order = sorted(clips, key=lambda clip: (means[clip], clip))
-    count = min(len(order), GALLERY_CLIPS)
-    return {clip: means[clip] for clip in (order[place * len(order) // count] for place in range(count))}
+class Origin(NamedTuple):
+    kind: Literal["Run", "Study"]
+    name: str  # a run's is as `lstm-ls runs` lists it
+    version: str
+    commit: str | None
 
 
 def render(
@@ -32,6 +28,7 @@ def render(
     filmstrips: Mapping[str, bytes],
     lists: Sequence[ListSample],
     seconds: Mapping[str, float],
+    origin: Origin,
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("lstm_ls.report"),
@@ -55,10 +52,12 @@ def render(
         settings=settings,
         tables=tables,
         gallery=gallery_clips(comparison),
+        extremes=extremes(comparison),
         references=references,
         filmstrips=filmstrips,
         lists=lists,
         seconds=seconds,
+        origin=origin,
     )
 
 

@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 from collections import defaultdict
+from functools import partial
 from statistics import fmean
 
 import matplotlib
@@ -81,7 +82,7 @@ def study_plots(comparison: Comparison) -> dict[str, str]:
     """Return plots by title: each difference from the control with its interval, and each seed's score."""
     plots = {}
     for metric in METRICS if comparison.differences else ():
-        axes = _rows(title := f"Δ {METRIC_NAMES[metric]}, with its 95% interval", comparison)
+        axes = _rows(title := f"Δ {METRIC_NAMES[metric]}, with its 95% interval", comparison, metric)
         axes.axvline(0, color="lightgrey", lw=1, zorder=0)
         for row, system in enumerate(comparison.systems):
             if found := comparison.differences.get(system.name, {}).get(metric):
@@ -132,13 +133,20 @@ def _panel(title: str, height: float) -> Axes:
     return axes
 
 
-def _rows(title: str, comparison: Comparison) -> Axes:
-    """Return a panel with a row for each system. Names go above their rows, where they take no width."""
-    axes = _panel(title, 0.7 + 0.42 * len(comparison.systems))
-    axes.set(yticks=[], ylim=(len(comparison.systems) - 0.6, -0.8))
+def _rows(title: str, comparison: Comparison, judged: str | None = None) -> Axes:
+    """Return a panel with a row for each system, and with its verdict on the metric `judged`, if any.
+
+    The words go above their rows, where they take no width.
+    """
+    axes = _panel(title, 0.7 + (0.62 if judged else 0.42) * len(comparison.systems))
+    axes.set(yticks=[], ylim=(len(comparison.systems) - 0.7, -0.85))
     axes.spines["left"].set_visible(False)
+    write = partial(axes.text, 0, transform=axes.get_yaxis_transform(), in_layout=False)
     for row, system in enumerate(comparison.systems):
-        axes.text(0, row - 0.25, _short(system.name), transform=axes.get_yaxis_transform(), in_layout=False)
+        write(row - (0.47 if judged else 0.25), _short(system.name))
+        if judged:
+            words = comparison.verdicts.get(system.name, {judged: "the control"}).get(judged, "no interval")
+            write(row - 0.17, words, color="dimgrey")
     return axes
 
 
@@ -152,5 +160,5 @@ def _svg(axes: Axes) -> str:
     assert figure
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(text, format="svg", metadata={"Date": None})
+        figure.savefig(text, format="svg", transparent=True, metadata={"Date": None})
     return text.getvalue()

@@ -8,8 +8,10 @@ import numpy as np
 
 from lstm_ls.config.datasets import Dataset
 from lstm_ls.config.project import Study
-from lstm_ls.report.caveats import Scores, differences_from_the_paper, study_caveats
+from lstm_ls.config.settings import Score
+from lstm_ls.report.caveats import Scores, differences_from_the_paper, row_caveats, study_caveats
 from lstm_ls.report.comparison import Comparison, System
+from lstm_ls.report.settings import shared
 from lstm_ls.scoring.statistics import ClipScores
 
 
@@ -23,12 +25,21 @@ class ScoredRow(NamedTuple):
 
 
 def compare_rows(
-    title: str, study: Study, dataset: Dataset, rows: Mapping[str, ScoredRow], finished: datetime
+    title: str,
+    study: Study,
+    dataset: Dataset,
+    score: Score,
+    rows: Mapping[str, ScoredRow],
+    finished: datetime,
 ) -> Comparison:
-    systems = {name: _system(name, row, study) for name, row in rows.items()}
     control = study.control or next(iter(rows))
     scores = {name: row.scores for name, row in rows.items()}
     keys, first = {name: row.key for name, row in rows.items()}, scores[control]
+    caveats = list(row_caveats(study, scores, keys, control))
+    systems = {
+        name: _system(name, row, study, [text for whose, text in caveats if whose == name])
+        for name, row in rows.items()
+    }
     return Comparison(
         title=title,
         scored_on=(
@@ -45,10 +56,11 @@ def compare_rows(
         baselines=first["reference"],
         data=_data_summary(dataset, study, first),
         finished=finished,
+        settings=shared(dataset, score, study.folds),
     )
 
 
-def _system(name: str, row: ScoredRow, study: Study) -> System:
+def _system(name: str, row: ScoredRow, study: Study, caveats: Sequence[str]) -> System:
     settings, best = study.rows[name], row.scores["best_seed"]
     return System(
         name=name,
@@ -62,6 +74,8 @@ def _system(name: str, row: ScoredRow, study: Study) -> System:
         training_clips=row.scores["training_clips"] if settings.is_trained else 0,
         warnings=row.scores["score_warnings"],
         settings=settings,
+        caveats=caveats,
+        best_seed=best,
     )
 
 

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from lstm_ls.config.settings import Backbone, Experiment, ImportedFeatures, Section
+from lstm_ls.config.datasets import Dataset
+from lstm_ls.config.saved import UNSCORED
+from lstm_ls.config.settings import Backbone, Experiment, ImportedFeatures, Score, Section
 from lstm_ls.report.comparison import System
 from lstm_ls.report.tables import count_text
 
@@ -53,6 +55,13 @@ def by_name(section: Section, prefix: str = "") -> Iterator[tuple[str, str]]:
                 yield from by_name(one, f"{prefix}{name}.")
 
 
+def shared(dataset: Dataset, score: Score, folds: int | None) -> dict[str, str]:
+    """Return the settings that are the same for every system, as text by dotted name."""
+    data = {f"dataset.{name}": text for name, text in by_name(dataset) if name.split(".")[0] not in UNSCORED}
+    scorer = dict(by_name(score, "score."))
+    return data | scorer | ({"score.split": f"each of {folds} folds"} if folds else {})
+
+
 def changes(settings: Experiment, control: Experiment) -> list[tuple[str, str, str]]:
     """Return each changed setting's name, the control's value and this one. A new backbone counts once."""
     before = dict(by_name(control))
@@ -71,6 +80,8 @@ def _value(value: object) -> str:
             return value.model.decoder
         case tuple():
             return ", ".join(map(_value, value)) or "none"
+        case dict():
+            return ", ".join(f"{name}: {_value(one)}" for name, one in value.items()) or "none"
         case float():
             return f"{value:g}"
         case None | bool():

@@ -4,6 +4,7 @@ import re
 from statistics import fmean, stdev
 
 from lstm_ls.report.comparison import METRIC_NAMES, Comparison
+from lstm_ls.report.verdicts import meanings
 from lstm_ls.scoring.statistics import METRICS, Interval, covers_seeds
 
 BASELINES = {"constant": "Constant caption", "human": "One person"}
@@ -55,13 +56,20 @@ def legend(comparison: Comparison) -> list[str]:
 
 
 def about_bold(comparison: Comparison) -> list[str]:
-    """Return the sentence on what bold type means, unless there is only one system."""
-    if not comparison.differences:
+    """Return the sentence on what bold type means, if any score is bold."""
+    if not comparison.winners:
         return []
+    count = len(comparison.differences)
     return [
-        "A BLEU@4 or CIDEr is bold if its paired 95% interval against every other system, over clips and "
-        "seeds, lies above zero."
+        "A BLEU@4 or CIDEr is bold if its gain over every other system is real: the paired 95% interval over "
+        f"clips and seeds{f', widened for {count} comparisons,' * (count > 1)} lies above zero."
     ]
+
+
+def about_verdicts(comparison: Comparison) -> list[str]:
+    """Return what the words beside the differences mean."""
+    said = (words for own in comparison.verdicts.values() for words in own.values())
+    return meanings(said, len(comparison.differences))
 
 
 def _about_differences(comparison: Comparison) -> list[str]:

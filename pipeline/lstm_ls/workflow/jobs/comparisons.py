@@ -43,7 +43,7 @@ def read_comparison(
     rows = dict(zip(study.rows, map(row, job.step.needs), strict=True))
     finished = datetime.fromtimestamp(max(file.stat().st_mtime for file in scores)).astimezone()
     title = f"{name or experiment or job.config.experiment} on {job.step.dataset}"
-    return compare_rows(title, study, job.dataset, rows, finished)
+    return compare_rows(title, study, job.dataset, job.step.needs[0].settings["settings"], rows, finished)
 
 
 def _memorised(generate: Step, predictions: Files, sentences: Files) -> int:

@@ -2,15 +2,19 @@
 
 from pathlib import Path
 
+from lstm_ls.report.gallery import gallery_clips
+from lstm_ls.report.history import METRICS, ORIGIN, history_folder
 from lstm_ls.report.list_samples import sample_lists
-from lstm_ls.report.page import gallery_clips, render
+from lstm_ls.report.page import Origin, render
 from lstm_ls.report.thumbnails import clip_spans, filmstrips
 from lstm_ls.storage.arrays import read_arrays
 from lstm_ls.storage.atomic import write_text
+from lstm_ls.storage.documents import read_document
 from lstm_ls.storage.tables import read_table
 from lstm_ls.workflow.jobs import NO_FILES, Files, Job
 from lstm_ls.workflow.jobs.clips import references_of
 from lstm_ls.workflow.jobs.comparisons import read_comparison
+from lstm_ls.workflow.jobs.records import software
 from lstm_ls.workflow.planning.changes import mark
 from lstm_ls.workflow.planning.steps import STAGES
 
@@ -34,7 +38,18 @@ def report(
     for triplets in job.step.all("score/train/triplets")[:1]:
         table = read_table(lists.of(triplets.one("lists")), "lists")
         samples = sample_lists(table, read_arrays(matrices.of(triplets), "triplets")["triplets"])
-    write_text(page, render(comparison, references_of(captions, shown), pictures, samples, _seconds(job)))
+    references = references_of(captions, shown)
+    write_text(page, render(comparison, references, pictures, samples, _seconds(job), _origin(job, study)))
+
+
+def _origin(job: Job, study: str | None) -> Origin:
+    """Return a run's origin as the history has it. A study is not in the history."""
+    if study:
+        name, made_by = study, software()
+    else:
+        name = read_document(job.step.folder / METRICS, "metrics")["run"]
+        made_by = read_document(history_folder(job.step.dataset) / name / ORIGIN, "origin")
+    return Origin("Study" if study else "Run", name, str(made_by["version"]), made_by["commit"])
 
 
 def _seconds(job: Job) -> dict[str, float]:
