@@ -43,7 +43,7 @@ def test_the_differences_are_those_of_the_scores(said):
     _, other, same = result["systems"]
     for metric, found in other["differences"].items():
         assert found["low"] < found["value"] == pytest.approx(b[metric] - a[metric]) and found["high"] > 0
-        assert same["differences"][metric] == {"value": 0, "low": 0, "high": 0}
+        assert same["differences"][metric] == {"value": 0, "low": 0, "high": 0, "verdict": "no difference"}
     assert [one["clip"] for one in other["clips"]] == ["cat", "dog"] and same["clips"] == []
     assert other["clips"][0]["captions"] == ["a bird", "a cat is fast asleep"]
     seeds, few = result["warnings"]
@@ -76,6 +76,7 @@ def test_all_sides_are_scored_against_the_same_column(said, tmp_path):
 def test_the_text_has_the_table_the_clips_and_the_warnings(said):
     text = said("compare", "a.tsv", "b.tsv", *GIVEN, "--top", "1")
     assert "95% over clips\n" in text and "Warning: There is a single seed" in text
+    assert "]  may be noise\n" in text and "“May be noise”: the interval includes zero." in text
     assert "): a bird\n" in text and "a dog runs" not in text
     assert max(map(len, text.splitlines())) < 80
 

@@ -10,8 +10,10 @@ import pytest
 
 from defaults import experiment
 from lstm_ls.cli import main
-from lstm_ls.report.history_entry import ScoredSeeds, add_run
+from lstm_ls.report.history_entry import ScoredSeeds, add_run, write_seeds
+from lstm_ls.report.study_rows import folder_name
 from lstm_ls.scoring.metrics import score
+from lstm_ls.storage.documents import read_document, write_document
 
 pytestmark = pytest.mark.quick
 
@@ -51,6 +53,37 @@ def test_a_run_that_is_made_again_keeps_its_folder_and_its_origin(command):
     ]
     assert f"as {first.name}, but train.epochs=3" in command("runs").out
     assert "95% over clips and seeds" in command("compare", first.name, other.name).out
+
+
+def rows_added(dataset, *names):
+    """Add the rows of a study `sizes`, each with the captions of `added`, and return their folders."""
+    metrics, folders = read_document(added(1) / "metrics.json", "metrics"), []
+    seeds = ScoredSeeds({0: CAPTIONS, 1: CAPTIONS}, np.ones((2, 3, 12)), REFERENCES)
+    for number, name in enumerate(names, 1):
+        folders.append(folder := Path("results", dataset, "studies/sizes/rows", folder_name(number, name)))
+        write_seeds(folder, seeds)
+        own = {"dataset": dataset, "study": "sizes", "experiment": f"sizes/{name}"}
+        write_document(folder / "metrics.json", "metrics", metrics | own)
+    return folders
+
+
+def test_a_row_is_named_by_its_study_and_its_name_or_folder(command):
+    _, folder, _ = rows_added("mine", "16", "Wide, a/b@1", "Other")
+    for name in ("sizes/Wide, a/b@1", "mine/sizes/Wide, a/b@1", "sizes/2-wide-a-b-1", str(folder)):
+        text = command("compare", "sizes/16", name).out
+        assert "B: sizes/Wide, a/b@1 (the mean of 2 seeds)" in text and "  no difference\n" in text
+    assert json.loads(command("compare", "ours", "sizes/16", "--format", "json").out)["comparisons"] == 2
+    assert "mine/sizes/Other" in command("compare", "ours", "sizes/other", status=1).err
+    assert "sizes" not in command("runs").out
+    rows_added("yours", "16")
+    assert "yours/sizes/16" in command("compare", "ours", "sizes/16", status=1).err
+
+
+def test_rows_without_their_metrics_say_how_to_get_them(command):
+    (folder,) = rows_added("mine", "16")
+    (folder / "metrics.json").unlink()
+    for name in ("sizes/16", str(folder)):
+        assert "sizes/table.md --forcerun tabulate" in command("compare", "ours", name, status=1).err
 
 
 def test_edited_captions_make_another_run(command):

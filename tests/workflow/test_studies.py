@@ -2,19 +2,23 @@
 
 import base64
 import csv
+import json
 import re
 import shutil
 from datetime import datetime
+from importlib.metadata import version
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from lstm_ls.cli import main
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
+from lstm_ls.runtime.commit import commit_of
 from lstm_ls.scoring.metrics import score
 from lstm_ls.storage.tables import read_table
 from lstm_ls.workflow.planning.plan import Plan
-from projects import COLOURS, colour_captions
+from projects import CHECKOUT, COLOURS, colour_captions
 from weightfiles import write_tiny_vlm
 
 FOLDER, FOLDS = "results/custom/studies/mine", "results/custom/studies/folds"
@@ -89,6 +93,20 @@ def test_the_tables_hold_the_runs_scores_and_keep_names_as_text(studied):
         assert "METEOR is left out" in text
 
 
+def test_compare_takes_the_rows_and_agrees_with_the_table(studied, capsys):
+    words = "mine/Untrained", f"custom/mine/{AWKWARD}", "-d", str(studied.folder), "--format", "json"
+    assert main(["compare", *words]) == 0
+    result, row = json.loads(capsys.readouterr().out), table_of(studied)[f"'{AWKWARD}"]
+    found = result["systems"][1]["differences"]["cider"]
+    assert [found[end] for end in ("value", "low", "high")] == pytest.approx(
+        [float(row[f"cider_difference{end}"]) for end in ("", "_low", "_high")], abs=1e-3
+    )
+    assert result["comparisons"] == 2 and result["systems"][1]["differs"]["model.decoder"] == "s2vt"
+    page = (studied / FOLDER / "report.html").read_text()
+    shown = [re.sub("<.*?>", "", one) for one in re.findall(r'class="verdict.*?>(.*?)</div>', page)]
+    assert shown[1] == found["verdict"]
+
+
 def test_leaving_a_row_out_only_writes_the_table_again(studied):
     targets = f"{FOLDER}/table.md", f"{FOLDS}/table.md"
     assert studied.plan(*targets, "--set", f"studies.mine.skip=['{AWKWARD}']") == {"tabulate": 1}
@@ -152,7 +170,7 @@ def test_the_report_in_a_browser(studied, tmp_path):
             return page.locator("article:visible h3").all_inner_texts()
 
         def scores():
-            found = page.locator("article .said:first-of-type")
+            found = page.locator("article .title + .said")
             return found.evaluate_all("all => all.map(one => Number(one.dataset.score))")
 
         assert page.title() == "mine on custom"
@@ -179,3 +197,16 @@ def test_the_report_in_a_browser(studied, tmp_path):
         page.get_by_label("Search").fill("ONERROR")
         assert (shown(), page.get_by_role("status").inner_text()) == (["red4 é"], "Clips 1 to 1 of 1")
     assert ([url for url in requests if not url.startswith("data:")], errors) == ([file.as_uri()], [])
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_report_names_its_run_the_software_and_every_setting(studied):
+    names = {FOLDER: "Study mine", UNTRAINED: f"Run {studied.read(f'{UNTRAINED}/metrics.json')['run']}"}
+    commit = (commit_of(CHECKOUT) or "unknown")[:12]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for folder, name in names.items():
+            page.goto((studied / folder / "report.html").as_uri())
+            assert f"{name}, by lstm-ls {version('lstm-ls')}, commit {commit}" in page.inner_text("header")
+            settings = set(page.locator(".settings li").all_text_contents())
+            assert settings >= {"dataset.captions captions.csv", "score.meteor false", "generate.max_words 3"}

@@ -2,7 +2,7 @@ rows = Inputs(launch, "tabulate")
 
 
 rule tabulate:
-    """A study's table, and the predictions and table of clips of each row and seed."""
+    """A study's table, each row's metrics, and the predictions and table of clips of each of its seeds."""
     input:
         rows.changes,  # to the study, or damage to these outputs
         captions=rows.step("score/catalog").captions,

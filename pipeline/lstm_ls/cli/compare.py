@@ -1,4 +1,4 @@
-"""`lstm-ls compare`: paired differences between experiments, earlier runs or prediction files."""
+"""`lstm-ls compare`: paired differences between runs, the rows of a study, or prediction files."""
 
 import argparse
 import sys
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "first", metavar="A", help="an experiment, a run's name or folder, or a file of predictions"
+        "first",
+        metavar="A",
+        help="an experiment, a run's name or folder, STUDY/ROW, or a file of predictions",
     )
     parser.add_argument("others", nargs="+", metavar="B", help="likewise; each is compared with A")
     parser.add_argument(
@@ -31,13 +33,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from lstm_ls.report.history import finished_runs
+    from lstm_ls.report.study_rows import comparisons_in_study, finished_rows
     from lstm_ls.scoring.paired import compare
 
     if arguments.top < 0:
         raise UserError("--top cannot be negative.")
     names = [arguments.first, *arguments.others]
     notes: list[str] = []
-    runs = [_run_named(name, arguments.directory or Path(), notes) for name in names]
+    with chdir(project := arguments.directory or Path()):
+        (finished, problems), (rows, row_problems) = finished_runs(), finished_rows()
+    runs = [_run_named(name, project, finished, rows, problems + row_problems, notes) for name in names]
     known = [run for run in runs if run]
     if not known and not arguments.references:
         raise UserError("Files of predictions need --references CAPTIONS, or a run beside them.")
@@ -45,6 +51,10 @@ def run(arguments: argparse.Namespace) -> int:
     sides = [_side(name, run, references, arguments, notes) for name, run in zip(names, runs, strict=True)]
     meteor = arguments.meteor and all("meteor" in run.metrics["scores"] for run in known)
     result = compare(sides, references, meteor=meteor, top=arguments.top)
+    # A row that is picked from a study is still one of many.
+    in_studies = (comparisons_in_study(run, rows) for run in known if run.study)
+    result["comparisons"] = max([len(sides) - 1, *in_studies])
+    _add_verdicts(result, sides, references)
     for system, other in zip(result["systems"][1:], runs[1:], strict=True):
         if runs[0] and other:
             system["differs"] = other.changes_from(runs[0])
@@ -64,21 +74,22 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _run_named(name: str, project: Path, notes: list[str]) -> "Run | None":
-    """Return the run that `name` means, or None for a file. `./` marks a file that has a run's name."""
-    from lstm_ls.report.history import METRICS, PREDICTIONS, finished_runs, runs_at, runs_named
+def _run_named(
+    name: str, project: Path, runs: list["Run"], rows: list["Run"], problems: list[str], notes: list[str]
+) -> "Run | None":
+    """Return the run or row that `name` means, or None for a file. `./` marks a file with such a name."""
+    from lstm_ls.report.history import METRICS, PREDICTIONS, runs_at, runs_named
+    from lstm_ls.report.study_rows import rows_named
 
-    with chdir(project):
-        runs, problems = finished_runs()
-    if not (found := runs_named(name, runs) or runs_at(Path(name), runs)):
-        if Path(name).exists():
+    if not (found := runs_named(name, runs) or rows_named(name, rows) or runs_at(Path(name), runs + rows)):
+        if Path(name).exists() and not any(Path(name).glob(f"seed-*/{PREDICTIONS}")):
             return None
-        known = listing([*(f"{run.dataset}/{run.name}" for run in runs), *problems])
-        raise UserError(
-            f"'{name}' is neither a file nor a finished run. "
-            + (f"There are these runs:\n{known}" if known else "Name a project's folder with --directory.")
-        )
-    if not (run := found[-1]).origin:
+        known = [f"{run.dataset}/{run.name}" for run in runs + rows]
+        known.sort(key=lambda text: not set(text.split("/")) & set(name.split("/")))  # the list may be cut
+        advice = f"There are:\n{listing(known)}" if known else "Name a project's folder with --directory."
+        unread = f"\nThese cannot be read:\n{listing(problems)}" if problems else ""
+        raise UserError(f"'{name}' is neither a file nor a finished run or row. {advice}{unread}")
+    if not ((run := found[-1]).origin or run.study):
         raise UserError(
             f"'{name}' has no folder in the history, which holds a run's captions and references. Name "
             f"{project / run.folder / PREDICTIONS} in its place, with --references CAPTIONS, or make the run "
@@ -148,8 +159,25 @@ def _side(
     return Side(run.name, found, seeds.index(run.metrics["best_seed"]), run.experiment.is_trained)
 
 
+def _add_verdicts(result: dict[str, Any], sides: list["Side"], references: Mapping[str, list[str]]) -> None:
+    """Give each difference that has an interval its `verdict`."""
+    from lstm_ls.report.verdicts import Design, verdict
+    from lstm_ls.scoring.statistics import Interval
+
+    clips = list(set(references).intersection(*(seed for side in sides for seed in side.seeds)))
+    for system, side in zip(result["systems"][1:], sides[1:], strict=True):
+        seeds = [len(one.seeds) for one in (sides[0], side) if one.is_trained]
+        design = Design(clips, seeds, system["covers_seeds"], result["comparisons"])
+        for found in system["differences"].values():
+            if "low" in found:
+                found["verdict"] = verdict(Interval(**found), design)
+
+
 def _lines(result: Mapping[str, Any]) -> Iterator[str]:
+    from lstm_ls.report.verdicts import meanings
+
     first, *others = result["systems"]
+    said = []
     for other in others:
         for letter, system in zip("AB", (first, other), strict=True):
             seeds = f" (the mean of {system['seeds']} seeds)" if system["seeds"] > 1 else ""
@@ -162,12 +190,15 @@ def _lines(result: Mapping[str, Any]) -> Iterator[str]:
                 metric,
                 f"{first['scores'][metric]:.1f}",
                 f"{other['scores'][metric]:.1f}",
-                *_difference(**found),
+                *_difference(found),
             ]
             for metric, found in other["differences"].items()
         ]
         yield ""
-        yield from aligned([[f"{result['clips']:,} clips", "A", "B", "B - A", f"95% over {over}"], *rows])
+        table = aligned([[f"{result['clips']:,} clips", "A", "B", "B - A", f"95% over {over}"], *rows])
+        verdicts = [found.get("verdict", "") for found in other["differences"].values()]
+        yield from (f"{line}  {words}".rstrip() for line, words in zip(table, ["", *verdicts], strict=True))
+        said += verdicts
         yield from ("", "The clips that differ most, with their CIDEr:") if other["clips"] else ()
         for one in other["clips"]:
             yield wrapped(one["clip"], 2)
@@ -175,8 +206,10 @@ def _lines(result: Mapping[str, Any]) -> Iterator[str]:
                 yield wrapped(f"{letter} ({cider:.0f}): {caption}", 4)
             yield wrapped(f"reference: {one['reference']}", 4)
         yield ""
+    yield from map(wrapped, meanings(said, result["comparisons"]))
     yield from (wrapped(f"Warning: {warning}") for warning in result["warnings"])
 
 
-def _difference(value: float, low: float | None = None, high: float = 0.0) -> tuple[str, str]:
-    return f"{value:+z.1f}", "" if low is None else f"[{low:+z.1f}, {high:+z.1f}]"
+def _difference(found: Mapping[str, Any]) -> tuple[str, str]:
+    bounds = f"[{found['low']:+z.1f}, {found['high']:+z.1f}]" if "low" in found else ""
+    return f"{found['value']:+z.1f}", bounds

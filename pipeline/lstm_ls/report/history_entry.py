@@ -27,7 +27,8 @@ class ScoredSeeds(NamedTuple):
 
 
 def write_seeds(folder: Path, seeds: ScoredSeeds) -> None:
-    """Write a folder for each seed, with its predictions and its table of clips."""
+    """Write the references, and a folder for each seed with its predictions and its table of clips."""
+    write_document(folder / history.REFERENCES, "references", {"references": seeds.references})
     for (seed, captions), own in zip(seeds.captions.items(), seeds.statistics, strict=True):
         results = [{"image_id": clip, "caption": caption} for clip, caption in captions.items()]
         write_json(history.seed_folder(folder, seed) / history.PREDICTIONS, results)
@@ -48,7 +49,6 @@ def add_run(
     name = f"{metrics['experiment']}@{digest([metrics, origin['data'], seeds.captions], 8)}"
     folder = history.history_folder(metrics["dataset"]) / name
     write_seeds(folder, seeds)
-    write_document(folder / history.REFERENCES, "references", {"references": seeds.references})
     try:  # a setting that is put back does not make a new run
         origin = read_document(folder / history.ORIGIN, "origin")
     except UserError:
