@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lstm_ls.config.settings import MOTION, Pool
+from lstm_ls.config.settings import Pool
 from lstm_ls.features.clips import Clip
-from lstm_ls.features.spec import BackboneSpec, FeatureSpec
+from lstm_ls.features.spec import FeatureSpec
 
 
 def mean_pool(rows: np.ndarray, settings: Pool, frames: int | None = None) -> np.ndarray:
@@ -32,8 +32,6 @@ def trend(rows: np.ndarray, settings: Pool) -> np.ndarray:
 def pool_source(clip: Clip, spec: FeatureSpec, settings: Pool, frames: int | None = None) -> np.ndarray:
     """Return the mean of one backbone's features and, with `order`, their trend after it."""
     rows = clip.features_of(spec)
-    if isinstance(spec, BackboneSpec) and spec.family == MOTION:  # the length of its vectors is the speed
-        settings = settings.model_copy(update={"normalise": False})
     mean = mean_pool(rows, settings, frames)
     if not settings.order:
         return mean
