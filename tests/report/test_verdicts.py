@@ -4,29 +4,28 @@ import numpy as np
 import pytest
 
 from comparisons import comparison, system
-from lstm_ls.report.verdicts import Design, verdict
+from lstm_ls.report.verdicts import verdict
 from lstm_ls.scoring.statistics import Interval
 
 pytestmark = pytest.mark.quick
 
-CLIPS = [f"clip{number}" for number in range(200)]
-
 
 @pytest.mark.parametrize(
-    ("difference", "covers_seeds", "comparisons", "words"),
+    ("difference", "covers_seeds", "widening", "words"),
     [
         ((3, 0.1, 6), True, 1, "real gain"),
         ((-3, -6, -0.1), True, 1, "real loss"),
         ((3, 0.04, 6), True, 1, "may be noise"),  # printed as 0.0
-        ((3, -1, 7), False, 5, "may be noise"),
+        ((3, -1, 7), False, 1.3, "may be noise"),
         ((0, 0, 0), True, 1, "no difference"),
         ((3, 1, 5), False, 1, "unproven gain: one seed"),
-        ((-3, -5.5, -0.5), True, 5, "unproven loss: many rows"),  # five make it 1.32 times as wide
-        ((-3, -5.2, -0.8), True, 5, "real loss"),
+        ((-3, -5.5, -0.5), True, 1.3, "unproven loss: many rows"),
+        ((-3, -5.2, -0.8), True, 1.3, "real loss"),
     ],
 )
-def test_a_verdict_is_what_the_interval_supports(difference, covers_seeds, comparisons, words):
-    assert verdict(Interval(*difference), Design(CLIPS, [], covers_seeds, comparisons)) == words
+def test_a_verdict_is_what_the_interval_supports(difference, covers_seeds, widening, words):
+    widened = (difference[0] + widening * (end - difference[0]) for end in difference)
+    assert verdict(Interval(*difference), Interval(*widened), covers_seeds) == words
 
 
 def test_among_many_equal_systems_few_studies_find_a_real_difference():

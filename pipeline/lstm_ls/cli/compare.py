@@ -50,11 +50,10 @@ def run(arguments: argparse.Namespace) -> int:
     references, warnings = ({}, []) if arguments.references else _references(known, arguments)
     sides = [_side(name, run, references, arguments, notes) for name, run in zip(names, runs, strict=True)]
     meteor = arguments.meteor and all("meteor" in run.metrics["scores"] for run in known)
-    result = compare(sides, references, meteor=meteor, top=arguments.top)
     # A row that is picked from a study is still one of many.
-    in_studies = (comparisons_in_study(run, rows) for run in known if run.study)
-    result["comparisons"] = max([len(sides) - 1, *in_studies])
-    _add_verdicts(result, sides, references)
+    comparisons = max([len(sides) - 1, *(comparisons_in_study(run, rows) for run in known if run.study)])
+    result = compare(sides, references, meteor=meteor, top=arguments.top, comparisons=comparisons)
+    _add_verdicts(result)
     for system, other in zip(result["systems"][1:], runs[1:], strict=True):
         if runs[0] and other:
             system["differs"] = other.changes_from(runs[0])
@@ -159,18 +158,15 @@ def _side(
     return Side(run.name, found, seeds.index(run.metrics["best_seed"]), run.experiment.is_trained)
 
 
-def _add_verdicts(result: dict[str, Any], sides: list["Side"], references: Mapping[str, list[str]]) -> None:
-    """Give each difference that has an interval its `verdict`."""
-    from lstm_ls.report.verdicts import Design, verdict
+def _add_verdicts(result: dict[str, Any]) -> None:
+    """Give each difference that has an interval its `verdict`, in place of the widened interval."""
+    from lstm_ls.report.verdicts import verdict
     from lstm_ls.scoring.statistics import Interval
 
-    clips = list(set(references).intersection(*(seed for side in sides for seed in side.seeds)))
-    for system, side in zip(result["systems"][1:], sides[1:], strict=True):
-        seeds = [len(one.seeds) for one in (sides[0], side) if one.is_trained]
-        design = Design(clips, seeds, system["covers_seeds"], result["comparisons"])
-        for found in system["differences"].values():
-            if "low" in found:
-                found["verdict"] = verdict(Interval(**found), design)
+    for system in result["systems"][1:]:
+        for metric, widened in system.pop("widened").items():
+            found = system["differences"][metric]
+            found["verdict"] = verdict(Interval(**found), widened, system["covers_seeds"])
 
 
 def _lines(result: Mapping[str, Any]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from lstm_ls.config.experiment import Experiment
 from lstm_ls.data.tokens import tokenize
-from lstm_ls.report.verdicts import REAL_GAIN, Design, verdict
+from lstm_ls.report.verdicts import REAL_GAIN, verdict
 from lstm_ls.scoring.statistics import CIDER, METRICS, ClipScores, Interval, covers_seeds, intervals
 
 METRIC_NAMES = {
@@ -117,9 +117,8 @@ class Comparison:
 
     def _verdicts(self, system: System, other: System) -> dict[str, str]:
         sides = system.clip_scores, other.clip_scores
-        seeds = [len(side.parts) for side in sides if side.is_trained]
-        design = Design(sides[0].clips, seeds, covers_seeds(*sides), len(self.systems) - 1)
-        return {metric: verdict(found, design) for metric, found in _shown(intervals(*sides)).items()}
+        widened, found = intervals(*sides, len(self.systems) - 1), _shown(intervals(*sides))
+        return {metric: verdict(one, widened[metric], covers_seeds(*sides)) for metric, one in found.items()}
 
 
 def _shown(found: Mapping[str, Interval]) -> dict[str, Interval]:

@@ -1,36 +1,27 @@
 """Whether a difference is real, in words. The report and `lstm-ls compare` both use these."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
-import numpy as np
-
-from lstm_ls.scoring.statistics import ClipScores, Interval
+from lstm_ls.scoring.statistics import Interval
 
 REAL_GAIN, REAL_LOSS = "real gain", "real loss"
 NOISE, EQUAL = "may be noise", "no difference"
 ONE_SEED, AMONG_MANY = "one seed", "many rows"  # why a gain or a loss is unproven
 
 
-class Design(NamedTuple):
-    """What a verdict depends on, besides the interval."""
+def verdict(difference: Interval, widened: Interval, covers_seeds: bool) -> str:
+    """Return what a paired 95% interval supports, such as "real gain" or "unproven loss: one seed".
 
-    clips: Sequence[str]
-    seeds: Sequence[int]  # how many each trained side has
-    covers_seeds: bool
-    comparisons: int  # how many rows are compared with the same control
-
-
-def verdict(difference: Interval, design: Design) -> str:
-    """Return what a paired 95% interval supports, such as "real gain" or "unproven loss: one seed"."""
+    `widened` is the same interval, corrected for the number of comparisons.
+    """
     if not any(round(number, 1) for number in difference):
         return EQUAL
     if not _excludes_zero(difference):
         return NOISE
     is_gain = difference.value > 0
-    if not _excludes_zero(_widened(difference, design)):
+    if not _excludes_zero(widened):
         doubt = AMONG_MANY
-    elif not design.covers_seeds:
+    elif not covers_seeds:
         doubt = ONE_SEED
     else:
         return REAL_GAIN if is_gain else REAL_LOSS
@@ -59,18 +50,3 @@ def meanings(verdicts: Iterable[str], comparisons: int) -> list[str]:
 def _excludes_zero(interval: Interval) -> bool:
     """Return whether the interval excludes zero as it is printed."""
     return round(interval.low, 1) > 0 or round(interval.high, 1) < 0
-
-
-def _widened(interval: Interval, design: Design) -> Interval:
-    """Return the interval with Bonferroni's correction, so that all the comparisons share the 5% risk.
-
-    Welch's degrees of freedom are at least those of the smallest sample, of source videos or of seeds.
-    Taking those can only make it too wide.
-    """
-    from scipy.special import stdtrit
-
-    sources = int(ClipScores(design.clips, np.empty(0)).sources.max()) + 1
-    freedom = min(size - 1 for size in (sources, *design.seeds) if size > 1)
-    factor = float(stdtrit(freedom, 1 - 0.025 / design.comparisons) / stdtrit(freedom, 0.975))
-    value, low, high = interval
-    return Interval(value, value - factor * (value - low), value + factor * (high - value))

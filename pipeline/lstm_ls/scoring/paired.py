@@ -22,7 +22,12 @@ class Side:
 
 
 def compare(
-    sides: Sequence[Side], references: Mapping[str, Sequence[str]], *, meteor: bool, top: int
+    sides: Sequence[Side],
+    references: Mapping[str, Sequence[str]],
+    *,
+    meteor: bool,
+    top: int,
+    comparisons: int = 1,
 ) -> dict[str, Any]:
     """Return each side's scores and its differences from the first, with the `top` clips that differ most.
 
@@ -53,9 +58,11 @@ def compare(
                 metric: found[metric]._asdict() if metric in found else {"value": mean - first}
                 for (metric, mean), first in zip(means.items(), systems[0]["scores"].values(), strict=True)
             }
+            systems[-1]["widened"] = intervals(own, by_clip[0], comparisons)
             systems[-1]["clips"] = _most_different((sides[0], side), (by_clip[0], own), references)[:top]
     return {
         "clips": len(clips),
+        "comparisons": comparisons,
         "systems": systems,
         "warnings": list(dict.fromkeys(_warnings(sides, clips, references))),
         "notes": list(scored.notes),

@@ -64,17 +64,21 @@ def corpus_scores(parts: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarra
     return {name: one if name.startswith("bleu") else one / weights.sum(1) for name, one in found.items()}
 
 
-def intervals(ours: ClipScores, control: ClipScores | None = None) -> dict[str, Interval]:
+def intervals(
+    ours: ClipScores, control: ClipScores | None = None, comparisons: int = 1
+) -> dict[str, Interval]:
     """Return 95% intervals over clips and seeds, of the mean score or its paired difference from a control.
 
     METEOR has none. Nor has a single clip, or a control with other clips, whose CIDEr weights differ.
+    Several `comparisons` widen them by Bonferroni's correction, so that all hold together.
     """
     if len(ours.clips) < 2 or (control and sorted(control.clips) != sorted(ours.clips)):
         return {}
     sides, found = [ours, control] if control else [ours], {}
     for metric, scores in ours.resampled.items():
         samples = scores.mean(0) - (control.resampled[metric].mean(0) if control else 0)
-        value, low, high = _interval(samples, int(ours.sources.max()) + 1, _seed_variances(sides, metric))
+        of_seeds = _seed_variances(sides, metric)
+        value, low, high = _interval(samples, int(ours.sources.max()) + 1, of_seeds, comparisons)
         if not control:
             low, high = max(low, 0.0), min(high, 1000.0 if metric == "cider" else 100.0)
         found[metric] = Interval(value, low, high)
@@ -100,7 +104,9 @@ def _seed_variances(sides: Sequence[ClipScores], metric: str) -> list[tuple[floa
     ]
 
 
-def _interval(samples: np.ndarray, sources: int, of_seeds: Sequence[tuple[float, int]]) -> Interval:
+def _interval(
+    samples: np.ndarray, sources: int, of_seeds: Sequence[tuple[float, int]], comparisons: int
+) -> Interval:
     """Return the bootstrap's percentile interval over clips, widened by the seeds' variance and Student's t.
 
     The degrees of freedom are Welch and Satterthwaite's. Resampling a few seeds would understate their
@@ -116,7 +122,7 @@ def _interval(samples: np.ndarray, sources: int, of_seeds: Sequence[tuple[float,
     # A standard error below the value and one above it keep the bootstrap's skew.
     of_clips = (np.percentile(samples[1:], [2.5, 97.5]) - value) / ndtri(0.975)
     errors = np.sqrt(of_clips**2 * unbiased + sum(term for term, _ in of_seeds))
-    below, above = (stdtrit(freedom, 0.975) * errors).tolist()
+    below, above = (stdtrit(freedom, 1 - 0.025 / comparisons) * errors).tolist()
     return Interval(value, value - below, value + above)
 
 
