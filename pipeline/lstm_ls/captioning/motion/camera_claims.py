@@ -6,7 +6,7 @@ from lstm_ls.features.camera import HANDHELD, STATIC
 
 SENTENCE = re.compile(r"(?s).+?(?:[.!?]+\s+|$)")
 CLAIM = re.compile(
-    r"\bcamera(?: \w+){0,3}? "
+    r"\bthe camera(?: (?:is|remains|stays|then|appears|seems|to|be|not|\w+ly)){0,4} "
     r"(?:pan(?:s|ning)?|(?:tilt|zoom)(?:s|ing)?|mov(?:e|es|ing)|static|stationary|handheld)\b",
     re.IGNORECASE,
 )

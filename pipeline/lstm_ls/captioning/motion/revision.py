@@ -31,7 +31,7 @@ def revised(found: Candidates, clip: Clip, backend: TrainableBackend, probe: Mot
     edits = [
         (one, edit)
         for one in found[:EDITED]
-        for edit in _edits(one.caption, probe, phrases)
+        for edit in edited_sentences(one.caption, probe, phrases)
         if motion(edit) >= motion(one.caption) + LEAST_GAIN and backend.can_write(edit)
     ]
     options = list(found)
@@ -49,7 +49,7 @@ def revised(found: Candidates, clip: Clip, backend: TrainableBackend, probe: Mot
     return Candidates(best, None, found.warning, ranking, found.consensus)
 
 
-def _edits(sentence: str, probe: MotionProbe, phrases: Sequence[str]) -> Iterator[str]:
+def edited_sentences(sentence: str, probe: MotionProbe, phrases: Sequence[str]) -> Iterator[str]:
     """Yield the sentence with each of its phrases replaced by each of `phrases`."""
     written, text = list(written_words(sentence)), normalize(sentence)
     ends = np.cumsum([len(gap + word) for gap, word in written])
