@@ -37,7 +37,7 @@ def panned(tmp_path_factory):
             "best": merge(QUICK, {"features": [siglip], "train": {"listwise_weight": 0, "epochs": 3}})
         },
     )
-    (project / "said.txt").write_text(project.run("results/custom/metrics.json").stdout)
+    (project / "said.txt").write_text(project.command("run", "results/custom/metrics.json").stdout)
     return project
 
 

@@ -36,9 +36,6 @@ datasets:
     # columns: {{clip: File, caption: Description}}    # where the headers are not recognised
     # encoding: cp1252        # where the captions are not UTF-8
 
-search:
-  features: siglip2           # the experiment extracts these features anyway
-
 score:
   meteor: {meteor}                # needs Java
 
