@@ -2,6 +2,8 @@
 
 python -m benchmarks.quality.motion column|camera MSVD SCRATCH [OPTIONS OF `lstm-ls run`]
 python -m benchmarks.quality.motion actions FOLDER_WITH_sit_AND_stand SCRATCH [OPTIONS OF `lstm-ls run`]
+
+With --probes, no captioner is trained: the probe alone chooses, from `motion` or from a video encoder.
 """
 
 import argparse
@@ -96,11 +98,19 @@ def cross_validate(examples: Sequence[Example], scratch: Path, options: Sequence
     return {"right": right, "clips": len(examples), "sources": len(sources)}
 
 
+def probes(examples: Sequence[Example]) -> dict[str, str]:
+    from benchmarks.quality.video_encoder import features_of, probe_alone
+
+    files, sources, _, captions = zip(*examples, strict=True)
+    return {name: probe_alone(some, captions, sources, FOLDS) for name, some in features_of(files).items()}
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("what", choices=["column", "camera", "actions"])
     parser.add_argument("data", type=Path)
     parser.add_argument("scratch", type=Path)
+    parser.add_argument("--probes", action="store_true")
     arguments, options = parser.parse_known_args()
     data, scratch = arguments.data.absolute(), arguments.scratch.absolute() / arguments.what
     moves = [move for pair in MOVES for move in pair]
@@ -118,4 +128,7 @@ if __name__ == "__main__":
             if arguments.what == "actions"
             else camera_moves(data, videos, moves, CAMERA_CLIPS)
         )
-        print(json.dumps(cross_validate(list(made), scratch, options)))
+        examples = list(made)
+        print(
+            json.dumps(probes(examples) if arguments.probes else cross_validate(examples, scratch, options))
+        )
