@@ -27,7 +27,7 @@ from lstm_ls.video import child, decoding
 
 def probe(span, real=decoding.probe):
     if span.path.stem == "hang":
-        print("hanging", file=sys.stderr, flush=True)
+        os.write(2, b"hanging\\n")  # in one piece, since another child writes there too
         threading.Event().wait()
     if span.path.stem == "die":
         os.kill(os.getpid(), signal.SIGKILL)
