@@ -79,6 +79,11 @@ def sample(path, count=6, length=1, *, start=None, end=None, size=(32, 32)):
     return decode(Span(Path(path), start, end), Sampling(count, length), Geometry(size, size, "bilinear"))
 
 
+def frames_of(path):
+    with av.open(str(path)) as file:
+        return np.stack([frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)])
+
+
 def sampled_numbers(path, count=6, **span):
     """Which of a sound file's `numbered_frames` are sampled."""
     frames = sample(path, count, **span)

@@ -6,12 +6,13 @@ import pytest
 from av.video.reformatter import VideoReformatter
 
 from lstm_ls.captioning.segments import equal_parts, whole_files
-from lstm_ls.video import cuts, excerpts, reader, sound
+from lstm_ls.video import cuts, excerpts, reader
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import probe
 from lstm_ls.video.pixels import shown_size, to_thumbnail
 from lstm_ls.video.requests import Span
 from lstm_ls.video.streams import Damage
+from lstm_ls.video.tracks import read_tracks
 from misshown import write_clean_aperture, write_late_picture
 from videofiles import add_video, plain_frames, sample, write_video
 
@@ -41,7 +42,9 @@ def test_parts_scenes_and_excerpts_of_a_late_picture(tmp_path):
     assert [(part.start, part.end) for part, _ in parts] == [(5, 10), (10, 15)]
     assert cuts.marks(Span(path, 0, 15), "adaptive", None)[0] == (5, False)
     assert cuts.marks(Span(path, 0, 1), "adaptive", None) == []
-    assert len(sound.sound(Span(path, 0, 15), 8000)) == 15 * 8000
+    with reader.described(path) as video:
+        tracks = read_tracks(video, 0, 15, 8000)
+    assert [track.length for track in tracks] == [15 * 8000]
     excerpts.excerpt(Span(path, 6, 8), tmp_path / "part.mp4", None)
     assert greys(tmp_path / "part.mp4") == [48, 56]
 

@@ -1,19 +1,13 @@
 """A span as a clip of its own, and its sound."""
 
-import av
 import numpy as np
 import pytest
 
 from films import write_sounding
 from lstm_ls.video.excerpts import excerpt
 from lstm_ls.video.requests import Span
-from lstm_ls.video.sound import sound
-from videofiles import frame_numbers, numbered_frames, plain_frames, sample, write_video
-
-
-def frames_of(path):
-    with av.open(str(path)) as file:
-        return np.stack([frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)])
+from lstm_ls.video.sound import sounds
+from videofiles import frame_numbers, frames_of, numbered_frames, plain_frames, sample, write_video
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".avi", ".mkv", ".gif"])
@@ -36,10 +30,10 @@ def test_sound_is_on_the_pictures_clock(tmp_path, suffix, codec):
     beep = 0.5 * np.sin(2 * np.pi * 440 * times) * ((times >= 4) & (times < 4.5))
     span = Span(write_sounding(tmp_path / f"a{suffix}", plain_frames(90, 60), beep, 16_000, codec), 3, 5)
     excerpt(span, tmp_path / "cut", None)
-    for samples in (sound(span, 8000), sound(Span(tmp_path / "cut"), 8000)):
+    for (samples,) in (sounds(span, 8000), sounds(Span(tmp_path / "cut"), 8000)):
         loud = np.flatnonzero(np.abs(samples) > 0.2) / 8000
         assert [loud[0], loud[-1], len(samples) / 8000] == pytest.approx([1, 1.5, 2], abs=0.04)
 
 
 def test_a_video_with_no_sound_has_none(tmp_path):
-    assert not len(sound(Span(write_video(tmp_path / "a.mp4", plain_frames(90))), 16_000))
+    assert sounds(Span(write_video(tmp_path / "a.mp4", plain_frames(90))), 16_000) == []

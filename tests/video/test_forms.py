@@ -157,11 +157,11 @@ def test_pixels_that_are_not_square(tmp_path, name, degrees):
         {},
         {"colorspace": 1, "color_primaries": 1, "color_trc": 1},
         {"color_range": 2},
-        {"colorspace": 9, "color_primaries": 9, "color_trc": 18},
+        {"colorspace": 9, "color_primaries": 9, "color_trc": 14},
         {"color_primaries": 3, "color_trc": 3},
         {"colorspace": 3},
     ],
-    ids=["untagged", "bt709", "full range", "hlg", "reserved transfer", "reserved matrix"],
+    ids=["untagged", "bt709", "full range", "bt2020", "reserved transfer", "reserved matrix"],
 )
 def test_colours_follow_the_files_tags(tmp_path, tags):
     colour = (200, 60, 30)

@@ -17,8 +17,8 @@ from lstm_ls.video.container import Undecodable, Unreadable
 
 # Each function's module, which is loaded when it is first asked for.
 ACTIONS = {
-    **{"probe": "decoding", "decode": "decoding", "marks": "cuts", "sound": "sound"},
-    **{"picture": "excerpts", "excerpt": "excerpts", "origin": "excerpts"},
+    **{"probe": "decoding", "decode": "decoding", "marks": "cuts", "sounds": "sound"},
+    **{"picture": "excerpts", "excerpt": "excerpts", "origin": "excerpts", "timing": "rates"},
 }
 
 

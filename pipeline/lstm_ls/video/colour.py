@@ -1,10 +1,11 @@
-"""Convert a frame to RGB, also under the colour matrices that FFmpeg's scaler lacks."""
+"""Convert a frame to RGB, also from HDR and under the colour matrices that FFmpeg's scaler lacks."""
 
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from lstm_ls.video.container import Undecodable
+from lstm_ls.video.hdr import is_hdr, tone_mapped
 
 # By their numbers in ITU-T H.273.
 YCGCO = 8
@@ -19,12 +20,14 @@ def is_unusual(frame: av.VideoFrame) -> bool:
     return frame.colorspace not in _USUAL
 
 
-def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, *, tone_map: bool = True) -> np.ndarray:
     matrix = frame.colorspace
     frame.colorspace = _STAND_INS.get(matrix, matrix)
     try:
         if matrix == YCGCO:
             return _from_ycgco(frame, reformatter)
+        if tone_map and is_hdr(frame):
+            return tone_mapped(frame, reformatter)
         return reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
     except av.FFmpegError:
         if not is_unusual(frame):

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import av
+import av.logging
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
@@ -22,7 +23,7 @@ MAX_SIDE = 8192
 # These demuxers read the one file that they are given.
 DEMUXERS = (
     *("mov", "matroska", "avi", "mpegts", "mpeg", "gif", "flv", "asf", "ogg", "mxf", "dv"),
-    *("yuv4mpegpipe", "ivf", "h264", "hevc", "m4v", "mpegvideo"),
+    *("yuv4mpegpipe", "ivf", "h264", "hevc", "m4v", "mpegvideo", "rm", "wtv", "nut"),
 )
 OPTIONS = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "file"}
 # Opening decodes a few frames to learn about the stream, and discards them.
@@ -105,6 +106,16 @@ def ends_abruptly(container: InputContainer) -> bool:
     return False
 
 
+def description(container: InputContainer) -> str:
+    """Return FFmpeg's description of a file. PyAV shows its programmes and side data nowhere else."""
+    level = av.logging.get_level()
+    av.logging.set_level(av.logging.INFO)  # the description goes through the log
+    try:
+        return str(container.dumps_format())  # type: ignore[attr-defined]
+    finally:
+        av.logging.set_level(level)
+
+
 def _decoder_options() -> dict[str, str]:
     """Return options that stop a decoder before it allocates a huge frame, with slack for padding."""
     return {"max_pixels": str((MAX_SIDE + 128) * MAX_SIDE)}
@@ -145,18 +156,25 @@ def _demuxer(source: _Source, options: dict[str, str]) -> InputContainer:
 
 
 def _main_stream(container: InputContainer) -> VideoStream:
+    return max(likeliest_streams(container), key=lambda stream: stream.width * stream.height)
+
+
+def likeliest_streams(container: InputContainer) -> list[VideoStream]:
+    """Return the video streams that, their size aside, are equally likely to be the main one."""
     videos = [stream for stream in container.streams.video if not stream.disposition & PICTURES]
     if not videos:
         raise Undecodable("it has no video stream")
     supported = [stream for stream in videos if stream.codec_context is not None]
     if not supported:
         raise Undecodable("its video codec is not supported")
+    best = min(map(_rank, supported))
+    return [stream for stream in supported if _rank(stream) == best]
+
+
+def _rank(stream: VideoStream) -> tuple[bool, ...]:
     # Some programs store cover art as an ordinary first track, of one picture.
-    return min(
-        supported,
-        key=lambda stream: (
-            stream.frames == 1,
-            stream.codec_context.name in ("mjpeg", "png", "bmp"),
-            not stream.disposition & Disposition.default,
-        ),
+    return (
+        stream.frames == 1,
+        stream.codec_context.name in ("mjpeg", "png", "bmp"),
+        not stream.disposition & Disposition.default,
     )

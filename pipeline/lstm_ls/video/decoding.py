@@ -35,7 +35,8 @@ def probe(span: Span) -> Probe:
             with closing(reader.frames(video, start, end, Damage())) as frames:
                 if next(frames, None) is None:
                     raise _nothing_in(video, start)
-        return Probe(_end_of_video(video, end) - start, video.first, video.corrections)
+        corrections = video.corrections + ("clock",) * bool(reader.joins(video))
+        return Probe(_end_of_video(video, end) - start, video.first, corrections)
 
 
 def decode(span: Span, sampling: Sampling, geometry: Geometry | Fit) -> Frames:
@@ -195,9 +196,10 @@ def _end_of_video(video: Video, limit: float) -> float:
     """Return the time at which the last frame ends, or `limit` if that is sooner.
 
     The header's duration only says where to look: it may be the sound's, or that of the file before it was
-    cut short.
+    cut short. That of joined recordings means nothing.
     """
-    near = min(video.stated_duration or 0, limit)
+    joins = reader.joins(video)
+    near = min(joins[-1].time - video.origin if joins else video.stated_duration or 0, limit)
     margin = 2.0
     while True:
         start = max(0, near - margin) if video.can_skip else 0

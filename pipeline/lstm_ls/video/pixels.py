@@ -1,4 +1,4 @@
-"""Turn a decoded frame into RGB pixels: upright, with square pixels, resized and cropped."""
+"""Turn a decoded frame into RGB pixels: progressive, upright, with square pixels, resized and cropped."""
 
 import math
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from PIL import Image
 
 from lstm_ls.video.aperture import Margins
 from lstm_ls.video.colour import is_unusual, to_rgb
+from lstm_ls.video.filters import deinterlaced
+from lstm_ls.video.hdr import is_hdr, tone_mapped
 from lstm_ls.video.requests import Geometry
 
 Turn = Image.Transpose | None
@@ -54,7 +56,9 @@ def read_turn(frame: av.VideoFrame) -> Turn:
 
 
 def to_pixels(picture: Picture, turn: Turn, geometry: Geometry, reformatter: VideoReformatter) -> np.ndarray:
-    image = _shown(picture, reformatter)
+    if geometry.tone_map and is_hdr(picture.frame):
+        picture = _shrunk(picture, int(np.max(geometry.resize)), reformatter)
+    image = _shown(picture, reformatter, tone_map=geometry.tone_map)
     aspect = picture.pixel_aspect
     if turn is not None:
         image = image.transpose(turn)
@@ -76,7 +80,10 @@ def to_thumbnail(picture: Picture, size: tuple[int, int], reformatter: VideoRefo
     """Return a quick BGR thumbnail of (width, height) `size`, ignoring rotation and aspect ratio."""
     if picture.margins or is_unusual(picture.frame):
         return np.asarray(_shown(picture, reformatter).resize(size, Image.Resampling.BOX))[..., ::-1].copy()
-    return reformatter.reformat(picture.frame, *size, "bgr24", interpolation="AREA", threads=1).to_ndarray()
+    (frame,) = deinterlaced([picture.frame])
+    if is_hdr(frame):
+        return tone_mapped(frame, reformatter, size)[..., ::-1].copy()
+    return reformatter.reformat(frame, *size, "bgr24", interpolation="AREA", threads=1).to_ndarray()
 
 
 def shown_size(picture: Picture, turn: Turn) -> tuple[int, int]:
@@ -86,9 +93,19 @@ def shown_size(picture: Picture, turn: Turn) -> tuple[int, int]:
     return (width, height) if turn in SIDEWAYS else (height, width)
 
 
-def _shown(picture: Picture, reformatter: VideoReformatter) -> Image.Image:
-    image = Image.fromarray(to_rgb(picture.frame, reformatter))
+def _shown(picture: Picture, reformatter: VideoReformatter, *, tone_map: bool = True) -> Image.Image:
+    (frame,) = deinterlaced([picture.frame])
+    image = Image.fromarray(to_rgb(frame, reformatter, tone_map=tone_map))
     return image.crop(picture.box) if picture.margins else image
+
+
+def _shrunk(picture: Picture, least_side: int, reformatter: VideoReformatter) -> Picture:
+    """Return a large picture at a fraction of its size, which is much quicker to tone-map."""
+    (frame,) = deinterlaced([picture.frame])
+    if not picture.margins and (factor := min(frame.width, frame.height) // least_side) > 1:
+        size = frame.width // factor, frame.height // factor
+        frame = reformatter.reformat(frame, *size, interpolation="AREA", threads=1)
+    return picture._replace(frame=frame)
 
 
 def _resized(height: float, width: float, resize: tuple[int, int] | int) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, dropwhile, islice
 from pathlib import Path
@@ -12,8 +12,9 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from lstm_ls.video import colour, streams
-from lstm_ls.video.container import Undecodable, open_video
+from lstm_ls.video import colour, hdr, streams
+from lstm_ls.video.clock import JOINABLE, Join
+from lstm_ls.video.container import Undecodable, likeliest_streams, open_video
 from lstm_ls.video.pixels import Picture, Turn, read_turn
 from lstm_ls.video.streams import Damage, T, Timed
 
@@ -70,15 +71,22 @@ def described(path: Path, most_held: int = 0) -> Iterator[Video]:
         first = next(streams.decode(container, stream, chain(held, packets), Damage()), None)
         if first is None:
             raise Undecodable("none of its frames decodes")
-        if is_unusual := colour.is_unusual(first.content.frame):
+        if colour.is_unusual(first.content.frame):
             colour.to_rgb(first.content.frame, VideoReformatter())  # for its error
         opening = first.time if container.start_time is None else container.start_time / av.time_base
         origin = opening if container.streams.audio and held[0].time - opening > LATE else first.time
+        corrections = {
+            "clean aperture": bool(first.content.margins),
+            "colour matrix": colour.is_unusual(first.content.frame),
+            "tone mapping": hdr.is_hdr(first.content.frame),
+            "deinterlacing": first.content.frame.interlaced_frame,
+            "largest stream": stream.index != likeliest_streams(container)[0].index,
+        }
         yield Video(
             path=path,
             origin=origin,
             first=first.time - origin,
-            corrections=("clean aperture",) * bool(first.content.margins) + ("colour matrix",) * is_unusual,
+            corrections=tuple(name for name, is_needed in corrections.items() if is_needed),
             interval=streams.interval_of(stream),
             stated_duration=container.duration / av.time_base if container.duration else None,
             turn=read_turn(first.content.frame),
@@ -183,7 +191,7 @@ def _skip(
     stamp: float,
 ) -> Iterator[Timed[av.Packet]]:
     """Return the packets from a keyframe near `stamp`: by seeking if possible, else by reading on."""
-    if video.format in BARE or (video.format in streams.JOINABLE and not _has_one_clock(video)):
+    if video.format in BARE or joins(video):
         packets = dropwhile(lambda packet: packet.time < stamp - TOLERANCE, packets)
     else:
         try:
@@ -193,7 +201,12 @@ def _skip(
     return dropwhile(lambda packet: not packet.content.is_keyframe, packets)
 
 
+def joins(video: Video) -> tuple[Join, ...]:
+    """Return where the file's clock jumps. A file whose format allows that is read through, once."""
+    return _joins(replace(video, held=None)) if video.format in JOINABLE else ()
+
+
 @lru_cache(maxsize=256)
-def _has_one_clock(video: Video) -> bool:
+def _joins(video: Video) -> tuple[Join, ...]:
     with open_video(video.path) as (container, stream):
-        return not streams.clock_jumps(container, stream)
+        return tuple(streams.joins(container, stream))

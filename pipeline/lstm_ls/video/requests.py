@@ -1,15 +1,19 @@
 """The types of the decoder's requests and answers. Importing this loads neither PyAV nor NumPy."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from lstm_ls.runtime.errors import Failure
+from lstm_ls.runtime.errors import Failure, UserError
 
 if TYPE_CHECKING:
     import numpy as np
 
 PAST_THE_END = "is past the end of the video"
+# Raise it when `excerpt` writes other clips, so that exports and previews are made again.
+EXCERPT_VERSION = 2
+LARGEST_CLIP_SIDE, HIGHEST_CLIP_RATE = 8192, 240
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Geometry:
     resize: tuple[int, int] | int
     crop: tuple[int, int]
     interpolation: Literal["nearest", "bilinear", "bicubic", "lanczos"]
+    tone_map: bool = True  # whether HDR is converted to SDR
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,41 @@ class Frames:
     pixels: "np.ndarray"
     warning: str | None = None
     times: tuple[float, ...] = ()  # of each item, in seconds after the first frame of the span
+
+
+@dataclass(frozen=True)
+class ClipFormat:
+    """What an excerpt is made to fit. What is not given stays as the span has it."""
+
+    size: tuple[int, int] | None = None  # width and height; the picture is scaled to cover it, and cropped
+    rate: Fraction | None = None  # frames are dropped or repeated, so the speed stays
+    frames: int | None = None  # the clip ends after these; a span that is too short for them fails
+    remove_bars: bool = False
+
+    def __post_init__(self) -> None:
+        if self.size and not all(2 <= side <= LARGEST_CLIP_SIDE and side % 2 == 0 for side in self.size):
+            raise UserError(
+                f"A clip's width and height must be even numbers from 2 to {LARGEST_CLIP_SIDE}, "
+                f"not {self.size[0]}x{self.size[1]}."
+            )
+        if self.rate is not None and not 1 <= self.rate <= HIGHEST_CLIP_RATE:
+            raise UserError(
+                f"A clip's frame rate must be from 1 to {HIGHEST_CLIP_RATE}, not {float(self.rate):g}."
+            )
+        if self.frames is not None and self.frames < 1:
+            raise UserError(f"A clip must have at least one frame, not {self.frames}.")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A file as an editor's timeline counts it. The time t is frame round((t - first) * rate)."""
+
+    rate: Fraction  # of a file with a variable rate, that at which it moves
+    frames: int  # at that rate
+    timecode: (
+        str | None
+    )  # of the first frame, as the file states it: 01:00:00:00, or 01:00:00;00 if drop-frame
+    first: float  # see `Probe`
 
 
 def timed_out(seconds: float) -> str:

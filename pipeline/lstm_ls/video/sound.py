@@ -1,60 +1,73 @@
-"""Decode a span's sound, aligned with its picture."""
+"""Mix a span's sound tracks: for speech recognition, and for a clip of its own."""
 
-from collections.abc import Generator, Iterator
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-import av
 import numpy as np
-from av.stream import Disposition
 
 from lstm_ls.video import reader
-from lstm_ls.video.container import open_video
 from lstm_ls.video.requests import Span
+from lstm_ls.video.tracks import read_tracks
 
-LEAD = 1.0  # seconds that are decoded before the start, since a codec needs to settle
-SLACK = 0.05  # seconds by which rounded time stamps may differ from the count of samples
+SILENT = 1e-4  # of full scale: three steps of 16 bits
+OPPOSED = -0.5  # two signals with a lower correlation cancel each other when they are added
+WINDOW = 60  # seconds that are mixed at once, so that memory does not grow
 
 
-def sound(span: Span, rate: int) -> np.ndarray:
-    """Return a span's sound as mono float32. It is short if the sound ends early, or empty if none."""
+def sounds(span: Span, rate: int) -> list[np.ndarray]:
+    """Return every track of a span that is not silent, as mono float32. A track that ends early is short.
+
+    Where a track's two channels cancel each other for a second, its left channel is returned as well.
+    """
     with reader.described(span.path) as video:
-        origin = video.origin
-    found = blocks(span.path, origin + (span.start or 0), origin + (span.end or np.inf), rate, "mono")
-    return np.concatenate([np.zeros(0, np.float32), *(block[0] for block in found)])
+        tracks = read_tracks(video, span.start or 0, span.end or np.inf, rate)
+    found = []
+    while tracks:
+        samples = tracks.pop(0).samples()
+        found.append(samples.mean(0))
+        seconds = np.split(samples, range(rate, samples.shape[1], rate), axis=1)
+        if any(_is_audible(one) and _are_opposed(one[0], one[-1]) for one in seconds):
+            found.append(samples[0])
+    return list(filter(_is_audible, found))
 
 
-def blocks(
-    path: Path, first: float, last: float, rate: int, layout: str
-) -> Generator[np.ndarray, None, None]:
-    """Yield consecutive (channels, samples) blocks between two time stamps, with silence in any gap."""
-    count, wanted, is_placed = 0, (last - first) * rate, False
-    for frame in _frames(path, first, rate, layout):
-        block: np.ndarray = frame.to_ndarray()
-        gap = 0 if frame.time is None else round((frame.time - first) * rate) - count
-        if is_placed and abs(gap) <= SLACK * rate:
-            gap = 0
-        if count + gap >= wanted:
-            return
-        block = np.pad(block, ((0, 0), (gap, 0))) if gap > 0 else block[:, -gap:]
-        if (block := block[:, : int(min(wanted - count, block.shape[1]))]).size:
-            count, is_placed = count + block.shape[1], True
+def soundtrack(video: reader.Video, start: float, end: float, rate: int) -> Iterator[np.ndarray]:
+    """Yield the stereo sound of [start, end) in consecutive (2, samples) blocks, or nothing if it has none.
+
+    All tracks are mixed, except that other languages and commentaries only stand in for silence.
+    """
+    count = 0
+    for first in np.arange(start, end, WINDOW).tolist():
+        if tracks := read_tracks(video, first, min(first + WINDOW, end), rate):
+            main = [track.samples() for track in tracks if not track.is_alternative]
+            others = (track.samples() for track in tracks if track.is_alternative)
+            if not any(map(_is_audible, main)):
+                main = [next(filter(_is_audible, others), tracks[0].samples())]
+            for silence in range(round((first - start) * rate) - count, 0, -rate):
+                yield np.zeros((2, min(silence, rate)), np.float32)
+            block = _mixed(main)
+            count = round((first - start) * rate) + block.shape[1]
             yield block
 
 
-def _frames(path: Path, first: float, rate: int, layout: str) -> Iterator[av.AudioFrame]:
-    with open_video(path) as (container, picture), suppress(av.FFmpegError, IndexError):
-        tracks = [one for one in container.streams.audio if one.codec_context is not None]
-        if not tracks:
-            return
-        track = min(tracks, key=lambda one: not one.disposition & Disposition.default)
-        if first - LEAD > (container.start_time or 0) / av.time_base:
-            container.seek(int((first - LEAD) / (picture.time_base or 1)), stream=picture)
-        resamplers: dict[object, av.AudioResampler] = {}  # a broadcast changes its channels midway
-        for packet in container.demux(track):
-            with suppress(av.FFmpegError):  # one damaged packet
-                for frame in packet.decode():
-                    kind = frame.format.name, frame.layout.name, frame.rate
-                    if kind not in resamplers:
-                        resamplers = {kind: av.AudioResampler("fltp", layout, rate)}
-                    yield from resamplers[kind].resample(frame)
+def _mixed(tracks: Sequence[np.ndarray]) -> np.ndarray:
+    """Add tracks up to stereo that is no louder than the loudest, and in which nothing cancels out."""
+    total = np.zeros((2, max(track.shape[1] for track in tracks)), np.float32)
+    for track in tracks:
+        if _are_opposed(track[0], track[-1]):
+            track[-1] *= -1
+        part = total[:, : track.shape[1]]
+        part += -track if _are_opposed(part.mean(0), track.mean(0)) else track
+    loudest = min(1, max(map(_peak, tracks)))
+    return total * (loudest / _peak(total)) if _peak(total) > loudest else total
+
+
+def _are_opposed(first: np.ndarray, second: np.ndarray) -> bool:
+    return bool(first @ second < OPPOSED * (first @ first + second @ second) / 2)
+
+
+def _is_audible(samples: np.ndarray) -> bool:
+    return _peak(samples) > SILENT
+
+
+def _peak(samples: np.ndarray) -> float:
+    return float(np.abs(samples).max())

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from math import inf
 from typing import Generic, NamedTuple, TypeVar
 
@@ -13,12 +13,10 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from lstm_ls.video.aperture import hidden_margins
+from lstm_ls.video.clock import JOINABLE, Join, find_joins, moved_picture
 from lstm_ls.video.container import check_size, ends_abruptly, stated_end
 from lstm_ls.video.pixels import Picture
 
-# Files of these formats can be joined end to end, after which their clock jumps.
-JOINABLE = ("mpegts", "mpeg")
-LONGEST_GAP = 10
 # No codec lets a frame wait for more than this many others.
 REORDER_DEPTH = 16
 
@@ -46,22 +44,17 @@ def demux(container: InputContainer, stream: VideoStream, damage: Damage) -> Ite
     joinable = container.format.name in JOINABLE
     ticks = {one.index: float(one.time_base) for one in container.streams if one.time_base}
     own = stream.index
-    offset = 0
-    last_dts = None
+    packets = all_packets(container)
+    if joinable:
+        packets = (packet for packet, _ in moved_picture(_own_packets(container, stream), tick, interval))
     time = -interval
     reached = -inf
     try:
-        for packet in _packets(container):
+        for packet in packets:
             if packet.pts is not None and (scale := ticks.get(packet.stream_index)):
                 reached = max(reached, (packet.pts + (packet.duration or 0)) * scale)
             if packet.stream_index != own:
                 continue
-            if joinable and packet.dts is not None:
-                if last_dts is not None and _is_jump((packet.dts - last_dts) * tick):
-                    offset += last_dts + round(interval / tick) - packet.dts
-                last_dts = packet.dts
-            if offset and packet.pts is not None:
-                packet.pts += offset
             stamp = packet.dts if decoding_times or packet.pts is None else packet.pts
             time = time + interval if stamp is None else stamp * tick
             # At a join, packets are marked as corrupt although nothing is missing.
@@ -123,14 +116,9 @@ def in_showing_order(
     yield from waiting
 
 
-def clock_jumps(container: InputContainer, stream: VideoStream) -> bool:
-    tick = tick_of(stream)
-    stamps = (
-        one.dts for one in _packets(container) if one.stream_index == stream.index and one.dts is not None
-    )
+def joins(container: InputContainer, stream: VideoStream) -> Iterator[Join]:
     with suppress(av.FFmpegError):
-        return any(_is_jump((after - before) * tick) for before, after in pairwise(stamps))
-    return False
+        yield from find_joins(_own_packets(container, stream), tick_of(stream), interval_of(stream))
 
 
 def has_decoding_times(container: InputContainer, stream: VideoStream) -> bool:
@@ -145,11 +133,11 @@ def interval_of(stream: VideoStream) -> float:
     return float(1 / (stream.average_rate or stream.guessed_rate or 25))
 
 
-def _is_jump(seconds: float) -> bool:
-    return not 0 <= seconds <= LONGEST_GAP
+def _own_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+    return (packet for packet in all_packets(container) if packet.stream_index == stream.index)
 
 
-def _packets(container: InputContainer) -> Iterator[av.Packet]:
+def all_packets(container: InputContainer) -> Iterator[av.Packet]:
     # PyAV can raise IndexError after the last packet, if a stream has appeared since the file was opened.
     with suppress(IndexError):
         yield from (packet for packet in container.demux() if packet.size)
