@@ -59,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.captioning.card import read_card
     from lstm_ls.captioning.folder import require_backbones
+    from lstm_ls.video.files import left_out_note
 
     every = arguments.every
     if arguments.format in ("vtt", "srt"):
@@ -72,6 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
         require_backbones(read_card(folder), folder, arguments.allow_import)
     elif not any(map(os.path.exists, arguments.videos)):  # and a wrong name before a download
         raise UserError(f"{visible(arguments.videos[0])}: there is no such file or folder.")
+    for note in filter(None, map(left_out_note, map(Path, filter(os.path.isdir, arguments.videos)))):
+        print(f"Note: {visible(note)}", file=sys.stderr)
 
     wait_briefly()
     keep_freed_memory(32 << 20)  # that of activations

@@ -119,7 +119,7 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.data.layouts.selection import select
     from lstm_ls.data.read import read_catalog
     from lstm_ls.storage.atomic import write_text
-    from lstm_ls.video.files import find_videos
+    from lstm_ls.video.files import find_videos, left_out_note
 
     if arguments.features and arguments.scenes:
         raise UserError("--features is for training on captions, so it does not go with --scenes.")
@@ -137,6 +137,8 @@ def run(arguments: argparse.Namespace) -> int:
     if config.exists():
         raise UserError(f"{config} exists already. Edit it, or choose another folder.")
     files = find_videos(videos) if videos else {}
+    if videos and (left_out := left_out_note(videos)):
+        print(f"Note: {visible(left_out)}", file=sys.stderr)
     if videos and not files:
         raise UserError(f"--videos: {videos} is not a folder with video files in it or below it.")
     if captions and not captions.exists():

@@ -25,7 +25,8 @@ def clean_name(name: str) -> str:
 def without_suffix(name: str) -> str:
     """Remove a video suffix, such as `.mp4`. Any other stays, since ids may hold full stops."""
     base, _, suffix = name.rpartition(".")
-    return base if base and f".{suffix.lower()}" in VIDEO_SUFFIXES else name
+    is_suffix = f".{suffix.lower()}" in VIDEO_SUFFIXES and not suffix.isdigit()  # talk_3.264 is a time
+    return base if base and is_suffix else name
 
 
 def stem(name: str) -> str:

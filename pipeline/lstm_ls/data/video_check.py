@@ -13,7 +13,7 @@ from lstm_ls.data.times import cut_of, wrong_unit
 from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.runtime.errors import Failure, UserError
 from lstm_ls.video.clips import probe_clips
-from lstm_ls.video.files import find_videos
+from lstm_ls.video.files import find_videos, left_out_note
 from lstm_ls.video.requests import Span, lies_beyond
 
 # A check should answer while the user waits. The workflow opens every clip, however long that takes.
@@ -24,6 +24,8 @@ SECONDS_A_CLIP = 20
 def check_videos(clips: pd.DataFrame, folder: Path, findings: Findings, unit: Times = None) -> str:
     """Open each clip's video, add what is wrong to `findings`, and return a one-line summary."""
     index = VideoIndex(find_videos(folder))
+    if left_out := left_out_note(folder):
+        findings.note(left_out)
     if not index.paths:
         findings.problem(folder, "there are no video files in this folder, or below it.")
         return "0 video files"
