@@ -23,6 +23,7 @@ from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
 from lstm_ls.storage.documents import read_document
 from projects import Project, stored_clips
+from videofiles import frames_of
 
 RESULTS = "results/custom"
 FORMS = ["vtt", "srt", "txt", "jsonl", "csv"]
@@ -44,7 +45,9 @@ def history(tmp_path):
 
 
 def exported(folder):
-    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+    """Return each file's bytes, or a clip's frames: the clips of an earlier release are encoded again."""
+    files = filter(Path.is_file, folder.rglob("[!.]*"))
+    return {path: frames_of(path).tobytes() if path.suffix == ".mp4" else path.read_bytes() for path in files}
 
 
 def test_every_decision_stands_and_finds_its_scene(collection):
@@ -140,6 +143,16 @@ def test_its_exports_are_still_its_own_although_it_has_moved(collection, form, m
         before = exported(folder)
         assert main(["export", "--format", form, *words]) == 0
         assert before and exported(folder) == before
+
+
+def test_its_clips_are_encoded_again_once(collection, monkeypatch):
+    def files():
+        return {clip.stat().st_mtime_ns for clip in (collection / RESULTS / "export/txt").glob("*.mp4")}
+
+    monkeypatch.chdir(collection.folder)
+    before = files()
+    assert main(["export", "--format", "txt"]) == 0 and (after := files()) and after.isdisjoint(before)
+    assert main(["export", "--format", "txt"]) == 0 and files() == after
 
 
 def without_day_2(collection, change):

@@ -147,7 +147,7 @@ def _read_back(manifest: ExportManifest, names: Sequence[str]) -> Iterator[tuple
         if clip := CLIP_NAME.fullmatch(name):
             record = records.get(name) or {"caption": text(f"{without_suffix(name)}.txt").removesuffix("\n")}
             caption, by, speech = (record.get(field) or None for field in ("caption", "by", "speech"))
-            video, key = record.get("source") or clip["stem"], manifest.recipe(name)
+            video, key = record.get("source") or clip["stem"], str(manifest.recipe(name)).split()[0]
             yield name, [Scene(video, None, None, key, caption=caption, by=by, speech=speech)]
         elif name == CSV:
             with (manifest.folder / name).open(encoding="utf-8-sig", newline="") as file:

@@ -18,7 +18,7 @@ from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.spreadsheets import write_csv
 from lstm_ls.video.clips import probe_clips
-from lstm_ls.video.requests import Span
+from lstm_ls.video.requests import EXCERPT_VERSION, Span
 from lstm_ls.video.workers import answers
 
 
@@ -137,7 +137,7 @@ class Export:
         }
         self.manifest.claim([*clips, *(map(_text_name, clips) if form == "txt" else [METADATA])])
         lacking = {
-            name: scene for name, scene in clips.items() if self.manifest.recipe(name) != str(scene.key)
+            name: scene for name, scene in clips.items() if self.manifest.recipe(name) != _recipe(scene)
         }
         if form == "jsonl" and lacking.keys() & self._before.keys():
             # Or a kill would leave a new clip under the caption of the one that it replaced.
@@ -170,7 +170,7 @@ class Export:
                         self.manifest.remove(name)
                         if form == "txt":
                             self._write_text(_text_name(name), f"{scene.caption}\n")
-                        with self.manifest.writing(name, str(scene.key), [scene]) as draft:
+                        with self.manifest.writing(name, _recipe(scene), [scene]) as draft:
                             drafts[name].replace(draft)
                     progress.update()
 
@@ -207,6 +207,11 @@ class Export:
         self._failed.add(scene)
         if self.problems[-1:] != [problem]:
             self.problems.append(problem)
+
+
+def _recipe(scene: Scene) -> str:
+    """Return what a clip is made from: its scene's key, and after a space all else."""
+    return f"{scene.key} {EXCERPT_VERSION}"
 
 
 def _is_wanted(scene: Scene) -> bool:

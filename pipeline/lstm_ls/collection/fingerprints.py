@@ -29,7 +29,8 @@ KEPT_FRAMES = 13  # the others may fall on either side of a cut
 def compute_fingerprints(
     spans: Sequence[Span], workers: int, timeout: float
 ) -> Iterator[Fingerprint | Failure]:
-    sampling, geometry = Sampling(FRAMES, 1), Geometry((SIDE, SIDE), (SIDE, SIDE), "bilinear")
+    # Stored fingerprints of HDR videos are not tone-mapped.
+    sampling, geometry = Sampling(FRAMES, 1), Geometry((SIDE, SIDE), (SIDE, SIDE), "bilinear", tone_map=False)
     probes = list(probe_clips(spans, workers=workers, timeout=timeout))
     with closing(decode_clips(spans, sampling, geometry, workers=workers, timeout=timeout)) as decoded:
         for probe, frames in zip(probes, decoded, strict=True):

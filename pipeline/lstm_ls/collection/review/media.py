@@ -11,6 +11,7 @@ from typing import Any
 from lstm_ls.collection.table import Scene
 from lstm_ls.runtime.errors import Failure, UserError
 from lstm_ls.storage.atomic import atomic
+from lstm_ls.video.requests import EXCERPT_VERSION
 from lstm_ls.video.workers import DecoderProcess
 
 PICTURE_SIDE, PREVIEW_SIDE = 384, 640  # pixels, at most
@@ -43,7 +44,7 @@ class Media:
         return self._made(scene, "picture", ".jpg", PICTURE_SIDE)
 
     def preview(self, scene: Scene) -> Path:
-        return self._made(scene, "excerpt", ".mp4", PREVIEW_SIDE)
+        return self._made(scene, "excerpt", f"-{EXCERPT_VERSION}.mp4", PREVIEW_SIDE)
 
     def _made(self, scene: Scene, action: str, suffix: str, side: int) -> Path:
         if not (file := self.folder / f"{scene.key}{suffix}").exists():

@@ -61,7 +61,7 @@ STAGES = {
     "match": Stage(sharded=True),
     "scenes": Stage(sharded=True),
     "whisper": Stage(),
-    "transcribe": Stage(sharded=True),
+    "transcribe": Stage(2, sharded=True),
     "reviews": Stage(),
     "finetune": Stage(gpu=True),
     "caption": Stage(2, gpu=True, sharded=True),
