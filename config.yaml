@@ -84,7 +84,7 @@ datasets:
 
 scenes:
   detector: adaptive          # PySceneDetect's adaptive or content; null finds no cuts, for clips that are cut already
-  threshold: null             # lower finds more cuts; null is the detector's own: 3 for adaptive, 27 for content
+  threshold: null             # lower finds more cuts and transitions; null is the detector's own: 3 for adaptive, 27 for content
   shortest: 0.6               # seconds; a shorter shot joins its neighbour
   longest: 30                 # seconds; a longer take is divided into equal parts; null never
 

@@ -2,37 +2,17 @@
 
 from itertools import pairwise
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scenedetect import AdaptiveDetector, ContentDetector, FrameTimecode
 
-from lstm_ls.config.load import load_config
-from lstm_ls.video.cuts import marks
-from lstm_ls.video.decoding import probe
 from lstm_ls.video.detector import cuts_in
-from lstm_ls.video.requests import Probe, Span
-from lstm_ls.video.scenes import around, duration_of, find_scenes, scenes_of, shares, windows
+from lstm_ls.video.requests import Boundary, Probe
+from lstm_ls.video.scenes import around, duration_of, find_scenes, scenes_of, shares, shots_of, windows
+from takes import SETTINGS, scenes, take
 from videofiles import plain_frames, write_video
-
-SETTINGS = load_config({}).scenes
-
-
-def take(seed, count):
-    """A slow pan over a picture of its own."""
-    coarse = np.random.default_rng(seed).integers(0, 256, (3, 8, 3), np.uint8)
-    wide = cv2.resize(coarse, (64 + 200, 48), interpolation=cv2.INTER_CUBIC)
-    return np.stack([wide[:, step // 2 : step // 2 + 64] for step in range(count)])
-
-
-def scenes(path, window=120, **changes):
-    settings, duration = SETTINGS.model_copy(update=changes), duration_of(probe(Span(path)))
-    spans = (Span(path, *one) for one in windows(0, duration, window))
-    return scenes_of(
-        [one for span in spans for one in marks(span, settings.detector, None)], duration, settings
-    )
 
 
 @pytest.mark.parametrize("detector", ["adaptive", "content"])
@@ -86,7 +66,7 @@ def test_a_flash_or_a_dropout_is_no_cut(tmp_path, detector, level, length):
 
 def test_a_flash_between_two_takes_is_one_cut(tmp_path):
     frames = np.concatenate([take(1, 50), plain_frames(255, 4), take(2, 50)])
-    assert scenes(write_video(tmp_path / "a.mp4", frames, rate=25)) == [(0, 2.16), (2.16, 4.16)]
+    assert scenes(write_video(tmp_path / "a.mp4", frames, rate=25)) == [(0, 2), (2.16, 4.16)]
 
 
 @pytest.mark.parametrize("detector", ["adaptive", "content"])
@@ -97,7 +77,8 @@ def test_a_fade_parts_two_scenes_and_black_belongs_to_neither(tmp_path, detector
     first, second = scenes(
         write_video(tmp_path / "a.mp4", frames.astype(np.uint8), rate=25), detector=detector
     )
-    assert first[0] == 0 and 2.7 < first[1] < 3 and 0 < second[0] - (3 + black / 25) < 0.3
+    assert first == (0, pytest.approx(3 - fade / 25, abs=0.12))
+    assert second[0] == pytest.approx(3 + (black + fade) / 25, abs=0.12)
 
 
 def test_times_are_a_players_at_a_variable_rate(tmp_path):
@@ -114,20 +95,29 @@ def test_one_frame_is_a_scene_and_black_is_none(tmp_path):
 
 def test_three_hours_are_read_a_window_at_a_time_and_divided():
     assert max(end - start for start, end in windows(0, 10_800)) == 120
-    assert scenes_of([(0, False)], 10_800, SETTINGS) == [(n, n + 30) for n in range(0, 10_800, 30)]
+    assert scenes_of([(0, 10_800)], 10_800, SETTINGS) == [(n, n + 30) for n in range(0, 10_800, 30)]
     assert "limit of 100 hours" in duration_of(Probe(1e7)).reason
 
 
 @given(st.lists(st.tuples(st.integers(1, 70_000), st.booleans()), min_size=1, max_size=12))
 def test_scenes_hold_every_long_shot_and_no_black(shots):
     edges = (np.cumsum([0, *(length for length, _ in shots)]) / 1000).tolist()
-    found = scenes_of([(t, black) for t, (_, black) in zip(edges, shots, strict=False)], edges[-1], SETTINGS)
+    between = [
+        Boundary(start, end, "black") if is_black else Boundary(start, start)
+        for (start, end), (_, is_black) in zip(pairwise(edges), shots, strict=True)
+    ]
+    found = scenes_of(shots_of(between, edges[-1]), edges[-1], SETTINGS)
     assert all(0 < end - start <= 30.002 for start, end in found)
     assert all(first[1] <= second[0] for first, second in pairwise(found))
     for (start, end), (_, is_black) in zip(pairwise(edges), shots, strict=True):
         covered = sum(max(0, min(end, last) - max(start, first)) for first, last in found)
         if is_black or end - start >= SETTINGS.shortest:
             assert covered == pytest.approx(0 if is_black else end - start)
+
+
+def test_a_montage_is_no_part_of_the_shot_before_it_but_one_short_shot_is():
+    edges = [0, 5, 5.3, 5.7, 6, 6.4, 9, 9.3, 12]
+    assert scenes_of(list(pairwise(edges)), 12, SETTINGS) == list(pairwise([0, 5, 5.7, 6.4, 9.3, 12]))
 
 
 def test_reviewed_scenes_stay_and_the_others_give_way():

@@ -1,79 +1,93 @@
-"""Detect where shots start, in one span and in this process. Callers use `scenes`."""
+"""Find hard cuts: sudden changes after which the picture shows another view.
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+PySceneDetect proposes cuts by their change of colour. Grey, dim and flat footage has too little of that, so
+changes that are large for the picture's contrast are proposed too. Block matching then decides on both kinds.
+"""
 
-import cv2
+from collections.abc import Iterator, Set
+
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
-from lstm_ls.video import reader
-from lstm_ls.video.detector import cuts_in
-from lstm_ls.video.pixels import Picture, to_thumbnail
-from lstm_ls.video.requests import Mark, Span
-from lstm_ls.video.streams import Damage, Timed
+from lstm_ls.video.similarity import SAME_COLOURS, colour_distance, similarity
+from lstm_ls.video.slides import is_new_page
+from lstm_ls.video.thumbnails import LEAST_CONTRAST, Thumbnails
 
-SIZE, THUMB = (256, 144), (32, 18)  # PySceneDetect's command also looks at 256 pixels of width
-MARGIN = 3.0  # seconds on either side, so that a cut near a span's end is judged as any other
-STILL = 1.5  # seconds; a frame that is shown so long is a shot in itself, as a slide is
-BLACK = 24  # of 255, for the brightest part of the picture
-DIM, FADE = 64, 2.0  # so near to black, in brightness and in seconds, hues are noise
-FLASH, FLASH_JUMP = 0.5, 20  # its most seconds, and the least by which it changes the pixels
-RETURNED = 0.4  # after a flash, the difference from before it is below this share of its jump
+LEAST_CHANGE, LEAST_RATIO = 0.2, 3.0  # of a proposal: to the contrast, and to the steps beside it
+BLENDED, ON_THE_WAY = 0.3, 0.8  # see `_extent`
+# Across a cut, the similarity is below a limit. That rises with the ratio of its step to others nearby, and
+# so is low where a take jerks all along, as one with repeated frames does.
+NEARBY, RATIOS = 1.1, (1.0, 3.0)
+LIMITS, LIMITS_IN_SAME_COLOURS = (0.42, 0.68), (0.2, 0.68)
+STILL = 1.5  # seconds for which a slide is shown at least
+STILL_STEP, SLIDE_RATIO = 0.5, 4.0  # its usual step at most, and how many of its largest make a new slide
 
 
-def marks(span: Span, detector: str, threshold: float | None) -> list[Mark]:
-    """Return the start time of each shot in a span, and whether the shot is black."""
-    start, end = span.start or 0.0, span.end or np.inf
-    times: list[float] = []
-    thumbs, fed = [], []
+def find_cuts(thumbnails: Thumbnails, detected: Set[int], strictness: float) -> Iterator[tuple[int, int]]:
+    """Yield, for each cut, the frame after the old shot's last and the new shot's first frame.
 
-    def images() -> Iterator[np.ndarray]:
-        reformatter = VideoReformatter()
-        for frame in _frames(span, start, end):
-            image = to_thumbnail(frame.content, SIZE, reformatter)
-            for _ in range(3 if frame.duration >= STILL else 1):
-                fed.append(len(times))
-                yield image
-            times.append(frame.time)
-            thumbs.append(cv2.resize(image, THUMB, interpolation=cv2.INTER_AREA))
-
-    cuts = {fed[cut] for cut in cuts_in(images(), detector, threshold)}
-    found = _judged(times, np.array(thumbs), cuts) if times else ()
-    least = start - reader.TOLERANCE if start else -np.inf
-    return [(time, is_black) for time, is_black in found if least <= time < end - reader.TOLERANCE]
-
-
-def _frames(span: Span, start: float, end: float) -> Iterator[Timed[Picture]]:
-    with reader.described(span.path) as video:
-        margin = max(MARGIN, 4 * video.interval)
-        yield from reader.frames(video, max(0, start - margin), end + margin, Damage())
-
-
-def _judged(times: Sequence[float], thumbs: np.ndarray, cuts: set[int]) -> Iterator[Mark]:
-    """Yield the detector's cuts and the edges of black, except those of a flash or within a fade."""
-    brightest = thumbs.max((1, 2, 3))
-    is_black = brightest < BLACK
-    edges = set((np.flatnonzero(np.diff(is_black)) + 1).tolist())
-    yield times[0], bool(is_black[0])
-    shown_black, quiet_until = is_black[0], 0
-    for frame in sorted(cuts | edges):
-        if frame <= quiet_until:
+    They differ if a frame holds both shots, as an interlaced one can. `detected` has PySceneDetect's cuts,
+    and `strictness` is the ratio of its threshold to its default.
+    """
+    steps = thumbnails.steps
+    for frame in np.flatnonzero(steps).tolist():
+        if frame not in detected and steps[frame] < steps[_beside(thumbnails, frame, frame, 1)].max(
+            initial=0
+        ):
             continue
-        near = slice(bisect_left(times, times[frame] - FADE), bisect_right(times, times[frame] + FADE))
-        if back := _end_of_flash(times, thumbs, frame):
-            quiet_until = back
-        elif is_black[frame] != shown_black:
-            shown_black = is_black[frame]
-            yield times[frame], bool(shown_black)
-        elif not (is_black[near].any() and brightest[frame - 1 : frame + 1].max() < DIM):
-            yield times[frame], False
+        first, last = _extent(thumbnails, frame)
+        is_proposed = frame in detected or _is_sudden(thumbnails, first, last, strictness)
+        is_cut = is_proposed and _shows_another_view(thumbnails, first, last, strictness)
+        if is_cut or _is_new_slide(thumbnails, first, last, strictness):
+            yield first, last
 
 
-def _end_of_flash(times: Sequence[float], thumbs: np.ndarray, frame: int) -> int | None:
-    """Return the frame at which the picture soon returns to what it was before `frame`, or None."""
-    after = thumbs[frame : bisect_right(times, times[frame] + FLASH)]
-    differences = np.abs(after.astype(np.int16) - thumbs[frame - 1]).mean((1, 2, 3))
-    is_alike = (after.max((1, 2, 3)) < BLACK) == (thumbs[frame - 1].max() < BLACK)
-    back = np.flatnonzero(is_alike & (differences < RETURNED * differences[0]))
-    return frame + int(back[0]) if len(back) and differences[0] >= FLASH_JUMP else None
+def _extent(thumbnails: Thumbnails, frame: int) -> tuple[int, int]:
+    """Return a change's first and last step: two, if the frame between is part of the way to the next."""
+    steps = thumbnails.steps
+    other = max(_beside(thumbnails, frame, frame, 1), key=lambda one: steps[one], default=frame)
+    first, last = sorted((frame, other))
+    if first == 0 or steps[other] <= BLENDED * steps[frame]:
+        return frame, frame
+    is_between = thumbnails.difference(first - 1, last) > ON_THE_WAY * (steps[first] + steps[last])
+    return (first, last) if is_between else (frame, frame)
+
+
+def _beside(thumbnails: Thumbnails, first: int, last: int, count: int) -> list[int]:
+    """Return up to `count` frames on either side of a change, but none beyond a picture that is held."""
+    times = thumbnails.times
+    frames = (*range(max(0, first - count), first), *range(last + 1, min(len(times), last + 1 + count)))
+    return [one for one in frames if abs(times[one] - times[first]) < STILL]
+
+
+def _others(thumbnails: Thumbnails, first: int, last: int, seconds: float) -> np.ndarray:
+    """Return the other steps within so many seconds of a change."""
+    near, steps = thumbnails.near(first, seconds), thumbnails.steps
+    return np.concatenate([steps[near.start : first], steps[last + 1 : near.stop]])
+
+
+def _is_sudden(thumbnails: Thumbnails, first: int, last: int, strictness: float) -> bool:
+    change = thumbnails.difference(first - 1, last) / strictness
+    if change < LEAST_CHANGE * LEAST_CONTRAST:
+        return False
+    usual = thumbnails.steps[_beside(thumbnails, first, last, 2)].sum() / 4
+    return change >= LEAST_RATIO * usual and change >= LEAST_CHANGE * thumbnails.contrast(first - 1, last)
+
+
+def _shows_another_view(thumbnails: Thumbnails, first: int, last: int, strictness: float) -> bool:
+    # The second largest, since the largest may be the next cut.
+    usual = sorted([0, 0, *_others(thumbnails, first, last, NEARBY)])[-2]
+    colours = colour_distance(thumbnails.pictures[first - 1], thumbnails.pictures[last])
+    limits = LIMITS_IN_SAME_COLOURS if colours < SAME_COLOURS else LIMITS
+    limit = np.interp(thumbnails.difference(first - 1, last) / max(usual, 0.01), RATIOS, limits)
+    limit = 1 - (1 - limit) * min(1, strictness)
+    return bool(similarity(thumbnails.grey(first - 1), thumbnails.grey(last)) < limit)
+
+
+def _is_new_slide(thumbnails: Thumbnails, first: int, last: int, strictness: float) -> bool:
+    """Return whether one still picture replaces another."""
+    others = _others(thumbnails, first, last, STILL)
+    if thumbnails.difference(first - 1, last) < SLIDE_RATIO * others.max(initial=0):
+        return False
+    if len(others) and np.median(others) > STILL_STEP:
+        return False
+    return is_new_page(thumbnails.grey(first - 1), thumbnails.grey(last), strictness)

@@ -38,3 +38,8 @@ def cuts_in(images: Iterable[np.ndarray], detector: str, threshold: float | None
             found = [finder.process_frame(FrameTimecode(one, 25.0), pixels) for one, pixels in unseen]
             yield from (cut.frame_num for cut in found[-1])
             unseen.clear()
+
+
+def strictness_of(detector: str, threshold: float | None) -> float:
+    """Return the ratio of a threshold to the detector's default."""
+    return threshold / (CONTENT_CHANGE if detector == "content" else ADAPTIVE_RATIO) if threshold else 1.0

@@ -1,19 +1,25 @@
 """Group a video's shots into scenes. A long video is read in windows, so that memory does not grow."""
 
 import math
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 
 from lstm_ls.config.project import Scenes
 from lstm_ls.runtime.errors import Failure
 from lstm_ls.video.clips import ask_of_clips, probe_clips
-from lstm_ls.video.requests import Mark, Probe, Span
+from lstm_ls.video.requests import Boundary, Probe, Span
 
 WINDOW = 120  # seconds
 LEAST_SHARE = 15  # seconds that are worth a decoder of their own, which also reads the margins
 MOST_HOURS = 100  # damaged time stamps can claim months
 LAST_SHOT = 0.25  # seconds that suffice for a shot that the end of the file cuts off
+HIDDEN = 0.35  # seconds that are credited to a shot which ends in a transition
+SEAM = 0.1  # seconds; so short a boundary is a cut with a blended frame, and keeps no shots apart
+ROUNDING = 0.0025  # seconds by which two roundings of one time may differ
+SPOKEN = 0.25  # seconds from either end of a blank stretch, within which a word belongs to the shot there
 ALL_BLACK = "it is black throughout, so there is nothing to describe"
 
 Times = tuple[float, float]
@@ -24,13 +30,13 @@ def find_scenes(path: Path, settings: Scenes, *, workers: int, timeout: float) -
     (duration,) = map(duration_of, probe_clips([Span(path)], workers=1, timeout=timeout))
     if isinstance(duration, Failure):
         return duration
-    spans, marks = [Span(path, *window) for window in shares(duration, workers)], []
+    spans, boundaries = [Span(path, *window) for window in shares(duration, workers)], []
     detector = settings.detector, settings.threshold
-    for found in ask_of_clips("marks", spans, *detector, workers=workers, timeout=timeout):
+    for found in ask_of_clips("boundaries", spans, *detector, workers=workers, timeout=timeout):
         if isinstance(found, Failure):
             return found
-        marks += found
-    return scenes_of(marks, duration, settings) or Failure(ALL_BLACK)
+        boundaries += found
+    return scenes_of(shots_of(boundaries, duration), duration, settings) or Failure(ALL_BLACK)
 
 
 def duration_of(probe: Probe | Failure) -> float | Failure:
@@ -52,20 +58,44 @@ def shares(duration: float, workers: int) -> list[Times]:
     return windows(0, duration, math.ceil(duration / max(1, count)))
 
 
-def scenes_of(marks: Sequence[Mark], duration: float, settings: Scenes) -> list[Times]:
-    """Return the scenes that the shots make, in order, with gaps where the picture is black."""
-    times = [min(max(0.0, round(time, 3)), duration) for time, _ in marks]
-    shots = zip(pairwise([*times, duration]), marks, strict=True)
+def shots_of(boundaries: Sequence[Boundary], duration: float, words: Sequence[float] = ()) -> list[Times]:
+    """Return a video's shots, in order. `words` are the times at which something is said, in order.
+
+    A blank stretch is a shot too if a word is said in it. A video that shows nothing else keeps its plain
+    colours, and failing those its transitions.
+    """
+    uncoloured = [one for one in boundaries if one.blank != "coloured"]
+    for gaps in (boundaries, uncoloured, [one for one in uncoloured if one.blank]):
+        shots = _outside(_joined(gaps, duration), duration)
+        if any(end - start >= LAST_SHOT for start, end in shots):
+            break
+    for start, end in _joined((one for one in gaps if one.blank), duration):
+        first, last = start and start + SPOKEN, end if end == duration else end - SPOKEN
+        if bisect_left(words, first) < bisect_right(words, last):
+            shots.append((start, end))
+    return sorted(shots)
+
+
+def scenes_of(shots: Sequence[Times], duration: float, settings: Scenes) -> list[Times]:
+    """Return the scenes that the shots make, in order, with gaps for blank pictures and transitions."""
     takes: list[Times] = []
-    for start, end in (shot for shot, (_, is_black) in shots if not is_black and shot[0] < shot[1]):
-        least = min(settings.shortest, LAST_SHOT) if end == duration else settings.shortest
-        follows = takes and takes[-1][1] == start
+    for (start, end), (following, _) in pairwise([*_grouped(shots, settings.shortest), (duration, duration)]):
+        least = settings.shortest - HIDDEN * (following - end >= SEAM)
+        least = min(least, LAST_SHOT) if end == duration else least
+        follows = takes and start - takes[-1][1] < SEAM
         if follows and (end - start < least or takes[-1][1] - takes[-1][0] < settings.shortest):
             start = takes.pop()[0]
         takes.append((start, end))
-    # What is still short stands alone in black, as lightning does.
+    # What is still short stands alone between gaps, as lightning does in black.
     kept = [(start, end) for start, end in takes if end - start >= min(settings.shortest, LAST_SHOT)]
     return [part for take in kept or takes for part in _divided(take, settings.longest)]
+
+
+def shots_within(shots: Sequence[Times], scene: Times) -> list[Times]:
+    """Return the parts of the shots that lie in a scene."""
+    start, end = scene
+    own = shots[bisect_right(shots, start, key=itemgetter(1)) : bisect_left(shots, end, key=itemgetter(0))]
+    return [(max(start, first), min(end, last)) for first, last in own]
 
 
 def around(scenes: Sequence[Times], fixed: Sequence[Times], shortest: float) -> list[Times]:
@@ -86,6 +116,37 @@ def around(scenes: Sequence[Times], fixed: Sequence[Times], shortest: float) -> 
             start = max(start, last)
         found |= {one for one in (*pieces, (start, end)) if one == scene or one[1] - one[0] > shortest}
     return sorted(found)
+
+
+def _joined(boundaries: Iterable[Boundary], duration: float) -> list[Times]:
+    """Return the boundaries' times, rounded and in order, with those that touch or overlap as one."""
+    found: list[Times] = []
+    for times in sorted(one[:2] for one in boundaries):
+        start, end = (min(max(0.0, round(time, 3)), duration) for time in times)
+        if found and start - found[-1][1] < ROUNDING:
+            found[-1] = found[-1][0], max(end, found[-1][1])
+        else:
+            found.append((start, end))
+    return found
+
+
+def _outside(gaps: Sequence[Times], duration: float) -> list[Times]:
+    edges = [0.0, *(time for gap in gaps for time in gap), duration]
+    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+
+def _grouped(shots: Sequence[Times], shortest: float) -> list[Times]:
+    """Join short shots to each other, so that a montage does not become part of the long shot before it."""
+    groups: list[Times] = []
+    for start, end in shots:
+        if (
+            groups
+            and start - groups[-1][1] < SEAM
+            and max(end - start, groups[-1][1] - groups[-1][0]) < shortest
+        ):
+            start = groups.pop()[0]
+        groups.append((start, end))
+    return groups
 
 
 def _divided(take: Times, longest: float | None) -> Iterator[Times]:

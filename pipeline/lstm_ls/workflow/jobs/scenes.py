@@ -15,12 +15,20 @@ from lstm_ls.workflow.jobs import Job
 from lstm_ls.workflow.planning.steps import STAGES
 
 
-def scenes(job: Job, settings: Scenes, videos: Path, probed: Path, matched: Path | None = None) -> None:
+def scenes(
+    job: Job,
+    settings: Scenes,
+    videos: Path,
+    probed: Path,
+    matched: Path | None = None,
+    words: Path | None = None,
+) -> None:
     items = with_reviews(read_probed(videos), [matched] if matched else [])
     cuts = Cache(
         job.config.cache_dir, "cuts", settings.detector, settings.threshold, STAGES["scenes"].version
     )
-    found = divide_into_scenes(video_folder(job), items, settings, cuts)
+    transcripts = read_document(words, "words")["items"] if words else []
+    found = divide_into_scenes(video_folder(job), items, settings, cuts, transcripts)
     write_document(probed, "probe", {"items": [scene._asdict() for scene in found]})
 
 
