@@ -20,7 +20,7 @@ def measure(msvd: Path, scratch: Path) -> Iterator[dict[str, Any]]:
     run(project, {"datasets": {"custom": dataset}})
     with open_table(project / "results/custom/scenes.sqlite") as table:
         scenes = table.all()
-    # A cut to black ends a scene, and starts none.
+    # A cut to a blank picture ends a scene, and starts none.
     edges = {(scene.video, time or 0) for scene in scenes for time in (scene.start, scene.end)}
     starts = {(part.video, part.start) for part in parts.values()}
     joins = [start for start in starts if start[1]]

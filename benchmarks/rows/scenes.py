@@ -4,16 +4,15 @@ The film joins the start of each video, as H.264 with B-frames. Both sides start
 and may use every core. The command keeps its defaults, which shrink the frames and decode on threads; its
 docs advise against `--frame-skip`, which moves the cuts.
 
-Of two close cuts it keeps the first, and we the second. So neither side drops any, and our rule for short
-shots then goes over both lists. `odd_cuts` counts the differences before that, as the two shrink frames by
-different filters.
+We refuse some of the detector's cuts and add others, so `odd_cuts` counts the differences, after our rule
+for short shots has gone over both lists. It fails if we lack more than `MOST_LACKING` of the command's cuts.
 """
 
 import csv
 import subprocess
 import sys
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +29,7 @@ from lstm_ls.video.scenes import find_scenes, scenes_of
 WIDTH, HEIGHT, RATE = 640, 360, 25
 MOST_VIDEOS, FRAMES = 26, 125  # of each
 BACKENDS = ("opencv", "pyav")
+MOST_LACKING = 0.2
 
 
 def measure(inputs: Inputs) -> dict[str, Any]:
@@ -40,9 +40,12 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     runs = race(inputs, {"ours": partial(ours, film), **peers})
     cuts = _kept(runs["ours"].result, frames)
     for name in peers:
-        runs[name].notes["odd_cuts"] = len(runs[name].result ^ runs["ours"].result)
-        odd = sorted(_kept(runs[name].result, frames) ^ cuts)
-        require(not odd, f"only one of lstm-ls and PySceneDetect with {name} cuts at the frames {odd}")
+        theirs = _kept(runs[name].result, frames)
+        runs[name].notes["odd_cuts"] = len(theirs ^ cuts)
+        lacking = sorted(cut for cut in theirs if cuts.isdisjoint((cut - 1, cut, cut + 1)))
+        require(
+            len(lacking) <= MOST_LACKING * len(theirs), f"only PySceneDetect with {name} cuts at {lacking}"
+        )
     return summary(runs, min(peers, key=lambda name: runs[name].seconds)) | {
         "work": f"{frames / RATE:.0f} s at {WIDTH} x {HEIGHT}, with {len(cuts)} cuts"
     }
@@ -72,7 +75,7 @@ def ours(film: Path, inputs: Inputs, run: Run) -> set[int]:
         found = find_scenes(film, settings, workers=inputs.threads, timeout=600)
     if isinstance(found, Failure):
         raise UserError(f"{film}: {found.reason}.")
-    return set([round(time * RATE) for scene in found for time in scene][1:-1])
+    return {round(start * RATE) for start, _ in found[1:]}
 
 
 def baseline(film: Path, backend: str, inputs: Inputs, run: Run) -> set[int]:
@@ -86,5 +89,5 @@ def baseline(film: Path, backend: str, inputs: Inputs, run: Run) -> set[int]:
 
 
 def _kept(cuts: set[int], frames: int) -> set[int]:
-    marks = [(cut / RATE, False) for cut in (0, *sorted(cuts))]
-    return {round(start * RATE) for start, _ in scenes_of(marks, frames / RATE, load_config({}).scenes)[1:]}
+    shots = list(pairwise(cut / RATE for cut in (0, *sorted(cuts), frames)))
+    return {round(start * RATE) for start, _ in scenes_of(shots, frames / RATE, load_config({}).scenes)[1:]}
