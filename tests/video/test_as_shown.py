@@ -6,7 +6,7 @@ import pytest
 from av.video.reformatter import VideoReformatter
 
 from lstm_ls.captioning.segments import equal_parts, whole_files
-from lstm_ls.video import cuts, excerpts, reader, sound
+from lstm_ls.video import boundaries, excerpts, reader, sound
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import probe
 from lstm_ls.video.pixels import shown_size, to_thumbnail
@@ -39,7 +39,7 @@ def test_parts_scenes_and_excerpts_of_a_late_picture(tmp_path):
     path = write_late_picture(tmp_path / "a.mkv")
     parts = equal_parts(list(whole_files([path])), 5, workers=1, timeout=60)
     assert [(part.start, part.end) for part, _ in parts] == [(5, 10), (10, 15)]
-    assert cuts.marks(Span(path, 0, 15), "adaptive", None)[0] == (5, False)
+    assert (0, 5, None) in boundaries.boundaries(Span(path, 0, 15), "adaptive", None)
     assert cuts.marks(Span(path, 0, 1), "adaptive", None) == []
     assert len(sound.sound(Span(path, 0, 15), 8000)) == 15 * 8000
     excerpts.excerpt(Span(path, 6, 8), tmp_path / "part.mp4", None)

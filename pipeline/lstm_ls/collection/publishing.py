@@ -49,7 +49,7 @@ def read_scenes(probed: Iterable[Path], matched: Iterable[Path], shards: Iterabl
         # A clip that was encoded again keeps the id under which it was reviewed.
         reviewed_ids = (one for one in reversed(item.reviewed) if one == content_of(one))
         scene_id = key and next(reviewed_ids, item.scene_id or key)
-        scenes.append(Scene(*item[:3], key, scene_id, by=by, size=item.size, **row))
+        scenes.append(Scene(*item[:3], key, scene_id, by=by, size=item.size, shots=item.shots, **row))
     return scenes
 
 

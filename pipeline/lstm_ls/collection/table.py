@@ -27,7 +27,7 @@ WORDS = "fts5(model, person, speech, content='', tokenize='porter unicode61 remo
 SCHEMA = f"""
 CREATE TABLE scenes (
     id INTEGER, video BLOB, start REAL, end REAL, key TEXT, place TEXT, caption TEXT, by TEXT,
-    certainty REAL, speech TEXT, error TEXT, warning TEXT, size INTEGER, alternatives TEXT
+    certainty REAL, speech TEXT, error TEXT, warning TEXT, size INTEGER, alternatives TEXT, shots TEXT
 );
 CREATE TABLE earlier AS SELECT * FROM scenes;
 CREATE INDEX by_id ON scenes (id);
@@ -50,6 +50,7 @@ class Scene(NamedTuple):
     warning: str | None = None
     size: int | None = None  # of its video
     alternatives: str | None = None  # a JSON list of other candidates, where a reranker chose the caption
+    shots: str | None = None  # a JSON list of each one's [start, end], unless the scene is all of one shot
 
     @property
     def vector_id(self) -> int | None:
@@ -157,7 +158,7 @@ def write_scenes(
         with closing(connect(draft, "scenes")) as database, database:
             for name, some in (("scenes", scenes), ("earlier", earlier.values())):
                 rows = ((scene.vector_id, os.fsencode(scene.video), *scene[1:]) for scene in some)
-                database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * 14)})", rows)
+                database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * 15)})", rows)
             database.executemany(
                 "INSERT INTO words (rowid, model, person, speech) VALUES (?, ?, ?, ?)", words
             )

@@ -33,6 +33,7 @@ class Probed(NamedTuple):
     is_beyond: bool = False  # a cut that lies far past the end of its video
     state: str | None = None  # the `file_state` in which its file was hashed
     reviewed: tuple[str, ...] = ()  # the decided scenes of its footage, oldest first: see `with_reviews`
+    shots: str | None = None  # of a scene, as in the table of scenes
 
     @property
     def item(self) -> Item:

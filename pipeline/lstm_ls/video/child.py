@@ -17,7 +17,7 @@ from lstm_ls.video.container import Undecodable, Unreadable
 
 # Each function's module, which is loaded when it is first asked for.
 ACTIONS = {
-    **{"probe": "decoding", "decode": "decoding", "marks": "cuts", "sound": "sound"},
+    **{"probe": "decoding", "decode": "decoding", "boundaries": "boundaries", "sound": "sound"},
     **{"picture": "excerpts", "excerpt": "excerpts", "origin": "excerpts"},
 }
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lstm_ls.runtime.errors import Failure
 
@@ -88,5 +88,12 @@ def lies_beyond(span: Span, outcome: Probe | Failure) -> bool:
     return span.end is not None and span.end > 1.5 * ((span.start or 0) + outcome.duration) + 2
 
 
-# When a shot starts, and whether it is black. It lasts until the next.
-Mark = tuple[float, bool]
+Blank = Literal["black", "coloured"]
+
+
+class Boundary(NamedTuple):
+    """What lies between two shots: a cut, which has no length, a gradual transition, or a blank picture."""
+
+    start: float
+    end: float
+    blank: Blank | None = None

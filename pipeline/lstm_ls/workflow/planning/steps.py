@@ -59,7 +59,7 @@ STAGES = {
     "generate": Stage(code=("captioning/captioner.py", "captioning/backends/*/*.py"), gpu=True),
     "score": Stage(code=("scoring/*.py",)),
     "match": Stage(sharded=True),
-    "scenes": Stage(sharded=True),
+    "scenes": Stage(2, sharded=True),
     "whisper": Stage(),
     "transcribe": Stage(sharded=True),
     "reviews": Stage(),

@@ -11,7 +11,7 @@ from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.errors import Failure
 from lstm_ls.video.clips import ask_of_clips, probe_clips
 from lstm_ls.video.requests import Span
-from lstm_ls.video.scenes import duration_of, scenes_of
+from lstm_ls.video.scenes import duration_of, scenes_of, shots_of
 
 SAMPLED_VIDEOS = 16
 SAMPLED_SECONDS = 30  # from the middle of each, in which cuts are counted
@@ -58,7 +58,7 @@ class SceneCount:
     @cached_property
     def _uncut(self) -> dict[int, int]:
         return {
-            index: len(scenes_of([(0.0, False)], seconds, self._settings))
+            index: len(scenes_of([(0.0, seconds)], seconds, self._settings))
             for index, seconds in self._durations.items()
         }
 
@@ -71,11 +71,11 @@ class SceneCount:
             for index, seconds in self._durations.items()
         ]
         detector = self._settings.detector, self._settings.threshold
-        found = ask_of_clips("marks", spans, *detector, workers=min(usable_cores(), 8), timeout=TIMEOUT)
+        found = ask_of_clips("boundaries", spans, *detector, workers=min(usable_cores(), 8), timeout=TIMEOUT)
         undivided, counts = self._settings.model_copy(update={"longest": None}), {}
-        for (index, seconds), marks in zip(self._durations.items(), found, strict=True):
-            if not isinstance(marks, Failure):
-                cuts = len(scenes_of(marks, seconds, undivided)) - 1
+        for (index, seconds), between in zip(self._durations.items(), found, strict=True):
+            if not isinstance(between, Failure):
+                cuts = len(scenes_of(shots_of(between, seconds), seconds, undivided)) - 1
                 counts[index] = max(
                     self._uncut[index], 1 + int(cuts * max(1, CAUTION * seconds / SAMPLED_SECONDS))
                 )

@@ -43,10 +43,7 @@ def table_needs(config: Config, name: str, decisions: Collection[Decision]) -> S
         needs.append(caption_step(config, name, decisions))
     if not dataset.scenes and not dataset.model:
         needs.append(catalog_step(name, dataset))
-    if dataset.speech:
-        whisper = Step(name, "whisper", {"settings": config.speech})
-        needs.append(Step(name, "transcribe", {}, (whisper, probe_step(name, dataset))))
-    return tuple(needs)
+    return *needs, *_transcription(config, name)
 
 
 def index_needs(config: Config, name: str, decisions: Collection[Decision]) -> Steps:
@@ -85,8 +82,16 @@ def _reviewed_clips(config: Config, name: str, decisions: Collection[Decision]) 
     probe = probe_step(name, config.datasets[name])
     match = (Step(name, "match", {}, (probe,)),) if decisions else ()
     if config.datasets[name].scenes:
-        return (Step(name, "scenes", {"settings": config.scenes}, (probe, *match)),)
+        return (
+            Step(name, "scenes", {"settings": config.scenes}, (probe, *match, *_transcription(config, name))),
+        )
     return probe, *match
+
+
+def _transcription(config: Config, name: str) -> Steps:
+    """Return the step that transcribes the data set's speech, if it asks for that."""
+    dataset, whisper = config.datasets[name], Step(name, "whisper", {"settings": config.speech})
+    return (Step(name, "transcribe", {}, (whisper, probe_step(name, dataset))),) if dataset.speech else ()
 
 
 def _pretrained(config: Config, name: str) -> Experiment:
