@@ -40,7 +40,8 @@ def test_parts_scenes_and_excerpts_of_a_late_picture(tmp_path):
     parts = equal_parts(list(whole_files([path])), 5, workers=1, timeout=60)
     assert [(part.start, part.end) for part, _ in parts] == [(5, 10), (10, 15)]
     assert (0, 5, None) in boundaries.boundaries(Span(path, 0, 15), "adaptive", None)
-    assert cuts.marks(Span(path, 0, 1), "adaptive", None) == []
+    assert boundaries.boundaries(Span(path, 0, 1), "adaptive", None) == [(0, 1, None)]
+    assert (1, 5, None) in boundaries.boundaries(Span(path, 1, 15), "adaptive", None)
     assert len(sound.sound(Span(path, 0, 15), 8000)) == 15 * 8000
     excerpts.excerpt(Span(path, 6, 8), tmp_path / "part.mp4", None)
     assert greys(tmp_path / "part.mp4") == [48, 56]
@@ -66,7 +67,7 @@ def test_matrices_that_the_scaler_lacks(tmp_path, matrix):
     frames = np.concatenate([plain_frames(grey, 5) for grey in (0, 8, 16)])
     path = write_video(tmp_path / "a.mp4", frames, options=tagged(matrix))
     assert greys(path, 3) == [0, 8, 16]
-    assert cuts.marks(Span(path), "adaptive", None) == [(0, True)]
+    assert (0, np.inf, "black") in boundaries.boundaries(Span(path), "adaptive", None)
 
 
 def test_ycgco_has_its_own_colours(tmp_path):

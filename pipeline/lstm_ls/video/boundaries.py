@@ -42,15 +42,15 @@ def boundaries(span: Span, detector: str, threshold: float | None) -> list[Bound
 
     detected = set(cuts_in(images(), detector, threshold))
     if not pictures:
-        return []
+        return [Boundary(start, end)]
     thumbnails, strictness = Thumbnails(np.array(times), pictures), strictness_of(detector, threshold)
     times.append(end)  # of a boundary that the last frame is in
     found = [
         Boundary(times[first], times[last], kind)
         for first, last, kind in _between_shots(thumbnails, np.array(blank), detected, strictness)
     ]
-    if not start and times[0] > 0:  # the picture starts after the sound
-        found.append(Boundary(0.0, times[0]))
+    if times[0] > start + reader.TOLERANCE:  # the picture starts after the sound
+        found.append(Boundary(start, times[0]))
     return [
         Boundary(max(start, one.start), min(end, one.end), one.blank)
         for one in found
