@@ -6,7 +6,7 @@ import pytest
 from av.video.reformatter import VideoReformatter
 
 from lstm_ls.captioning.segments import equal_parts, whole_files
-from lstm_ls.video import cuts, excerpts, reader
+from lstm_ls.video import boundaries, excerpts, reader
 from lstm_ls.video.container import Undecodable
 from lstm_ls.video.decoding import probe
 from lstm_ls.video.pixels import shown_size, to_thumbnail
@@ -40,8 +40,9 @@ def test_parts_scenes_and_excerpts_of_a_late_picture(tmp_path):
     path = write_late_picture(tmp_path / "a.mkv")
     parts = equal_parts(list(whole_files([path])), 5, workers=1, timeout=60)
     assert [(part.start, part.end) for part, _ in parts] == [(5, 10), (10, 15)]
-    assert cuts.marks(Span(path, 0, 15), "adaptive", None)[0] == (5, False)
-    assert cuts.marks(Span(path, 0, 1), "adaptive", None) == []
+    assert (0, 5, None) in boundaries.boundaries(Span(path, 0, 15), "adaptive", None)
+    assert boundaries.boundaries(Span(path, 0, 1), "adaptive", None) == [(0, 1, None)]
+    assert (1, 5, None) in boundaries.boundaries(Span(path, 1, 15), "adaptive", None)
     with reader.described(path) as video:
         tracks = read_tracks(video, 0, 15, 8000)
     assert [track.length for track in tracks] == [15 * 8000]
@@ -69,7 +70,7 @@ def test_matrices_that_the_scaler_lacks(tmp_path, matrix):
     frames = np.concatenate([plain_frames(grey, 5) for grey in (0, 8, 16)])
     path = write_video(tmp_path / "a.mp4", frames, options=tagged(matrix))
     assert greys(path, 3) == [0, 8, 16]
-    assert cuts.marks(Span(path), "adaptive", None) == [(0, True)]
+    assert (0, np.inf, "black") in boundaries.boundaries(Span(path), "adaptive", None)
 
 
 def test_ycgco_has_its_own_colours(tmp_path):

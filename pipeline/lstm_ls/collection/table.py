@@ -28,7 +28,7 @@ SCHEMA = f"""
 CREATE TABLE scenes (
     id INTEGER, video BLOB, start REAL, end REAL, key TEXT, place TEXT, caption TEXT, by TEXT,
     certainty REAL, speech TEXT, error TEXT, warning TEXT, size INTEGER, alternatives TEXT,
-    camera TEXT, motion REAL
+    camera TEXT, motion REAL, shots TEXT
 );
 CREATE TABLE earlier AS SELECT * FROM scenes;
 CREATE INDEX by_id ON scenes (id);
@@ -53,6 +53,7 @@ class Scene(NamedTuple):
     alternatives: str | None = None  # a JSON list of other candidates, where a reranker chose the caption
     camera: str | None = None  # this and the next: see features/camera.py
     motion: float | None = None
+    shots: str | None = None  # a JSON list of each one's [start, end], unless the scene is all of one shot
 
     @property
     def vector_id(self) -> int | None:
