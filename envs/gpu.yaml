@@ -24,6 +24,8 @@ dependencies:
       - openai>=2.0
       - opencv-python-headless>=4.10
       - openpyxl>=3.1
+      - opentimelineio>=0.18; python_version < '3.14'
+      - otio-cmx3600-adapter>=1.0; python_version < '3.14'
       - pandas>=3.0
       - peft>=0.18
       - pillow>=11
