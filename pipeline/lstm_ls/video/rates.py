@@ -36,8 +36,10 @@ def timing(span: Span) -> Timing:
         rate = _usual(own_rate(video, 0, inf))
     with open_video(span.path) as (container, picture):
         tags = [picture.metadata, container.metadata, *(one.metadata for one in container.streams)]
+        has_sound = bool(container.streams.audio)
     timecodes = (value for one in tags for name, value in one.items() if name.lower() == "timecode")
-    return Timing(rate, max(1, round((duration - video.first) * rate)), next(timecodes, None), video.first)
+    frames = max(1, round((duration - video.first) * rate))
+    return Timing(rate, frames, next(timecodes, None), video.first, has_sound)
 
 
 def _rate(frames: Iterable[Timed[T]], stated: Fraction) -> Fraction:

@@ -108,6 +108,7 @@ class Timing:
         str | None
     )  # of the first frame, as the file states it: 01:00:00:00, or 01:00:00;00 if drop-frame
     first: float  # see `Probe`
+    has_sound: bool = False
 
 
 def timed_out(seconds: float) -> str:
