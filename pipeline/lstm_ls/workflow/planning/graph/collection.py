@@ -33,6 +33,8 @@ def table_needs(config: Config, name: str, decisions: Collection[Decision]) -> S
     """Return the steps behind captions.csv. Captioned clips need a model only if one is named or learnt."""
     dataset, needs = config.datasets[name], [*_reviewed_clips(config, name, decisions)]
     needs.append(extraction_step(needs[0], MOTION_SPEC))
+    if dataset.search:  # its features also show which scenes are copies
+        needs.append(extraction_step(needs[0], config.search.features))
     if dataset.scenes or dataset.model or learns(config, name, decisions):
         needs.append(caption_step(config, name, decisions))
     if not dataset.scenes and not dataset.model:
