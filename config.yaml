@@ -96,6 +96,22 @@ speech:
 search:
   features: {backbone: siglip2, frames: 3} # a backbone of the family siglip, written as in an experiment
 
+export:                       # the options of `lstm-ls export`, so that a set can be made again: docs/collections.md
+  format: null                # vtt, srt, txt, csv, jsonl, otio or edl. If one is named, this section holds only for it
+  to: null                    # a folder; null is results/<dataset>/export/<format>
+  query: null                 # only the scenes that match this text well
+  image: null                 # or that look like this picture
+  top: null                   # at most so many: the best matches, or else the first
+  weak: false                 # true fills up `top` with scenes that do not match well
+  video: []                   # only these videos, folders or patterns, below the video folder
+  reviewed: null              # true takes only the scenes that a person has reviewed, and false only the others
+  seconds: null               # as in 2-6. A longer clip is trimmed; the other formats leave a longer scene out
+  skip: []                    # any of duplicates, static and text
+  size: null                  # as in 832x480. This and the rest are for the clips of txt and jsonl
+  fps: null                   # as in 16. A clip then has 4n+1 frames
+  prefix: null                # goes before each caption, such as a trigger word
+  keep_bars: false            # true does not remove black bars
+
 review:
   ready: 20                   # where captions took one pass, the review page writes candidates this many scenes ahead
   learn: true                 # true fine-tunes the model on the reviews; false uses the reviewed captions, and trains nothing

@@ -58,7 +58,7 @@ def measure(folder: Path) -> dict[str, float]:
             seconds.append(time.perf_counter() - started)
             words = word_scores(table, [], text, ScoreWeights())
             right = ids[np.argsort(-scores - [words.get(number, 0) for number in ids.tolist()])[:TOP]]
-            recalls.append(len({scene.vector_id for scene, _ in found} & set(right.tolist())) / TOP)
+            recalls.append(len({hit.scene.vector_id for hit in found} & set(right.tolist())) / TOP)
     return {
         "median seconds": statistics.median(seconds),
         "most seconds": max(seconds),

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from lstm_ls.runtime.errors import UserError
 
 if TYPE_CHECKING:
+    from lstm_ls.api.project import Project
     from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
     from lstm_ls.captioning.captioner import Captioner
 
-__all__ = ["Captioner", "LstmDecoder", "UserError"]
+__all__ = ["Captioner", "LstmDecoder", "Project", "UserError"]
 
 # ONNX Runtime, which computes the 8-bit layers and finds voices, would otherwise report its use.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -29,4 +30,8 @@ def __getattr__(name: str) -> object:
         from lstm_ls.captioning.backends.lstm.lstm import LstmDecoder
 
         return LstmDecoder
+    if name == "Project":
+        from lstm_ls.api.project import Project
+
+        return Project
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

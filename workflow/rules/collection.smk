@@ -3,13 +3,13 @@ indexed = Inputs(launch, "index")
 
 
 rule publish_captions:
-    """Gather every scene's caption, speech and movement, for spreadsheets and for search, review and export."""
+    """Gather every scene's caption, speech, movement and copies, for spreadsheets and for search, review and export."""
     input:
         captioned.changes,  # to the choice of model or shards, or to the reviews
         captioned.verdict,
         probed=captioned.steps("scenes|probe").probed,
         matched=captioned.steps("match").matched,
-        movement=captioned.steps("extract").stored,
+        features=captioned.steps("extract").stored,  # of motion and, with `search`, of the pictures
         shards=captioned.steps("caption").rows,
         transcripts=captioned.steps("transcribe").words,
         clips=captioned.step("catalog").clips,

@@ -28,11 +28,11 @@ from lstm_ls.runtime.errors import UserError, explain
 COMMANDS = {
     "init": (init, "make a project folder for your own videos, with captions or without"),
     "run": (run, "run the workflow in the current folder"),
-    "search": (search, "find the moments that match a text"),
+    "search": (search, "find the moments that match a text or a picture"),
     "review": (review, "choose and correct captions in a browser; the next run learns from that"),
     "import": (import_, "turn the captions that you edited in a spreadsheet into a reviewer's decisions"),
     "revert": (revert, "go back from the model that reviews last taught to the one before it"),
-    "export": (export, "write subtitles, a table, or clips for a video trainer"),
+    "export": (export, "write subtitles, a table, clips for a video trainer, or an editor's timeline"),
     "clean": (clean, "show, or remove, the work that no configured experiment uses"),
     "check": (check, "show what a caption file holds, and what is wrong with it"),
     "caption": (caption, "caption videos, with a pretrained model or your own"),

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lstm_ls.cli.init import PROJECT_CONFIG
+from lstm_ls.api.collection import PROJECT_CONFIG
 from lstm_ls.cli.model_arguments import add_model_arguments, model_choice
 from lstm_ls.collection.subtitles import VTT_HEADER, srt_cue, vtt_cue
 from lstm_ls.runtime.cores import keep_freed_memory, wait_briefly

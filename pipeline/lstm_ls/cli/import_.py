@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from lstm_ls.cli.collection import Collection, add_collection_arguments
+from lstm_ls.cli.collection import add_collection_arguments, enter_collection
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.errors import UserError, listing
 
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.config.settings import expand_home
 
     file = expand_home(arguments.file).absolute()  # before the folder changes
-    collection = Collection.enter(arguments)
+    collection = enter_collection(arguments)
     collection.require_table()
     before = history(collection.reviews)
     edits = find_edits(file, collection.table, before, arguments.encoding, takes_earlier=arguments.all)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lstm_ls.api.collection import PROJECT_CONFIG
 from lstm_ls.cli.advice import duration, self_teaching_advice
 from lstm_ls.cli.model_arguments import add_model_arguments, model_choice
 from lstm_ls.runtime.cores import usable_cores
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from lstm_ls.data.catalog import Catalog
     from lstm_ls.data.layouts.selection import Selection
 
-PROJECT_CONFIG = "config.yaml"
 FIX_AND_RUN = "has been written. Fix this, and then use `lstm-ls run` there."
 TEMPLATE = """\
 # This project's settings: only what differs from the defaults. Train and score with `lstm-ls run`.

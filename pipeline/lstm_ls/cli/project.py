@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from lstm_ls.cli.init import PROJECT_CONFIG
+from lstm_ls.api.collection import PROJECT_CONFIG
 from lstm_ls.runtime.errors import UserError
 
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from lstm_ls.cli.collection import Collection, add_collection_arguments
+from lstm_ls.cli.collection import add_collection_arguments, enter_collection
 from lstm_ls.runtime.errors import UserError
 
 
@@ -15,7 +15,7 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.collection.versions import read_versions
     from lstm_ls.storage.documents import read_document
 
-    collection = Collection.enter(arguments)
+    collection = enter_collection(arguments)
     file = collection.evaluation
     number = read_document(file, "verdict").get("model") if file.exists() else 0
     found = [one for one in read_versions(collection.reviews) if one.number == number]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lstm_ls.cli.collection import Collection, add_collection_arguments
+from lstm_ls.cli.collection import add_collection_arguments, enter_collection
 from lstm_ls.runtime.cores import wait_briefly
 from lstm_ls.runtime.errors import UserError
 
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     from lstm_ls.collection.table import Scene, fingerprint_spans
     from lstm_ls.runtime.progress import report_to
 
-    collection = Collection.enter(arguments)
+    collection = enter_collection(arguments)
     config, dataset = collection.plan.config, collection.dataset
     command = collection.command(collection.table, collection.index)
     learning = collection.command(collection.table, collection.evaluation)

@@ -10,7 +10,7 @@ from contextlib import redirect_stderr
 from importlib.util import find_spec
 from pathlib import Path
 
-from lstm_ls.cli.init import PROJECT_CONFIG
+from lstm_ls.api.collection import PROJECT_CONFIG
 from lstm_ls.cli.project import add_project_arguments, enter_project
 from lstm_ls.runtime.errors import UserError
 

@@ -1,60 +1,52 @@
-"""`lstm-ls search`: the moments that match a text."""
+"""`lstm-ls search`: the moments that match a text or a picture."""
 
 import argparse
-import json
-from contextlib import suppress
+import sys
 from pathlib import Path
 
 from lstm_ls.cli.caption import ESCAPES
-from lstm_ls.cli.collection import Collection, add_collection_arguments
-from lstm_ls.runtime.errors import UserError
+from lstm_ls.cli.collection import add_collection_arguments, enter_collection
+from lstm_ls.cli.printing import add_format_flag, print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", nargs="+", metavar="TEXT", help='such as "a dog on a beach"')
+    parser.add_argument("query", nargs="*", metavar="TEXT", help='such as "a dog on a beach"')
+    parser.add_argument("--image", type=Path, metavar="FILE", help="find what looks like this picture")
     parser.add_argument("--top", type=int, default=10, metavar="N", help="how many moments (default: 10)")
-    parser.add_argument("--format", choices=["text", "json"], default="text")
+    add_format_flag(parser)
     add_collection_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lstm_ls.collection.decisions import standing
-    from lstm_ls.collection.search import MOST_RESULTS, Index, check_query
-    from lstm_ls.collection.table import extra_fields, open_table
+    from lstm_ls.api.searching import check_top, read_query, search
+    from lstm_ls.collection.subtitles import timestamp
 
-    query = check_query(" ".join(arguments.query))
-    if not 1 <= arguments.top <= MOST_RESULTS:
-        raise UserError(f"--top must be from 1 to {MOST_RESULTS:,}.")
-    collection = Collection.enter(arguments)
+    query = read_query(" ".join(arguments.query) if arguments.query else None, arguments.image)
+    check_top(arguments.top)
+    collection = enter_collection(arguments)
     collection.require_index()
     collection.warn_if_stale(of_index=True)
-    index = Index(collection.index, collection.plan.config.device, _sha256)
-    decisions = standing(collection.reviews)
-    with open_table(collection.table) as table:
-        found = index.search(table, decisions, query, arguments.top)
-        extras = extra_fields(table.facts["has_speech"], bool(decisions))
-    records = [
-        {name: getattr(scene, name) for name in ("video", "start", "end", "caption")}
-        | {"score": round(score, 4)}
-        | {name: getattr(scene, name) for name in extras}
-        for scene, score in found
-    ]
+    records = search(collection, query, arguments.top).records()
+    good = sum(record["good"] for record in records)
     if arguments.format == "json":
-        print(json.dumps(records, indent=1, ensure_ascii=False).encode(errors="backslashreplace").decode())
-    else:
-        for record in records:
-            print("\t".join(map(_cell, record.values())))
+        print_json(records)
+        _say_where_good_hits_end(good, len(records))
+        return 0
+    lines = []
+    for record in records:
+        record |= {name: timestamp(record[name]) for name in ("start", "end") if record[name] is not None}
+        lines.append("\t".join(_cell(value) for name, value in record.items() if name != "good") + "\n")
+    print(*lines[:good], sep="", end="", flush=True)
+    _say_where_good_hits_end(good, len(records))
+    print(*lines[good:], sep="", end="")
     return 0
 
 
-def _sha256(weights: Path) -> str:
-    """Return a weight file's checksum, which is cached where the project can be written to."""
-    from lstm_ls.workflow.planning.changes import remembered_digests
-
-    found = ""
-    with suppress(OSError), remembered_digests(weights.parent) as sha256:
-        found = sha256(weights)
-    return found
+def _say_where_good_hits_end(good: int, count: int) -> None:
+    if not good:
+        print("Nothing matches well." + " These are only the nearest scenes." * bool(count), file=sys.stderr)
+    elif good < count:
+        print(f"The good matches end after {good:,}. The rest are only the nearest scenes.", file=sys.stderr)
 
 
 def _cell(value: object) -> str:

@@ -12,6 +12,7 @@ from shlex import quote
 from typing import Any
 
 from lstm_ls.collection.table import Scene
+from lstm_ls.config.export import CLIP_FORMS
 from lstm_ls.runtime.errors import UserError, listing
 from lstm_ls.storage.atomic import atomic, remove, remove_drafts
 from lstm_ls.storage.digests import file_digest
@@ -20,7 +21,6 @@ from lstm_ls.storage.locks import locked
 
 MANIFEST, LOCK, SCRATCH = ".lstm-ls-export.jsonl", ".lstm-ls-export.lock", ".lstm-ls-export.tmp"
 CSV = "scenes.csv"
-CLIP_FORMS = ("txt", "jsonl")  # in one folder, these share their clips
 CLIP_NAME = re.compile(r"(?P<stem>.*)-Scene-\d{3,}\.mp4")
 RECORDED = ("video", "start", "end", "key", "caption", "by")  # of each scene in a file, with its id
 SCENE_ID = "place"  # the key of that id

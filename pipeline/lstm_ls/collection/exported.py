@@ -6,11 +6,12 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from lstm_ls.collection.export_manifest import CLIP_FORMS, CLIP_NAME, CSV, ExportManifest
+from lstm_ls.collection.export_manifest import CLIP_NAME, CSV, ExportManifest
 from lstm_ls.collection.export_names import possible_stems
 from lstm_ls.collection.scene_ids import content_of
 from lstm_ls.collection.subtitles import read_cues
 from lstm_ls.collection.table import Scene, printable
+from lstm_ls.config.export import CLIP_FORMS
 from lstm_ls.data.names import without_suffix
 from lstm_ls.storage.spreadsheets import unescaped
 

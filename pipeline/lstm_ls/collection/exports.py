@@ -1,11 +1,14 @@
-"""Scenes as subtitles, as a table, or as clips for a video trainer."""
+"""Scenes as subtitles, as a table, as clips for a video trainer, or as a timeline."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from lstm_ls.collection.cutting import Cut, longest_seconds, longest_shot, with_ends
 from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.export_manifest import CSV, ExportManifest
 from lstm_ls.collection.export_names import OWN_LANGUAGE, distinct_stems, loadable_name
@@ -13,13 +16,17 @@ from lstm_ls.collection.exported import METADATA, Contents, by_video, exported_s
 from lstm_ls.collection.subtitles import VTT_HEADER, srt_cue, vtt_cue
 from lstm_ls.collection.table import REJECTED, Scene, as_rows, printable
 from lstm_ls.data.names import without_suffix
-from lstm_ls.runtime.errors import Failure
+from lstm_ls.runtime.errors import Failure, UserError, listing
 from lstm_ls.runtime.progress import progress_bar
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.spreadsheets import write_csv
-from lstm_ls.video.clips import probe_clips
-from lstm_ls.video.requests import EXCERPT_VERSION, Span
+from lstm_ls.video.clips import ask_of_clips, probe_clips
+from lstm_ls.video.requests import EXCERPT_VERSION, ClipFormat, Span
 from lstm_ls.video.workers import answers
+
+# `decode_timeout` is allowed again for each so many seconds of a clip. By default, that suffices to tone-map
+# and encode 8K at 60 frames a second. It is multiplied for a clip that has more pixels a second than 4K has.
+TIMED_SECONDS, TIMED_PIXELS = 4, 3840 * 2160 * 60
 
 
 @dataclass
@@ -38,6 +45,10 @@ class Export:
     timeout: float
     decisions: Mapping[str, Decision] = field(default_factory=dict)  # for the scenes that are retained
     prune: bool = False
+    chosen: Mapping[Scene, Cut] | None = None  # the scenes to write, in a timeline's order; None is all
+    clip_format: ClipFormat = field(default_factory=ClipFormat)
+    prefix: str | None = None  # of each clip's caption
+    files: dict[Scene, str] = field(default_factory=dict, init=False)  # the file of each written scene
     problems: list[str] = field(default_factory=list, init=False)
     retained: list[Scene] = field(default_factory=list, init=False)  # from earlier exports
     displaced: list[str] = field(default_factory=list, init=False)  # subtitles whose usual name was taken
@@ -52,6 +63,8 @@ class Export:
         self.manifest.save()
         if form == "csv":
             names = self._table()
+        elif form in ("otio", "edl"):
+            names = self._timelines(form)
         else:
             names = self._subtitles(form) if form in ("vtt", "srt") else self._clips(form)
         # The other format of clips may have captions here too. In this order, a clip goes before its caption.
@@ -64,11 +77,29 @@ class Export:
     @property
     def written(self) -> list[Scene]:
         """The table's scenes that are exported."""
-        return [scene for scene in self.scenes if _is_wanted(scene) and scene not in self._failed]
+        return [scene for scene in self.scenes if scene in self._cuts and scene not in self._failed]
+
+    @cached_property
+    def _cuts(self) -> Mapping[Scene, Cut]:
+        if self.chosen is None:
+            return {scene: longest_shot(scene) for scene in self.scenes if _is_wanted(scene)}
+        return self.chosen
+
+    @cached_property
+    def _unchosen_and_absent(self) -> set[Scene]:
+        """The scenes that were left out, and that no later export could write, as their footage is gone."""
+        others = by_video(one for one in self.scenes if _is_wanted(one) and one not in self._cuts)
+        return {
+            scene
+            for scenes in others.values()
+            if isinstance(span := scenes[0].span(self.videos), Failure) or not span.path.exists()
+            for scene in scenes
+        }
 
     def _staying(self) -> Contents:
         """Return the scenes of earlier exports that stay, with the captions that decisions now give them."""
-        found = {} if self.prune else irreplaceable(self._before, self.scenes, self._failed)
+        unread = self._failed | self._unchosen_and_absent
+        found = {} if self.prune else irreplaceable(self._before, self.scenes, unread)
         decided = {name: [one.decided(self.decisions) for one in scenes] for name, scenes in found.items()}
         return {
             name: own
@@ -87,7 +118,32 @@ class Export:
         scenes = _in_order([*self.written, *self.retained])
         with self.manifest.writing(CSV, "", scenes) as draft:
             write_csv(draft, as_rows(scenes, ["video", "start", "end", "caption", *self.extras]))
+        self.files = dict.fromkeys(self.written, CSV)
         return [CSV]
+
+    def _timelines(self, form: str) -> list[str]:
+        from lstm_ls.collection.timelines import timeline_files
+
+        spans = {scene.video: scene.span(self.videos) for scene in self._cuts}
+        readable = {video: span for video, span in spans.items() if isinstance(span, Span)}
+        found = ask_of_clips("timing", list(readable.values()), workers=self.workers, timeout=self.timeout)
+        timings: dict[str, Any] = spans | dict(zip(readable, found, strict=True))
+        for scene in self._cuts:
+            if isinstance(timing := timings[scene.video], Failure):
+                self._fail(scene, f"{scene.video}: {timing.reason}")
+        if self.problems and not self.prune:  # an earlier timeline may have those scenes
+            raise UserError(
+                f"Nothing was written, since a timeline needs each video's frame rate:\n"
+                f"{listing(self.problems)}\nTo leave those videos out, repeat the command with --prune."
+            )
+        scenes = [scene for scene in self._cuts if scene not in self._failed]
+        files = timeline_files(form, scenes, self.videos, timings)
+        self.manifest.claim(files)
+        for name, (text, own) in files.items():
+            self._write_text(name, text)
+            self.files |= dict.fromkeys(own, name)
+        self.problems.clear()
+        return list(files)
 
     def _subtitles(self, form: str) -> list[str]:
         usual = {video: f"{stem}.{form}" for video, stem in self._stems(form).items()}
@@ -95,6 +151,7 @@ class Export:
         self.manifest.claim({names[scene.video] for scene in self.written})
         timed = by_video(self._timed())
         self.displaced = [names[video] for video in timed if names[video] != usual[video]]
+        self.files = {scene: names[scene.video] for scene in self.written}
         files = {names[video]: scenes for video, scenes in timed.items()}
         for name, scenes in self._staying().items():
             self.retained += scenes
@@ -149,13 +206,13 @@ class Export:
             f"{stems[video]}-Scene-{number:03}.mp4": scene
             for video, own in by_video(self.scenes).items()
             for number, scene in enumerate(own, 1)
-            if _is_wanted(scene)
+            if scene in self._cuts
         }
         self.manifest.claim([*clips, *(map(_text_name, clips) if form == "txt" else [METADATA])])
         if form == "jsonl":
             self._rename_unloadable()
         lacking = {
-            name: scene for name, scene in clips.items() if self.manifest.recipe(name) != _recipe(scene)
+            name: scene for name, scene in clips.items() if self.manifest.recipe(name) != self._recipe(scene)
         }
         if form == "jsonl" and lacking.keys() & self._before.keys():
             # Or a kill would leave a new clip under the caption of the one that it replaced.
@@ -163,6 +220,7 @@ class Export:
         self._encode(lacking, form)
 
         clips = {name: scene for name, scene in clips.items() if scene not in self._failed}
+        self.files = {scene: name for name, scene in clips.items()}
         staying = {name: scene for name, (scene,) in self._staying().items() if name not in clips}
         self.retained = list(staying.values())
         clips |= staying
@@ -183,13 +241,23 @@ class Export:
 
     def _encode(self, clips: Mapping[str, Scene], form: str) -> None:
         spans = {name: scene.span(self.videos) for name, scene in clips.items()}
+        timeout = self._clip_timeout({scene: self._cuts[scene] for scene in clips.values()})
         with self.manifest.scratch() as scratch, progress_bar("export", len(clips), "clip") as progress:
             # Until a clip is whole, it has no suffix that a trainer would look for.
             drafts = {name: scratch / f"{number}.part" for number, name in enumerate(clips)}
             requests = (
-                ("excerpt", one, drafts[n], None) for n, one in spans.items() if isinstance(one, Span)
+                (
+                    "excerpt",
+                    Span(span.path, start, end),
+                    drafts[name],
+                    None,
+                    replace(self.clip_format, frames=n),
+                )
+                for name, span in spans.items()
+                if isinstance(span, Span)
+                for start, end, n in [self._cuts[clips[name]]]
             )
-            with closing(answers(requests, self.workers, self.timeout)) as outcomes:
+            with closing(answers(requests, self.workers, timeout)) as outcomes:
                 for name, span in spans.items():
                     scene = clips[name]
                     if isinstance(outcome := next(outcomes) if isinstance(span, Span) else span, Failure):
@@ -198,10 +266,26 @@ class Export:
                         # In this order, no clip is ever without its caption, or beside another's.
                         self.manifest.remove(name)
                         if form == "txt":
-                            self._write_text(_text_name(name), f"{scene.caption}\n")
-                        with self.manifest.writing(name, _recipe(scene), [scene]) as draft:
+                            self._write_text(_text_name(name), f"{self._prefixed(scene)}\n")
+                        with self.manifest.writing(name, self._recipe(scene), [scene]) as draft:
                             drafts[name].replace(draft)
                     progress.update()
+
+    def _clip_timeout(self, cuts: dict[Scene, Cut]) -> float:
+        """Return the time limit for encoding any one of these."""
+        size, rate = self.clip_format.size or (0, 0), self.clip_format.rate
+        seconds = longest_seconds(with_ends(cuts, self.videos, self.workers, self.timeout).values(), rate)
+        pixels = size[0] * size[1] * float(rate or 60)
+        return self.timeout * (1 + seconds / TIMED_SECONDS * max(1, pixels / TIMED_PIXELS))
+
+    def _recipe(self, scene: Scene) -> str:
+        """Return what a clip is made from: its scene's key, and after a space all else."""
+        cut, wanted = self._cuts[scene], self.clip_format
+        options = [list(cut), wanted.size, str(wanted.rate), wanted.remove_bars]
+        return f"{scene.key} {EXCERPT_VERSION} {digest(options)}"
+
+    def _prefixed(self, scene: Scene) -> str:
+        return " ".join(filter(None, [self.prefix, scene.caption]))
 
     def _write_captions(self, clips: Mapping[str, Scene], form: str) -> list[str]:
         if form == "jsonl":
@@ -209,7 +293,7 @@ class Export:
             return [METADATA]
         # The user may have edited a retained clip's caption, whose name was not claimed.
         texts = {
-            name: f"{scene.caption}\n"
+            name: f"{self._prefixed(scene)}\n"
             for clip, scene in clips.items()
             if scene.caption and not self.manifest.is_taken(name := _text_name(clip))
         }
@@ -219,7 +303,7 @@ class Export:
 
     def _write_metadata(self, clips: Mapping[str, Scene]) -> None:
         records = (
-            {"file_name": name, "caption": scene.caption or "", "source": printable(scene.video)}
+            {"file_name": name, "caption": self._prefixed(scene), "source": printable(scene.video)}
             | {extra: getattr(scene, extra) or "" for extra in self.extras}
             for name, scene in sorted(clips.items(), key=lambda item: (item[1].video, item[1].start or 0))
         )
@@ -236,11 +320,6 @@ class Export:
         self._failed.add(scene)
         if self.problems[-1:] != [problem]:
             self.problems.append(problem)
-
-
-def _recipe(scene: Scene) -> str:
-    """Return what a clip is made from: its scene's key, and after a space all else."""
-    return f"{scene.key} {EXCERPT_VERSION}"
 
 
 def _is_wanted(scene: Scene) -> bool:

@@ -9,9 +9,7 @@ import numpy as np
 from lstm_ls.collection.nearest import write_index
 from lstm_ls.collection.search import RECORD
 from lstm_ls.collection.table import vector_id_of
-from lstm_ls.config.settings import Pool
-from lstm_ls.features.pooling import mean_pool
-from lstm_ls.features.store import read_keys
+from lstm_ls.collection.vectors import picture_vectors
 from lstm_ls.runtime.errors import LostFeatures
 from lstm_ls.storage.atomic import atomic
 from lstm_ls.storage.documents import write_document
@@ -22,10 +20,9 @@ def build_index(folder: Path, keys: Set[str], stores: Sequence[Path], record: Ma
     lacking = set(keys)
 
     def vectors() -> Iterator[tuple[int, np.ndarray]]:
-        for entry in (one for store in stores for one in read_keys(store, frozenset(lacking))):
-            lacking.discard(entry.key)
-            vector = mean_pool(entry.rows, Pool(normalise=True))
-            yield vector_id_of(entry.key), vector / max(np.linalg.norm(vector), 1e-12)
+        for key, vector in picture_vectors(stores, keys):
+            lacking.discard(key)
+            yield vector_id_of(key), vector
 
     with atomic(folder) as draft:
         draft.mkdir()

@@ -32,17 +32,21 @@ def write_index(folder: Path, vectors: Iterable[tuple[int, np.ndarray]], count: 
     np.save(folder / IDS, np.concatenate([np.zeros(0, np.int64), *ids]))
 
 
-def cosines(folder: Path, query: np.ndarray, top: int, also: Sequence[int]) -> dict[int, float]:
-    """Return, by vector id, the query's cosine with the `top` nearest scenes and with those in `also`."""
+def cosines(folder: Path, query: np.ndarray | int, top: int, also: Sequence[int]) -> dict[int, float]:
+    """Return, by vector id, the query's cosine with the `top` nearest scenes and with those in `also`.
+
+    The query is a vector, or the id of one in the index.
+    """
     try:
         index, ids = faiss.read_index(str(folder / PICTURES), faiss.IO_FLAG_MMAP_IFC), np.load(folder / IDS)
     except (RuntimeError, ValueError, OSError, EOFError) as error:
         raise Damaged(folder, "a file is missing or cut short") from error
-    if not len(ids):
+    if not len(ids) or (isinstance(query, int) and query not in ids):
         return {}
-    (best,), (rows,) = index.search(query[None], min(top, len(ids)))
+    vector = index.reconstruct(int(np.argmax(ids == query))) if isinstance(query, int) else query
+    (best,), (rows,) = index.search(vector[None], min(top, len(ids)))
     asked = np.flatnonzero(np.isin(ids, np.array(also, np.int64)))
-    values = chain(best.tolist(), (index.reconstruct_batch(asked) @ query).tolist())
+    values = chain(best.tolist(), (index.reconstruct_batch(asked) @ vector).tolist())
     return dict(zip(ids[np.append(rows, asked)].tolist(), values, strict=True))
 
 
@@ -57,6 +61,8 @@ def _compact(sample: np.ndarray) -> faiss.Index:
 
 if __name__ == "__main__":
     with plain_errors():
-        for folder, vector, *rest in map(json.loads, sys.stdin):
-            found = cosines(Path(folder), np.array(vector, np.float32), *rest)
+        for folder, query, *rest in map(json.loads, sys.stdin):
+            found = cosines(
+                Path(folder), query if isinstance(query, int) else np.array(query, np.float32), *rest
+            )
             print(json.dumps(list(found.items())), flush=True)

@@ -10,18 +10,21 @@ from typing import Any
 
 from lstm_ls.captioning.diversity import diverse_alternatives
 from lstm_ls.collection.decisions import Decision
+from lstm_ls.collection.duplicates import with_duplicates
 from lstm_ls.collection.edits import has_new_captions, keep_edited, written_state
 from lstm_ls.collection.scene_ids import content_of
 from lstm_ls.collection.table import (
     FILE,
     MODEL,
     Scene,
+    Where,
     as_rows,
     extra_fields,
     published_scenes,
     reviewed,
     write_scenes,
 )
+from lstm_ls.collection.vectors import picture_vectors
 from lstm_ls.data.inventory import read_probed, with_reviews
 from lstm_ls.data.times import cut_of
 from lstm_ls.data.video_index import VideoIndex
@@ -36,9 +39,9 @@ from lstm_ls.storage.tables import read_table
 logger = logging.getLogger(__name__)
 
 COLUMNS = ("video", "start", "end", "caption", "error", "warning")
-MOVEMENT = ("camera", "motion")  # the last columns
+MEASURED = ("camera", "motion", "duplicate_of")  # the last columns
 
-Given = dict[tuple[str, float | None, float | None], list[str]]  # captions, by video, start and end
+Given = dict[Where, list[str]]  # captions
 
 
 def read_scenes(probed: Iterable[Path], matched: Iterable[Path], shards: Iterable[Path] = ()) -> list[Scene]:
@@ -56,17 +59,23 @@ def read_scenes(probed: Iterable[Path], matched: Iterable[Path], shards: Iterabl
     return scenes
 
 
-def with_movement(scenes: Sequence[Scene], stores: Sequence[Path], failed: Collection[str]) -> list[Scene]:
-    """Give the scenes their `camera` and `motion`, from the stores of the backbone `motion`."""
+def with_measurements(
+    scenes: Sequence[Scene], stores: Sequence[Path], failed: Collection[str], pictures: Sequence[Path]
+) -> list[Scene]:
+    """Give the scenes their `camera`, `motion` and `duplicate_of`.
+
+    `stores` are those of the backbone `motion`, and `pictures` those of the search's, if there is a search.
+    """
     keys = {scene.key for scene in scenes if scene.key and scene.key not in failed}
     reader = StoreReader(stores, keys)
     measured = {key: measure_movement(reader.rows(key)) for key in keys}
-    return [
+    scenes = [
         one._replace(camera=found.camera, motion=found.motion)
         if (found := measured.get(one.key or ""))
         else one
         for one in scenes
     ]
+    return with_duplicates(scenes, dict(picture_vectors(pictures, keys)), reader.rows)
 
 
 def given_captions(
@@ -110,7 +119,7 @@ def publish_scenes(
     _report_changes(published_scenes(table), shown)
     with atomic(spreadsheet) as draft:
         write_csv(
-            draft, as_rows(shown, [*COLUMNS, *extra_fields(facts["has_speech"], has_people), *MOVEMENT])
+            draft, as_rows(shown, [*COLUMNS, *extra_fields(facts["has_speech"], has_people), *MEASURED])
         )
         if copy := keep_edited(spreadsheet, table, history):
             message = "%s has changes that this run would overwrite, so it is kept as %s"

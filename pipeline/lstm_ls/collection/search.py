@@ -1,4 +1,4 @@
-"""Finding scenes for a text: by their pictures, their captions and what is said in them."""
+"""Finding scenes for a text, by their pictures, captions and speech, or for a picture or another scene."""
 
 import atexit
 import json
@@ -7,18 +7,24 @@ import subprocess
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
+from lstm_ls.collection import relevance
 from lstm_ls.collection.camera_query import split_camera
 from lstm_ls.collection.decisions import Decision
+from lstm_ls.collection.duplicates import without_copies
+from lstm_ls.collection.photos import as_frames
 from lstm_ls.collection.table import REJECTED, WORDS, Scene, Table, plain_words, reviewed
+from lstm_ls.collection.vectors import picture_vector
 from lstm_ls.data.tokens import has_words, tokenize
+from lstm_ls.features.extractors import load_extractor
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import file_digest
@@ -41,6 +47,10 @@ class ScoreWeights(NamedTuple):
 class Hit(NamedTuple):
     scene: Scene
     score: float
+    is_good: bool = True  # the good hits come first; the others are only the nearest scenes
+
+
+Query = str | Image.Image | Scene
 
 
 def check_query(query: str) -> str:
@@ -52,28 +62,65 @@ def check_query(query: str) -> str:
 
 
 class Index:
-    def __init__(self, folder: Path, device: str, sha256: Callable[[Path], str] = file_digest) -> None:
-        from lstm_ls.features.query_encoder import QueryEncoder
+    """A collection's search index. It loads each encoder when a query first needs it."""
 
-        _faiss_process()  # it starts while the text encoder loads
-        self.folder = folder
-        backbone = BackboneSpec.model_validate(read_document(folder / RECORD, "index")["backbone"])
-        self.text_encoder = QueryEncoder.open(backbone, sha256) or _torch_text_encoder(backbone, device)
+    def __init__(self, folder: Path, device: str, sha256: Callable[[Path], str] = file_digest) -> None:
+        _faiss_process()  # it starts while an encoder loads
+        self.folder, self._device, self._sha256 = folder, device, sha256
+        self.backbone = BackboneSpec.model_validate(read_document(folder / RECORD, "index")["backbone"])
+        self.is_calibrated = self.backbone.sha256 == relevance.CALIBRATED  # if not, every hit counts as good
 
     def search(
         self,
         table: Table,
         decisions: Mapping[str, Decision],
-        query: str,
+        query: Query,
         top: int,
         among: Set[int] | None = None,
     ) -> list[Hit]:
-        """Return the best scenes. A query that names a camera movement finds only the scenes that have it."""
-        camera, rest = split_camera(query)
-        if camera and (filmed := table.ids_with_camera(camera)) is not None:
-            query, among = rest if has_words(rest) else query, filmed if among is None else filmed & among
-        (vector,) = self.text_encoder([query.lower()])  # it was trained on lower case
-        return top_scenes(self.folder, table, decisions, query, vector, top, ScoreWeights(), among)
+        """Return the best scenes for a text, a picture or a scene, with one of each set of copies.
+
+        A text that names a camera movement finds only the scenes that have it. A scene finds itself first.
+        """
+        text, least = "", relevance.GOOD_PICTURE
+        vector: np.ndarray | int
+        if isinstance(query, str):
+            text, least, (camera, rest) = query, relevance.GOOD_TEXT, split_camera(query)
+            if camera and (filmed := table.ids_with_camera(camera)) is not None:
+                among = filmed if among is None else filmed & among
+                text, least = (rest, least) if has_words(rest) else (query, -math.inf)
+            (vector,) = self.text_encoder([text.lower()])  # it was trained on lower case
+            if self.is_calibrated and relevance.is_nonsense(vector, self._nonsense):
+                least = max(least, ScoreWeights().people)  # unless it is a word that people wrote or said
+        elif isinstance(query, Scene):
+            vector = query.vector_id or 0
+        else:
+            vector = picture_vector(self._image_encoder(as_frames(query, self.backbone.geometry)))
+        hits = top_scenes(self.folder, table, decisions, text, vector, top, ScoreWeights(), among)
+        return [hit._replace(is_good=hit.score >= least or not self.is_calibrated) for hit in hits]
+
+    def title_cards(self, scenes: Iterable[Scene]) -> set[Scene]:
+        """Return those of the scenes that are title cards, credits or slides."""
+        if not self.is_calibrated:
+            raise UserError("--skip text works only with the default search.features, siglip2.")
+        ids = {scene: scene.vector_id or 0 for scene in scenes}
+        margins = _cosines(self.folder, relevance.card_direction(self.text_encoder), 1, list(ids.values()))
+        return {scene for scene, number in ids.items() if margins.get(number, 0) >= relevance.CARD_MARGIN}
+
+    @cached_property
+    def text_encoder(self) -> Callable[[Sequence[str]], np.ndarray]:
+        from lstm_ls.features.query_encoder import QueryEncoder
+
+        without_torch = QueryEncoder.open(self.backbone, self._sha256)
+        return without_torch or _torch_text_encoder(self.backbone, self._device)
+
+    @cached_property
+    def _image_encoder(self) -> Callable[[np.ndarray], np.ndarray]:
+        return load_extractor(self.backbone, None, self._device, ())
+
+    @cached_property
+    def _nonsense(self) -> np.ndarray:
+        return np.ravel(self.text_encoder([relevance.NONSENSE]))
 
 
 def top_scenes(
@@ -81,26 +128,29 @@ def top_scenes(
     table: Table,
     decisions: Mapping[str, Decision],
     query: str,
-    vector: np.ndarray,
+    vector: np.ndarray | int,
     top: int,
     weights: ScoreWeights,
     among: Set[int] | None = None,
 ) -> list[Hit]:
-    """Return the `top` scenes for a query and its vector: of all scenes, or of the vector ids `among`.
+    """Return the `top` scenes, without copies: of all scenes, or of the vector ids `among`.
 
-    Only the nearest pictures and the scenes with matching words are scored, since no other can win.
+    `vector` is the query's, or the id of a stored one. Only the nearest pictures and the scenes with matching
+    words are scored, since no other can win.
     """
     decided = [scene.decided(decisions) for scene in table.with_scene_ids(decisions)]
-    rejected = {scene.vector_id for scene in decided if scene.by == REJECTED}
     by_words = dict(word_scores(table, decided, query, weights).most_common(MOST_MATCHES))
-    by_picture = _cosines(folder, vector, top + len(rejected), list(by_words if among is None else among))
-    ids = (*by_picture, *by_words) if among is None else among
-    scores = Counter({n: weights.picture * by_picture.get(n, 0) + by_words.get(n, 0) for n in ids})
-    wanted = [number for number, _ in scores.most_common(top + len(rejected))]
-    found = [
-        Hit(one, scores[one.vector_id or 0]) for one in reviewed(table.with_vector_ids(wanted), decisions)
-    ]
-    return sorted(found, key=lambda one: -one.score)[:top]
+    count = 2 * top + sum(scene.by == REJECTED for scene in decided)
+    while True:
+        by_picture = _cosines(folder, vector, count, list(by_words if among is None else among))
+        ids = (*by_picture, *by_words) if among is None else among
+        scores = Counter({n: weights.picture * by_picture.get(n, 0) + by_words.get(n, 0) for n in ids})
+        best = dict(scores.most_common(count))
+        scenes = reviewed(table.with_vector_ids(best), decisions)
+        scenes.sort(key=lambda scene: (-best[scene.vector_id or 0], scene.duplicate_of is not None))
+        if len(scenes := without_copies(scenes)) >= top or len(best) < count:
+            return [Hit(scene, best[scene.vector_id or 0]) for scene in scenes[:top]]
+        count *= 4  # most were copies
 
 
 def word_scores(table: Table, decided: Sequence[Scene], query: str, weights: ScoreWeights) -> Counter[int]:
@@ -152,12 +202,13 @@ def _faiss_process() -> "subprocess.Popen[str]":
     return program
 
 
-def _cosines(folder: Path, vector: np.ndarray, top: int, also: list[int]) -> dict[int, float]:
+def _cosines(folder: Path, vector: np.ndarray | int, top: int, also: list[int]) -> dict[int, float]:
+    query = vector if isinstance(vector, int) else vector.tolist()
     with _FAISS_LOCK:
         program = _faiss_process()
         assert program.stdin and program.stdout and program.stderr
         with suppress(BrokenPipeError):
-            print(json.dumps([str(folder.absolute()), vector.tolist(), top, also]), file=program.stdin)
+            print(json.dumps([str(folder.absolute()), query, top, also]), file=program.stdin)
             program.stdin.flush()
         if (answer := program.stdout.readline()).endswith("\n"):
             return dict(json.loads(answer))

@@ -10,12 +10,12 @@ _CUE = re.compile(r"^(\d+):(\d+):(\d+)[.,](\d+) --> (\d+):(\d+):(\d+)[.,](\d+)\n
 
 
 def vtt_cue(start: float, end: float, text: str) -> str:
-    return f"{_time(start, '.')} --> {_time(end, '.')}\n{html.escape(text, quote=False)}\n\n"
+    return f"{timestamp(start)} --> {timestamp(end)}\n{html.escape(text, quote=False)}\n\n"
 
 
 def srt_cue(number: int, start: float, end: float, text: str) -> str:
     text = _MARKUP.sub("\\g<0>\N{WORD JOINER}", text)
-    return f"{number}\n{_time(start, ',')} --> {_time(end, ',')}\n{text}\n\n"
+    return f"{number}\n{timestamp(start, ',')} --> {timestamp(end, ',')}\n{text}\n\n"
 
 
 def read_cues(text: str) -> list[tuple[float, float, str]]:
@@ -35,6 +35,7 @@ def _seconds(hours: str, minutes: str, seconds: str, milliseconds: str) -> float
     return round(3600 * int(hours) + 60 * int(minutes) + int(seconds) + int(milliseconds) / 1000, 3)
 
 
-def _time(seconds: float, decimal_sign: str) -> str:
+def timestamp(seconds: float, decimal_sign: str = ".") -> str:
+    """Return a time as HH:MM:SS.mmm."""
     whole, milliseconds = divmod(round(seconds * 1000), 1000)
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{decimal_sign}{milliseconds:03}"

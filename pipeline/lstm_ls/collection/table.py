@@ -7,7 +7,7 @@ import json
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,13 +28,15 @@ SCHEMA = f"""
 CREATE TABLE scenes (
     id INTEGER, video BLOB, start REAL, end REAL, key TEXT, place TEXT, caption TEXT, by TEXT,
     certainty REAL, speech TEXT, error TEXT, warning TEXT, size INTEGER, alternatives TEXT,
-    camera TEXT, motion REAL, shots TEXT
+    camera TEXT, motion REAL, shots TEXT, duplicate_of BLOB
 );
 CREATE TABLE earlier AS SELECT * FROM scenes;
 CREATE INDEX by_id ON scenes (id);
 CREATE INDEX by_place ON scenes (place);
 CREATE VIRTUAL TABLE words USING {WORDS};
 """
+
+Where = tuple[str, float | None, float | None]  # a scene's video, start and end
 
 
 class Scene(NamedTuple):
@@ -54,6 +56,13 @@ class Scene(NamedTuple):
     camera: str | None = None  # this and the next: see features/camera.py
     motion: float | None = None
     shots: str | None = None  # a JSON list of each one's [start, end], unless the scene is all of one shot
+    duplicate_of: str | None = None  # the `label` of its original: see duplicates.py
+
+    @property
+    def label(self) -> str:
+        """Its video and any times, as a media fragment: `film.mp4#t=1.5,2.5`."""
+        times = f"#t={self.start or 0.0},{self.end or ''}".rstrip(",")
+        return self.video + times * (self.start is not None or self.end is not None)
 
     @property
     def vector_id(self) -> int | None:
@@ -160,13 +169,18 @@ def write_scenes(
         create(draft, "scenes", SCHEMA)
         with closing(connect(draft, "scenes")) as database, database:
             for name, some in (("scenes", scenes), ("earlier", earlier.values())):
-                rows = ((scene.vector_id, os.fsencode(scene.video), *scene[1:]) for scene in some)
+                rows = ((scene.vector_id, *_with_names(scene, os.fsencode)) for scene in some)
                 database.executemany(f"INSERT INTO {name} VALUES (?{', ?' * len(Scene._fields)})", rows)
             database.executemany(
                 "INSERT INTO words (rowid, model, person, speech) VALUES (?, ?, ?, ?)", words
             )
             text = json.dumps({**facts, "count": len(distinct)})
             database.execute("INSERT INTO about VALUES ('facts', ?)", (text,))
+
+
+def _with_names(scene: Scene, convert: Callable[[Any], Any]) -> tuple[Any, ...]:
+    """Return a scene's values with its file names converted. They are stored as bytes, which any name has."""
+    return convert(scene.video), *scene[1:-1], scene.duplicate_of and convert(scene.duplicate_of)
 
 
 class Table:
@@ -217,7 +231,7 @@ class Table:
 
     def _select(self, source: str, *values: object) -> list[Scene]:
         rows = self.database.execute(f"SELECT * FROM {source} ORDER BY rowid", values)
-        return [Scene(os.fsdecode(video), *rest) for _, video, *rest in rows]
+        return [Scene(*_with_names(Scene(*values), os.fsdecode)) for _, *values in rows]
 
 
 @contextmanager

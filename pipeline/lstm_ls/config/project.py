@@ -15,6 +15,7 @@ from pydantic import (
 from lstm_ls.config.choices import one_of
 from lstm_ls.config.datasets import Dataset
 from lstm_ls.config.experiment import Experiment
+from lstm_ls.config.export import ExportSettings
 from lstm_ls.config.fields import Section, UserPath, added
 from lstm_ls.config.settings import TEXT_ENCODER_FAMILY, Backbone, Device, Metric, Score, Train
 
@@ -128,6 +129,7 @@ class Config(Section):
     scenes: Scenes
     speech: Speech
     search: Search
+    export: ExportSettings = ExportSettings()
     review: Review
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]

@@ -140,7 +140,7 @@ class ReviewSession:
         with self._searching, open_table(self.table) as table:
             index = self._index(record.stat().st_mtime_ns)
             found = index.search(table, self._decisions, query, MOST_FOUND, among)
-        return list(dict.fromkeys(str(scene.key) for scene, _ in found))
+        return list(dict.fromkeys(str(hit.scene.key) for hit in found))
 
 
 def _record(scene: Scene, decided: dict[str, Decision]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from lstm_ls.collection.publishing import (
     publish_scenes,
     read_scenes,
     require_a_video,
-    with_movement,
+    with_measurements,
 )
 from lstm_ls.collection.transcripts import with_speech
 from lstm_ls.data.inventory import read_probed
@@ -24,7 +24,7 @@ def publish_captions(
     *,
     probed: Files,
     matched: Files = NO_FILES,
-    movement: Files,
+    features: Files,
     shards: Files = NO_FILES,
     transcripts: Files = NO_FILES,
     clips: Path | None = None,
@@ -34,13 +34,15 @@ def publish_captions(
 ) -> None:
     spoken = (one for file in transcripts for one in read_document(file, "words")["items"])
     scenes = list(with_speech(read_scenes(probed, matched, shards), spoken))
-    manifest = read_manifest(job, movement)
-    scenes = with_movement(scenes, manifest.stores, manifest.problems)
+    movement, *pictures = (read_manifest(job, features.all_of(step)) for step in job.step.all("extract"))
+    stores = [store for manifest in pictures for store in manifest.stores]
+    scenes = with_measurements(scenes, movement.stores, movement.problems, stores)
     first = read_document(shards[0], "shard_captions") if shards else {}
     facts = {
         "model": first.get("model"),
         "card": first.get("card"),
         "has_speech": bool(transcripts),
+        "has_duplicates": bool(pictures),
         "captions": files_signature(caption_files(job.dataset)) if captions else None,
         **_signatures(job),
     }

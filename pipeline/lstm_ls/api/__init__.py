@@ -1,0 +1,1 @@
+"""A project's scenes, search and export, as Python and the commands use them."""

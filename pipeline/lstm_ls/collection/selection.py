@@ -1,0 +1,139 @@
+"""Choosing the scenes of an export, with the rule that left out each of the others."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Container, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from lstm_ls.collection.cutting import ROUNDING, Cut, fitted, longest_shot, with_ends
+from lstm_ls.collection.duplicates import LEAST_MOTION, without_copies
+from lstm_ls.collection.search import Hit
+from lstm_ls.collection.table import REJECTED, REVIEWER, Scene, Where
+from lstm_ls.config.export import CLIP_FORMS, ExportSettings
+from lstm_ls.runtime.errors import UserError
+
+# By rule, in the order in which they apply.
+REASONS = {
+    "rejected": "rejected by a reviewer",
+    "caption": "without a caption",
+    "scenes": "not among the given scenes",
+    "video": "from other videos",
+    "reviewed": "not as --reviewed asks",
+    "seconds": "of another length",
+    "text": "title cards or slides",
+    "static": "frozen or nearly still",
+    "duplicates": "copies",
+    "query": "no good match",
+    "top": "beyond --top",
+}
+
+
+@dataclass
+class Selection:
+    """The scenes that are taken, each with the part that is cut out, and the others with their rule."""
+
+    chosen: dict[Scene, Cut]  # by video and time, or the best match first
+    left_out: dict[Scene, str] = field(default_factory=dict)
+
+    def keep(self, rule: str, is_kept: Callable[[Scene], object]) -> None:
+        self.left_out |= {scene: rule for scene in self.chosen if not is_kept(scene)}
+        self.chosen = {scene: cut for scene, cut in self.chosen.items() if scene not in self.left_out}
+
+    def summary(self) -> str:
+        """Return how many scenes each rule left out, as in "2 copies, 1 beyond --top"."""
+        counts = Counter(self.left_out.values())
+        return ", ".join(f"{counts[rule]:,} {reason}" for rule, reason in REASONS.items() if counts[rule])
+
+
+@dataclass(frozen=True)
+class Selector:
+    """Applies an export's settings. The two functions are called only if the settings need them."""
+
+    settings: ExportSettings
+    videos: Path
+    workers: int
+    timeout: float
+    search: Callable[[Collection[Scene]], list[Hit]]  # ranks these scenes for the settings' query
+    title_cards: Callable[[Collection[Scene]], Container[Scene]]
+
+    def select(self, scenes: Sequence[Scene], only: Container[Where] | None = None) -> Selection:
+        """Select among scenes that have their decisions applied, or among those of them in `only`."""
+        settings, is_clips = self.settings, self.settings.format in CLIP_FORMS
+        found = Selection({one: longest_shot(one) if is_clips else Cut(one.start, one.end) for one in scenes})
+        found.keep("rejected", lambda scene: scene.by != REJECTED)
+        found.keep("caption", lambda scene: scene.caption and not scene.error)
+        if not found.chosen:  # the export still removes what was rejected
+            return found
+        if only is not None:
+            found.keep("scenes", lambda scene: scene[:3] in only)
+        if settings.video:
+            found.keep("video", _videos_named(settings.video, scenes).__contains__)
+        if settings.reviewed is not None:
+            found.keep("reviewed", lambda scene: (scene.by == REVIEWER) == settings.reviewed)
+        if found.chosen and (settings.seconds or (is_clips and settings.fps)):
+            self._fit_lengths(found, is_clips)
+        if found.chosen and "text" in settings.skip:
+            cards = self.title_cards(found.chosen)
+            found.keep("text", lambda scene: scene not in cards)
+        if "static" in settings.skip:
+            found.keep("static", lambda scene: scene.motion is None or scene.motion >= LEAST_MOTION)
+        has_query = settings.query is not None or settings.image is not None
+        if "duplicates" in settings.skip or has_query:  # as in a search, whose hits these are
+            originals_first = sorted(found.chosen, key=lambda scene: scene.duplicate_of is not None)
+            found.keep("duplicates", set(without_copies(originals_first)).__contains__)
+        if found.chosen and has_query:
+            self._rank(found)
+        if settings.top:
+            found.keep("top", set(list(found.chosen)[: settings.top]).__contains__)
+        if not found.chosen:
+            hint = " To take the nearest anyway, add --weak --top N." * ("query" in found.left_out.values())
+            raise UserError(f"Nothing was written, since every scene is left out: {found.summary()}.{hint}")
+        return found
+
+    def _fit_lengths(self, found: Selection, is_clips: bool) -> None:
+        """Leave out what is too short. What is too long is trimmed for a clip, and otherwise left out."""
+        (least, most), cuts = self.lengths, with_ends(found.chosen, self.videos, self.workers, self.timeout)
+        fits = {
+            scene: fit
+            for scene, cut in cuts.items()
+            if (fit := fitted(cut, least, most, self.settings.fps if is_clips else None))
+            and (is_clips or (cut.seconds or 0) <= most + ROUNDING)
+        }
+        if not fits:
+            lengths = [cut.seconds or 0 for cut in cuts.values()]
+            raise UserError(
+                "Nothing was written, since no scene fits --seconds and --fps. "
+                f"{'Their longest shots' if is_clips else 'They'} last from {min(lengths):.1f} to "
+                f"{max(lengths):.1f} s."
+            )
+        found.keep("seconds", fits.__contains__)
+        found.chosen = fits
+
+    @property
+    def lengths(self) -> tuple[float, float]:
+        """The least and the most seconds."""
+        least, most = self.settings.seconds or (0, None)
+        return least, most or math.inf
+
+    def _rank(self, found: Selection) -> None:
+        hits = [hit for hit in self.search(found.chosen) if hit.is_good or self.settings.weak]
+        ranks = {hit.scene.key: rank for rank, hit in enumerate(hits)}
+        found.keep("query", lambda scene: scene.key in ranks)
+        found.chosen = dict(sorted(found.chosen.items(), key=lambda item: ranks[item[0].key]))
+
+
+def _videos_named(patterns: Sequence[str], scenes: Sequence[Scene]) -> set[Scene]:
+    """Return the scenes of the videos that have one of these paths, folders or shell patterns."""
+    videos, named = {scene.video for scene in scenes}, set[str]()
+    for pattern in patterns:
+        path = Path(pattern).as_posix()
+        own = {video for video in videos if video == path or video.startswith(f"{path}/")}
+        if not (own := own or {video for video in videos if fnmatchcase(video, path)}):
+            raise UserError(
+                f"--video: no video matches '{pattern}'. Give a path below the video folder, as in "
+                f"'{min(videos)}', or a pattern with *."
+            )
+        named |= own
+    return {scene for scene in scenes if scene.video in named}
