@@ -317,9 +317,9 @@ def test_a_killed_export_leaves_no_torn_clip_and_the_next_cleans_up(tmp_path):
     project.customise("""
         if "lstm_ls.video.child" in sys.orig_argv and not os.path.exists("go"):
             from lstm_ls.video import excerpts
-            def torn(span, target, side, whole=excerpts.excerpt):
+            def torn(span, target, *options, whole=excerpts.excerpt):
                 if not span.start:
-                    return whole(span, target, side)
+                    return whole(span, target, *options)
                 target.write_bytes(b"torn")
                 open("here", "w")
                 time.sleep(999)

@@ -39,7 +39,7 @@ import sys, pathlib
 from lstm_ls.collection import search, table
 with table.open_table(pathlib.Path("scenes.sqlite")) as opened:
     found = search.Index(pathlib.Path("index"), "cpu").search(opened, {}, "a red wall", 5)
-print([score for _, score in found])
+print([hit.score for hit in found])
 assert not {"torch", "faiss"} & sys.modules.keys()
 """
 
@@ -79,8 +79,8 @@ def test_the_results_equal_those_of_brute_force(index, table, vectors, query):
     vector, words = 0.2 * vectors[50], word_scores(table, [], query, ScoreWeights())
     scores = vectors @ vector + [words[vector_id_of(key)] for key in KEYS]
     found = top_scenes(index, table, {}, query, vector, 5, ScoreWeights())
-    assert [scene.start for scene, _ in found] == np.argsort(-scores)[:5].tolist()
-    assert [score for _, score in found] == pytest.approx(np.sort(scores)[:-6:-1], abs=1e-6)
+    assert [hit.scene.start for hit in found] == np.argsort(-scores)[:5].tolist()
+    assert [hit.score for hit in found] == pytest.approx(np.sort(scores)[:-6:-1], abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -99,13 +99,13 @@ def test_decisions_count_at_once(index, table, vectors):
     }
     found = top_scenes(index, table, decisions, "beach", 0.05 * vectors[50], 4, ScoreWeights())
     assert len(found) == 4 and (found[0].scene.caption, found[0].scene.by) == ("A beach", "reviewer")
-    assert found[1].score < 0.1 and 50 not in [scene.start for scene, _ in found]
+    assert found[1].score < 0.1 and 50 not in [hit.scene.start for hit in found]
 
 
 def test_a_large_index_takes_a_byte_a_number_and_a_damaged_one_is_named(tmp_path, table, vectors):
     file = build(tmp_path, vectors, 100) / "pictures.faiss"
     assert file.stat().st_size < 1.1 * vectors.size
-    ((scene, score),) = top_scenes(tmp_path, table, {}, "giraffe", vectors[250], 1, ScoreWeights())
+    ((scene, score, _),) = top_scenes(tmp_path, table, {}, "giraffe", vectors[250], 1, ScoreWeights())
     assert (scene.start, score) == (250, pytest.approx(1, abs=0.02))
     file.write_bytes(file.read_bytes()[:50])
     with pytest.raises(UserError, match="is damaged"):
@@ -145,7 +145,7 @@ def test_a_search_loads_no_torch_unless_its_weights_need_it(index, table, tmp_pa
         Index(folder, "cpu").search(table, {}, "a red wall", 5)
     record()
     found = Index(folder, "cpu").search(table, {}, "a red wall", 5)
-    assert json.loads(done.stdout) == pytest.approx([score for _, score in found], abs=1e-5)
+    assert json.loads(done.stdout) == pytest.approx([hit.score for hit in found], abs=1e-5)
 
 
 def test_among_some_scenes_the_farthest_are_found_too(index, table, vectors):
@@ -153,4 +153,17 @@ def test_among_some_scenes_the_farthest_are_found_too(index, table, vectors):
     found = top_scenes(
         index, table, {}, "giraffe", vectors[50], 2, ScoreWeights(), {vector_id_of(KEYS[n]) for n in farthest}
     )
-    assert [scene.start for scene, _ in found] == farthest[:0:-1]
+    assert [hit.scene.start for hit in found] == farthest[:0:-1]
+
+
+def test_many_copies_crowd_out_no_other_scene(index, vectors, tmp_path):
+    first, *others = np.argsort(-vectors @ vectors[50]).tolist()
+    scenes = [
+        Scene("a.mp4", n, n + 1, key, duplicate_of="a.mp4#t=50,51" if n in others[:40] else None)
+        for n, key in enumerate(KEYS)
+    ]
+    scenes[first] = scenes[first]._replace(duplicate_of="a.mp4#t=50,51")
+    write_scenes(tmp_path / "scenes.sqlite", scenes, {}, {})
+    with open_table(tmp_path / "scenes.sqlite") as table:
+        found = top_scenes(index, table, {}, "", vectors[50], 3, ScoreWeights())
+    assert [hit.scene.start for hit in found] == [first, *others[40:42]]

@@ -86,7 +86,17 @@ def cached(project, kind):
 
 def test_a_row_a_scene_and_one_for_each_file_that_has_none(captioned):
     rows = rows_of(captioned)
-    assert list(rows[0]) == ["video", "start", "end", "caption", "error", "warning"]
+    assert list(rows[0]) == [
+        "video",
+        "start",
+        "end",
+        "caption",
+        "error",
+        "warning",
+        "camera",
+        "motion",
+        "duplicate_of",
+    ]
     assert times(rows) == SCENES and all(row["caption"] for row in rows[:4])
     assert [(row["video"], row["caption"]) for row in rows[4:]] == [("night.mp4", ""), ("torn.mkv", "")]
     assert "black throughout" in rows[4]["error"] and "not a video" in rows[5]["error"]
@@ -120,7 +130,7 @@ def test_a_killed_run_resumes_and_a_new_video_costs_only_itself(archive):
     write_film(archive / "videos/new.mp4", [("green", 8), ((200, 200, 0), 8)])
     found, said = search(archive, "a wall", "--top", "3")
     assert "older than the videos. Update with: lstm-ls run\n" in said
-    assert [list(one) for one in found] == [["video", "start", "end", "caption", "score"]] * 3
+    assert [list(one) for one in found] == [["video", "start", "end", "caption", "score", "good"]] * 3
     assert [one["score"] for one in found] == sorted((one["score"] for one in found), reverse=True)
 
     def counts():
@@ -137,7 +147,7 @@ def test_a_killed_run_resumes_and_a_new_video_costs_only_itself(archive):
     archive.run()
     assert "scenes" not in archive.finished()
     assert times(rows_of(archive)) == [*SCENES, ("new.mp4", "0.0", "0.8"), ("new.mp4", "0.8", "1.6")]
-    assert [now - then for now, then in zip(counts(), before, strict=True)] == [2, 1, 1, 2 + 2]
+    assert [now - then for now, then in zip(counts(), before, strict=True)] == [2, 1, 1, 2 + 2 + 2]
 
 
 @pytest.mark.parametrize(
