@@ -9,7 +9,7 @@ from lstm_ls.runtime.errors import plain_errors
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("what", choices=["scenes", "search", "review", "precision", "pixels"])
+    parser.add_argument("what", choices=["scenes", "search", "review", "precision", "pixels", "planted"])
     parser.add_argument("--msvd", type=Path, required=True)
     parser.add_argument("--scratch", type=Path, required=True)
     arguments = parser.parse_args()
