@@ -6,9 +6,11 @@ datasets:
   msrvtt300: {videos: ../shared/msrvtt/clips, captions: ../shared/msrvtt/captions.csv}
 experiments:
   best: {seeds: [0, 1, 2]}
+  tuned: {seeds: [0, 1, 2]}
   quick: {extends: pretrained, generate: {effort: quick}}
   self_taught_careful: {extends: self_taught, generate: {effort: careful}}
-  tuned_30: {extends: tuned, subset: {clips: 30, captions: 1}}
+  tuned_30: {extends: tuned, seeds: [0], subset: {clips: 30, captions: 1}}
+  best_still: {extends: best, motion_probe: false}
   larger: {extends: quick, model: {name: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frames: 2}}
 
 studies:
