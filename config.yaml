@@ -371,7 +371,7 @@ studies:
   best_ablation:              # each row adds one part to the row before it; the last adds noise to the second
     base: best
     rows:
-      Control: {extends: siglip2, train: *unranked}
+      Control: {extends: siglip2, train: *unranked, motion_probe: true}
       Concept scores: {generate: {beam_size: 5}, rank: {folds: null}}
       A ranker, on the candidates' agreement: {rank: {evidence: [energy, candidates]}}
       Concept scores as evidence: {rank: {evidence: [energy, candidates, concepts]}}

@@ -39,7 +39,7 @@ def probe_alone(
 ) -> str:
     """Return for how many clips a cross-validated probe prefers the right one of all the captions."""
     examples = [
-        Example(one, np.zeros(0), [text], name)
+        Example(one, np.zeros(0), np.zeros(1), [text], name)
         for one, text, name in zip(vectors, captions, sources, strict=True)
     ]
     names, choices, right = sorted(set(sources)), sorted(set(captions)), 0

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from lstm_ls.captioning.motion.camera_claims import with_camera
-from lstm_ls.captioning.motion.probe import MotionProbe, read_probe, write_probe
+from lstm_ls.captioning.motion.probe import read_probe, write_probe
 from lstm_ls.captioning.motion.revision import edited_sentences
+from lstm_ls.config.load import load_config
+from lstm_ls.config.settings import DETAILED_PROMPT
 from lstm_ls.data.tokens import tokenize
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.training.motion import Example, fit_probe
@@ -17,7 +19,14 @@ def examples(phrases, clips=60, signal=1.0, in_change=False):
     for number in range(clips):
         inputs = [rng.normal(0, 0.2, 20), rng.normal(0, 0.2, 30)]
         inputs[in_change][0] += signal * (1 if number % 2 else -1)
-        made.append(Example(*inputs, [f"{rng.choice(THINGS)} {phrases[number % 2]}."], f"film{number // 2}"))
+        made.append(
+            Example(
+                *inputs,
+                rng.normal(size=8),
+                [f"{rng.choice(THINGS)} {phrases[number % 2]}."],
+                f"film{number // 2}",
+            )
+        )
     return made
 
 
@@ -70,35 +79,56 @@ def test_a_probe_is_read_as_it_was_written_and_damage_is_reported(tmp_path):
         read_probe(file, None)
 
 
+def test_a_noun_that_only_goes_with_a_movement_is_left_to_the_picture():
+    rng, made = np.random.default_rng(0), []
+    for number in range(200):
+        runs = number % 2
+        is_dog = runs != (rng.random() < 0.1)
+        movement, looks = rng.normal(0, 0.2, (2, 10)) + np.outer([runs, is_dog], np.eye(10)[0]) * 2
+        caption = f"A {'dog' if is_dog else 'cat'} {'runs' if runs else 'sleeps'}."
+        made.append(Example(movement, np.zeros(0), looks, [caption], str(number)))
+    assert sorted(fit_probe(made).phrases) == ["runs", "sleeps"]
+
+
+def test_synonyms_are_learnt_from_enough_clips():
+    verbs = ["opens", "shuts", "unlocks", "closes", "unbolts", "slams", "unbars", "locks", "frees", "bolts"]
+    made = [one._replace(captions=[f"She {verbs[n % 10]} it."]) for n, one in enumerate(examples(verbs, 300))]
+    assert sorted(fit_probe(made).phrases) == sorted(verbs)
+
+
 @pytest.mark.parametrize(
     ("sentence", "edited"),
     [
-        ("Anna, in red, sits down (slowly).", ["Anna, in red, stands up (slowly)."]),
-        ("Sits right down!", ["Stands up!"]),
+        ("Anna, in red, picks up (slowly).", ["Anna, in red, puts down (slowly)."]),
+        ("Picks the cup up!", ["Puts the cup up!", "Picks the cup down!", "Puts the cup down!"]),
         ("A man walks.", []),
     ],
 )
-def test_an_edit_changes_only_the_phrase(sentence, edited):
-    probe = MotionProbe([("sits",), ("down",)], [], np.zeros((1, 2)))
-    assert list(edited_sentences(sentence, probe, ["stands up"])) == edited
+def test_an_edit_changes_only_one_phrase_or_two(sentence, edited):
+    opposites = {"picks up": ["puts down"], "Picks": ["puts"], "up": ["down"]}
+    assert list(edited_sentences(sentence, [("picks",), ("up",)], opposites.__getitem__)) == edited
+
+
+ASKED, DETAILED = {"prompt": "How does the camera move?"}, {"prompt": DETAILED_PROMPT}
+TUNED, MEASURED = DETAILED | {"adapter_rank": 4}, "The camera pans right."
 
 
 @pytest.mark.parametrize(
-    ("caption", "always", "expected"),
+    ("settings", "caption", "expected"),
     [
-        ("The camera pans left.", False, "The camera pans right."),
-        (
-            "A dog runs. The camera is slowly zooming in! It barks",
-            False,
-            "A dog runs. It barks. The camera pans right.",
-        ),
-        (
-            "Yes, she looks at the camera and moves away.",
-            False,
-            "Yes, she looks at the camera and moves away.",
-        ),
-        ("A man holds a camera.", True, "A man holds a camera. The camera pans right."),
+        (ASKED, "The camera pans left.", MEASURED),
+        (ASKED, "A dog runs. The camera is slowly zooming in! It barks", f"A dog runs. It barks. {MEASURED}"),
+        (ASKED, "A man rides as the camera pans to follow him.", f"A man rides. {MEASURED}"),
+        (ASKED, "The camera tilts up to reveal a tower.", f"The video shows a tower. {MEASURED}"),
+        (ASKED, "Yes, she looks at the camera and moves away.", None),
+        (ASKED, "The man nearest the camera moves a chair.", None),
+        (DETAILED, "A man holds a camera.", f"A man holds a camera. {MEASURED}"),
+        (TUNED, "A dog runs. The camera is static.", f"A dog runs. {MEASURED}"),
+        (TUNED, "The camera follows a dog.", None),
     ],
 )
-def test_the_measured_movement_replaces_a_models_guess(caption, always, expected):
-    assert with_camera(caption, "pans right", always=always) == expected
+def test_the_measured_movement_replaces_only_a_models_guess(settings, caption, expected):
+    model = load_config({}).experiments["pretrained"].model.model_copy(update=settings)
+    assert model.states_camera
+    assert with_camera(caption, "pans right", model) == (expected or caption)
+    assert with_camera(caption, None, model) == caption

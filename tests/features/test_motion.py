@@ -40,6 +40,11 @@ def test_a_cut_noise_and_a_blank_picture_are_no_movement():
     assert measured(np.zeros_like(first)) == ("static", 0)
 
 
+def test_a_short_shaky_clip_is_handheld_and_a_picture_that_cannot_be_followed_has_no_label():
+    assert measured(np.repeat(camera_frames("handheld")[:8], 3, 0)).camera == "handheld"
+    assert measured(np.stack([camera_frames("static", seed)[0] for seed in range(8)])).camera is None
+
+
 def test_stored_probes_and_features_keep_their_spec():
     assert MOTION_SPEC.identity == "e3b90c6fcc56"
     assert motion_features(camera_frames("static")[:, None]).shape == (24, 43)

@@ -37,7 +37,7 @@ from lstm_ls.captioning.segments import (
 )
 from lstm_ls.config.load import load_config
 from lstm_ls.config.project import Config
-from lstm_ls.config.settings import DETAILED_PROMPT, Generate
+from lstm_ls.config.settings import Generate
 from lstm_ls.data.tokens import tokenize
 from lstm_ls.features.camera import measure_movement
 from lstm_ls.features.clips import Clip, FrameRequest
@@ -249,8 +249,7 @@ class Captioner:
             return revised(found, clip, with_log_prob(self.backends[0]), self._probe)
         if found and model.states_camera:
             camera = measure_movement(clip.features_of(MOTION_SPEC)).camera
-            always = model.prompt == DETAILED_PROMPT
-            found[:] = [Candidate(with_camera(text, camera, always=always), score) for text, score in found]
+            found[:] = [Candidate(with_camera(text, camera, model), score) for text, score in found]
         return found
 
     def _formatted(self, found: Iterable[list[Candidate]]) -> list[Candidates]:

@@ -4,23 +4,32 @@ import re
 
 from lstm_ls.features.camera import HANDHELD, STATIC
 
-# Without the word "camera", a pan or a tilt must start the query: "a frying pan left on a stove" has none.
+# Without the word "camera", a movement must start the query: "a car zooms out of a garage" names none.
 _CAMERA = r"(?:(?:the |a )?camera (?:is )?(?:\w+ly )?)"
-_SHOT = r"(?:camera|shot|footage)"
-_STILL = r"(?:static|still|stationary|fixed)"
 _PAN, _TILT, _ZOOM = r"pan(?:s|ning)?", r"tilt(?:s|ing)?", r"zoom(?:s|ing)?"
+_STILL, _SHAKY = r"(?:static|still|stationary|fixed)", r"(?:hand-?held|shaky)"
+
+
+def _state(word: str) -> str:
+    return rf"{_CAMERA}{word}(?! \w+ing)|^(?:a )?{word} camera|{word} (?:shot|footage)|^{word}$"
+
+
 PATTERNS = {
     **{
-        f"pans {side}": rf"(?:{_CAMERA}(?:{_PAN}|moves|moving)|^{_PAN}) (?:to the )?{side}|^{side} pan$"
-        for side in ("left", "right")
+        f"pans {side}": rf"(?:{_CAMERA}(?:{_PAN}|moves|moving)|^{_PAN}) (?:(?:from )?(?:the )?{other} )?"
+        rf"(?:to (?:the )?)?{side}(?! to (?:the )?{other})|^{side} pan$"
+        for side, other in (("left", "right"), ("right", "left"))
     },
     **{
         f"tilts {side}": rf"(?:{_CAMERA}(?:{_TILT}|{_PAN}|moves|moving)|^{_TILT}) {side}(?:wards?)?"
         for side in ("up", "down")
     },
-    **{f"zooms {side}": rf"{_CAMERA}?{_ZOOM}[ -]{side}(?: on)?" for side in ("in", "out")},
-    STATIC: rf"{_CAMERA}{_STILL}$|{_STILL} {_SHOT}|^static$",
-    HANDHELD: rf"{_CAMERA}(?:hand-?held|shaky|shakes)|(?:hand-?held|shaky) {_SHOT}|^hand-?held$",
+    **{
+        f"zooms {side}": rf"(?:{_CAMERA}|^(?:\w+ly |slow )?){_ZOOM}[ -]{side}(?: on)?"
+        for side in ("in", "out")
+    },
+    STATIC: _state(_STILL),
+    HANDHELD: _state(_SHAKY),
 }
 
 

@@ -164,9 +164,9 @@ class Model(Section):
 
     @property
     def states_camera(self) -> bool:
-        """Whether its captions get the measured camera movement, which an untuned model would only guess."""
+        """Whether its captions get the measured camera movement, which the model would only guess."""
         is_asked = self.decoder == PRETRAINED and "camera" in (self.prompt or "").lower()
-        return not self.adapter_rank and (self.prompt == DETAILED_PROMPT or is_asked)
+        return self.prompt == DETAILED_PROMPT or (is_asked and not self.adapter_rank)
 
 
 class Train(Section):

@@ -11,11 +11,13 @@ LABELS = (STATIC, *(move for pair in MOVES for move in pair), HANDHELD)
 MOVING = 6  # the column with the share of the picture that moves
 LEAST_TRAVEL = 0.06  # of the picture's width, height or size
 LEAST_SHAKE = 0.002  # likewise, in a typical step
+LEAST_SHAKES = 4  # steps
+ALL_MOVING = 0.75  # of the picture
 PURPOSEFUL = 0.4  # the share of all its travel that a camera makes in one direction, unless it is handheld
 
 
 class Movement(NamedTuple):
-    camera: str  # one of LABELS
+    camera: str | None  # one of LABELS, or None where the picture changes too quickly to be followed
     motion: float  # the share of the picture that moves from one sampled frame to the next, on average
 
 
@@ -30,4 +32,8 @@ def measure_movement(features: np.ndarray) -> Movement:
     sizes = np.linalg.norm(steps, axis=1)
     if travel.max() >= max(LEAST_TRAVEL, PURPOSEFUL * sizes.sum()):
         return Movement(MOVES[axis][direction], motion)
-    return Movement(HANDHELD if np.median(sizes) >= LEAST_SHAKE else STATIC, motion)
+    if ((sizes == 0) & (measured[:, MOVING] > ALL_MOVING)).mean() > 0.5:
+        return Movement(None, motion)
+    changes = sizes[measured[:, MOVING] > 0]  # without the frames that a short clip repeats
+    is_shaky = len(changes) >= LEAST_SHAKES and np.median(changes) >= LEAST_SHAKE
+    return Movement(HANDHELD if is_shaky else STATIC, motion)

@@ -1,10 +1,11 @@
 """Fitting the motion probe: ridge regression from a clip's movement to the words of its captions.
 
-Cross-validation by source video finds the few words that movement predicts, and calibrates their odds.
+Cross-validation by source video finds the few words that movement predicts beyond what a still picture does,
+and calibrates their odds. So "runs" may be kept, but not the "dog" that usually does the running.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +22,17 @@ PENALTIES = (
     0.3,
     3.0,
 )  # of ridge regression, on inputs whose variances sum to 1, times the square root of n
-LEAST_CORRELATION, LEAST_Z = 0.35, 3.5  # of a term's held-out predictions with its use
+LEAST_CORRELATION, LEAST_Z = 0.2, 3.5  # of a term's held-out predictions with its use, given appearance
 PAIR_MARGIN = 0.15  # by which a pair must be predicted better than both its words, as "to left" is
 SLOPE_PRIOR = 0.02  # the penalty that keeps a perfectly predicted term's odds finite
 
 
 class Example(NamedTuple):
-    """A training clip: its `probe_inputs`, its captions and its source video."""
+    """A training clip: its `probe_inputs`, its mean features, its captions and its source video."""
 
     movement: np.ndarray
     change: np.ndarray
+    appearance: np.ndarray
     captions: Sequence[str]
     source: str
 
@@ -42,17 +44,15 @@ def fit_probe(examples: Sequence[Example]) -> MotionProbe:
         return MotionProbe([], [], np.zeros((1, 0)))
     inputs = np.array([np.concatenate([one.movement, one.change]) for one in examples], float)
     centre, folds = inputs.mean(0), np.unique(sources, return_inverse=True)[1] % FOLDS
-    inputs -= centre
-    correlations, held_out = np.full(len(terms), -np.inf), np.zeros_like(targets)
-    weights = np.zeros((inputs.shape[1], len(terms)))
-    for scale in _scales(inputs, len(examples[0].movement)):
-        for own_weights, predicted in _ridge_fits(inputs * scale, targets - targets.mean(0), folds):
-            own = _correlations(predicted, targets)
-            better = own > correlations
-            correlations[better], held_out[:, better] = own[better], predicted[:, better]
-            weights[:, better] = scale[:, None] * own_weights[:, better]
+    inputs, wanted = inputs - centre, targets - targets.mean(0)
+    weights, by_motion = _best_fits(inputs, _scales(inputs, len(examples[0].movement)), wanted, folds)
+    looks = np.array([one.appearance for one in examples], float)
+    by_looks = _best_fits(looks - looks.mean(0), _scales(looks, looks.shape[1]), wanted, folds)[1]
+    # Held-out predictions from nothing are slightly opposed to their targets, which must explain nothing.
+    by_looks *= _correlations(by_looks, wanted) > 0
+    correlations = _correlations(_unexplained(by_motion, by_looks), _unexplained(wanted, by_looks))
     kept = _predicted_terms(terms, correlations, len(inputs))
-    slopes, intercepts = _calibration(held_out[:, kept], targets[:, kept])
+    slopes, intercepts = _calibration(by_motion[:, kept], by_looks[:, kept], targets[:, kept])
     weights = weights[:, kept] * slopes
     terms = [terms[column] for column in kept]
     return MotionProbe(
@@ -81,6 +81,28 @@ def _scales(inputs: np.ndarray, movement_size: int) -> Iterator[np.ndarray]:
     yield movement
     if not is_movement.all():
         yield from (change, (movement + change) / np.sqrt(2))
+
+
+def _best_fits(
+    inputs: np.ndarray, scales: Iterable[np.ndarray], targets: np.ndarray, folds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each term's weights and held-out predictions, by the scale and penalty that predict it best."""
+    correlations, held_out = np.full(targets.shape[1], -np.inf), np.zeros_like(targets)
+    weights = np.zeros((inputs.shape[1], targets.shape[1]))
+    for scale in scales:
+        for own_weights, predicted in _ridge_fits(inputs * scale, targets, folds):
+            own = _correlations(predicted, targets)
+            better = own > correlations
+            correlations[better], held_out[:, better] = own[better], predicted[:, better]
+            weights[:, better] = scale[:, None] * own_weights[:, better]
+    return weights, held_out
+
+
+def _unexplained(values: np.ndarray, cause: np.ndarray) -> np.ndarray:
+    """Return each column less its linear regression on that column of `cause`."""
+    values, cause = values - values.mean(0), cause - cause.mean(0)
+    found: np.ndarray = values - cause * (values * cause).sum(0) / (np.square(cause).sum(0) + 1e-12)
+    return found
 
 
 def _ridge_fits(
@@ -121,16 +143,21 @@ def _predicted_terms(terms: Sequence[Words], correlations: np.ndarray, clips: in
     return [column for column, term in enumerate(terms) if by_term[term] >= least and adds_something(term)]
 
 
-def _calibration(predicted: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each term's slope and intercept, from a prediction to the change in its log odds."""
-    usual, spreads = logit(targets.mean(0)), predicted.std(0)
-    inputs = np.stack([predicted / spreads, np.ones_like(predicted)], 2)
-    fitted = np.zeros((targets.shape[1], 2))
+def _calibration(
+    by_motion: np.ndarray, by_looks: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each term's slope and intercept, from its prediction by motion to the change in its log odds.
+
+    The prediction by appearance is fitted beside it and then left out, since a captioner has its own.
+    """
+    usual, spreads = logit(targets.mean(0)), by_motion.std(0)
+    inputs = np.stack([by_motion / spreads, np.ones_like(by_motion), by_looks / (by_looks.std(0) + 1e-12)], 2)
+    fitted = np.zeros((targets.shape[1], 3))
     for _ in range(50):  # Newton's method for logistic regression, with a limit on each step
         chances = expit(usual + (inputs * fitted).sum(2))
         gradient = np.einsum("nt,nti->ti", chances - targets, inputs) + SLOPE_PRIOR * fitted
         curvature = np.einsum("nt,nti,ntj->tij", chances * (1 - chances), inputs, inputs)
-        step = np.linalg.solve(curvature + SLOPE_PRIOR * np.eye(2), gradient[..., None])[..., 0]
+        step = np.linalg.solve(curvature + SLOPE_PRIOR * np.eye(3), gradient[..., None])[..., 0]
         fitted -= step / np.maximum(1, np.abs(step).max(1, keepdims=True))
     return fitted[:, 0] / spreads, fitted[:, 1]
 

@@ -1,27 +1,38 @@
-"""Putting the measured camera movement in an untuned model's English caption, in place of its guesses."""
+"""Putting the measured camera movement in an English caption, in place of a model's guesses."""
 
 import re
 
-from lstm_ls.features.camera import HANDHELD, STATIC
+from lstm_ls.config.settings import DETAILED_PROMPT, Model
+from lstm_ls.features.camera import HANDHELD, LABELS, STATIC
 
-SENTENCE = re.compile(r"(?s).+?(?:[.!?]+\s+|$)")
+SENTENCES = {one: f"The camera {'is ' * (one in (STATIC, HANDHELD))}{one}." for one in LABELS}
+_VERB = r"pan(?:s|ning)?|(?:tilt|zoom|follow|track)(?:s|ing)?|mov(?:es?|ing)|static|stationary|handheld|fixed"
+# A clause whose subject is the camera, up to its sentence's end or to what the camera shows.
 CLAIM = re.compile(
-    r"\bthe camera(?: (?:is|remains|stays|then|appears|seems|to|be|not|\w+ly)){0,4} "
-    r"(?:pan(?:s|ning)?|(?:tilt|zoom)(?:s|ing)?|mov(?:e|es|ing)|static|stationary|handheld)\b",
+    r"(?:(?P<start>^|(?<=[.!?])\s+)|,? (?:as|while|and|with) |, )"
+    rf"the camera(?: (?:is|remains|stays|then|appears|seems|to|be|not|\w+ly)){{0,4}} (?:{_VERB})\b"
+    r"[^.!?]*?(?:,? (?:to |and )?(?:reveal|show|captur)(?:e?s?|ing) (?P<shown>[^.!?]+))?(?P<stop>[.!?]+|$)",
     re.IGNORECASE,
 )
 
 
-def with_camera(caption: str, camera: str, *, always: bool) -> str:
-    """Replace a caption's sentences on the camera's movement by one that states `camera`, at the end.
+def with_camera(caption: str, camera: str | None, model: Model) -> str:
+    """Return a caption that ends with the measured movement, if it guessed one or is a detailed one.
 
-    A caption that has none is left as it is, unless `always`.
+    A tuned model writes as its captions do, so only a last sentence that it has learnt from us is replaced.
     """
-    if not (always or CLAIM.search(caption)):
+    if model.adapter_rank:
+        rest = next(
+            (caption.removesuffix(one) for one in SENTENCES.values() if caption.endswith(one)), caption
+        )
+    else:
+        rest = CLAIM.sub(_without_claim, caption)
+    if not camera or (rest == caption and (model.adapter_rank or model.prompt != DETAILED_PROMPT)):
         return caption
-    others = "".join(one for one in SENTENCE.findall(caption) if not CLAIM.search(one)).rstrip()
-    stop, verb = (
-        "." if others[-1:].isalnum() else "",
-        f"is {camera}" if camera in (STATIC, HANDHELD) else camera,
-    )
-    return f"{others}{stop} The camera {verb}.".lstrip()
+    rest = rest.strip()
+    return f"{rest}{'.' * rest[-1:].isalnum()} {SENTENCES[camera]}".lstrip()
+
+
+def _without_claim(claim: re.Match[str]) -> str:
+    ending = claim["stop"] if claim["start"] is None else ""
+    return ending + (f" The video shows {claim['shown']}." if claim["shown"] else "")

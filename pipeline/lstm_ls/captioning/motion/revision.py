@@ -1,17 +1,19 @@
 """Revising a clip's candidates by the motion probe. It comes after the reranker, which so cannot undo it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, product
 
 import numpy as np
 import torch
 from scipy.special import log_softmax
 
 from lstm_ls.captioning.backends.interface import Candidate, Candidates, TrainableBackend
-from lstm_ls.captioning.motion.probe import MotionProbe, phrase_spans
+from lstm_ls.captioning.motion.probe import MotionProbe, Words, phrase_spans
 from lstm_ls.data.tokens import normalize, tokenize, written_words
 from lstm_ls.features.clips import Clip
 
 EDITED = 3  # how many of the best candidates are edited
+PLACES = 3  # how many of a sentence's phrases may be replaced
 PHRASES = 4  # how many of the likeliest phrases are tried in each place
 LEAST_GAIN = 1.0  # in log odds, for an edit to be worth a pass of the model
 
@@ -28,11 +30,15 @@ def revised(found: Candidates, clip: Clip, backend: TrainableBackend, probe: Mot
         return probe.score(tokenize(sentence), log_odds)
 
     phrases = sorted(probe.phrases, key=lambda phrase: -motion(phrase))[:PHRASES]
+
+    def likelier(phrase: str) -> list[str]:
+        return [other for other in phrases if motion(other) >= motion(phrase) + LEAST_GAIN]
+
     edits = [
         (one, edit)
         for one in found[:EDITED]
-        for edit in edited_sentences(one.caption, probe, phrases)
-        if motion(edit) >= motion(one.caption) + LEAST_GAIN and backend.can_write(edit)
+        for edit in edited_sentences(one.caption, probe.terms, likelier)
+        if backend.can_write(edit)
     ]
     options = list(found)
     if texts := list(dict.fromkeys(text for one, edit in edits for text in (one.caption, edit))):
@@ -49,12 +55,19 @@ def revised(found: Candidates, clip: Clip, backend: TrainableBackend, probe: Mot
     return Candidates(best, None, found.warning, ranking, found.consensus)
 
 
-def edited_sentences(sentence: str, probe: MotionProbe, phrases: Sequence[str]) -> Iterator[str]:
-    """Yield the sentence with each of its phrases replaced by each of `phrases`."""
+def edited_sentences(
+    sentence: str, terms: Sequence[Words], replacements: Callable[[str], Sequence[str]]
+) -> Iterator[str]:
+    """Yield the sentence with one of its phrases replaced, or two, as "picks the cup up" needs."""
     written, text = list(written_words(sentence)), normalize(sentence)
     ends = np.cumsum([len(gap + word) for gap, word in written])
-    for start, stop in phrase_spans(tokenize(sentence), probe.terms):
-        before, after = text[: ends[start] - len(written[start][1])], text[ends[stop - 1] :]
-        for phrase in phrases:
-            is_capital = start == 0 and written[0][1][0].isupper()
-            yield before + (phrase[0].upper() + phrase[1:] if is_capital else phrase) + after
+    spans = phrase_spans(tokenize(sentence), terms)[:PLACES]
+    places = [(ends[start] - len(written[start][1]), ends[stop - 1]) for start, stop in spans]
+    for chosen in (*combinations(places, 1), *combinations(places, 2)):
+        for phrases in product(*(replacements(text[start:stop]) for start, stop in chosen)):
+            edit = text
+            for (start, stop), phrase in reversed(list(zip(chosen, phrases, strict=True))):
+                first = phrase[0].upper() if start == 0 and text[0].isupper() else phrase[0]
+                edit = edit[:start] + first + phrase[1:] + edit[stop:]
+            if len(set(phrases)) == len(phrases):
+                yield edit

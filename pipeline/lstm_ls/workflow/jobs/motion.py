@@ -3,9 +3,13 @@
 import logging
 from pathlib import Path
 
+import numpy as np
+
 from lstm_ls.captioning.motion.probe import probe_inputs, write_probe
+from lstm_ls.config.settings import Pool
 from lstm_ls.features.clips import Clip
-from lstm_ls.features.spec import text_backbone
+from lstm_ls.features.pooling import mean_pool
+from lstm_ls.features.spec import BackboneSpec, text_backbone
 from lstm_ls.storage.digests import digest
 from lstm_ls.training.motion import Example, fit_probe
 from lstm_ls.workflow.jobs import Files, Job
@@ -25,7 +29,7 @@ def motion_probe(
     appearance = text_backbone(feature_spec(step, backbones) for step in job.step.all("extract"))
     dataset, references = open_clips(job, rows, features, backbones), references_of(captions, rows["clip"])
     examples = [
-        Example(*probe_inputs(clip, appearance), texts, source)
+        Example(*probe_inputs(clip, appearance), _mean_features(clip, appearance), texts, source)
         for clip, texts, source in zip(
             map(dataset.read, range(len(rows))), references.values(), rows["source"], strict=True
         )
@@ -35,3 +39,7 @@ def motion_probe(
     logger.debug("These phrases depend on motion: %s", fitted.phrases)
     write_probe(probe, fitted)
     seal(probe)
+
+
+def _mean_features(clip: Clip, spec: BackboneSpec | None) -> np.ndarray:
+    return mean_pool(clip.features_of(spec), Pool(normalise=True)) if spec else np.zeros(1)
