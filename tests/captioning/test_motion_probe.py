@@ -90,6 +90,13 @@ def test_a_noun_that_only_goes_with_a_movement_is_left_to_the_picture():
     assert sorted(fit_probe(made).phrases) == ["runs", "sleeps"]
 
 
+def test_the_rare_words_of_a_few_unusual_clips_are_not_learnt():
+    made = examples(("sits", "sits"), 200, signal=0)
+    for number in (0, 10, 20):
+        made[number] = made[number]._replace(movement=np.full(20, 3.0), captions=["A chimpanzee sits."])
+    assert fit_probe(made).terms == []
+
+
 def test_synonyms_are_learnt_from_enough_clips():
     verbs = ["opens", "shuts", "unlocks", "closes", "unbolts", "slams", "unbars", "locks", "frees", "bolts"]
     made = [one._replace(captions=[f"She {verbs[n % 10]} it."]) for n, one in enumerate(examples(verbs, 300))]

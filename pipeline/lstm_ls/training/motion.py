@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
+from scipy.stats import rankdata
 
 from lstm_ls.captioning.motion.probe import MotionProbe, Words, phrase_spans, terms_of
 from lstm_ls.data.tokens import join, tokenize, written_words
@@ -50,8 +51,11 @@ def fit_probe(examples: Sequence[Example]) -> MotionProbe:
     by_looks = _best_fits(looks - looks.mean(0), _scales(looks, looks.shape[1]), wanted, folds)[1]
     # Held-out predictions from nothing are slightly opposed to their targets, which must explain nothing.
     by_looks *= _correlations(by_looks, wanted) > 0
-    correlations = _correlations(_unexplained(by_motion, by_looks), _unexplained(wanted, by_looks))
-    kept = _predicted_terms(terms, correlations, len(inputs))
+    # By ranks, or one unusual clip would make its rare words seem predicted.
+    ranks = rankdata(_unexplained(by_motion, by_looks), axis=0)
+    correlations = _correlations(ranks, _unexplained(wanted, by_looks))
+    is_predicted = correlations >= max(LEAST_CORRELATION, LEAST_Z / np.sqrt(len(inputs)))
+    kept = np.flatnonzero(is_predicted & _adds_to_its_words(terms, _correlations(by_motion, wanted)))
     slopes, intercepts = _calibration(by_motion[:, kept], by_looks[:, kept], targets[:, kept])
     weights = weights[:, kept] * slopes
     terms = [terms[column] for column in kept]
@@ -129,18 +133,15 @@ def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return found
 
 
-def _predicted_terms(terms: Sequence[Words], correlations: np.ndarray, clips: int) -> list[int]:
-    """Return the columns of the terms that are predicted well, without the pairs that add nothing."""
-    least, by_term = (
-        max(LEAST_CORRELATION, LEAST_Z / np.sqrt(clips)),
-        dict(zip(terms, correlations, strict=True)),
+def _adds_to_its_words(terms: Sequence[Words], correlations: np.ndarray) -> np.ndarray:
+    """Return whether each term is a word, or a pair that is predicted better than both its words are."""
+    by_term = dict(zip(terms, correlations, strict=True))
+    return np.array(
+        [
+            len(term) == 1 or own >= PAIR_MARGIN + max(by_term.get((word,), 0) for word in term)
+            for term, own in by_term.items()
+        ]
     )
-
-    def adds_something(term: Words) -> bool:
-        words = (by_term.get((word,), 0) for word in term)
-        return len(term) == 1 or by_term[term] >= max(words) + PAIR_MARGIN
-
-    return [column for column, term in enumerate(terms) if by_term[term] >= least and adds_something(term)]
 
 
 def _calibration(
