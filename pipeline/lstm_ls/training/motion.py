@@ -51,10 +51,10 @@ def fit_probe(examples: Sequence[Example]) -> MotionProbe:
     by_looks = _best_fits(looks - looks.mean(0), _scales(looks, looks.shape[1]), wanted, folds)[1]
     # Held-out predictions from nothing are slightly opposed to their targets, which must explain nothing.
     by_looks *= _correlations(by_looks, wanted) > 0
+    news = _unexplained(by_motion, by_looks)
     # By ranks, or one unusual clip would make its rare words seem predicted.
-    ranks = rankdata(_unexplained(by_motion, by_looks), axis=0)
-    correlations = _correlations(ranks, _unexplained(wanted, by_looks))
-    is_predicted = correlations >= max(LEAST_CORRELATION, LEAST_Z / np.sqrt(len(inputs)))
+    z = _correlations(rankdata(news, axis=0), _unexplained(wanted, by_looks)) * np.sqrt(len(inputs))
+    is_predicted = (z >= LEAST_Z) & (_correlations(news, wanted) >= LEAST_CORRELATION)
     kept = np.flatnonzero(is_predicted & _adds_to_its_words(terms, _correlations(by_motion, wanted)))
     slopes, intercepts = _calibration(by_motion[:, kept], by_looks[:, kept], targets[:, kept])
     weights = weights[:, kept] * slopes
