@@ -26,17 +26,16 @@ def motion_features(pixels: np.ndarray) -> np.ndarray:
     their sizes, the share of the picture that moves, and each grid cell's own shift with its size. All are
     signed square roots, so that slow movement counts too.
     """
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    flow.setFinestScale(1)
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    estimator.setFinestScale(1)
     greys = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in pixels[:, 0]]
-    rows = np.stack(
-        [_step(before, after, flow.calc(before, after, None)) for before, after in pairwise(greys)]
-    )
+    rows = np.stack([_step(before, after, estimator) for before, after in pairwise(greys)])
     features: np.ndarray = np.sign(rows) * np.sqrt(np.abs(rows))
     return features.astype(np.float32)
 
 
-def _step(before: np.ndarray, after: np.ndarray, flow: np.ndarray) -> np.ndarray:
+def _step(before: np.ndarray, after: np.ndarray, estimator: cv2.DISOpticalFlow) -> np.ndarray:
+    flow = estimator.calc(before, after, np.empty(0, np.float32))  # with no flow to start from
     size = np.array(before.shape[::-1], np.float32)
     pixels = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
     places = pixels - (size - 1) / 2
