@@ -63,7 +63,7 @@ def fitted(cut: Cut, least: float, most: float, rate: Fraction | None) -> Cut | 
         seconds = float(frames / rate)
     if seconds < least - ROUNDING or (frames is not None and frames <= 1):
         return None
-    # Whole seconds lead from one frame to another. A clip that starts between two may repeat its first.
+    # Whole seconds lead from one frame to another at most rates, so the clip has exactly its length.
     margin = int(max(0, cut.seconds - seconds) / 2)
     start = round((cut.start or 0) + margin, 3) if margin else cut.start
     return Cut(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from fractions import Fraction
-from itertools import chain, islice, repeat, tee
+from itertools import chain, islice, pairwise, repeat, tee
 from pathlib import Path
 
 import av
@@ -55,11 +55,26 @@ def excerpt(span: Span, target: Path, most_side: int | None, wanted: ClipFormat 
         box = inside_bars(decode(span, Sampling(BAR_SAMPLES, 1), Fit(MAX_SIDE)).pixels[:, 0])
     with reader.described(span.path) as video, closing(reader.frames(video, start, end, Damage())) as frames:
         rate = wanted.rate or own_rate(video, start, end)
-        images = _images(_at_rate(_progressive(frames), start, rate), video, most_side, box, wanted.size)
+        if (first := next(frames, None)) is None:
+            raise Undecodable("none of its frames decodes")
+        # A span that starts between two frames is played from the second, which would otherwise be repeated.
+        lag = first.time - start if reader.TOLERANCE < first.time - start < reader.LATE else 0
+        whole = _last_lengthened(chain([first], frames), lag, math.inf if wanted.frames else video.interval)
+        images = _images(_at_rate(_progressive(whole), start + lag, rate), video, most_side, box, wanted.size)
         if wanted.frames:
             images, seconds = _exactly(images, wanted.frames, rate), min(seconds, float(wanted.frames / rate))
-        sound = soundtrack(video, start, start + seconds, SOUND_RATE)
+        sound = soundtrack(video, start + lag, start + lag + seconds, SOUND_RATE)
         _write(target, images, rate, sound, SMALL if most_side else FULL)
+
+
+def _last_lengthened(
+    frames: Iterable[Timed[Picture]], seconds: float, longest: float
+) -> Iterator[Timed[Picture]]:
+    """Yield the frames, and show the last for `seconds` more, as far as it then lasts at most `longest`."""
+    for frame, following in pairwise(chain(frames, [None])):
+        assert frame is not None
+        more = 0 if following else max(0, min(seconds, longest - frame.duration))
+        yield frame._replace(duration=frame.duration + more)
 
 
 def _progressive(frames: Iterable[Timed[Picture]]) -> Iterator[Timed[Picture]]:
@@ -117,8 +132,7 @@ def _write(
     sound: Iterator[np.ndarray],
     options: dict[str, str],
 ) -> None:
-    if (first := next(images, None)) is None:
-        raise Undecodable("none of its frames decodes")
+    first = next(images)
     blocks = (part for one in sound for part in np.split(one, range(BLOCK, one.shape[1], BLOCK), axis=1))
     with av.open(str(target), "w", "mp4", container_options={"movflags": "faststart"}) as file:
         stream = file.add_stream("libx264", rate, options=options)

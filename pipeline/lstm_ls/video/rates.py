@@ -1,7 +1,9 @@
 """The constant frame rate that suits a span, and a file's timing for an editor's timeline."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from fractions import Fraction
+from itertools import islice
 from math import inf
 
 import numpy as np
@@ -18,15 +20,19 @@ IDLE, IDLE_RATE = 1.0, Fraction(25)  # a picture that changes only after so many
 QUICK_SHARE = 0.1  # the rate is that of the quickest frames, if they are this share of all
 NTSC = [Fraction(1000 * rate, 1001) for rate in (24, 30, 60, 120)]
 NEAR = 0.02  # a measured rate within this share of a usual one is taken for that
+MOST_DECODED = 300  # frames; more could take a long recording past its time limit
 
 
 def own_rate(video: reader.Video, start: float, end: float) -> Fraction:
     """Return the rate at which [start, end) moves. A header gives only the whole file's mean."""
     stated = Fraction(1 / video.interval).limit_denominator(1001)
-    if _rate(reader.stamps(video, start, end, Damage()), stated) == stated:
+    if (of_packets := _rate(reader.stamps(video, start, end, Damage()), stated)) == stated:
         return stated
-    # Packets are quick to read, but one may hold only a field.
-    return _rate(reader.frames(video, start, end, Damage()), stated)
+    # Packets are quick to read, but one may hold only a field. The first frames show whether they do.
+    with closing(reader.frames(video, start, end, Damage())) as frames:
+        of_frames = _rate(islice(frames, MOST_DECODED), stated)
+    expected = _rate(islice(reader.stamps(video, start, end, Damage()), MOST_DECODED), stated)
+    return of_packets if of_frames == expected else of_frames
 
 
 def timing(span: Span) -> Timing:

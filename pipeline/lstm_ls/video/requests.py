@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 PAST_THE_END = "is past the end of the video"
 # Raise it when `excerpt` writes other clips, so that exports and previews are made again.
-EXCERPT_VERSION = 2
+EXCERPT_VERSION = 3
 LARGEST_CLIP_SIDE, HIGHEST_CLIP_RATE = 8192, 240
 
 
