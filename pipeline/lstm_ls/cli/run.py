@@ -6,13 +6,15 @@ import os
 import re
 import shlex
 import sys
-from contextlib import redirect_stderr
+from collections.abc import Mapping
+from contextlib import redirect_stderr, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from lstm_ls.api.collection import PROJECT_CONFIG
 from lstm_ls.cli.project import add_project_arguments, enter_project
-from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.errors import UserError, visible
 
 SLURM_PLUGIN = "snakemake_executor_plugin_slurm"
 PROFILE = re.compile(r"(--profile=)?(workflow/profiles/(?:slurm|generic))/?")
@@ -57,6 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if any("workflow/profiles/slurm" in word for word in arguments.snakemake) and not find_spec(SLURM_PLUGIN):
         raise UserError(f"The Slurm profile needs Snakemake's plugin: pip install {SLURM_PLUGIN}")
+    _note_left_out_files(settings)
     os.environ[COMMAND] = shlex.join(as_typed(arguments))
     words = [_bundled_profile(word, workflow_folder()) for word in arguments.snakemake]
     # On a cluster, `cores` is the most for one job, and has nothing to do with this machine's.
@@ -76,6 +79,17 @@ def as_typed(arguments: argparse.Namespace) -> list[str]:
     }
     given = (word for flag, values in options.items() for one in values if one for word in (flag, str(one)))
     return ["lstm-ls", "run", *arguments.snakemake, *given]
+
+
+def _note_left_out_files(settings: Mapping[str, Any]) -> None:
+    """Count the files in the project's video folders that are not taken for videos."""
+    from lstm_ls.config.load import load_config
+    from lstm_ls.video.files import left_out_note
+
+    with suppress(UserError):  # the workflow reports it, unless Snakemake's own arguments mend it
+        folders = {dataset.videos for dataset in load_config(settings).datasets.values() if dataset.videos}
+        for note in filter(None, map(left_out_note, sorted(folders))):
+            print(f"Note: {visible(note)}", file=sys.stderr)
 
 
 def _snakemake(words: list[str], is_verbose: bool) -> int:
