@@ -51,6 +51,10 @@ class Exported:
                 f"absent or cannot be read:\n{listing(videos)}\n"
                 "To remove those scenes, repeat the command with --prune."
             )
+        if export.removed:
+            lines.append(
+                f"Removed {len(export.removed):,} files of an earlier export, which this one leaves out."
+            )
         if left_out:
             where = f" They are listed in {self.left_out_file}" if self.left_out_file else ""
             lines.append(f"Left out {len(left_out):,}: {self.selection.summary()}.{where}")
@@ -118,7 +122,7 @@ def _selector(collection: Collection, settings: ExportSettings, cores: int) -> S
         if not (settings.top or open_index(collection).is_calibrated):
             raise UserError("Good matches are known only for the default search.features. Add --top N.")
         among = {scene.vector_id or 0 for scene in scenes}
-        return search(collection, query, settings.top or len(among), among).hits
+        return search(collection, query, len(among), among).hits
 
     def title_cards(scenes: Iterable[Scene]) -> set[Scene]:
         return open_index(collection).title_cards(scenes)

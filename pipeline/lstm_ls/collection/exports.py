@@ -1,7 +1,7 @@
 """Scenes as subtitles, as a table, as clips for a video trainer, or as a timeline."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -52,6 +52,7 @@ class Export:
     problems: list[str] = field(default_factory=list, init=False)
     retained: list[Scene] = field(default_factory=list, init=False)  # from earlier exports
     displaced: list[str] = field(default_factory=list, init=False)  # subtitles whose usual name was taken
+    removed: list[str] = field(default_factory=list, init=False)  # files of earlier exports
     _failed: set[Scene] = field(default_factory=set, init=False)
     _before: Contents = field(default_factory=dict, init=False)
 
@@ -69,7 +70,10 @@ class Export:
             names = self._subtitles(form) if form in ("vtt", "srt") else self._clips(form)
         # The other format of clips may have captions here too. In this order, a clip goes before its caption.
         wanted = {*names, *map(_text_name, names), METADATA}
-        for name in sorted(set(self.manifest.names) - wanted):
+        self.removed = sorted(set(self.manifest.names) - wanted)
+        if form == "txt" and self.removed and METADATA in self.manifest.names:
+            self._keep_in_metadata(wanted)
+        for name in self.removed:
             self.manifest.remove(name)
         self.manifest.save()
         return names
@@ -308,6 +312,12 @@ class Export:
             for name, scene in sorted(clips.items(), key=lambda item: (item[1].video, item[1].start or 0))
         )
         self._write_text(METADATA, "".join(f"{json.dumps(one, ensure_ascii=False)}\n" for one in records))
+
+    def _keep_in_metadata(self, clips: Container[str]) -> None:
+        """Take all other clips out of the table of a `jsonl` export, which cannot load if one is missing."""
+        lines = filter(None, (self.manifest.folder / METADATA).read_text(encoding="utf-8").split("\n"))
+        kept = (f"{line}\n" for line in lines if json.loads(line)["file_name"] in clips)
+        self._write_text(METADATA, "".join(kept))
 
     def _write_text(self, name: str, text: str, scenes: Sequence[Scene] = ()) -> None:
         if self.manifest.recipe(name) == digest(text):

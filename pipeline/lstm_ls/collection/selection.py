@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -79,11 +79,9 @@ class Selector:
             found.keep("text", lambda scene: scene not in cards)
         if "static" in settings.skip:
             found.keep("static", lambda scene: scene.motion is None or scene.motion >= LEAST_MOTION)
-        has_query = settings.query is not None or settings.image is not None
-        if "duplicates" in settings.skip or has_query:  # as in a search, whose hits these are
-            originals_first = sorted(found.chosen, key=lambda scene: scene.duplicate_of is not None)
-            found.keep("duplicates", set(without_copies(originals_first)).__contains__)
-        if found.chosen and has_query:
+        if "duplicates" in settings.skip:
+            _leave_out_copies(found, {})
+        if found.chosen and (settings.query is not None or settings.image is not None):
             self._rank(found)
         if settings.top:
             found.keep("top", set(list(found.chosen)[: settings.top]).__contains__)
@@ -120,8 +118,15 @@ class Selector:
     def _rank(self, found: Selection) -> None:
         hits = [hit for hit in self.search(found.chosen) if hit.is_good or self.settings.weak]
         ranks = {hit.scene.key: rank for rank, hit in enumerate(hits)}
+        _leave_out_copies(found, ranks)  # only now, since a copy's speech or caption may be what matches
         found.keep("query", lambda scene: scene.key in ranks)
         found.chosen = dict(sorted(found.chosen.items(), key=lambda item: ranks[item[0].key]))
+
+
+def _leave_out_copies(found: Selection, ranks: Mapping[str | None, int]) -> None:
+    """Keep one scene of each set of copies: the best by the `ranks` of their keys, or else the original."""
+    order = sorted(found.chosen, key=lambda one: (ranks.get(one.key, math.inf), one.duplicate_of is not None))
+    found.keep("duplicates", set(without_copies(order)).__contains__)
 
 
 def _videos_named(patterns: Sequence[str], scenes: Sequence[Scene]) -> set[Scene]:
