@@ -92,7 +92,8 @@ def export(
 
     extras = extra_fields(facts["has_speech"], bool(decisions))
     # Several projects may export to one folder, and none replaces or removes another's files.
-    owner, *former = owner_ids(collection.name, folder, is_default=folder.resolve() == default.resolve())
+    is_own = folder.resolve() in (default.resolve(), default.with_name(f"listed-{form}").resolve())
+    owner, *former = owner_ids(collection.name, folder, is_default=is_own)
     with exclusive(folder):
         manifest = ExportManifest(folder, owner, form, former)
         made = Export(
@@ -103,7 +104,7 @@ def export(
         )
         names = made.write(form)
     # Not among the clips, where a trainer would take it for data.
-    listed = _list_left_out(default.with_name(f"left-out-{form}.csv"), selection)
+    listed = _list_left_out(default.with_name(f"left-out-{folder.name if is_own else form}.csv"), selection)
     return Exported(made, selection, folder, names, listed)
 
 
