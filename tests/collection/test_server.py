@@ -1,4 +1,4 @@
-"""The review page's server, on loopback. tests/workflow/test_collection.py drives the page itself."""
+"""The review page's server, on loopback. test_review_page.py drives the page itself."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import requests
 from playwright.sync_api import expect, sync_playwright
 
 from films import write_film
-from lstm_ls.collection.decisions import standing
+from lstm_ls.collection.decisions import history, standing
 from lstm_ls.collection.review.media import Media
 from lstm_ls.collection.review.server import application
 from lstm_ls.collection.table import Scene, write_scenes
@@ -59,14 +59,16 @@ def test_it_listens_on_loopback_alone(served):
 def test_without_the_token_nothing_of_the_project_is_read_or_written(served, token):
     project, _, ask = served
     scene = f"api/scenes/{KEYS[3]}"
-    reads = ["api/state", "api/videos", "api/scenes", scene]
+    reads = ["api/state", "api/project", "api/scenes", scene]
     reads += [f"{scene}/{part}" for part in ("picture", "preview", "video")]
     answers = [ask("GET", path, params={"token": token}) for path in reads]
-    for action, body in {"decision": CHOICE, "undo": {"last": 1}}.items():
-        answers.append(ask("POST", f"{scene}/{action}", json=body, params={"token": token}))
+    writes = {f"{scene}/decision": CHOICE, f"{scene}/undo": {"last": 1}, f"{scene}/withdrawal": {"last": 1}}
+    for path, body in (writes | {"api/export": {"format": "csv"}}).items():
+        answers.append(ask("POST", path, json=body, params={"token": token}))
+    assert not project.find("results/custom/export")
     assert {(one.status_code, "token" in one.text) for one in answers} == {(403, True)}
     assert KEYS[3] not in standing(project / "reviews/custom.sqlite")
-    paths = application(None, None, "").openapi()["paths"].keys() - {"/look.css"}
+    paths = application(None, None, None, "").openapi()["paths"].keys() - {"/look.css"}
     assert len(paths) == len(answers), "a new route must be tried here"
 
 
@@ -102,12 +104,11 @@ def test_a_tab_that_is_open_across_a_restart_says_what_to_do_and_keeps_what_was_
             page.locator("#text").fill("A red wall")
         with reviewing(project, first[2]) as (_, second):
             page.keyboard.press("Enter")
-            expect(page.get_by_role("alert")).to_contain_text("Not saved. This page needs the token")
+            expect(page.get_by_role("alert")).to_contain_text(re.compile("not be saved yet.*needs the token"))
             tabs.new_page().goto(second[0])
             expect(page.locator("#alert")).to_be_empty()
             page.bring_to_front()
             expect(page.locator("#player")).to_have_js_property("videoWidth", 64)
-            page.keyboard.press("Enter")
             expect(page.locator("#saved")).to_have_text("Saved: A red wall")
         assert not tabs.cookies() and not errors
     assert first[3] != second[3] and first[3] not in str(sent) and second[3] not in str(sent)
@@ -174,6 +175,24 @@ def test_a_second_tab_is_told_of_the_first(served):
         ask("POST", path, json=CHOICE | {"caption": "A door", "last": first["last"]}).json()["kind"]
         == "chosen"
     )
+
+
+def test_a_change_that_is_sent_twice_is_saved_once(served):
+    project, _, ask = served
+    body, kinds = CHOICE, []
+    for action in ("decision", "withdrawal", "undo"):
+        first, second = (ask("POST", f"api/scenes/{KEYS[4]}/{action}", json=body).json() for _ in range(2))
+        assert first == second
+        body, kinds = {"last": first["last"]}, [*kinds, first["kind"]]
+    saved = [one.kind for one in history(project / "reviews/custom.sqlite") if one.scene_id == KEYS[4]]
+    assert kinds == saved == ["written", "open", "written"]
+
+
+@pytest.mark.parametrize("more", [{"to": "elsewhere"}, {"image": "a.jpg"}, {"format": "../csv"}])
+def test_an_export_request_cannot_name_a_path(served, more):
+    project, _, ask = served
+    assert ask("POST", "api/export", json={"format": "csv"} | more).status_code == 422
+    assert ask("GET", "api/state").json()["export"]["stage"] == "none" and not project.find("**/scenes.csv")
 
 
 def test_only_the_projects_videos_are_served_and_only_by_id(served):

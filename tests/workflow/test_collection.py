@@ -282,6 +282,7 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
         expect(page.locator("#player")).to_have_js_property("videoWidth", 64)  # of a preview
         page.keyboard.press("x")
         expect(page.locator("#done")).to_have_text("1 of 4 done")
+        expect(page.locator("#empty")).to_be_focused()
 
         page.get_by_label("Video").select_option("")
         page.get_by_role("searchbox").fill("a green wall")
@@ -301,10 +302,11 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
         expect(page.locator("#done")).to_have_text("2 of 4 done")
         typed = page.locator("#title").inner_text()
         page.keyboard.press("e")
+        expect(page.locator("#text")).to_be_focused()
         page.locator("#text").fill("=A <img src=x> wall --> here")
 
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("Not saved. The server has gone")
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("may not be saved yet.*The server has gone"))
     with reviewing(archive, address[1]) as address:
         page.goto(address[0])  # only the token differs, so the page is not loaded again
         expect(page.locator("#alert")).to_be_empty()

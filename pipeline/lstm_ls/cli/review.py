@@ -7,6 +7,7 @@ import socket
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import uvicorn
 
+    from lstm_ls.api.page_export import export_listed
     from lstm_ls.collection.candidates import ReviewCandidates, candidates_model
     from lstm_ls.collection.fingerprints import store_fingerprints
+    from lstm_ls.collection.review.exporter import Exporter
     from lstm_ls.collection.review.media import Media
     from lstm_ls.collection.review.server import application
     from lstm_ls.collection.review.session import ReviewSession
@@ -51,14 +54,17 @@ def run(arguments: argparse.Namespace) -> int:
     wait_briefly()
     report_to(Path(os.devnull))
     session = ReviewSession(
-        collection.table, collection.reviews, config.device, candidates, command, learning, fingerprint
+        *(collection.table, collection.reviews, collection.videos),
+        *(config.device, candidates, command, learning, fingerprint),
     )
     if session.state()["total"]:
         collection.warn_if_stale(of_index=False)
     else:
         print(f"There are no captions yet. Make them with: {command}", file=sys.stderr)
     media = Media(collection.videos, config.cache_dir, config.decode_timeout)
-    app = application(session, media, secret := secrets.token_hex(24))
+    app = application(
+        session, media, Exporter(partial(export_listed, collection)), secret := secrets.token_hex(24)
+    )
     listener = _listen(arguments.port)
     # After a "#", a browser sends it nowhere, and can give it to an open page without loading that again.
     print(f"http://{LOOPBACK}:{listener.getsockname()[1]}/#token={secret}", flush=True)

@@ -16,7 +16,7 @@ from lstm_ls.video.workers import DecoderProcess
 
 PICTURE_SIDE, PREVIEW_SIDE = 384, 640  # pixels, at most
 DECODERS = 2  # for each, so that a page of pictures never holds up the scene that is open
-SHIFTED = 0.1  # seconds
+SHIFTED = 0.01  # seconds; less than the margin that player.js keeps from a scene's ends
 
 
 class Media:

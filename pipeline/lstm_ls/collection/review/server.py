@@ -10,12 +10,15 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, PositiveInt
 
 from lstm_ls.collection.decisions import Outdated
+from lstm_ls.collection.review.exporter import Exporter
+from lstm_ls.collection.review.listing import Filters
 from lstm_ls.collection.review.media import Media
-from lstm_ls.collection.review.session import ReviewSession
-from lstm_ls.collection.table import Scene, printable
+from lstm_ls.collection.review.session import NoSuchScene, ReviewSession
+from lstm_ls.collection.table import printable
+from lstm_ls.config.export import Format, Skip
 from lstm_ls.data.formats import clean_caption
 from lstm_ls.data.limits import CAPTION_CHARACTERS
 from lstm_ls.data.tokens import has_words
@@ -40,6 +43,7 @@ def _require_words(caption: str) -> str:
 
 
 Text = Annotated[str, Field(max_length=CAPTION_CHARACTERS), AfterValidator(clean_caption)]
+Option = Annotated[str | None, Field(max_length=200)]
 
 
 class Undoing(BaseModel):
@@ -53,7 +57,21 @@ class Choice(BaseModel):
     candidates: Annotated[list[Text], Field(max_length=16)] = []
 
 
-def application(session: ReviewSession, media: Media, secret: str) -> FastAPI:
+class ExportRequest(BaseModel, extra="forbid"):
+    """A list to export, and some of `export`'s options. None of them names a file or a folder."""
+
+    filters: Filters = Filters()
+    format: Format
+    top: PositiveInt | None = None  # the first scenes of the list
+    weak: bool = False
+    seconds: Option = None
+    skip: list[Skip] = []
+    size: Option = None
+    fps: Option = None
+    prefix: Option = None
+
+
+def application(session: ReviewSession, media: Media, exporter: Exporter, secret: str) -> FastAPI:
     """Return the server. Everything under /api needs `secret`, as the query parameter `token`.
 
     A cookie would not do: browsers send it to every port of a host, and so to other users' servers.
@@ -69,52 +87,56 @@ def application(session: ReviewSession, media: Media, secret: str) -> FastAPI:
     for kind in (UserError, OSError, Outdated, RequestValidationError):
         app.add_exception_handler(kind, _refusal)
 
-    def scene(key: str) -> Scene:
-        try:
-            return session.scene(key)
-        except KeyError:
-            raise HTTPException(404, "This scene is not in the project now. Reload the page.") from None
-
     @api.get("/state")
     def state() -> dict[str, Any]:
-        return session.state()
+        return session.state() | {"export": exporter.status._asdict()}
 
-    @api.get("/videos")
-    def videos() -> list[str]:
-        return session.videos()
+    @api.get("/project")
+    def project() -> dict[str, Any]:
+        return session.project()
 
     @api.get("/scenes")
     def scenes(
-        query: str = "",
-        video: str = "",
-        reviewed: bool | None = None,
-        offset: Annotated[int, Query(ge=0)] = 0,
+        filters: Annotated[Filters, Depends()], offset: Annotated[int, Query(ge=0)] = 0, around: str = ""
     ) -> dict[str, Any]:
-        return session.listing(query, video, reviewed, offset)
+        return session.page(filters, offset, around)
+
+    @api.post("/export")
+    def export(wanted: ExportRequest) -> dict[str, Any]:
+        listed, good = session.listed(wanted.filters)
+        chosen = (listed if wanted.weak else listed[:good])[: wanted.top]
+        exporter.start(chosen, wanted.model_dump(exclude={"filters", "top", "weak"}))
+        return exporter.status._asdict()
 
     @api.get("/scenes/{key}")
     def opened(key: str) -> dict[str, Any]:
-        return session.opened(scene(key))
+        return session.opened(session.scene(key))
 
     @api.post("/scenes/{key}/decision")
     def decide(key: str, choice: Choice) -> dict[str, Any]:
-        return session.decide(scene(key), choice.last, choice.caption, choice.chosen, choice.candidates)
+        return session.decide(
+            session.scene(key), choice.last, choice.caption, choice.chosen, choice.candidates
+        )
 
     @api.post("/scenes/{key}/undo")
     def undo(key: str, undoing: Undoing) -> dict[str, Any]:
-        return session.undo(scene(key), undoing.last)
+        return session.undo(session.scene(key), undoing.last)
+
+    @api.post("/scenes/{key}/withdrawal")
+    def withdraw(key: str, undoing: Undoing) -> dict[str, Any]:
+        return session.withdraw(session.scene(key), undoing.last)
 
     @api.get("/scenes/{key}/picture")
     def picture(key: str) -> FileResponse:
-        return FileResponse(media.picture(scene(key)), headers=IMMUTABLE)
+        return FileResponse(media.picture(session.scene(key)), headers=IMMUTABLE)
 
     @api.get("/scenes/{key}/preview")
     def preview(key: str) -> FileResponse:
-        return FileResponse(media.preview(scene(key)), headers=IMMUTABLE)
+        return FileResponse(media.preview(session.scene(key)), headers=IMMUTABLE)
 
     @api.get("/scenes/{key}/video")
     def original(key: str) -> FileResponse:
-        return FileResponse(media.original(scene(key)))
+        return FileResponse(media.original(session.scene(key)))
 
     @app.get("/look.css")
     def look() -> FileResponse:
@@ -151,5 +173,7 @@ def _refusal(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         return JSONResponse({"detail": f"{error.errors()[0]['msg'].removeprefix('Value error, ')}."}, 422)
     if isinstance(error, UserError | OSError):
-        return JSONResponse({"detail": printable(explain(error))}, 400)
+        return JSONResponse(
+            {"detail": printable(explain(error))}, 404 if isinstance(error, NoSuchScene) else 400
+        )
     return JSONResponse({"detail": "This scene was decided in another tab meanwhile."}, 409)

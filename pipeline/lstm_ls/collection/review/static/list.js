@@ -1,101 +1,148 @@
-// The scenes as pictures, a page at a time, and the order in which they are reviewed.
+// The scenes as cards, a page at a time, with the search and the filters.
 
-import { $, api, fromTemplate, nameOf, reporting, showProgress, urlOf, warn } from "./page.js";
-import { open, useList } from "./scene.js";
+import { PAGE, isSearch, navigate, offset, usualShow, view } from "./address.js";
+import { refreshState, urlOf } from "./api.js";
+import { hasDraft } from "./drafts.js";
+import { $, announce, counted, emit, factsOf, fromTemplate, nameOf, number } from "./page.js";
+import { loadPage } from "./queue.js";
 
-const PAGE = 48;
-const EMPTY_POLL_MS = 3000;
 const BADGES = { chosen: "Chosen", corrected: "Corrected", written: "Written", rejected: "Rejected" };
-let filters = {};
-let offset = 0;
-let queue = []; // the scenes that were shown, and those that were fetched after them
-let asked = 0;
-let hasStarted = false;
+const ORDERS = {
+  search: ["Best match", "the best match first"],
+  certainty: ["Least certain", "the least certain first"],
+  name: ["Name", "by name"],
+};
 
-const fetchPage = (from) => api(`scenes?${new URLSearchParams({ ...filters, offset: from })}`);
-
-async function show(closed) {
-  const turn = ++asked;
-  if (filters.query) $("count").textContent = "Searching… The first search loads its model.";
-  const [state, page] = await Promise.all([showProgress(), fetchPage(offset)]).catch((error) => {
-    $("count").textContent = "";
+// `closed` is the scene that was open, whose card gets the focus.
+export async function show(closed) {
+  const own = view;
+  $("list").hidden = false;
+  showControls();
+  clear(isSearch() ? "Searching… The first search loads its model." : "Loading…");
+  let state, page;
+  try {
+    [state, page] = await Promise.all([refreshState(), loadPage()]);
+  } catch (error) {
+    if (view !== own) return;
+    clear("");
     throw error;
-  });
-  if (turn !== asked) return;
-  if (offset && !page.scenes.length) return turnTo(0);
-  queue = page.scenes;
-  $("scenes").replaceChildren(...queue.map(card));
-  const order = filters.query ? "the best match first" : state.ranked ? "the least certain first" : "by name";
-  const range = page.count > PAGE ? `${offset + 1}–${offset + queue.length} of ` : "";
-  const total = `${page.count.toLocaleString("en")} ${page.count === 1 ? "scene" : "scenes"}`;
-  $("count").textContent = page.count ? `${range}${total}, ${order}` : "";
-  $("begin").disabled = !queue.length;
-  $("pages").hidden = page.count <= PAGE;
-  [$("earlier").disabled, $("later").disabled] = [!offset, offset + PAGE >= page.count];
-  explainEmpty(state, page.count);
-  if (closed) ($("scenes").querySelector(`[data-id="${closed.id}"]`) ?? $("scenes").querySelector("button") ?? $("query")).focus();
-  if (!state.total) setTimeout(start, EMPTY_POLL_MS);
+  }
+  if (view !== own) return;
+  if (page.offset && !page.scenes.length) return navigate({ ...view, page: Math.ceil(page.count / PAGE) }, { replace: true });
+  showPage(page, state);
+  // Never the search box, which would take the key U for a letter.
+  if (closed) ($("scenes").querySelector(`[data-id="${closed.id}"]`) ?? $("scenes").querySelector("button") ?? $("empty")).focus();
+}
+
+function showControls() {
+  $("query").value = view.query ?? "";
+  showVideo();
+  $("reviewed").value = view.show ?? usualShow();
+  $("order").value = view.order ?? "";
+  $("intro").hidden = isSearch();
+  $("like").hidden = !view.like;
+  if (view.like) $("like").querySelector("img").src = urlOf(`scenes/${encodeURIComponent(view.like)}/picture`);
+}
+
+const showVideo = () => ($("video").value = view.video ?? "");
+
+// Nothing of another list stays under these filters.
+function clear(status) {
+  $("scenes").replaceChildren();
+  $("count").textContent = status;
+  $("empty").hidden = $("pages").hidden = $("begin").disabled = true;
+  emit("listed", { count: 0, good: 0 });
+}
+
+function showPage(page, state) {
+  const { scenes, count, good, offset: from } = page;
+  const cards = scenes.map(card);
+  if (good < count && good < from + scenes.length) cards.splice(Math.max(good - from, 0), 0, weakNotice(good));
+  $("scenes").replaceChildren(...cards);
+  const [label, usual] = ORDERS[isSearch() ? "search" : state.ranked ? "certainty" : "name"];
+  $("order").options[0].text = label;
+  const range = count > PAGE ? `${number(from + 1)}–${number(from + scenes.length)} of ` : "";
+  $("count").textContent = count ? `${range}${counted(count, "scene")}, ${view.order === "time" ? "by video and time" : usual}` : "";
+  $("begin").disabled = !scenes.length;
+  $("begin").onclick = () => open(scenes.find((one) => one.kind === "open") ?? scenes[0]);
+  $("pages").hidden = count <= PAGE;
+  [$("earlier").disabled, $("later").disabled] = [!from, from + PAGE >= count];
+  explainEmpty(state, count);
+  emit("listed", page);
+}
+
+function weakNotice(good) {
+  const item = fromTemplate("weak");
+  const first = good ? "The good matches end here." : "Nothing matches well.";
+  item.textContent = `${first} These are only the nearest.`;
+  return item;
 }
 
 function card(scene) {
   const item = fromTemplate("card");
   const button = item.firstChild;
-  const [picture, caption, name, badge] = button.children;
-  picture.src = urlOf(`scenes/${scene.id}/picture`);
+  const [frame, caption, name, badge] = button.children;
+  const lacking = (text) => frame.replaceChildren(text);
+  if (scene.unavailable) lacking(scene.unavailable);
+  else Object.assign(frame.firstChild, { src: urlOf(`scenes/${scene.id}/picture`), onerror: () => lacking("No picture") });
   caption.textContent = scene.caption ?? "No caption";
-  name.textContent = nameOf(scene, "\n");
-  badge.textContent = BADGES[scene.kind] ?? "";
+  name.textContent = [nameOf(scene, "\n"), ...factsOf(scene)].join("\n");
+  badge.textContent = [BADGES[scene.kind], hasDraft(scene.id) && "Draft"].filter(Boolean).join(" · ");
   Object.assign(button.dataset, { id: scene.id, kind: scene.kind });
-  button.onclick = reporting(() => open(scene.id));
+  button.onclick = () => open(scene);
   return item;
+}
+
+function open({ id }) {
+  announce("");
+  navigate({ ...view, scene: id });
 }
 
 function explainEmpty({ total, done, command, learning }, count) {
   let texts = ["No scene matches", "Try other words or filters.", ""];
   if (!total) texts = ["There are no captions yet", "Make them in the project’s folder. This page will then show them.", command];
-  else if (done === total) texts = ["Every scene is reviewed", "To train the model on your decisions:", learning];
+  else if (done === total && !isSearch()) texts = ["Every scene is reviewed", "To train the model on your decisions:", learning];
   $("empty").hidden = count > 0;
   texts.forEach((text, index) => ($("empty").children[index].textContent = text));
 }
 
-// Decided scenes may have left the list, so its pages are read again until one has a scene that is new.
-async function after(scene) {
-  const next = () => queue[queue.findIndex((one) => one.id === scene.id) + 1];
-  for (let from = offset; !next(); from += PAGE) {
-    const page = await fetchPage(from);
-    queue.push(...page.scenes.filter((one) => !queue.some((known) => known.id === one.id)));
-    if (from + PAGE >= page.count) break;
-  }
-  return next();
-}
-
-function turnTo(from) {
-  offset = from;
-  scrollTo(0, 0);
-  return show();
-}
-
-function filter() {
-  const all = { query: $("query").value.trim(), video: $("video").value, reviewed: $("reviewed").value };
-  filters = Object.fromEntries(Object.entries(all).filter(([, value]) => value));
-  warn("");
-  return turnTo(0);
-}
-
-const start = reporting(async () => {
+function showProject({ videos, unreadable, copies }) {
   const options = document.createDocumentFragment();
-  for (const name of await api("videos")) options.append(new Option(name, name));
+  for (const name of videos) options.append(new Option(name, name));
   $("video").replaceChildren($("video").firstChild, options);
-  hasStarted = true;
-  await filter();
-});
+  showVideo();
+  const notes = [
+    unreadable.count && `${counted(unreadable.count, "video")} could not be read or captioned.`,
+    copies.count && `${counted(copies.count, "copy is listed under its original", "copies are listed under their originals")}.`,
+  ].filter(Boolean);
+  const lines = [unreadable, copies].flatMap(({ count, lines }) => (count > lines.length ? [...lines, `and ${number(count - lines.length)} more`] : lines));
+  $("unlisted").hidden = !notes.length;
+  $("unlisted").firstElementChild.textContent = notes.join(" ");
+  $("unlisted").lastElementChild.replaceChildren(...lines.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+}
 
-useList({ after, before: (scene) => queue[queue.findIndex((one) => one.id === scene.id) - 1], show });
-$("filters").onsubmit = (event) => (event.preventDefault(), reporting(filter)());
-$("video").onchange = $("reviewed").onchange = reporting(filter);
-$("query").oninput = () => $("query").value || reporting(filter)();
-$("begin").onclick = reporting(() => open((queue.find((one) => one.kind === "open") ?? queue[0]).id));
-$("earlier").onclick = reporting(() => turnTo(offset - PAGE));
-$("later").onclick = reporting(() => turnTo(offset + PAGE));
-addEventListener("reconnected", () => $("list").hidden || (hasStarted ? reporting(show) : start)());
-start();
+// "Show" follows the view, so that a search covers every scene, unless it was set to something else.
+function filter(changes) {
+  const query = $("query").value.trim();
+  announce("");
+  navigate({ ...view, query, like: !query && view.like, page: "", ...changes });
+}
+
+function turn(step) {
+  const page = offset() / PAGE + 1 + step;
+  scrollTo(0, 0);
+  navigate({ ...view, page: page > 1 && page });
+}
+
+addEventListener("project", ({ detail }) => showProject(detail));
+$("filters").onsubmit = (event) => (event.preventDefault(), filter());
+$("query").oninput = () => !$("query").value && view.query && filter();
+$("video").onchange = () => filter({ video: $("video").value });
+$("order").onchange = () => filter({ order: $("order").value });
+$("reviewed").onchange = () => {
+  const usual = usualShow({ ...view, query: $("query").value.trim() });
+  filter({ show: $("reviewed").value !== usual && $("reviewed").value });
+};
+$("unlike").onclick = () => filter({ like: "" });
+$("earlier").onclick = () => turn(-1);
+$("later").onclick = () => turn(1);

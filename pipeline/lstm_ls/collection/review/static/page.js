@@ -1,89 +1,27 @@
-// What both views share: the server, and the page's messages. Text is only ever set as text.
+// What all views share: elements, messages and names. Text is only ever set as text.
 
 export const $ = (id) => document.getElementById(id);
 export const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
+export const emit = (name, detail) => dispatchEvent(new CustomEvent(name, { detail }));
 
-const GONE =
-  "The server has gone. What was saved is kept. Start it again with “lstm-ls review”, and open the address that it prints. This page then goes on, with what you typed.";
-const LOCKED =
-  "This page needs the token that “lstm-ls review” makes at each start. Open the whole address that it printed last, in this tab or another. This page then goes on, with what you typed.";
-const RETRY_MS = 2000;
-let retry = null;
-let asked = 0;
+// The view's error goes with the view. The other two stay until their cause has gone.
+const alerts = { view: "", unconfirmed: "", connection: "" };
 
-// The token comes from the address, and is kept for other tabs. Unlike a cookie, localStorage is this port's alone.
-let token = "";
-
-function readToken() {
-  const given = new URLSearchParams(location.hash.slice(1)).get("token");
-  token = given ?? token;
-  try {
-    if (given) localStorage.setItem("token", given);
-    token = localStorage.getItem("token") ?? token;
-    if (given) history.replaceState(null, "", location.pathname);
-  } catch {
-    // The browser stores nothing, so it stays in the address.
-  }
-}
-
-export const urlOf = (path) => `api/${path}${path.includes("?") ? "&" : "?"}${new URLSearchParams({ token })}`;
-
-// Says so, and asks again until the server answers.
-function interrupted(text) {
-  retry ??= setInterval(reconnect, RETRY_MS);
-  warn($("alert").textContent.replace(GONE, text).replace(LOCKED, text) || text);
-  return new Error(text);
-}
-
-function reconnect() {
-  readToken();
-  showProgress().catch(() => {});
-}
-
-readToken();
-addEventListener("hashchange", reconnect);
-addEventListener("storage", () => retry && reconnect());
-
-export function warn(text) {
-  $("alert").textContent = text;
+export function warn(text, kind = "view") {
+  alerts[kind] = text;
+  const all = Object.values(alerts).filter(Boolean).join(" ");
+  if ($("alert").textContent !== all) $("alert").textContent = all; // or a screen reader would repeat it
 }
 
 export function announce(text) {
   $("saved").textContent = text;
 }
 
-// Throws an Error, with the `status` of a refusal that trying again would not change.
-export async function api(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  let response;
-  try {
-    response = await fetch(urlOf(path), body ? post : {});
-  } catch {
-    throw interrupted(GONE);
-  }
-  if (response.status === 403) throw interrupted(LOCKED);
-  if (retry) {
-    clearInterval(retry);
-    retry = null;
-    warn("");
-    dispatchEvent(new Event("reconnected"));
-  }
-  const answer = await response.json().catch(() => ({ detail: "The server failed. Its terminal says why." }));
-  if (!response.ok) throw Object.assign(new Error(answer.detail), { status: response.status });
-  return answer;
-}
-
 // For an event: its failure is shown.
 export const reporting = (action) => (...values) => action(...values).catch((error) => warn(error.message));
 
-export async function showProgress() {
-  const turn = ++asked;
-  const state = await api("state");
-  if (turn !== asked) return state; // answers may overtake one another
-  Object.assign($("bar"), { max: state.total || 1, value: state.done });
-  $("done").textContent = `${state.done.toLocaleString("en")} of ${state.total.toLocaleString("en")} done`;
-  return state;
-}
+export const number = (count) => count.toLocaleString("en");
+export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 
 function clock(seconds) {
   const tenths = Math.round(seconds * 10);
@@ -95,4 +33,9 @@ function clock(seconds) {
 export function nameOf({ video, start, end }, between = " · ") {
   if (start === null && end === null) return video;
   return `${video}${between}${clock(start ?? 0)}–${end === null ? "end" : clock(end)}`;
+}
+
+export function factsOf({ camera, copies, duplicate_of }) {
+  const facts = [camera && `Camera: ${camera}`, copies && `In ${copies + 1} identical files`, duplicate_of && !copies && `Duplicate of ${duplicate_of}`];
+  return facts.filter(Boolean);
 }

@@ -1,69 +1,81 @@
-// One scene: its candidates, the decision, and undoing.
+// One scene: its candidates, and what its buttons do.
 
-import { $, announce, api, fromTemplate, nameOf, reporting, showProgress, warn } from "./page.js";
+import { navigate, view } from "./address.js";
+import { api } from "./api.js";
+import * as changes from "./changes.js";
+import * as drafts from "./drafts.js";
+import { $, announce, emit, factsOf, fromTemplate, nameOf, reporting, warn } from "./page.js";
 import * as player from "./player.js";
+import * as queue from "./queue.js";
 
 const POLL_MS = 500;
+const DOUBLE_CLICK = { ms: 500, pixels: 30 };
 const STANDING = { chosen: "You chose", corrected: "You corrected it to", written: "You wrote" };
-const history = []; // this tab's decisions, as {id, last, replaced, caption, chosen}
-let scene = null;
-let correcting = null; // the candidate that the text began as
+export let current = null;
 let isBusy = false; // from a decision until the next scene is shown, so that a second key decides nothing
-let list = null;
+let lastClick = null;
 
-// `list` has after(scene) and before(scene), which give a neighbour or nothing, and show().
-export function useList(given) {
-  list = given;
-}
-
-// What was typed for it, in the decision that stands or in one that was `undone`, is there to edit.
-export async function open(id, undone) {
-  scene = await api(`scenes/${id}`);
-  [$("list").hidden, $("scene").hidden] = [true, false];
+export async function show(id) {
+  const own = view;
+  const scene = await api(`scenes/${encodeURIComponent(id)}`).catch((error) => {
+    if (view !== own) return;
+    close(); // only the way back stays
+    [$("list").hidden, $("scene").hidden, $("work").hidden] = [true, false, true];
+    throw error;
+  });
+  if (view !== own) return;
+  current = scene;
+  emit("switched");
+  [$("list").hidden, $("scene").hidden, $("work").hidden] = [true, false, false];
   $("title").textContent = nameOf(scene);
+  $("facts").textContent = factsOf(scene).join(" · ");
   $("speech").textContent = scene.speech ? `Said: “${scene.speech}”` : "";
   $("candidates").replaceChildren();
-  const own = undone ?? (scene.kind === "open" || scene.kind === "rejected" ? {} : scene);
-  if (own.caption && own.caption !== own.chosen) startText(own.chosen, own.caption);
-  else startText(null);
-  show();
+  showCandidates();
+  drafts.showDrafts(scene);
   player.play(scene);
   $("title").focus({ preventScroll: true });
   scrollTo(0, 0);
-  list.after(scene).then((next) => next && player.prepare(next), () => {});
+  queue.after(scene).then((next) => next && player.prepare(next), () => {});
   poll(scene);
 }
 
+// Returns the scene that was open.
+export function close() {
+  const closed = current;
+  current = null;
+  emit("switched");
+  player.stop();
+  $("scene").hidden = true;
+  return closed;
+}
+
 // Candidates that come late are added below, so that no number changes its meaning.
-function show() {
-  $("standing").hidden = scene.kind === "open";
-  $("standing").textContent = scene.kind === "rejected" ? "You rejected this scene." : `${STANDING[scene.kind]}: ${scene.caption}`;
-  $("waiting").textContent = scene.waiting ? "The model is writing more candidates…" : (scene.problem ?? "");
-  for (const text of scene.candidates.slice($("candidates").children.length)) {
+function showCandidates() {
+  const { kind, caption, chosen, candidates, waiting, problem } = current;
+  $("standing").hidden = kind === "open";
+  $("standing").firstElementChild.textContent = kind === "rejected" ? "You rejected this scene." : `${STANDING[kind]}: ${caption}`;
+  $("waiting").textContent = waiting ? "The model is writing more candidates…" : (problem ?? "");
+  for (const text of candidates.slice($("candidates").children.length)) {
     const item = $("candidates").appendChild(fromTemplate("candidate"));
     const [pick, edit] = item.children;
     pick.firstChild.textContent = pick.ariaKeyShortcuts = $("candidates").children.length;
     pick.lastChild.textContent = text;
     pick.onclick = () => decide(text, text);
     edit.ariaLabel = `Edit: ${text}`;
-    edit.onclick = () => (startText(text), $("text").focus());
+    edit.onclick = () => drafts.edit(text);
   }
+  candidates.forEach((text, index) => $("candidates").children[index].firstChild.setAttribute("aria-current", text === chosen));
 }
 
 async function poll(own) {
-  while (scene === own && own.waiting) {
+  while (current === own && own.waiting) {
     await new Promise((done) => setTimeout(done, POLL_MS));
     const now = await api(`scenes/${own.id}`).catch(() => own);
     own.candidates = [...new Set([...own.candidates, ...now.candidates])];
     Object.assign(own, { waiting: now.waiting, problem: now.problem });
-    if (scene === own) show();
+    if (current === own) showCandidates();
   }
-}
-
-function startText(candidate, text = candidate) {
-  correcting = candidate;
-  $("text").value = text ?? "";
-  $("purpose").textContent = candidate ? "Your correction" : "Or write your own";
 }
 
 // An action must end when its view is shown: a key that came while it waited for more would be lost.
@@ -71,109 +83,61 @@ const alone = (action) =>
   reporting(async (...values) => {
     if (isBusy) return;
     isBusy = true;
-    await action(...values).finally(() => (isBusy = false));
+    warn("");
+    $("work").ariaBusy = true;
+    await action(...values).finally(() => ($("work").ariaBusy = isBusy = false));
   });
 
-const decide = alone(async (caption, chosen) => {
-  const { id, last, candidates } = scene;
-  let saved;
-  announce("");
-  try {
-    saved = await api(`scenes/${id}/decision`, { last, caption, chosen, candidates });
-  } catch (error) {
-    if (error.status !== 409) throw new Error(`Not saved. ${error.message}`);
-    const { kind, caption: theirs, last: latest } = await api(`scenes/${id}`);
-    Object.assign(scene, { kind, caption: theirs, last: latest });
-    show();
-    throw new Error(`Not saved. ${error.message} Decide again to replace that.`);
+// One scene replaces another in the history, so that Back leads to the list.
+const go = (next) => navigate({ ...view, scene: next?.id }, { replace: Boolean(next && view.scene) });
+
+// Goes to the scene that `find` gives, unless the reviewer has gone elsewhere meanwhile.
+async function move(find) {
+  const own = view;
+  const next = await find(current);
+  if (view === own) await go(next);
+}
+
+const decide = alone((caption, chosen) =>
+  move(async (scene) => {
+    await changes.decide(scene, caption, chosen);
+    return queue.after(scene);
+  }),
+);
+
+// The second click of a double click lands on what the first has brought, which nobody has seen.
+// A touch screen may not count its taps, so time and place are compared too.
+function refuseSecondClick(event) {
+  if (!event.detail) return; // a key
+  const [earlier, { timeStamp, clientX, clientY }] = [lastClick, event];
+  lastClick = event;
+  const isNear = earlier && timeStamp - earlier.timeStamp < DOUBLE_CLICK.ms && Math.hypot(clientX - earlier.clientX, clientY - earlier.clientY) < DOUBLE_CLICK.pixels;
+  if ((event.detail > 1 || isNear) && event.target.closest(".decides")) {
+    event.preventDefault();
+    event.stopPropagation();
   }
-  Object.assign(scene, saved);
-  history.push({ id, last: saved.last, replaced: last, caption, chosen });
-  $("undo").disabled = false;
-  warn("");
-  announce(caption ? `Saved: ${saved.caption}` : "Saved: the scene is rejected.");
-  reporting(showProgress)();
-  await go(await list.after(scene));
-});
-
-const undo = alone(async () => {
-  const { id, last, replaced, ...undone } = history.at(-1);
-  const now = await api(`scenes/${id}/undo`, { last }).catch((error) => {
-    if (error.status) history.pop(); // it can never be undone
-    $("undo").disabled = !history.length;
-    throw new Error(`Not undone. ${error.message}`);
-  });
-  history.pop();
-  $("undo").disabled = !history.length;
-  // What stands again has a new number.
-  for (const earlier of history) if (earlier.last === replaced) earlier.last = now.last;
-  warn("");
-  announce("Undone.");
-  reporting(showProgress)();
-  await open(id, undone);
-});
-
-async function go(next) {
-  if (next) return open(next.id);
-  const closed = scene;
-  scene = null;
-  player.stop();
-  [$("list").hidden, $("scene").hidden] = [false, true];
-  reporting(list.show)(closed);
 }
 
-function moveFocus(step) {
-  const picks = [...document.querySelectorAll(".pick")];
-  const index = picks.indexOf(document.activeElement);
-  picks.at((index < 0 ? Math.min(step, 0) : index + step) % picks.length)?.focus();
-}
-
-function editMarked() {
-  const marked = document.activeElement.closest("#candidates li");
-  if (!marked && $("text").value) $("text").focus();
-  else (marked ?? $("candidates")).querySelector(".edit")?.click();
-}
-
-const KEYS = {
-  ArrowDown: () => moveFocus(1),
-  ArrowUp: () => moveFocus(-1),
-  e: editMarked,
-  w: () => $("text").focus(),
-  ...Object.fromEntries(
-    Object.entries({ x: "reject", p: "play", m: "sound", ArrowLeft: "previous", ArrowRight: "skip", Escape: "close" }).map(
-      ([key, id]) => [key, () => $(id).click()],
-    ),
-  ),
-};
-
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  let action = null;
-  if (event.target === $("text")) {
-    action = { Enter: () => $("writing").requestSubmit(), Escape: () => $("title").focus() }[key];
-  } else if (event.target.matches("select, input[type=search]") || (event.target === $("position") && key.startsWith("Arrow"))) {
-    return;
-  } else if (key === "u") {
-    action = () => $("undo").click();
-  } else if (scene) {
-    action = /^[1-9]$/.test(key) ? () => document.querySelectorAll(".pick")[key - 1]?.click() : KEYS[key];
-  } else if (key === "/") {
-    action = () => $("query").focus();
-  }
-  if (!action) return;
-  event.preventDefault();
-  if (!event.repeat || key.startsWith("Arrow")) action(); // a key that is held decides one scene
+addEventListener("click", refuseSecondClick, { capture: true });
+addEventListener("changed", ({ detail: { id, kind, caption, chosen, last } }) => {
+  if (current?.id !== id) return;
+  Object.assign(current, { kind, caption, chosen, last });
+  showCandidates();
 });
-
 $("writing").onsubmit = (event) => {
   event.preventDefault();
-  if ($("text").value.trim()) decide($("text").value, correcting);
+  if ($("text").value.trim()) decide($("text").value, drafts.source || null);
   else $("text").focus();
 };
-$("text").oninput = () => $("text").value || startText(null);
 $("reject").onclick = () => decide(null, null);
-$("skip").onclick = alone(async () => go(await list.after(scene)));
-$("previous").onclick = alone(async () => go(list.before(scene)));
-$("close").onclick = alone(() => go(null));
-$("undo").onclick = undo;
+$("withdraw").onclick = alone(async () => {
+  await changes.withdraw(current);
+  if (current) drafts.showDrafts(current);
+  $("title").focus();
+});
+$("undo").onclick = alone(async () => go({ id: await changes.undo() }));
+$("skip").onclick = alone(() => (announce(""), move(queue.after)));
+$("previous").onclick = alone(() => (announce(""), move(queue.before)));
+$("close").onclick = () => go(null);
+$("similar").onclick = () => navigate({ like: current.id });
+$("siblings").onclick = () => navigate({ video: current.video, show: "all", order: "time" });
