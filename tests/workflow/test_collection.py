@@ -275,7 +275,7 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
         expect(page.locator("#empty")).to_contain_text("There are no captions yet")
         (archive / "aside").rename(archive / TABLE)
         expect(page.locator("#scenes li")).to_have_count(4)
-        page.get_by_label("Video").select_option("<b>late.avi")
+        page.locator("#video").select_option("<b>late.avi")
         expect(page.locator("#scenes li")).to_have_count(1)
         page.locator("#scenes button").click()
         expect(page.locator("#title")).to_have_text("<b>late.avi · 0:00.0–0:01.0")
@@ -284,7 +284,7 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
         expect(page.locator("#done")).to_have_text("1 of 4 done")
         expect(page.locator("#empty")).to_be_focused()
 
-        page.get_by_label("Video").select_option("")
+        page.locator("#video").select_option("")
         page.get_by_role("searchbox").fill("a green wall")
         page.keyboard.press("Enter")
         expect(page.locator("#count")).to_have_text("3 scenes, the best match first")

@@ -54,17 +54,22 @@ def run(arguments: argparse.Namespace) -> int:
     wait_briefly()
     report_to(Path(os.devnull))
     session = ReviewSession(
-        *(collection.table, collection.reviews, collection.videos),
-        *(config.device, candidates, command, learning, fingerprint),
+        collection.table,
+        collection.reviews,
+        collection.videos,
+        config.device,
+        candidates,
+        command,
+        learning,
+        fingerprint,
     )
     if session.state()["total"]:
         collection.warn_if_stale(of_index=False)
     else:
         print(f"There are no captions yet. Make them with: {command}", file=sys.stderr)
     media = Media(collection.videos, config.cache_dir, config.decode_timeout)
-    app = application(
-        session, media, Exporter(partial(export_listed, collection)), secret := secrets.token_hex(24)
-    )
+    exporter = Exporter(partial(export_listed, collection))
+    app = application(session, media, exporter, secret := secrets.token_hex(24))
     listener = _listen(arguments.port)
     # After a "#", a browser sends it nowhere, and can give it to an open page without loading that again.
     print(f"http://{LOOPBACK}:{listener.getsockname()[1]}/#token={secret}", flush=True)
