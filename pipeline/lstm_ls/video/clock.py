@@ -19,53 +19,43 @@ SKEW = 1.0  # seconds by which a file may store its sound before or after the pi
 SOUND_GAP = 0.1  # seconds between two packets that show that the sound does not simply go on
 
 
-class Join(NamedTuple):
-    """The start of a further recording."""
+class Mark(NamedTuple):
+    """A packet of the picture, such as the first of a further recording."""
 
-    number: int  # of its first packet, among those of the picture
-    time: float  # of that packet, once it is moved
-    offset: float  # seconds that are added to the recording's time stamps
+    position: int  # in the file, in bytes
+    time: float  # once it is moved
+    offset: float  # seconds that are added to its recording's time stamps
 
 
 def moved_picture(
-    packets: Iterable[av.Packet], tick: float, interval: float
+    packets: Iterable[av.Packet], tick: float, interval: float, offset: int = 0
 ) -> Iterator[tuple[av.Packet, int]]:
     """Yield the picture's packets, each with its `pts` moved, and with the ticks that it was moved by."""
-    offset, last, step = 0, None, round(interval / tick)
+    last, step = None, round(interval / tick)
     for packet, following in pairwise(chain(packets, [None])):
         assert packet is not None
         if packet.dts is not None:
-            if last is not None and _is_jump((packet.dts - last) * tick):
+            if last is not None and is_jump((packet.dts - last) * tick):
                 offset += last + step - packet.dts
             last = packet.dts
             # The demuxer guesses a missing `pts` from the next packet, even if that is on another clock.
             stamps = packet.pts, None if following is None else following.dts
-            if all(stamp is not None and _is_jump((stamp - last) * tick) for stamp in stamps):
+            if all(stamp is not None and is_jump((stamp - last) * tick) for stamp in stamps):
                 packet.pts = last + step
         if offset and packet.pts is not None:
             packet.pts += offset
         yield packet, offset
 
 
-def find_joins(packets: Iterable[av.Packet], tick: float, interval: float) -> Iterator[Join]:
-    """Yield the joins among all of a picture's packets."""
-    before = 0
-    for number, (packet, offset) in enumerate(moved_picture(packets, tick, interval)):
-        if offset != before:
-            stamp = (packet.dts or 0) + offset if packet.pts is None else packet.pts
-            yield Join(number, stamp * tick, offset * tick)
-        before = offset
-
-
-def moved_sound(packets: Iterable[av.Packet], picture: int, joins: Sequence[Join]) -> Iterator[av.Packet]:
+def moved_sound(packets: Iterable[av.Packet], picture: int, joins: Sequence[Mark]) -> Iterator[av.Packet]:
     """Yield the packets that are not of the stream `picture`, each moved with its own recording's picture."""
-    numbers, count, shown = [join.number for join in joins], 0, None
-    recordings, current = [Join(0, -inf, 0), *joins], 0
+    positions, shown = [join.position for join in joins], None
+    recordings, current = [Mark(0, -inf, 0), *joins], 0
     clocks = defaultdict[int, _SoundClock](lambda: _SoundClock(recordings))
     for packet in packets:
         tick = float(packet.time_base or 1)
         if packet.stream_index == picture:
-            current, count = bisect_right(numbers, count), count + 1
+            current = current if packet.pos is None else bisect_right(positions, packet.pos)
             shown = shown if packet.dts is None else packet.dts * tick + recordings[current].offset
         elif packet.pts is None:
             yield packet
@@ -79,7 +69,7 @@ def moved_sound(packets: Iterable[av.Packet], picture: int, joins: Sequence[Join
 class _SoundClock:
     """Follows one track from recording to recording. It may reach a join before or after the picture."""
 
-    def __init__(self, recordings: Sequence[Join]) -> None:
+    def __init__(self, recordings: Sequence[Mark]) -> None:
         self._recordings, self._own = recordings, 0
         self._due_stamp = self._due_time = inf  # where the last packet ended
 
@@ -103,11 +93,11 @@ class _SoundClock:
             shift = self._recordings[current].offset - self._recordings[self._own].offset
             return current if abs(gap) > SOUND_GAP or abs(shift) <= SKEW else self._own
         starts_next = abs(stamp + self._next().offset - self._next().time) <= SKEW
-        return self._own + (starts_next and gap > -inf and _is_jump(gap + SOUND_GAP))
+        return self._own + (starts_next and gap > -inf and is_jump(gap + SOUND_GAP))
 
-    def _next(self) -> Join:
-        return self._recordings[self._own + 1] if self._own + 1 < len(self._recordings) else Join(0, inf, 0)
+    def _next(self) -> Mark:
+        return self._recordings[self._own + 1] if self._own + 1 < len(self._recordings) else Mark(0, inf, 0)
 
 
-def _is_jump(seconds: float) -> bool:
+def is_jump(seconds: float) -> bool:
     return not 0 <= seconds <= LONGEST_GAP

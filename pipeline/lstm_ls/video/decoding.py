@@ -35,7 +35,7 @@ def probe(span: Span) -> Probe:
             with closing(reader.frames(video, start, end, Damage())) as frames:
                 if next(frames, None) is None:
                     raise _nothing_in(video, start)
-        corrections = video.corrections + ("clock",) * bool(reader.joins(video))
+        corrections = video.corrections + ("clock",) * bool(reader.timeline(video).joins)
         return Probe(_end_of_video(video, end) - start, video.first, corrections)
 
 
@@ -198,8 +198,9 @@ def _end_of_video(video: Video, limit: float) -> float:
     The header's duration only says where to look: it may be the sound's, or that of the file before it was
     cut short. That of joined recordings means nothing.
     """
-    joins = reader.joins(video)
-    near = min(joins[-1].time - video.origin if joins else video.stated_duration or 0, limit)
+    joins, points = reader.timeline(video)
+    last_known = max((mark.time - video.origin for mark in (*joins, *points)), default=video.stated_duration)
+    near = min(last_known or 0, limit)
     margin = 2.0
     while True:
         start = max(0, near - margin) if video.can_skip else 0

@@ -1,5 +1,6 @@
 """Read a span's packets or frames, each with its time in seconds as a player counts them."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,9 +14,10 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from lstm_ls.video import colour, hdr, streams
-from lstm_ls.video.clock import JOINABLE, Join
+from lstm_ls.video.clock import JOINABLE, SKEW, Mark
 from lstm_ls.video.container import Undecodable, likeliest_streams, open_video
 from lstm_ls.video.pixels import Picture, Turn, read_turn
+from lstm_ls.video.skimming import Timeline, read_timeline
 from lstm_ls.video.streams import Damage, T, Timed
 
 # Time stamps are rounded, in Matroska to a millisecond, and so are the times that people write.
@@ -142,7 +144,7 @@ def _span(
         skipping = start - margin > video.first + 1 and video.can_skip
         with reopened(video, damage, reuse=reuse) as (container, stream, packets):
             if skipping:
-                packets = _skip(video, container, stream, packets, video.origin + start - margin)
+                packets = _skip(video, container, stream, packets, video.origin + start - margin, damage)
             items = (
                 Timed(item.time - video.origin, item.duration, item.content)
                 for item in convert(container, stream, packets, damage)
@@ -189,9 +191,12 @@ def _skip(
     stream: VideoStream,
     packets: Iterable[Timed[av.Packet]],
     stamp: float,
+    damage: Damage,
 ) -> Iterator[Timed[av.Packet]]:
     """Return the packets from a keyframe near `stamp`: by seeking if possible, else by reading on."""
-    if video.format in BARE or joins(video):
+    if video.format in BARE or timeline(video).joins:
+        if point := seek_point(video, stamp):
+            packets = streams.demux(container, stream, damage, point)
         packets = dropwhile(lambda packet: packet.time < stamp - TOLERANCE, packets)
     else:
         try:
@@ -201,12 +206,19 @@ def _skip(
     return dropwhile(lambda packet: not packet.content.is_keyframe, packets)
 
 
-def joins(video: Video) -> tuple[Join, ...]:
-    """Return where the file's clock jumps. A file whose format allows that is read through, once."""
-    return _joins(replace(video, held=None)) if video.format in JOINABLE else ()
+def timeline(video: Video) -> Timeline:
+    """Return where the file's clock jumps, if its format allows that."""
+    return _timeline(replace(video, held=None)) if video.format in JOINABLE else Timeline()
+
+
+def seek_point(video: Video, stamp: float) -> Mark | None:
+    """Return a place in a joined file that is before both the picture and the sound of `stamp`."""
+    points = timeline(video).seek_points
+    count = bisect_right(points, stamp - SKEW, key=lambda point: point.time)
+    return points[count - 1] if count else None
 
 
 @lru_cache(maxsize=256)
-def _joins(video: Video) -> tuple[Join, ...]:
+def _timeline(video: Video) -> Timeline:
     with open_video(video.path) as (container, stream):
-        return tuple(streams.joins(container, stream))
+        return read_timeline(container, stream)

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, dropwhile
 from math import inf
 from typing import Generic, NamedTuple, TypeVar
 
@@ -13,12 +13,14 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from lstm_ls.video.aperture import hidden_margins
-from lstm_ls.video.clock import JOINABLE, Join, find_joins, moved_picture
+from lstm_ls.video.clock import JOINABLE, Mark, moved_picture
 from lstm_ls.video.container import check_size, ends_abruptly, stated_end
 from lstm_ls.video.pixels import Picture
 
 # No codec lets a frame wait for more than this many others.
 REORDER_DEPTH = 16
+# Read before a byte position, since the demuxer guesses time stamps from the frames that it has seen.
+LEAD_BYTES = 256 << 10
 
 T = TypeVar("T")
 
@@ -37,8 +39,13 @@ class Damage:
     missing_seconds: float = 0
 
 
-def demux(container: InputContainer, stream: VideoStream, damage: Damage) -> Iterator[Timed[av.Packet]]:
-    """Yield the packets in the file's order, with times that do not jump where files were joined."""
+def demux(
+    container: InputContainer, stream: VideoStream, damage: Damage, start: Mark | None = None
+) -> Iterator[Timed[av.Packet]]:
+    """Yield the packets in the file's order, with times that do not jump where files were joined.
+
+    `start` is a seek point of a joined file.
+    """
     tick, interval = tick_of(stream), interval_of(stream)
     decoding_times = has_decoding_times(container, stream)
     joinable = container.format.name in JOINABLE
@@ -46,7 +53,9 @@ def demux(container: InputContainer, stream: VideoStream, damage: Damage) -> Ite
     own = stream.index
     packets = all_packets(container)
     if joinable:
-        packets = (packet for packet, _ in moved_picture(_own_packets(container, stream), tick, interval))
+        position, offset = (start.position, round(start.offset / tick)) if start else (None, 0)
+        moved = moved_picture(own_packets(container, stream, position), tick, interval, offset)
+        packets = (packet for packet, _ in moved)
     time = -interval
     reached = -inf
     try:
@@ -116,11 +125,6 @@ def in_showing_order(
     yield from waiting
 
 
-def joins(container: InputContainer, stream: VideoStream) -> Iterator[Join]:
-    with suppress(av.FFmpegError):
-        yield from find_joins(_own_packets(container, stream), tick_of(stream), interval_of(stream))
-
-
 def has_decoding_times(container: InputContainer, stream: VideoStream) -> bool:
     return container.format.name in ("avi", "asf") and stream.codec_context.has_b_frames
 
@@ -133,8 +137,21 @@ def interval_of(stream: VideoStream) -> float:
     return float(1 / (stream.average_rate or stream.guessed_rate or 25))
 
 
-def _own_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
-    return (packet for packet in all_packets(container) if packet.stream_index == stream.index)
+def own_packets(
+    container: InputContainer, stream: VideoStream, position: int | None = None
+) -> Iterator[av.Packet]:
+    """Yield the stream's packets, from the next one or from that at a byte `position`."""
+    packets = all_packets(container) if position is None else packets_from(container, stream, position)
+    return (packet for packet in packets if packet.stream_index == stream.index)
+
+
+def packets_from(container: InputContainer, stream: VideoStream, position: int) -> Iterator[av.Packet]:
+    """Yield all the packets of an MPEG file, starting with the stream's packet at a byte position."""
+    container.seek(max(0, position - LEAD_BYTES), unsupported_byte_offset=True)
+    yield from dropwhile(
+        lambda one: one.stream_index != stream.index or one.pos is None or one.pos < position,
+        all_packets(container),
+    )
 
 
 def all_packets(container: InputContainer) -> Iterator[av.Packet]:

@@ -99,10 +99,12 @@ def _packets(
     video: reader.Video, container: InputContainer, picture: VideoStream, stamp: float
 ) -> Iterator[av.Packet]:
     """Yield the packets from about `stamp` on, those of the sound with their times on the picture's clock."""
-    joins = reader.joins(video)
+    joins, point = reader.timeline(video).joins, reader.seek_point(video, stamp)
     if not joins and stamp > (container.start_time or 0) / av.time_base:
         container.seek(int(stamp / streams.tick_of(picture)), stream=picture)
-    packets = streams.all_packets(container)
+    packets = (
+        streams.packets_from(container, picture, point.position) if point else streams.all_packets(container)
+    )
     if video.format in clock.JOINABLE:
         packets = clock.moved_sound(packets, picture.index, joins)
     for packet in packets:
