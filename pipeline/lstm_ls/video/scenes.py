@@ -20,6 +20,7 @@ HIDDEN = 0.35  # seconds that are credited to a shot which ends in a transition
 SEAM = 0.1  # seconds; so short a boundary is a cut with a blended frame, and keeps no shots apart
 ROUNDING = 0.0025  # seconds by which two roundings of one time may differ
 SPOKEN = 0.25  # seconds from either end of a blank stretch, within which a word belongs to the shot there
+AROUND_WORD = 2.0  # seconds of a blank stretch that are kept on either side of a word
 ALL_BLACK = "it is black throughout, so there is nothing to describe"
 
 Times = tuple[float, float]
@@ -61,8 +62,8 @@ def shares(duration: float, workers: int) -> list[Times]:
 def shots_of(boundaries: Sequence[Boundary], duration: float, words: Sequence[float] = ()) -> list[Times]:
     """Return a video's shots, in order. `words` are the times at which something is said, in order.
 
-    A blank stretch is a shot too if a word is said in it. A video that shows nothing else keeps its plain
-    colours, and failing those its transitions.
+    The part of a blank stretch in which words are said is a shot too. A video that shows nothing else keeps
+    its plain colours, and failing those its transitions.
     """
     uncoloured = [one for one in boundaries if one.blank != "coloured"]
     for gaps in (boundaries, uncoloured, [one for one in uncoloured if one.blank]):
@@ -71,8 +72,9 @@ def shots_of(boundaries: Sequence[Boundary], duration: float, words: Sequence[fl
             break
     for start, end in _joined((one for one in gaps if one.blank), duration):
         first, last = start and start + SPOKEN, end if end == duration else end - SPOKEN
-        if bisect_left(words, first) < bisect_right(words, last):
-            shots.append((start, end))
+        said = words[bisect_left(words, first) : bisect_right(words, last)]
+        parts = (Boundary(max(start, time - AROUND_WORD), min(end, time + AROUND_WORD)) for time in said)
+        shots += _joined(parts, duration)
     return sorted(shots)
 
 
