@@ -51,6 +51,8 @@ class Exported:
                 f"absent or cannot be read:\n{listing(videos)}\n"
                 "To remove those scenes, repeat the command with --prune."
             )
+        if export.spared:
+            lines.append(f"Left {len(export.spared):,} other scenes of an earlier export as they are.")
         if export.removed:
             lines.append(
                 f"Removed {len(export.removed):,} files of an earlier export, which this one leaves out."
@@ -76,7 +78,7 @@ def export(
 
     `only` limits that to the scenes with these videos, starts and ends.
     """
-    settings = collection.plan.config.export.with_options(options)
+    settings = _settings(collection.plan.config.export, options)
     form, cores, timeout = str(settings.format), usable_cores(), collection.plan.config.decode_timeout
     clip_format = ClipFormat(settings.size, settings.fps, remove_bars=not settings.keep_bars)
     default = collection.table.with_name("export") / form
@@ -104,11 +106,21 @@ def export(
             chosen=selection.chosen,
             clip_format=clip_format,
             prefix=settings.prefix,
+            only_videos=selection.videos,
         )
         names = made.write(form)
     # Not among the clips, where a trainer would take it for data.
     listed = _list_left_out(default.with_name(f"left-out-{form}.csv"), selection)
     return Exported(made, selection, folder, names, listed)
+
+
+def _settings(section: ExportSettings, options: Mapping[str, object]) -> ExportSettings:
+    """Return a command's settings. In its own folder, the section holds for both formats of clips."""
+    settings = section.with_options(options)
+    is_same_folder = section.to and settings.to and section.to.resolve() == settings.to.resolve()
+    if is_same_folder and section.format in CLIP_FORMS and settings.format in CLIP_FORMS:
+        return section.model_copy(update={"format": settings.format}).with_options(options)
+    return settings
 
 
 def _selector(collection: Collection, settings: ExportSettings, cores: int) -> Selector:
@@ -124,11 +136,8 @@ def _selector(collection: Collection, settings: ExportSettings, cores: int) -> S
         among = {scene.vector_id or 0 for scene in scenes}
         return search(collection, query, len(among), among).hits
 
-    def title_cards(scenes: Iterable[Scene]) -> set[Scene]:
-        return open_index(collection).title_cards(scenes)
-
     timeout = collection.plan.config.decode_timeout
-    selector = Selector(settings, collection.videos, cores, timeout, ranked, title_cards)
+    selector = Selector(settings, collection.videos, cores, timeout, ranked, lambda: open_index(collection))
     if settings.fps and settings.format in CLIP_FORMS:
         require_a_frame_count(*selector.lengths, settings.fps)
     return selector

@@ -34,7 +34,7 @@ class Export:
     """One export to the manifest's folder.
 
     A scene that was exported before, and whose video is now absent or unreadable, stays unless it has been
-    rejected or `prune` is set.
+    rejected or `prune` is set. So does what `_spared` returns.
     """
 
     videos: Path
@@ -48,9 +48,11 @@ class Export:
     chosen: Mapping[Scene, Cut] | None = None  # the scenes to write, in a timeline's order; None is all
     clip_format: ClipFormat = field(default_factory=ClipFormat)
     prefix: str | None = None  # of each clip's caption
+    only_videos: Container[str] | None = None  # what was exported of other videos is left alone
     files: dict[Scene, str] = field(default_factory=dict, init=False)  # the file of each written scene
     problems: list[str] = field(default_factory=list, init=False)
     retained: list[Scene] = field(default_factory=list, init=False)  # from earlier exports
+    spared: list[Scene] = field(default_factory=list, init=False)  # likewise, though they are not chosen
     displaced: list[str] = field(default_factory=list, init=False)  # subtitles whose usual name was taken
     removed: list[str] = field(default_factory=list, init=False)  # files of earlier exports
     _failed: set[Scene] = field(default_factory=set, init=False)
@@ -62,6 +64,7 @@ class Export:
         for name, scenes in self._before.items():
             self.manifest.describe(name, scenes)
         self.manifest.save()
+        self.spared = [scene for scenes in self._spared().values() for scene in scenes]
         if form == "csv":
             names = self._table()
         elif form in ("otio", "edl"):
@@ -69,7 +72,8 @@ class Export:
         else:
             names = self._subtitles(form) if form in ("vtt", "srt") else self._clips(form)
         # The other format of clips may have captions here too. In this order, a clip goes before its caption.
-        wanted = {*names, *map(_text_name, names), METADATA}
+        kept = [*names, *self._spared()]
+        wanted = {*kept, *map(_text_name, kept), METADATA}
         self.removed = sorted(set(self.manifest.names) - wanted)
         if form == "txt" and self.removed and METADATA in self.manifest.names:
             self._keep_in_metadata(wanted)
@@ -100,11 +104,43 @@ class Export:
             for scene in scenes
         }
 
+    @cached_property
+    def _is_beside_videos(self) -> bool:
+        return (
+            self.manifest.form in ("vtt", "srt") and self.manifest.folder.resolve() == self.videos.resolve()
+        )
+
+    def _spared(self) -> Contents:
+        """Return the scenes of earlier exports that are not chosen now, and yet stay exactly as they are.
+
+        These are the scenes of videos outside `only_videos`, and those in subtitles beside the videos.
+        """
+        known, found = {scene.video for scene in self.scenes}, set[Scene]()
+        if self._is_beside_videos:
+            unchosen = {one for one in self.scenes if _is_wanted(one) and one not in self._cuts}
+            videos = {scene.video for scene in unchosen}
+            earlier = irreplaceable(self._before, self.scenes, unchosen).values()
+            found = {scene for scenes in earlier for scene in scenes if scene.video in videos}
+
+        def is_spared(scene: Scene) -> bool:
+            is_other = self.only_videos is not None and scene.video not in self.only_videos
+            return scene in found or (is_other and (scene.video in known or not self.prune))
+
+        return {
+            name: own for name, scenes in self._before.items() if (own := list(filter(is_spared, scenes)))
+        }
+
     def _staying(self) -> Contents:
         """Return the scenes of earlier exports that stay, with the captions that decisions now give them."""
         unread = self._failed | self._unchosen_and_absent
-        found = {} if self.prune else irreplaceable(self._before, self.scenes, unread)
-        decided = {name: [one.decided(self.decisions) for one in scenes] for name, scenes in found.items()}
+        found, spared = (
+            {} if self.prune else irreplaceable(self._before, self.scenes, unread),
+            set(self.spared),
+        )
+        decided = {
+            name: [one.decided(self.decisions) for one in scenes if one not in spared]
+            for name, scenes in found.items()
+        }
         return {
             name: own
             for name, scenes in decided.items()
@@ -114,12 +150,12 @@ class Export:
     def _stems(self, form: str) -> dict[str, str]:
         """Return each video's file stem. An absent video still counts, so that no other takes its names."""
         staying = (scene for scenes in self._staying().values() for scene in scenes)
-        return distinct_stems((scene.video for scene in (*self.scenes, *staying)), form)
+        return distinct_stems((scene.video for scene in (*self.scenes, *staying, *self.spared)), form)
 
     def _table(self) -> list[str]:
         self.manifest.claim([CSV])
         self.retained = self._staying().get(CSV, [])
-        scenes = _in_order([*self.written, *self.retained])
+        scenes = _in_order([*self.written, *self.retained, *self.spared])
         with self.manifest.writing(CSV, "", scenes) as draft:
             write_csv(draft, as_rows(scenes, ["video", "start", "end", "caption", *self.extras]))
         self.files = dict.fromkeys(self.written, CSV)
@@ -157,10 +193,12 @@ class Export:
         self.displaced = [names[video] for video in timed if names[video] != usual[video]]
         self.files = {scene: names[scene.video] for scene in self.written}
         files = {names[video]: scenes for video, scenes in timed.items()}
-        for name, scenes in self._staying().items():
-            self.retained += scenes
+        staying, spared = self._staying(), self._spared()
+        self.retained = [scene for scenes in staying.values() for scene in scenes]
+        for name, scenes in [*staying.items(), *spared.items()]:
             target = names[scenes[0].video] if scenes[0].video in timed else name
-            files[target] = _in_order({*files.get(target, ()), *scenes})
+            if target in files or spared.get(name) != self._before[name]:  # or else the file stays untouched
+                files[target] = _in_order({*files.get(target, ()), *scenes})
         for name, scenes in files.items():
             cues = [(scene.start or 0, scene.end or 0, str(scene.caption)) for scene in scenes]
             text = (
@@ -184,7 +222,6 @@ class Export:
     def _timed(self) -> Iterator[Scene]:
         """Yield the scenes for subtitles. One that lasts to the end of its file is given that time."""
         scenes = self.written
-        is_beside = self.manifest.folder.resolve() == self.videos.resolve()
         spans = {scene: scene.span(self.videos) for scene in scenes if scene.end is None}
         whole = [Span(span.path) for span in spans.values() if isinstance(span, Span)]
         with closing(probe_clips(whole, workers=self.workers, timeout=self.timeout)) as probes:
@@ -194,7 +231,7 @@ class Export:
                         self._fail(scene, f"{scene.video}: {probe.reason}")
                     else:
                         yield scene._replace(end=probe.duration)
-                elif is_beside and not (self.videos / scene.video).exists():
+                elif self._is_beside_videos and not (self.videos / scene.video).exists():
                     # Its subtitles have gone with it, and must not be written where its disk is mounted.
                     self._fail(scene, f"{scene.video}: it does not exist")
                 else:
@@ -246,6 +283,7 @@ class Export:
     def _encode(self, clips: Mapping[str, Scene], form: str) -> None:
         spans = {name: scene.span(self.videos) for name, scene in clips.items()}
         timeout = self._clip_timeout({scene: self._cuts[scene] for scene in clips.values()})
+        has_texts = form == "txt" or any(name.endswith(".txt") for name in self.manifest.names)
         with self.manifest.scratch() as scratch, progress_bar("export", len(clips), "clip") as progress:
             # Until a clip is whole, it has no suffix that a trainer would look for.
             drafts = {name: scratch / f"{number}.part" for number, name in enumerate(clips)}
@@ -269,7 +307,7 @@ class Export:
                     else:
                         # In this order, no clip is ever without its caption, or beside another's.
                         self.manifest.remove(name)
-                        if form == "txt":
+                        if has_texts and not self.manifest.is_taken(_text_name(name)):
                             self._write_text(_text_name(name), f"{self._prefixed(scene)}\n")
                         with self.manifest.writing(name, self._recipe(scene), [scene]) as draft:
                             drafts[name].replace(draft)
@@ -293,7 +331,7 @@ class Export:
 
     def _write_captions(self, clips: Mapping[str, Scene], form: str) -> list[str]:
         if form == "jsonl":
-            self._write_metadata(clips)
+            self._write_metadata({name: scene for name, (scene,) in self._spared().items()} | dict(clips))
             return [METADATA]
         # The user may have edited a retained clip's caption, whose name was not claimed.
         texts = {
@@ -306,18 +344,26 @@ class Export:
         return list(texts)
 
     def _write_metadata(self, clips: Mapping[str, Scene]) -> None:
-        records = (
-            {"file_name": name, "caption": self._prefixed(scene), "source": printable(scene.video)}
-            | {extra: getattr(scene, extra) or "" for extra in self.extras}
-            for name, scene in sorted(clips.items(), key=lambda item: (item[1].video, item[1].start or 0))
-        )
-        self._write_text(METADATA, "".join(f"{json.dumps(one, ensure_ascii=False)}\n" for one in records))
+        earlier, spared = self._metadata_lines() if self.spared else {}, set(self.spared)
+        lines = []
+        for name, scene in sorted(clips.items(), key=lambda item: (item[1].video, item[1].start or 0)):
+            record = {"file_name": name, "caption": self._prefixed(scene), "source": printable(scene.video)}
+            record |= {extra: getattr(scene, extra) or "" for extra in self.extras}
+            is_unchanged = scene in spared and name in earlier
+            lines.append(earlier[name] if is_unchanged else f"{json.dumps(record, ensure_ascii=False)}\n")
+        self._write_text(METADATA, "".join(lines))
 
     def _keep_in_metadata(self, clips: Container[str]) -> None:
         """Take all other clips out of the table of a `jsonl` export, which cannot load if one is missing."""
-        lines = filter(None, (self.manifest.folder / METADATA).read_text(encoding="utf-8").split("\n"))
-        kept = (f"{line}\n" for line in lines if json.loads(line)["file_name"] in clips)
-        self._write_text(METADATA, "".join(kept))
+        self._write_text(
+            METADATA, "".join(line for name, line in self._metadata_lines().items() if name in clips)
+        )
+
+    def _metadata_lines(self) -> dict[str, str]:
+        """Return the lines of our table of clips, if there is one, by the clip's name."""
+        is_ours = METADATA in self.manifest.names
+        text = (self.manifest.folder / METADATA).read_text(encoding="utf-8") if is_ours else ""
+        return {json.loads(line)["file_name"]: f"{line}\n" for line in text.split("\n") if line}
 
     def _write_text(self, name: str, text: str, scenes: Sequence[Scene] = ()) -> None:
         if self.manifest.recipe(name) == digest(text):

@@ -104,8 +104,18 @@ class Index:
         if not self.is_calibrated:
             raise UserError("--skip text works only with the default search.features, siglip2.")
         ids = {scene: scene.vector_id or 0 for scene in scenes}
-        margins = _cosines(self.folder, relevance.card_direction(self.text_encoder), 1, list(ids.values()))
+        margins = _cosines(self.folder, self._card_direction, 1, list(ids.values()))
         return {scene for scene, number in ids.items() if margins.get(number, 0) >= relevance.CARD_MARGIN}
+
+    def shows_title_card(self, pixels: np.ndarray) -> bool:
+        """Return whether frames that were sampled for `backbone` are what `title_cards` looks for."""
+        return bool(
+            picture_vector(self._image_encoder(pixels)) @ self._card_direction >= relevance.CARD_MARGIN
+        )
+
+    @cached_property
+    def _card_direction(self) -> np.ndarray:
+        return relevance.card_direction(self.text_encoder)
 
     @cached_property
     def text_encoder(self) -> Callable[[Sequence[str]], np.ndarray]:

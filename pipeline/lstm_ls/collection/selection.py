@@ -2,17 +2,25 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import numpy as np
+
 from lstm_ls.collection.cutting import ROUNDING, Cut, fitted, longest_shot, with_ends
 from lstm_ls.collection.duplicates import LEAST_MOTION, without_copies
-from lstm_ls.collection.search import Hit
+from lstm_ls.collection.search import Hit, Index
 from lstm_ls.collection.table import REJECTED, REVIEWER, Scene, Where
 from lstm_ls.config.export import CLIP_FORMS, ExportSettings
+from lstm_ls.features.camera import measure_movement
+from lstm_ls.features.extractors import load_extractor
+from lstm_ls.features.spec import MOTION_SPEC, BackboneSpec
 from lstm_ls.runtime.errors import UserError
+from lstm_ls.video.clips import decode_clips
+from lstm_ls.video.requests import Frames, Span
 
 # By rule, in the order in which they apply.
 REASONS = {
@@ -36,6 +44,7 @@ class Selection:
 
     chosen: dict[Scene, Cut]  # by video and time, or the best match first
     left_out: dict[Scene, str] = field(default_factory=dict)
+    videos: set[str] | None = None  # those that `video` names; None is all
 
     def keep(self, rule: str, is_kept: Callable[[Scene], object]) -> None:
         self.left_out |= {scene: rule for scene in self.chosen if not is_kept(scene)}
@@ -56,7 +65,7 @@ class Selector:
     workers: int
     timeout: float
     search: Callable[[Collection[Scene]], list[Hit]]  # ranks these scenes for the settings' query
-    title_cards: Callable[[Collection[Scene]], Container[Scene]]
+    open_index: Callable[[], Index]
 
     def select(self, scenes: Sequence[Scene], only: Container[Where] | None = None) -> Selection:
         """Select among scenes that have their decisions applied, or among those of them in `only`."""
@@ -69,16 +78,16 @@ class Selector:
         if only is not None:
             found.keep("scenes", lambda scene: scene[:3] in only)
         if settings.video:
-            found.keep("video", _videos_named(settings.video, scenes).__contains__)
+            found.videos = named = _videos_named(settings.video, scenes)
+            found.keep("video", lambda scene: scene.video in named)
         if settings.reviewed is not None:
             found.keep("reviewed", lambda scene: (scene.by == REVIEWER) == settings.reviewed)
         if found.chosen and (settings.seconds or (is_clips and settings.fps)):
             self._fit_lengths(found, is_clips)
         if found.chosen and "text" in settings.skip:
-            cards = self.title_cards(found.chosen)
-            found.keep("text", lambda scene: scene not in cards)
+            self._leave_out_cards(found)
         if "static" in settings.skip:
-            found.keep("static", lambda scene: scene.motion is None or scene.motion >= LEAST_MOTION)
+            self._leave_out_stills(found)
         if "duplicates" in settings.skip:
             _leave_out_copies(found, {})
         if found.chosen and (settings.query is not None or settings.image is not None):
@@ -115,6 +124,36 @@ class Selector:
         least, most = self.settings.seconds or (0, None)
         return least, most or math.inf
 
+    def _leave_out_cards(self, found: Selection) -> None:
+        index = self.open_index()
+        is_card = dict.fromkeys(index.title_cards(found.chosen), True)
+        for scene, pixels in self._clips_of_joined(found, index.backbone):
+            is_card[scene] = index.shows_title_card(pixels)
+        found.keep("text", lambda scene: not is_card.get(scene))
+
+    def _leave_out_stills(self, found: Selection) -> None:
+        motion = {scene: scene.motion for scene in found.chosen if scene.motion is not None}
+        for scene, pixels in self._clips_of_joined(found, MOTION_SPEC):
+            motion[scene] = measure_movement(load_extractor(MOTION_SPEC, None, "cpu", ())(pixels)).motion
+        found.keep("static", lambda scene: motion.get(scene, math.inf) >= LEAST_MOTION)
+
+    def _clips_of_joined(self, found: Selection, spec: BackboneSpec) -> Iterator[tuple[Scene, np.ndarray]]:
+        """Yield the frames of each clip that is one of its scene's shots. Stored features are of them all."""
+        spans = {
+            scene: Span(span.path, cut.start, cut.end)
+            for scene, cut in found.chosen.items()
+            if self.settings.format in CLIP_FORMS
+            and scene.shots
+            and isinstance(span := scene.span(self.videos), Span)
+        }
+        decoded = decode_clips(
+            list(spans.values()), spec.sampling, spec.geometry, workers=self.workers, timeout=self.timeout
+        )
+        with closing(decoded):
+            for scene, frames in zip(spans, decoded, strict=True):
+                if isinstance(frames, Frames):  # the export will report the others
+                    yield scene, frames.pixels
+
     def _rank(self, found: Selection) -> None:
         hits = [hit for hit in self.search(found.chosen) if hit.is_good or self.settings.weak]
         ranks = {hit.scene.key: rank for rank, hit in enumerate(hits)}
@@ -129,8 +168,8 @@ def _leave_out_copies(found: Selection, ranks: Mapping[str | None, int]) -> None
     found.keep("duplicates", set(without_copies(order)).__contains__)
 
 
-def _videos_named(patterns: Sequence[str], scenes: Sequence[Scene]) -> set[Scene]:
-    """Return the scenes of the videos that have one of these paths, folders or shell patterns."""
+def _videos_named(patterns: Sequence[str], scenes: Sequence[Scene]) -> set[str]:
+    """Return the scenes' videos that have one of these paths, folders or shell patterns."""
     videos, named = {scene.video for scene in scenes}, set[str]()
     for pattern in patterns:
         path = Path(pattern).as_posix()
@@ -141,4 +180,4 @@ def _videos_named(patterns: Sequence[str], scenes: Sequence[Scene]) -> set[Scene
                 f"'{min(videos)}', or a pattern with *."
             )
         named |= own
-    return {scene for scene in scenes if scene.video in named}
+    return named
