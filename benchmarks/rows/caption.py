@@ -5,7 +5,9 @@ So ours has the effort `quick`. The peers stop at the first full stop, or after 
 first clip are not timed.
 transformers runs in float32, in batches, which is quicker than a clip at a time. Where the processor has
 bfloat16, that is timed too.
-llama.cpp is timed once, on `SERVED` clips, and scaled.
+llama.cpp is timed once, on `SERVED` clips, and scaled. `--gguf` takes the files of its
+`convert_hf_to_gguf.py`. Set `clip.vision.preproc_image_size` to 0 in them, or build 9222 sees each frame
+twice. conda-forge's CPU build has no AVX code, so a build for your own processor is the fairer peer.
 """
 
 import base64

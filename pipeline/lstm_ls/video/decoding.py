@@ -1,4 +1,10 @@
-"""Probing and decoding one span, in this process. Callers use `clips`, which guards against bad files."""
+"""Probing and decoding one span, in this process. Callers use `clips`, which guards against bad files.
+
+The packets predict which frames to keep, and a wrong prediction costs a second pass. A late start is reached
+by seeking, except in GIFs and streams with no container. A whole file of up to `LONG` frames is decoded only
+from each sample's keyframe, if that saves `LEAST_SAVING` pixels and meets no damage. A longer clip seeks to
+each sample, if that halves the work. Both shortcuts count packets as frames, and miss damage between samples.
+"""
 
 from array import array
 from collections import deque
