@@ -59,7 +59,7 @@ test-gpu: install
 test-conda: install
 	$(BIN)/python -m pytest -m conda tests/workflow/test_conda.py
 
-# See docs/benchmarks.md. The decoding row leaves out a library that does not install or load.
+# See docs/results.md#speed. The decoding row leaves out a library that does not install or load.
 bench: install
 	-$(PIP) install --quiet --no-deps decord
 	-$(PIP) install --quiet --no-deps torchcodec

@@ -4,24 +4,24 @@
 
 experiment: paper             # the experiment behind results/<dataset>/metrics.json
 
-# These change how work is done, so changing them reruns nothing.
+# These affect only how the work is done, so changing them reruns nothing.
 cache_dir: cache              # features, captions and other costly results, stored by content; projects can share it
 device: auto                  # auto (CUDA if there is a GPU), cpu or cuda
-decode_timeout: 600           # seconds for one clip, after which it counts as undecodable
+decode_timeout: 600           # a clip fails if decoding it takes longer than this many seconds
 checkpoint_minutes: 3         # training saves a checkpoint this often, and after every epoch
 scratch_gb: 50                # the most disk space for decoded frames that wait for feature extraction
 dask_scheduler: null          # the address of a Dask cluster for decoding, as tcp://HOST:8786
 tensorboard: false            # true also writes the training curves for TensorBoard. It needs the extra `tensorboard`
-allow_import: []              # outside code that model folders may import, beside what these settings name: docs/extending.md
-requests:                     # to a captioning server (model.server). Its key is read from LSTM_LS_API_KEY
-  in_flight: 4                # at once, in each job
-  timeout: 300                # seconds for one answer
-  retries: 5                  # after a timeout, a rate limit or a server's error
+allow_import: []              # further code of yours that model folders may import: docs/training.md#your-own-decoder-or-backbone
+requests:                     # limits for a captioning server (model.server). Its API key is read from LSTM_LS_API_KEY
+  in_flight: 4                # how many requests each job sends at once
+  timeout: 300                # how many seconds to wait for one answer
+  retries: 5                  # how often to try again after a timeout, a rate limit or a server error
 cluster:                      # read by the profiles in workflow/profiles/; null is the scheduler's default
   account: null
   partition: null             # the partition, or queue, for jobs
-  gpu_partition: null         # for jobs that have a GPU; null is `partition`
-  gpu_type: null              # Slurm and LSF, as in a100
+  gpu_partition: null         # the partition for jobs that use a GPU; null uses `partition`
+  gpu_type: null              # the kind of GPU to request from Slurm or LSF, such as a100
   options: []                 # further arguments for sbatch, qsub or bsub
   scheduler: null             # for the generic profile: pbs, sge or lsf; null detects it
   parallel_environment: smp   # SGE's parallel environment for several cores on one node
@@ -31,12 +31,13 @@ score:
   split: test                 # the split to score: test, or validation while you choose settings. It retrains nothing
   reversed: false             # true also captions those clips backwards, and reports how many captions change
 
-# ---- Data sets: the name is the folder under results/ ----
+# ---- Data sets: each one's name is also its folder under results/ ----
+# A comment that begins with a layout, such as "custom:", applies only to that layout. See docs/formats.md.
 
 dataset_defaults:
   layout: custom              # custom, msvd, mvad, lsmdc, msrvtt or demo
   root: null                  # the folder of a data set with a known layout
-  videos: null                # a folder, searched recursively; with a known layout, root by default
+  videos: null                # the video folder, which is searched recursively; with a known layout, null uses `root`
   captions: null              # custom: a caption file, or a folder of them
   subtitles: false            # custom: true takes the .srt or .vtt files among the videos for captions
   mapping: null               # custom: a file of `name vidN` lines, for captions that are keyed by number
@@ -45,26 +46,26 @@ dataset_defaults:
     clip: null
     caption: null
     split: null
-    start: null               # or a column of [start, end] pairs
-    end: null                 # or each clip's length, under a header such as `duration`
+    start: null               # this may also name a column of [start, end] pairs
+    end: null                 # this may also name a column of clip lengths, such as `duration`
     source: null              # the video that a clip was cut from
   times: null                 # custom: seconds, milliseconds, frames (with an fps column), a frame rate, or ignore
   text_files: null            # custom: `lines` if each line of a video's .txt is a caption, `whole` if the file is one
   source_pattern: null        # custom: a regular expression whose group is a file's source video, as '(.+)_\d+'
   split:                      # shares of the clips, where the captions give no split; a source video stays in one split
-    validation: 0.1           # also drawn from train, where the captions give only train and test
+    validation: 0.1           # if the captions give only train and test, this share is taken from train
     test: 0.1
     seed: 0
   missing_clips: error        # error, or skip: leave out missing and undecodable clips and bad times, and list them
-  shards: 4                   # jobs for each video stage
-  model: null                 # the model folder behind results/<dataset>/captions.csv; null is the experiment `pretrained`
-  effort: null                # of those captions: careful or quick, as under `generate` below; null is the model's own
-  self_taught: false          # true is careful on a sample of scenes, adapts the model as the experiment `self_taught` does,
-                              # and captions the other scenes quickly
+  shards: 4                   # the number of jobs among which each stage divides the videos
+  model: null                 # the model folder that writes results/<dataset>/captions.csv; null uses the experiment `pretrained`
+  effort: null                # careful or quick, for those captions (see generate.effort below); null keeps the model's setting
+  self_taught: false          # true writes careful captions for a sample of scenes, fine-tunes the model on them,
+                              # and writes quick captions for the other scenes
   scenes: false               # true, for videos that have no captions: divide them into scenes, and caption those
   speech: false               # true also transcribes the speech. It needs the extra `speech`
   search: false               # true: a run with no target also makes the index for `lstm-ls search`
-  sources:                    # msvd: where an absent root is downloaded from, in this order; null skips one
+  sources:                    # msvd: the sources that are tried, in this order, if `root` is absent; null skips one
     huggingface: null
     utexas: null
 
@@ -87,7 +88,7 @@ scenes:
   detector: adaptive          # PySceneDetect's adaptive or content; null finds no cuts, for clips that are cut already
   threshold: null             # lower finds more cuts and transitions; null is the detector's own: 3 for adaptive, 27 for content
   shortest: 0.6               # seconds; a shorter shot joins its neighbour
-  longest: 30                 # seconds; a longer take is divided into equal parts; null never
+  longest: 30                 # seconds; a longer shot is divided into equal parts; null sets no limit
 
 speech:
   model: openai/whisper-base  # a Hugging Face repository of Whisper, or a folder with a copy of one
@@ -96,34 +97,35 @@ speech:
 search:
   features: {backbone: siglip2, frames: 3} # a backbone of the family siglip, written as in an experiment
 
-export:                       # the options of `lstm-ls export`, so that a set can be made again: docs/collections.md
-  format: null                # vtt, srt, txt, csv, jsonl, otio or edl. If one is named, this section holds only for it
+export:                       # saved options for `lstm-ls export`, so that you can repeat an export: docs/collections.md#export
+  format: null                # vtt, srt, txt, csv, jsonl, otio or edl. If it is set, this section applies only to that
+                              # format, except that txt and jsonl share it when they write to the folder `to`
   to: null                    # a folder; null is results/<dataset>/export/<format>
   query: null                 # only the scenes that match this text well
   image: null                 # or that look like this picture
-  top: null                   # at most so many: the best matches, or else the first
+  top: null                   # the maximum number of scenes: the best matches, or without a search the first ones
   weak: false                 # true fills up `top` with scenes that do not match well
   video: []                   # only these videos, folders or patterns, below the video folder
   reviewed: null              # true takes only the scenes that a person has reviewed, and false only the others
   seconds: null               # as in 2-6. A longer clip is trimmed; the other formats leave a longer scene out
   skip: []                    # any of duplicates, static and text
-  size: null                  # as in 832x480. This and the rest are for the clips of txt and jsonl
+  size: null                  # as in 832x480. This and the following settings apply to the clips of txt and jsonl
   fps: null                   # as in 16. A clip then has 4n+1 frames
   prefix: null                # goes before each caption, such as a trigger word
   keep_bars: false            # true does not remove black bars
 
 review:
-  ready: 20                   # where captions took one pass, the review page writes candidates this many scenes ahead
+  ready: 20                   # for quick captions, the review page writes candidates this many scenes ahead
   learn: true                 # true fine-tunes the model on the reviews; false uses the reviewed captions, and trains nothing
-  adapter_rank: 16            # this and the next are for a pretrained model that is not tuned yet, as under `model` below
+  adapter_rank: 16            # the size of a new LoRA adapter, if the model has none yet (see model.adapter_rank below)
   adapter_layers: 12
   generate:                   # for the fine-tuned model; null keeps the setting of the model that it started from
     {beam_size: null, max_words: null, length_penalty: null}
-  train:                      # for fine-tuning; merged over experiment_defaults.train
+  train:                      # the settings for fine-tuning, which are merged over experiment_defaults.train
     {likelihood_weight: 1, listwise_weight: 0.3, ranking: logistic, listwise_from: 1, epochs: 2, learning_rate: 0.001,
      weight_decay: 0, clips_per_batch: 2, min_batches: 1}
 
-# ---- Backbones: a name in `features` that is not listed here is a timm model ----
+# ---- Backbones: the networks that turn frames into features. A name that is not listed here is a timm model ----
 
 backbone_defaults:
   family: timm                # timm, vgg19, c3d, siglip, dinov2, vlm, motion, or your own: my_module:load
@@ -133,7 +135,7 @@ backbone_defaults:
   weights: null               # a local weight file (siglip, dinov2, vlm: a folder), used in place of `hub` and `url`
   frames: 6                   # uniformly sampled frames; for c3d, the maximum number of 16-frame clips
   precision: mixed            # mixed (float16 on a GPU, float32 on a CPU), float32, or int8 (8 bits on a CPU).
-                              # With any but float32, a tuned language model uses bfloat16 on a CPU that has it
+                              # Unless this is float32, a language model uses bfloat16 on a CPU that supports it
   channel_order: null         # rgb or bgr; null takes the order that the weights were trained with
   mean: null                  # the pixel mean, as three numbers from 0 to 255 in that order; null takes that of the weights
 
@@ -164,18 +166,19 @@ backbones:
 experiment_defaults:
   # The sources of features, which are concatenated. Each is a backbone's name, {backbone: NAME, frames: 12, ...} or {file: PATH}.
   features: [vgg19, c3d]
-  flow: null                  # a 2-D backbone for optical flow, which then gets a second LSTM
+  flow: null                  # an image backbone that reads optical flow for a second LSTM, as in S2VT
   unpaired: null              # a caption file whose captions are learnt without videos, through the text encoder
   partners: []                # the rest of the ensemble: experiments whose models also propose and score candidates for
                               # the reranker. They are trained with this experiment's seeds and subset
-  judge: null                 # a backbone with a text encoder, for the reranker's `text`; null takes one from the features
+  judge: null                 # the backbone whose text encoder scores how well a candidate matches the video;
+                              # null uses one from `features`
   motion_probe: false         # true learns which words depend on motion and order, and revises careful captions by them
-  subset:                     # for learning curves: with either, training sees no validation clips
+  subset:                     # trains on part of the data, for learning curves. Training then uses no validation clips
     clips: null               # the maximum number of training clips
     captions: null            # the maximum number of captions for each of them; the first ones are kept
   pool:                       # mean pooling of a clip's frame features
     normalise: true           # scale each frame's vector to unit length before the mean
-    order: false              # true adds each backbone's trend: the mean of the later half less that of the earlier half
+    order: false              # true also appends the mean of the clip's second half minus the mean of its first half
   vocabulary:
     min_count: 1              # rarer training words become the unknown word
   lists:                      # the ranked lists of sentences that the ranking loss (Eq. 11) learns from
@@ -183,30 +186,30 @@ experiment_defaults:
                               # own: the warmed-up model's k candidates, ranked by agreement with the clip's captions
                               # judge: the untrained model's candidates, as its reranker ranks them. The first is learnt as
                               # the clip's caption, and none of your captions is read
-    clips: null               # judge: how many training clips get a list; null is all
+    clips: null               # with the source judge, how many training clips get a list; null means all
     k: 4                      # sentences in a ranked list
-    include_self: true        # the caption itself is first in its list, and k counts it
-    same_clip: true           # other captions of the same clip may be neighbours
+    include_self: true        # true puts the caption itself first in its list, where it counts towards k
+    same_clip: true           # true lets a list include the clip's other captions; false excludes all their word sets
     order: binary             # binary (the paper's distance), tfidf, or consensus: TF-IDF distance to all the clip's captions
     seed: 0                   # breaks ties between sentences at equal distance
   model:
     decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e, temporal, pretrained, or your own: my_module:Mine
     prompt: null              # the prompt of the decoder `pretrained`; null asks for one short sentence
-    name: null                # in `pretrained` or `tuned`, another model: a hub id, a transformers folder, or a server's model
+    name: null                # another model for `pretrained` or `tuned`: a hub id, a transformers folder, or a server's model
     revision: null            # that hub id's commit; null takes the newest when it is first fetched
     server: null              # an OpenAI-compatible endpoint that frames are sent to, such as http://127.0.0.1:11434/v1
-    frame_size: null          # the most pixels of the longer side of the frames that a named model gets; null is 512
-    adapter_rank: null        # a number fine-tunes the decoder `pretrained`, by LoRA of this rank
+    frame_size: null          # for the model in `name`: the maximum length of a frame's longer side; null is 512 pixels
+    adapter_rank: null        # the rank of the LoRA adapter that fine-tunes the decoder `pretrained`; null trains nothing
     adapter_layers: null      # how many of its last layers are fine-tuned; null is all
     hidden_size: 1024         # also the width of the word and video embeddings
     dropout: 0.5
     noise: 0.0                # noise that is added to the video's features in training, as a multiple of their spread
     concepts: false           # true favours the words that the backbone's text encoder (siglip) matches with the video
     frames: 28                # the time steps in which attention, s2vt, temporal and your own decoders read a clip;
-                              # the frames that a named model gets
+                              # also the number of frames that the model in `name` sees
     relevance_weight: 1.0     # the weight of lstm_e's relevance loss
     flow_weight: 0.4          # the flow network's share of each word's probability
-  warm_up:                    # a first stage of training, by likelihood alone, from which `train` continues
+  warm_up:                    # a first stage of training, with cross-entropy alone, from which `train` continues
     epochs: 0
     learning_rate: null       # null is that of `train`
   train:
@@ -220,7 +223,7 @@ experiment_defaults:
     listwise_from: 1          # the first epoch that uses the lists
     neighbour_share: 0.0      # the share of the cross-entropy loss that goes to the list's other sentences, unranked
     epochs: 20                # the learning rate decays to 0 over these, on a cosine
-    patience: 8               # stop after this many epochs without a better validation CIDEr; null never
+    patience: 8               # stop after this many epochs without a better validation CIDEr; null never stops early
     learning_rate: 0.0005
     weight_decay: 0.05        # decoupled, as in AdamW
     max_gradient_norm: 5.0
@@ -231,15 +234,15 @@ experiment_defaults:
                               # and an epoch has every clip once, or min_batches batches if that is more
     init_from: null           # a model folder to fine-tune
   generate:
-    effort: careful           # careful lets the reranker choose, where there is one; quick is one pass of the first model
+    effort: careful           # careful lets the reranker, if there is one, choose among candidates; quick does not use it
     beam_size: 5              # 1 is greedy
-    max_words: null           # null is 30, or the longest training caption; for `pretrained` 12 (quick: 16), or 120 with a prompt
+    max_words: null           # the longest allowed caption; null depends on the model: docs/captioning.md#the-word-limit
     length_penalty: 0.0       # captions are ranked by log probability / length ** this
   rank:                       # the reranker, which chooses the caption among the ensemble's candidates
     folds: null               # a number learns the reranker's weights by cross-validation, with this many folds
     weights: null             # without folds: fixed weights, by the names of the reranker features below
-    samples: 0                # a language model's candidates: so many samples and the greedy sentence; 0 takes its beam
-    views: 1                  # the decoder `pretrained` is given so many moments of a clip, one at a time; an odd number
+    samples: 0                # how many random sentences a language model adds to its greedy one; 0 uses beam search
+    views: 1                  # how many moments of a clip the decoder `pretrained` captions separately; an odd number
     shortlist: 8              # how many of the best candidates the text encoder scores; its time grows with them
     # The reranker features, where `folds` is set. Those that an experiment cannot compute are left out.
     #   energy      the candidate's negative log probability under this experiment's model
@@ -269,7 +272,7 @@ experiments:
     train: {epochs: 10, likelihood_weight: 1, listwise_weight: 0}
     generate: {beam_size: 32}
     rank: {folds: 2, shortlist: 4, evidence: [energy, candidates, concepts, text]}
-  pretrained:                 # a video-language model as it comes, with no training
+  pretrained:                 # the pretrained video-language model, with no training
     <<: &vlm
       {features: [smolvlm], judge: {backbone: siglip2, frames: 3}, flow: null, unpaired: null, partners: [],
        pool: {normalise: false}}
@@ -279,7 +282,7 @@ experiments:
     rank: &careful
       {folds: null, views: 3, samples: 6, shortlist: 6,
        weights: {energy: -1, length: -0.6, candidates: 22, verb: 5, text: 100}}
-  self_taught:                # that model, adapted to its own careful captions. It reads none of the data set's
+  self_taught:                # that model, fine-tuned on its own careful captions instead of yours
     <<: *vlm
     model: {decoder: pretrained, frames: 4, adapter_rank: 16}
     lists: {source: judge, clips: 100, k: 8}
@@ -288,7 +291,7 @@ experiments:
        clips_per_batch: 2, min_batches: 1, init_from: null}
     generate: {effort: quick, beam_size: 1}
     rank: *careful
-  tuned:                      # that model, adapted to the data set by likelihood and by ranked lists
+  tuned:                      # that model, fine-tuned on your captions with cross-entropy and a ranking loss
     <<: *vlm
     model: {decoder: pretrained, frames: 4, adapter_rank: 16}
     motion_probe: true
@@ -311,15 +314,15 @@ study_defaults:
   base: null                  # the experiment that each row changes; null is the selected one
                               # (best has no listwise term, so the built-in studies put siglip2 in its place,
                               # also under an experiment that extends it)
-  features: null              # in place of the base's
-  seeds: [0, 1, 2]            # null takes the base's
+  features: null              # a list that replaces the base experiment's features
+  seeds: [0, 1, 2]            # null uses the base experiment's seeds
   folds: null                 # a number: cross-validate on the training and validation clips, and use no test clips
   # Each row, by its name, holds what differs from the base, or from the experiment that the row `extends`.
   # A row with `only: NAME` uses that one of several backbones, and is left out where there is no such choice.
   rows: {}
   skip: []                    # rows to leave out
   control: null               # the row that the others are compared with; null is the first
-  published: {}               # by row, the paper's scores
+  published: {}               # the paper's scores for each row
   published_on: null          # the layout of the data set on which those scores were published
 
 studies:

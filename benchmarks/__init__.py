@@ -1,1 +1,1 @@
-"""Measurements of lstm-ls beside what a user would otherwise run. docs/benchmarks.md has the figures."""
+"""Measurements of lstm-ls beside what a user would otherwise run. docs/results.md has the figures."""

@@ -67,7 +67,8 @@ studies:
         train: {listwise_from: 10, ranking: logistic, graded: true, per_word: true, listwise_weight: 10}
       Consensus, without the caption, late: {lists: {order: consensus, include_self: false}, train: {listwise_from: 10}}
 
-  # The network of `best`, without its ranker. results.md has the command that writes unpaired.txt.
+  # The network of `best`, without its reranker. The last row adds a caption for each training clip whose video we lack:
+  # awk '!seen[$1]++' sents_train_lc_nopunc.txt > unpaired.txt
   options:
     base: best
     folds: 2

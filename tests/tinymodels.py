@@ -1,4 +1,4 @@
-"""Small models whose words are named for their numbers, clips for them, and the example in extending.md."""
+"""Small models whose words are named for their numbers, clips for them, and the example in training.md."""
 
 import re
 from pathlib import Path
@@ -61,7 +61,7 @@ def best_captions(model, clips):
 
 def write_example(folder):
     """Writes the page's module, and returns its settings."""
-    page = (Path(__file__).parents[1] / "docs/extending.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/training.md").read_text()
     blocks = re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
     (folder / "mine.py").write_text(next(code for _, code in blocks if "class Normed" in code))
     return yaml.safe_load(next(code for kind, code in blocks if kind == "yaml" and "mine:Normed" in code))

@@ -1,4 +1,4 @@
-"""A user's own decoder and backbone: the example in docs/extending.md, and who may import it."""
+"""A user's own decoder and backbone: the example in docs/training.md, and who may import it."""
 
 import json
 import shutil

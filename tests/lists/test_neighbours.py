@@ -49,7 +49,7 @@ def search(call):
 
 
 def brute_force(sentences, clips, rows, *, k, include_self, same_clip, seed):
-    """The definition in docs/lists.md, for the captions in `rows`."""
+    """The definition in lists/neighbours.py, for the captions in `rows`."""
     uses = defaultdict(list)
     for index, sentence in enumerate(sentences):
         uses[frozenset(sentence)].append(index)

@@ -1,4 +1,4 @@
-"""The table of reruns in docs/reruns.md, without Snakemake.
+"""The table of reruns in docs/configuration.md, without Snakemake.
 
 A job runs when its step has a new key, or when the signature of the files that it reads has changed.
 """

@@ -1,1 +1,1 @@
-"""Choosing a caption among candidates by a weighted sum of their features. See docs/best.md."""
+"""Choosing a caption among candidates by a weighted sum of their features. See docs/method.md."""

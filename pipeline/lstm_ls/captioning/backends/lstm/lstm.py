@@ -10,7 +10,7 @@ from lstm_ls.config.settings import Model
 
 
 class LstmDecoder(Decoder):
-    """The paper's LSTM decoder, and the base class of the others and of users' own (docs/extending.md)."""
+    """The paper's LSTM decoder, and the base class of the others and of users' own (docs/training.md)."""
 
     reads_frames = False
     centre: Tensor
