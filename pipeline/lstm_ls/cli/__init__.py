@@ -26,20 +26,20 @@ from lstm_ls.cli import (
 from lstm_ls.runtime.errors import UserError, explain
 
 COMMANDS = {
-    "init": (init, "make a project folder for your own videos, with captions or without"),
-    "run": (run, "run the workflow in the current folder"),
-    "search": (search, "find the moments that match a text or a picture"),
-    "review": (review, "choose and correct captions in a browser; the next run learns from that"),
-    "import": (import_, "turn the captions that you edited in a spreadsheet into a reviewer's decisions"),
-    "revert": (revert, "go back from the model that reviews last taught to the one before it"),
-    "export": (export, "write subtitles, a table, clips for a video trainer, or an editor's timeline"),
-    "clean": (clean, "show, or remove, the work that no configured experiment uses"),
+    "init": (init, "make a project folder for captioning your videos, or for training on them"),
+    "run": (run, "do a project's outstanding work: caption its videos, or train and score a model"),
+    "search": (search, "find the scenes in a project that match a text or a picture"),
+    "review": (review, "pick or correct captions in a browser, so that later runs can learn from them"),
+    "import": (import_, "save the captions that you corrected in a spreadsheet as review decisions"),
+    "revert": (revert, "undo the latest training on your reviews, and return to the previous model"),
+    "export": (export, "write a project's scenes as subtitles, a table, training clips or a timeline"),
+    "clean": (clean, "list or delete the working files that a project's settings no longer use"),
     "check": (check, "show what a caption file holds, and what is wrong with it"),
     "caption": (caption, "caption videos, with a pretrained model or your own"),
-    "score": (score, "score predictions against reference captions"),
-    "runs": (runs, "list every finished run, with its scores and the settings in which it differs"),
+    "score": (score, "score a model's captions against the captions that people wrote"),
+    "runs": (runs, "list a project's finished runs, with their scores and how their settings differ"),
     "compare": (compare, "compare experiments, earlier runs or prediction files, clip by clip"),
-    "doctor": (doctor, "show the versions and devices, and all that a run here would lack"),
+    "doctor": (doctor, "show the installed versions and devices, and check that a run could start"),
 }
 
 

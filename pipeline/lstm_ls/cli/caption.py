@@ -22,37 +22,70 @@ ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("videos", nargs="+", metavar="VIDEO", help="a video file, or a folder of them")
+    parser.add_argument(
+        "videos", nargs="+", metavar="VIDEO", help="a video file, or a folder to search for videos"
+    )
     add_model_arguments(parser)
-    parser.add_argument("--format", choices=["text", "json", "vtt", "srt"], default="text")
+    parser.add_argument(
+        "--format",
+        choices=["text", "json", "vtt", "srt"],
+        default="text",
+        help="print tab-separated text (the default), JSON, or the subtitles of one video (vtt, srt)",
+    )
     parts = parser.add_mutually_exclusive_group()
-    parts.add_argument("--scenes", action="store_true", help="find the cuts, and caption each scene")
-    parts.add_argument("--every", type=float, metavar="SECONDS", help="caption each part of this length")
-    parser.add_argument(
-        "--precision", choices=["int8", "float32"], help="of the pretrained model (default: int8)"
+    parts.add_argument(
+        "--scenes", action="store_true", help="split each video at its cuts, and caption each scene"
+    )
+    parts.add_argument(
+        "--every",
+        type=float,
+        metavar="SECONDS",
+        help="divide each video into parts of this length, and caption each part",
     )
     parser.add_argument(
-        "--frames", type=int, metavar="N", help="that a transformers or a server's model sees (default: 4)"
+        "--precision",
+        choices=["int8", "float32"],
+        help="the number format in which the default model runs; int8 is faster on many CPUs (default: int8)",
     )
     parser.add_argument(
-        "--frame-size", type=int, metavar="PIXELS", help="of their longer side, at most (default: 512)"
+        "--frames",
+        type=int,
+        metavar="N",
+        help="how many frames of each clip to show to a transformers model or a server (default: 4)",
     )
     parser.add_argument(
-        "--requests", type=int, metavar="N", help="in flight to the server at once (default: 4)"
+        "--frame-size",
+        type=int,
+        metavar="PIXELS",
+        help="the maximum length of the longer side of the frames that are shown to a transformers model or "
+        "a server (default: 512)",
     )
-    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument(
+        "--requests",
+        type=int,
+        metavar="N",
+        help="how many requests to send to the server at once (default: 4)",
+    )
+    parser.add_argument(
+        "--device",
+        choices=["auto", "cpu", "cuda"],
+        default="auto",
+        help="where to run the model; auto (the default) uses a GPU if it can, and otherwise the CPU",
+    )
     parser.add_argument(
         "--decode-timeout",
         type=float,
         metavar="SECONDS",
-        help=f"give up on a clip after this long (default: decode_timeout in ./{PROJECT_CONFIG}, or 600)",
+        help="give up on a clip if decoding it takes longer than this "
+        f"(default: decode_timeout in ./{PROJECT_CONFIG}, or 600)",
     )
     parser.add_argument(
         "--allow-import",
         action="append",
         default=[],
         metavar="PATH",
-        help="let the model import this decoder or backbone, as my_module:MyDecoder; may be repeated",
+        help="let the model import and run your own decoder or backbone, such as my_module:MyDecoder; may "
+        "be repeated",
     )
 
 

@@ -21,20 +21,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "captions",
         type=Path,
         metavar="CAPTIONS",
-        help="a caption file, a folder of them, or the root of MSVD, M-VAD, LSMDC or MSR-VTT",
+        help="a caption file, a folder of them, or the folder of the data set MSVD, M-VAD, LSMDC or MSR-VTT",
     )
-    parser.add_argument("--videos", type=Path, metavar="FOLDER", help="also find and open each clip's video")
-    parser.add_argument("--print", action="store_true", help="write clip, split and caption as TSV")
+    parser.add_argument(
+        "--videos",
+        type=Path,
+        metavar="FOLDER",
+        help="also check that each clip has a video in this folder, and that it opens",
+    )
+    parser.add_argument(
+        "--print", action="store_true", help="print each caption with its clip and split, separated by tabs"
+    )
     add_file_flags(parser)
     add_table_flags(parser)
     parser.add_argument(
-        "--source-pattern", metavar="REGEX", help="its group is the video that a file was cut from"
+        "--source-pattern",
+        metavar="REGEX",
+        help="a regular expression whose group captures, from a file's name, the video that the file was "
+        "cut from; clips from one video stay in one split",
     )
     parser.add_argument(
         "--missing-clips",
         choices=["error", "skip"],
         default="error",
-        help="skip: only list the clips that have bad times or no usable video",
+        help="what to do about clips that have bad times or no usable video: count them as problems (error, "
+        "the default), or only list them (skip)",
     )
 
 

@@ -8,11 +8,18 @@ from lstm_ls.runtime.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Give it the settings that you run with. It never touches results/, videos or captions."
+    parser.epilog = (
+        "Give this command the same --set and --configfile options as your runs, so that it knows which "
+        "files they use. It never touches results/, videos or captions."
+    )
     add_project_arguments(parser)
-    parser.add_argument("--remove", action="store_true", help="remove what is shown")
     parser.add_argument(
-        "--cache", action="store_true", help="include features in cache_dir, which other projects may use"
+        "--remove", action="store_true", help="delete the unused files, instead of only listing them"
+    )
+    parser.add_argument(
+        "--cache",
+        action="store_true",
+        help="also include unused features in cache_dir, although other projects that share it may need them",
     )
 
 

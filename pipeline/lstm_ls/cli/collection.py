@@ -7,7 +7,7 @@ from lstm_ls.cli.project import add_project_arguments, enter_project
 
 
 def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--dataset", metavar="NAME", help="where the project has several")
+    parser.add_argument("--dataset", metavar="NAME", help="the data set to use, if the project has several")
     add_project_arguments(parser)
 
 

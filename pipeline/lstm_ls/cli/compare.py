@@ -20,14 +20,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "first",
         metavar="A",
-        help="an experiment, a run's name or folder, STUDY/ROW, or a file of predictions",
+        help="the captions to compare the others with: an experiment's name, a run's name or folder, a "
+        "study's row as STUDY/ROW, or a file of predictions",
     )
-    parser.add_argument("others", nargs="+", metavar="B", help="likewise; each is compared with A")
     parser.add_argument(
-        "--references", type=Path, metavar="CAPTIONS", help="what people wrote (default: the first run's)"
+        "others", nargs="+", metavar="B", help="the captions to compare with A, named in any of the same ways"
     )
-    parser.add_argument("--top", type=int, default=5, metavar="N", help="clips to show (default: 5)")
-    parser.add_argument("-d", "--directory", type=Path, metavar="DIR", help="the runs' project folder")
+    parser.add_argument(
+        "--references",
+        type=Path,
+        metavar="CAPTIONS",
+        help="the captions that people wrote, to score against (default: those of the first run)",
+    )
+    parser.add_argument(
+        "--top",
+        type=int,
+        default=5,
+        metavar="N",
+        help="how many of the clips whose captions differ most to show (default: 5)",
+    )
+    parser.add_argument(
+        "-d",
+        "--directory",
+        type=Path,
+        metavar="DIR",
+        help="the project folder that holds the runs (default: the current folder)",
+    )
     add_format_flag(parser)
     add_scoring_flags(parser)
 

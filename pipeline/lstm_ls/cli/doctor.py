@@ -20,7 +20,7 @@ from lstm_ls.scoring.java import find_java
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Outside a project, it checks the default: the experiment `paper` on MSVD."
+    parser.epilog = "Outside a project, this checks what is needed to run the paper's method on MSVD."
     add_project_arguments(parser)
 
 

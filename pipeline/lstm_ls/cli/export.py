@@ -12,29 +12,73 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         choices=["vtt", "srt", "txt", "csv", "jsonl", "otio", "edl"],
-        help="vtt, srt: subtitles for each video; txt: a clip for each scene, with its caption beside it; "
-        "jsonl: those clips as Hugging Face's videofolder; csv: one table; otio, edl: an editor's timeline",
+        help="what to write: subtitles for each video (vtt, srt); a clip and a caption file for each scene "
+        "(txt); a clip for each scene in Hugging Face's videofolder layout (jsonl); one table of "
+        "scenes (csv); or a timeline for a video editor (otio, edl)",
     )
     parser.add_argument(
-        "--to", type=Path, metavar="FOLDER", help="default: results/<dataset>/export/<format>"
+        "--to",
+        type=Path,
+        metavar="FOLDER",
+        help="the folder to write to (default: results/<dataset>/export/<format>)",
     )
     parser.add_argument(
-        "--prune", action="store_true", help="also remove the exports of videos that are absent or unreadable"
+        "--prune",
+        action="store_true",
+        help="also remove the earlier exports of videos that are now missing or unreadable",
     )
-    add = parser.add_argument_group("which scenes").add_argument
-    add("--query", metavar="TEXT", help="those that match this text well")
-    add("--image", type=Path, metavar="FILE", help="those that look like this picture")
-    add("--top", type=int, metavar="N", help="at most N: the best matches, or else the first")
-    add("--weak", action=switch, help="fill up --top with scenes that do not match well")
-    add("--video", action="append", metavar="PATH", help="of this video, folder or pattern; may be repeated")
-    add("--reviewed", action=switch, help="those that a person has reviewed, or has not")
-    add("--seconds", metavar="MIN-MAX", help="of this length, as in 2-6; a longer clip is trimmed")
-    add("--skip", metavar="RULES", help="any of duplicates,static,text")
-    add = parser.add_argument_group("clips, for txt and jsonl").add_argument
-    add("--size", metavar="WxH", help="scale and crop to this size, as in 832x480")
-    add("--fps", metavar="RATE", help="drop or repeat frames for this rate, and trim to 4n+1 frames")
-    add("--prefix", metavar="TEXT", help="put this before each caption, such as a trigger word")
-    add("--keep-bars", action=switch, help="do not remove black bars")
+    add = parser.add_argument_group("choosing scenes").add_argument
+    add("--query", metavar="TEXT", help="export only the scenes that match this text well")
+    add("--image", type=Path, metavar="FILE", help="export only the scenes that look like this picture")
+    add(
+        "--top",
+        type=int,
+        metavar="N",
+        help="export at most N scenes: the best matches of a search, or without a search the first N",
+    )
+    add(
+        "--weak",
+        action=switch,
+        help="if a search has fewer good matches than --top asks for, add the next best scenes",
+    )
+    add(
+        "--video",
+        action="append",
+        metavar="PATH",
+        help="export only the scenes of this video, folder or pattern, such as '2024/*.mov', within the "
+        "video folder; may be repeated",
+    )
+    add(
+        "--reviewed",
+        action=switch,
+        help="export only the scenes that have been reviewed, or with --no-reviewed only the others",
+    )
+    add(
+        "--seconds",
+        metavar="MIN-MAX",
+        help="export only the scenes of this length, as in 2-6; the formats txt and jsonl trim a longer "
+        "scene instead of leaving it out",
+    )
+    add(
+        "--skip",
+        metavar="RULES",
+        help="leave out copies of other scenes (duplicates), scenes in which nothing moves (static), or "
+        "title cards and slides (text); separate several with commas",
+    )
+    add = parser.add_argument_group("changing the clips (formats txt and jsonl only)").add_argument
+    add("--size", metavar="WxH", help="scale and crop each clip to this size in pixels, as in 832x480")
+    add(
+        "--fps",
+        metavar="RATE",
+        help="drop or repeat frames to reach this frame rate, and trim each clip to a multiple of 4 frames "
+        "plus 1",
+    )
+    add("--prefix", metavar="TEXT", help="put this text, such as a trigger word, before each caption")
+    add(
+        "--keep-bars",
+        action=switch,
+        help="keep any black bars around the picture, which are otherwise removed",
+    )
     add_collection_arguments(parser)
 
 

@@ -11,11 +11,19 @@ from lstm_ls.runtime.errors import UserError, listing
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="an edited captions.csv or scenes.csv, as CSV, TSV or xlsx"
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="your edited captions.csv or scenes.csv, saved as CSV, TSV or xlsx",
     )
-    parser.add_argument("--encoding", metavar="NAME", help="its text encoding, where that is not recognised")
     parser.add_argument(
-        "--all", action="store_true", help="also import rows with a caption that their scene had earlier"
+        "--encoding", metavar="NAME", help="the file's encoding if it is not Unicode, such as cp1252"
+    )
+    parser.add_argument(
+        "--all",
+        action="store_true",
+        help="also import rows that give a scene one of its earlier captions; these are normally skipped, "
+        "so that an old spreadsheet cannot undo later work",
     )
     add_collection_arguments(parser)
 

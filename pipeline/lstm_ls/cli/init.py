@@ -88,23 +88,30 @@ SELF_TAUGHT_HINT = """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="the project folder, made if it is absent")
-    parser.add_argument("--videos", type=Path, help="a folder of videos, searched recursively")
+    parser.add_argument(
+        "folder", type=Path, metavar="DIR", help="the project folder, which is made if it does not exist"
+    )
+    parser.add_argument(
+        "--videos", type=Path, help="the folder of your videos; its subfolders are searched too"
+    )
     parser.add_argument(
         "--features",
         type=Path,
-        help="train on features that you have: an .npz or HDF5 file, or a folder of .npy; needs no videos",
+        help="train on features that you have already extracted, instead of on videos: an .npz or HDF5 "
+        "file, or a folder of .npy files",
     )
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--captions",
         type=Path,
-        help="a caption file, or a folder of them (default: any among the videos, except subtitles)",
+        help="the captions to train on: a file, or a folder of files (default: any caption files in the "
+        "video folder, except subtitles)",
     )
     source.add_argument(
         "--scenes",
         action="store_true",
-        help="pass over any captions: find scenes, and caption those (the default where there are none)",
+        help="split the videos into scenes and caption those, ignoring any caption files (the default if no "
+        "captions are found)",
     )
     add_model_arguments(parser)
 

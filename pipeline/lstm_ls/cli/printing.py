@@ -12,7 +12,9 @@ WIDTH = 79
 
 
 def add_format_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=["text", "json"], default="text")
+    parser.add_argument(
+        "--format", choices=["text", "json"], default="text", help="print text (the default) or JSON"
+    )
 
 
 def print_json(value: object) -> None:

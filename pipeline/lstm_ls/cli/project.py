@@ -15,13 +15,15 @@ def add_project_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="change a setting, as in experiment=paper",
+        help="override one setting for this command, as in experiment=paper; may be repeated",
     )
     parser.add_argument(
         "--configfile", "--configfiles", action="extend", nargs="+", type=Path, default=[], metavar="FILE",
-        help=f"settings to merge over {PROJECT_CONFIG}",
+        help=f"YAML files with settings that override those in the project's {PROJECT_CONFIG}",
     )  # fmt: skip
-    parser.add_argument("-d", "--directory", type=Path, metavar="DIR", help="the project folder")
+    parser.add_argument(
+        "-d", "--directory", type=Path, metavar="DIR", help="the project folder (default: the current folder)"
+    )
 
 
 def enter_project(arguments: argparse.Namespace) -> dict[str, Any]:

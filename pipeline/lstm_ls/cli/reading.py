@@ -11,14 +11,21 @@ ROLES = ("clip", "caption", "split", "start", "end", "source")
 
 
 def add_file_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--mapping", type=Path, metavar="FILE", help="`name vidN` lines, for numbered clips")
     parser.add_argument(
-        "--encoding", metavar="NAME", help="the encoding of files that are not UTF-8, as cp1252"
+        "--mapping",
+        type=Path,
+        metavar="FILE",
+        help="a file of `name vidN` lines that says which video each number means, for captions that name "
+        "their clips by number",
+    )
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="the encoding of caption files that are not UTF-8, such as cp1252"
     )
     parser.add_argument(
         "--text-files",
         choices=["lines", "whole"],
-        help="whether a video's .txt holds a caption a line, or one in all",
+        help="how to read a .txt file of captions for one video: each line is a caption (lines), or the "
+        "whole file is one caption (whole)",
     )
 
 
@@ -29,12 +36,14 @@ def add_table_flags(parser: argparse.ArgumentParser, prefix: str = "", whose: st
         action="append",
         default=[],
         metavar="ROLE=HEADER",
-        help=f"a column{whose} with an unusual header; ROLE is one of {', '.join(ROLES)}",
+        help=f"say what a column{whose} holds if its header is not recognised, as in caption=Notes; "
+        f"ROLE is one of {', '.join(ROLES)}; may be repeated",
     )
     parser.add_argument(
         f"--{prefix}times",
         metavar="UNIT",
-        help=f"what the times{whose} count: seconds, milliseconds, frames, a frame rate; or ignore",
+        help=f"the unit of the start and end times{whose}: seconds, milliseconds, frames (with an fps "
+        "column), or a frame rate such as 25; use ignore if the video files are already cut",
     )
 
 
@@ -43,7 +52,10 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
     add_table_flags(parser, whose=" of the predictions")
     add_table_flags(parser, "reference-", " of the references")
     parser.add_argument(
-        "--no-meteor", dest="meteor", action="store_false", help="leave METEOR out; then nothing needs Java"
+        "--no-meteor",
+        dest="meteor",
+        action="store_false",
+        help="do not compute the METEOR score, so that Java is not needed",
     )
     parser.add_argument(
         "--no-language-check",

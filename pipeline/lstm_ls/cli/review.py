@@ -20,7 +20,10 @@ LOOPBACK, USUAL_PORT = "127.0.0.1", 8731
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--port", type=int, help=f"default: {USUAL_PORT} if it is free, and else any; 0 is any"
+        "--port",
+        type=int,
+        help="the port on which to serve the page; 0 takes any free port "
+        f"(default: {USUAL_PORT}, or any free port if that is in use)",
     )
     add_collection_arguments(parser)
 

@@ -22,12 +22,21 @@ PROFILE = re.compile(r"(--profile=)?(workflow/profiles/(?:slurm|generic))/?")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [--set KEY=VALUE] [TARGETS] [SNAKEMAKE ARGUMENTS]"
-    parser.epilog = "Anything else goes to Snakemake: targets, -n for a dry run, --cores N (default: all)."
+    parser.epilog = (
+        "A target is a file to make, such as results/custom/metrics.json. Without one, the run makes the "
+        "results of every data set in the project. All other arguments are passed to Snakemake, such as "
+        "-n for a dry run, or --cores N (default: all cores)."
+    )
     add_project_arguments(parser)
     parser.add_argument(
-        "--defaults", action="store_true", help="print every setting with its default, and stop"
+        "--defaults", action="store_true", help="print every setting with its default, and run nothing"
     )
-    parser.add_argument("--verbose", action="count", default=0, help="show Snakemake's log; twice, in detail")
+    parser.add_argument(
+        "--verbose",
+        action="count",
+        default=0,
+        help="show Snakemake's log; give this option twice for more detail",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-d", "--directory", type=Path, metavar="DIR", help="the project folder")
+    parser.add_argument(
+        "-d", "--directory", type=Path, metavar="DIR", help="the project folder (default: the current folder)"
+    )
     add_format_flag(parser)
 
 

@@ -13,13 +13,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "predictions",
         type=Path,
         metavar="PREDICTIONS",
-        help="one caption for each clip: COCO results, TSV or any other caption format",
+        help="a file with the model's caption for each clip, as COCO results, TSV or any other caption "
+        "format",
     )
     parser.add_argument(
-        "--references", type=Path, required=True, metavar="CAPTIONS", help="the captions that people wrote"
+        "--references",
+        type=Path,
+        required=True,
+        metavar="CAPTIONS",
+        help="the captions that people wrote, to score against",
     )
     parser.add_argument(
-        "--per-clip", type=Path, metavar="FILE.csv", help="also write each clip's caption, scores, references"
+        "--per-clip",
+        type=Path,
+        metavar="FILE.csv",
+        help="also write each clip's prediction, scores and references to this CSV file",
     )
     add_scoring_flags(parser)
 

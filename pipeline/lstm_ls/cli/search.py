@@ -10,9 +10,15 @@ from lstm_ls.cli.printing import add_format_flag, print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", nargs="*", metavar="TEXT", help='such as "a dog on a beach"')
-    parser.add_argument("--image", type=Path, metavar="FILE", help="find what looks like this picture")
-    parser.add_argument("--top", type=int, default=10, metavar="N", help="how many moments (default: 10)")
+    parser.add_argument(
+        "query", nargs="*", metavar="TEXT", help='what to look for, such as "a dog on a beach"'
+    )
+    parser.add_argument(
+        "--image", type=Path, metavar="FILE", help="find the scenes that look like this picture"
+    )
+    parser.add_argument(
+        "--top", type=int, default=10, metavar="N", help="how many scenes to list (default: 10)"
+    )
     add_format_flag(parser)
     add_collection_arguments(parser)
 
