@@ -302,6 +302,7 @@ experiments:
     rank: *careful
   demo:
     features: [{backbone: resnet18, frames: 4}, motion]
+    pool: {order: true}
     model: {hidden_size: 128, dropout: 0.2, frames: 4}
     train: {epochs: 30, learning_rate: 0.004, batch_size: 64}
 

@@ -1,14 +1,21 @@
-"""The demo's whole DAG, with its real backbone and with Java."""
+"""The demo's whole DAG, with its real backbones and with Java."""
 
 import numpy as np
 import pytest
 
+from lstm_ls.data.demo import scenes
 from lstm_ls.features.store import StoreReader
 from lstm_ls.scoring.trust import ONE_SEED
 from lstm_ls.storage.tables import read_table
 from projects import BIN, CHECKOUT, Project
 
 pytestmark = pytest.mark.demo
+
+OPPOSITES = {"left": "right", "right": "left", "up": "down", "down": "up"}
+
+
+def directions(caption):
+    return [word for word in caption.split() if word in OPPOSITES]
 
 
 @pytest.fixture(scope="module")
@@ -53,15 +60,34 @@ def test_plain_snakemake_runs_the_same_workflow(demo):
 
 
 def test_the_model_clearly_beats_itself_on_shuffled_features(demo):
-    (table,), (store,) = demo.find("work/demo/usable/*/clips.parquet"), demo.find("cache/features/*")
+    (table,), stores = demo.find("work/demo/usable/*/clips.parquet"), demo.find("cache/features/*")
+    assert [store.name.split("-")[0] for store in stores] == ["motion", "resnet18"]
     clips = read_table(table, "clips")
-    reader = StoreReader([store], list(clips["key"]))
-    shuffled = np.random.default_rng(0).permutation(np.stack(list(map(reader.rows, clips["key"]))))
-    np.savez(demo / "shuffled.npz", ids=list(clips["clip"]), features=shuffled)
-    control = {"extends": "demo", "features": [{"file": "shuffled.npz"}]}
+    keys = np.random.default_rng(0).permutation(list(clips["key"])).tolist()
+    for store in stores:
+        shuffled = np.stack(list(map(StoreReader([store], keys).rows, keys)))
+        np.savez(demo / f"{store.name}.npz", ids=list(clips["clip"]), features=shuffled)
+    control = {"extends": "demo", "features": [{"file": f"{store.name}.npz"} for store in stores]}
     demo.configure(score={"meteor": False}, experiments={"shuffled": control})
     demo.run("results/demo/runs/shuffled/metrics.json")
     (demo / "config.yaml").unlink()
     real, control = (demo.read(f"results/demo/{run}metrics.json")["scores"] for run in ("", "runs/shuffled/"))
     assert real["cider"] > 3 * control["cider"]
     assert real["bleu4"] > control["bleu4"] + 30
+
+
+def test_captions_name_the_direction_and_the_opposite_one_backwards(demo):
+    demo.run(
+        "results/demo/runs/demo/metrics.json", "--set", "score.reversed=true", "--set", "score.meteor=false"
+    )
+    assert "train" not in demo.finished()
+    shown = {scene.name: directions(scene.motion.wordings[0][0])[0] for scene in scenes()}
+    forwards = {one["image_id"]: one["caption"] for one in demo.read("results/demo/predictions.json")}
+    backwards = demo.read("results/demo/runs/demo/metrics.json")["reversed"]
+    assert backwards["clips"] == len(forwards) == 60
+    assert backwards["changed"] >= 54
+    assert sum(directions(text) == [shown[clip]] for clip, text in forwards.items()) >= 54
+    assert (
+        sum(directions(text) == [OPPOSITES[shown[clip]]] for clip, text in backwards["captions"].items())
+        >= 54
+    )
