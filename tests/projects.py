@@ -183,9 +183,9 @@ class Project:
         return Project(folder, self.program, dict(self.environment))
 
 
-def stored_clips(project):
-    """The number of clips in each segment of the feature store."""
-    segments = project.find("cache/features/*/*.zarr")
+def stored_clips(project, backbone="*"):
+    """The number of clips in each segment of the feature stores, or of one backbone's."""
+    segments = project.find(f"cache/features/{backbone}-*/*.zarr")
     return {path.name: len(list(store.read_segment(path))) for path in segments}
 
 

@@ -193,15 +193,15 @@ def test_the_captions_table_for_unlabelled_videos(project, model):
     assert [row["video"] for row in rows] == ["./=1+1.mp4", "b, 2.webm", "deep/c.avi"]
     assert [colour_in(row["caption"]) for row in rows] == list(colours.values())
     assert (failed["video"], failed["caption"], failed["error"]) == ("empty.mp4", "", "it is empty")
-    assert len(list(project.folder.glob("cache/features/*"))) == 1
+    assert [one.name.split("-")[0] for one in project.find("cache/features/*")] == ["motion", "test_resnet"]
 
     assert "no video files in gone" in project.run(
         target, "--set", "datasets.archive.videos=gone", fails=True
     )
     assert (project / target).exists()
     write_colour(project / "archive/d.mp4", "white")
-    rules = ("inventory", "probe", "decode", "extract", "caption", "publish_captions")
-    assert project.plan(target) == dict.fromkeys(rules, 1)
+    rules = ("inventory", "probe", "caption", "publish_captions")
+    assert project.plan(target) == dict.fromkeys(rules, 1) | {"decode": 2, "extract": 2}
 
 
 def test_a_run_never_captions_with_a_model_that_it_replaces(project):

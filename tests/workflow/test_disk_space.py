@@ -16,6 +16,7 @@ from lstm_ls.workflow.planning.plan import Plan
 from lstm_ls.workflow.preflight.disk_space import extraction_space
 
 FEATURES, FRAME = 64 * 576 * 4, 512 * 512 * 3  # of a scene, for smolvlm
+MOTION, MOTION_FRAMES = 25 * 43 * 4, 25 * 96 * 128 * 3  # and for motion, whose frames take more space
 
 
 @pytest.fixture(autouse=True)
@@ -53,14 +54,14 @@ def test_scenes_are_counted_from_a_sample_of_durations(tmp_path):
         write_film(f"videos/{shade}.mp4", [((200, 10 * shade, 0), 30)])
     shutil.copy("videos/0.mp4", "videos/copy.mp4")  # it shares the features of the first
     (tmp_path / "videos/broken.mp4").write_text("no video")
-    assert needed() == [60 * FEATURES, 60 * FRAME]
+    assert needed() == [60 * MOTION, 60 * FEATURES, 60 * MOTION_FRAMES]
 
 
 def test_cuts_are_counted_if_the_disk_may_be_too_small(monkeypatch):
     write_film("videos/film.mp4", [(colour, 10) for colour in ("red", "green", "blue", "white")])
-    assert needed(longest=None) == [FEATURES, FRAME]
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2 * FRAME, total=10**12))
-    assert needed(longest=None) == [4 * FEATURES, 4 * FRAME]
+    assert needed(longest=None) == [MOTION, FEATURES, MOTION_FRAMES]
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2 * MOTION_FRAMES, total=10**12))
+    assert needed(longest=None) == [4 * MOTION, 4 * FEATURES, 4 * MOTION_FRAMES]
 
 
 def test_several_views_are_counted_only_for_a_self_taught_models_sample():
@@ -74,14 +75,17 @@ def test_only_what_is_not_stored_counts(tmp_path):
     write_film("videos/old.mp4", [("red", 50)])
     plan, result = planned()
     keys = write_probed(plan, result.upstream("scenes"), 7)
-    assert needed()[0] == 7 * FEATURES
-    store.append(plan.config.feature_stores / "smolvlm-0", [store.Entry(key, np.ones(1)) for key in keys])
-    assert needed() == [0, 0]
+    assert needed() == [7 * MOTION, 7 * FEATURES, 7 * MOTION_FRAMES]
+    entries = [store.Entry(key, np.ones(1)) for key in keys]
+    store.append(plan.config.feature_stores / "motion-0", entries)
+    assert needed() == [0, 7 * FEATURES, 7 * FRAME]
+    store.append(plan.config.feature_stores / "smolvlm-0", entries)
+    assert needed() == [0, 0, 0]
     (tmp_path / "videos/old.mp4").rename("videos/renamed.mp4")
-    assert needed() == [0, 0]
+    assert needed() == [0, 0, 0]
     (tmp_path / "videos/renamed.mp4").rename("videos/old.mp4")
     write_film("videos/new.mp4", [("blue", 30)])
-    assert needed() == [3 * FEATURES, 3 * FRAME]
+    assert needed() == [3 * MOTION, 3 * FEATURES, 3 * MOTION_FRAMES]
 
 
 def test_the_time_for_finding_scenes_grows_with_the_videos(tmp_path):

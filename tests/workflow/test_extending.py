@@ -44,7 +44,9 @@ def test_a_backend_captions_a_collection(tmp_path):
         experiments={"pretrained": {"model": {"decoder": "colour"}}},
     )
     jobs = register(project, BACKEND).jobs()
-    assert jobs.keys() == {"inventory", "probe", "scenes", "caption", "publish_captions"}
+    motion = ("weights", "decode", "extract")  # the backend itself needs no features
+    assert jobs == dict.fromkeys(("inventory", "probe", "scenes", *motion, "caption", "publish_captions"), 1)
+    assert [one.name.split("-")[0] for one in project.find("cache/features/*")] == ["motion"]
     with (project / "results/archive/captions.csv").open(encoding="utf-8-sig") as file:
         captions = {row["video"]: row["caption"] for row in csv.DictReader(file)}
     assert captions == {"blue.mp4": "A blue wall in Paris.", "red.mp4": "A red wall in Paris."}

@@ -119,14 +119,18 @@ def test_the_ranking_term_is_in_no_key_where_it_has_no_weight():
         ("best", "rank.retrieved=2", {"retrieve": 1, "rank": 1}),
         ("best", "rank.folds=null", {}),
         ("best", "rank.folds=3", {"split": 3, "vocabulary": 3, "embed": 3, "train": 3, "rank": 1}),
-        ("tuned", "rank.weights=null", {}),
+        ("tuned", "rank.weights=null", {"motion_probe": 1}),  # which then lacks the judge's features
         ("tuned", "train.listwise_weight=0.5", {"train": 1}),
         ("tuned", "generate.beam_size=2", {}),
         ("tuned", "generate.max_words=9", {"lists": 1, "triplets": 1, "train": 1}),
         ("tuned", "generate.effort=quick", {}),
         ("tuned", "rank.samples=63", {}),
         ("tuned", "rank.weights.text=1.5", {}),
-        ("tuned", "judge.frames=11", {"weights": 1, "decode": 1, "extract": 1, "text_encoder": 1}),
+        (
+            "tuned",
+            "judge.frames=11",
+            {"weights": 1, "decode": 1, "extract": 1, "text_encoder": 1, "motion_probe": 1},
+        ),
         ("best", "generate.effort=quick", {}),
         ("pretrained", "rank.samples=63", {}),
         ("self_taught", "train.epochs=99", {"train": 1}),
@@ -151,18 +155,23 @@ def test_tuned_shares_the_pretrained_models_features_and_its_judges():
 
 
 @pytest.mark.parametrize("change", ["generate.effort=quick", "model.prompt=What?"])
-@pytest.mark.parametrize("result", [("publish", "custom"), ("publish_captions", "archive")])
-def test_one_pass_needs_one_view_and_no_judge(change, result):
+@pytest.mark.parametrize(
+    ("result", "families"),
+    [(("publish", "custom"), ["vlm"]), (("publish_captions", "archive"), ["vlm", "motion"])],
+)
+def test_one_pass_needs_one_view_and_no_judge(change, result, families):
     found = steps("experiment=pretrained", f"experiments.pretrained.{change}", result=result)
-    assert extractions(found) == {("vlm", 1, False)}
-    assert [step.stage for step in found if step.stage in ("weights", "text_encoder")] == ["weights"]
+    assert extractions(found) == {(family, 1, False) for family in families}
+    assert [step.stage for step in found if step.stage in ("weights", "text_encoder")] == ["weights"] * len(
+        families
+    )
 
 
 def test_self_teaching_reads_several_views_and_the_judges_features_only_of_its_sample():
     expected = {("vlm", 1, False), ("vlm", VIEWS, True), ("siglip", 1, True)}
     assert extractions(steps("experiment=self_taught")) == expected
     taught, result = "datasets.archive.self_taught=true", ("publish_captions", "archive")
-    assert extractions(steps(taught, result=result)) == expected
+    assert extractions(steps(taught, result=result)) == {*expected, ("motion", 1, False)}
     careful = steps(taught, "datasets.archive.effort=careful", result=result)
     assert new(steps(taught, result=result), careful).keys() == {"decode", "extract", "caption"}
 

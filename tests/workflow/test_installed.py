@@ -60,4 +60,4 @@ def test_one_core_is_all_that_it_takes(run):
     assert {"extract", "lists", "train"} <= {stage for stage, _ in threads}
     assert [stage for stage, count in threads if count != "1"] == []
     parents = (project / "decoders.txt").read_text().split()
-    assert len(set(parents)) == len(parents) == 3  # for probe, decode, and the report's pictures
+    assert len(set(parents)) == len(parents) == 4  # for twins, probe, decode, and the report's pictures

@@ -23,11 +23,12 @@ def test_shards_on_different_devices_have_their_own_caches_and_make_one_result(p
     segments = sorted(cpu.iterdir())
 
     project.run("results/custom/metrics.json", TABLE, "--forcerun", "extract")
-    (gpu,) = set(project.find("cache/features/*")) - {cpu}
+    motion, gpu = sorted(set(project.find("cache/features/*")) - {cpu})
+    assert motion.name.startswith("motion-")  # which a CPU always computes
     assert sorted(cpu.iterdir()) == segments
     manifests = project.find("work/custom/extract/*/00?-of-002.json")
     stores = {(file.name[:3], project.read(file)["store"]) for file in manifests}
-    assert stores == {("001", cpu.name), ("002", gpu.name)}
+    assert stores == {("001", cpu.name), ("002", gpu.name), ("001", motion.name), ("002", motion.name)}
     assert len(project.find("cache/captions/*")) == 2
     assert "train" in project.finished() and project.read(PREDICTIONS) == before
     captions = {row["video"]: row["caption"] for row in rows_of(project)}

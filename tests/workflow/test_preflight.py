@@ -151,7 +151,8 @@ def test_a_backend_without_a_backbone_needs_videos_but_no_weights(tmp_path, monk
 
     def planned():
         result = (plan := Plan(load_config(settings))).result(stage, dataset)
-        assert not {"weights", "extract"} & {step.stage for step in result.before}
+        backbones = [step.settings["backbone"].family for step in result.before if step.stage == "weights"]
+        assert backbones == (["motion"] if dataset == "films" else [])  # for `camera`; it has no weights
         return plan, [result], result.before
 
     (problem,) = problems_of(*planned(), own_java=False)

@@ -59,4 +59,5 @@ def test_it_is_scored_and_published_and_its_folder_captions_a_collection_at_eith
         scenes = scenes_of(project, name)
         assert [one.caption for one in scenes] == expected
         assert {one.alternatives is None for one in scenes} == {name == "hasty"}
-    assert (len(project.find("work/archive/extract/*")), len(project.find("work/hasty/extract/*"))) == (2, 1)
+    extractions = [len(project.find(f"work/{name}/extract/*")) for name in ("archive", "hasty")]
+    assert extractions == [3, 2]  # the model's, motion's and, for careful captions, the judge's

@@ -49,14 +49,17 @@ def test_its_model_folder_gives_the_same_captions(released, monkeypatch):
 
     before, segments = rows_of(released, ARCHIVE), stored_clips(released)
     released.run(ARCHIVE)
-    assert "caption" in released.finished() and stored_clips(released) == segments
+    motion = stored_clips(released, "motion")  # which that release did not have
+    assert "caption" in released.finished() and stored_clips(released) == segments | motion
+    assert sum(motion.values()) == 10
     assert [(row["video"], row["caption"]) for row in rows_of(released, ARCHIVE)] == [
         (row["video"], row["caption"]) for row in before
     ]
 
 
-def test_the_first_run_extracts_nothing_and_gives_the_same_captions(released, upgraded):
-    assert stored_clips(upgraded) == stored_clips(released)
+def test_the_first_run_extracts_only_motion_and_gives_the_same_captions(released, upgraded):
+    motion = stored_clips(upgraded, "motion")
+    assert stored_clips(upgraded) == stored_clips(released) | motion and sum(motion.values()) == 10
     assert upgraded.read(f"{RESULTS}/predictions.json") == released.read(f"{RESULTS}/predictions.json")
 
 

@@ -74,7 +74,7 @@ def test_a_run_in_which_every_video_fails_keeps_the_table(captioned):
     assert "Every video failed" in captioned.run(TABLE, "--forcerun", "probe", fails=True)
     assert (captioned / TABLE).read_bytes() == before
     (captioned / "outage").unlink()
-    assert captioned.jobs(TABLE) == {"probe": 1, "publish_captions": 1}
+    assert captioned.jobs(TABLE) == {"probe": 1, "decode": 1, "extract": 1, "publish_captions": 1}
     assert (captioned / TABLE).read_bytes() == before
 
 

@@ -124,7 +124,7 @@ def test_only_the_sample_is_extracted_with_three_views_and_by_the_judge(taught):
         for one in specs
     }
     sample, every = sample_of(taught), {one.key for one in scenes_of(taught)}
-    assert stored == {("vlm", 3): sample, ("siglip", 1): sample, ("vlm", 1): every}
+    assert stored == {("vlm", 3): sample, ("siglip", 1): sample, ("vlm", 1): every, ("motion", 1): every}
     assert (len(sample), len(every), taught.plan()) == (SAMPLED, 22, {})
 
 

@@ -56,7 +56,7 @@ def test_the_model_folder_holds_nothing_of_the_captions_but_single_words(tuned):
     catalogued = tuned.find("work/custom/catalog/*/captions.parquet")[0]
     assert quoted_captions(tuned / MODEL, read_table(catalogued, "captions")["caption"]) == {}
     files = {file.name for file in (tuned / MODEL).glob("[!.]*")}
-    assert files == {"model.json", "weights.safetensors", "partner-1.safetensors"}
+    assert files == {"model.json", "weights.safetensors", "partner-1.safetensors", "motion.safetensors"}
 
 
 def candidates_of(project, folder, files):
