@@ -50,7 +50,8 @@ def test_a_killed_collection_resumes_and_is_reviewed_at_a_small_cost(project, se
     assert server.asked == {"blue": 1}
     with (project / "results/custom/captions.csv").open(encoding="utf-8-sig") as file:
         rows = {row["video"]: row["caption"] or row["error"] for row in csv.DictReader(file)}
-    assert rows == {f"{colour}.mp4": f"A {colour} wall in Paris. It is plain." for colour in COLOURS} | {
+    ending = "It is plain. The camera is static."  # the last sentence is measured, and not the server's
+    assert rows == {f"{colour}.mp4": f"A {colour} wall in Paris. {ending}" for colour in COLOURS} | {
         "white.mp4": "the server refused it: Not with [key]"
     }
     assert_no_file_holds_the_key(project)
