@@ -90,8 +90,9 @@ def _collapsed(predicted: Mapping[str, Words], wanted: Mapping[str, Sequence[Wor
         what = first if len(stock) == 1 else f"one of {len(stock)} captions, most often {first}"
         yield (
             f"The captions have collapsed: {sum(stock.values()):,} of {len(predicted):,} clips get {what}. "
-            "The features may not show how the clips differ. If that is by motion or order, use `tuned` or "
-            "`best`, with ten clips or more of each kind, from at least three source videos."
+            "The features may not show how the clips differ. If that is by motion or order, use the "
+            "experiment tuned or best, with ten clips or more of each kind, from at least three "
+            "source videos."
         )
 
 
