@@ -96,9 +96,13 @@ def test_quick_and_a_prompt_read_one_view_of_a_careful_folder_and_need_no_judge(
     shutil.rmtree(tmp_path / "siglip")
     with pytest.raises(UserError, match="siglip"):
         Captioner.load(model)
-    for options in ({"style": "detailed"}, {"prompt": "Why?", "effort": "careful"}, {"effort": "quick"}):
+    for options, others in (
+        ({"style": "detailed"}, [("motion", 1)]),  # for the sentence on the camera
+        ({"prompt": "Why?", "effort": "careful"}, []),
+        ({"effort": "quick"}, []),
+    ):
         captioner = Captioner.load(model, **options)
-        assert [(one.family, one.views) for one in captioner.reader.backbones] == [("vlm", 1)]
+        assert [(one.family, one.views) for one in captioner.reader.backbones] == [("vlm", 1), *others]
     assert main(["caption", "--model", str(model), "--effort", "quick", str(films["shots"])]) == 0
     assert capsys.readouterr().out == f"{films['shots']}\t{captioner.caption(films['shots'])}\n"
 
