@@ -80,7 +80,9 @@ def test_a_quick_run_keeps_its_captions_its_model_and_its_features_also_for_a_co
     ]
     assert "edited" not in said and collection.read(f"{RESULTS}/reviewed/verdict.json")["model"] == 1
     assert len(decisions.fingerprinted(collection / "reviews/custom.sqlite")) >= 7
-    added = [count for name, count in stored_clips(collection).items() if name not in segments]
+    motion = stored_clips(collection, "motion")  # which that release did not have
+    assert sum(motion.values()) == len(before)
+    added = [count for name, count in stored_clips(collection).items() if name not in segments | motion]
     assert added == [sum("boat" in row["video"] for row in before)] * 2  # for the captions, and for the index
 
 

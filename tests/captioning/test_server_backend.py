@@ -104,7 +104,8 @@ def test_the_command_sends_timed_frames_and_the_prompt_and_never_asks_twice(serv
     assert request.body["temperature"] == 0
 
     assert main([*command, "--style", "detailed", "--format", "json", red]) == 0
-    assert json.loads(capsys.readouterr().out)[0]["caption"] == "A red wall in Paris. It is plain."
+    (detailed,) = json.loads(capsys.readouterr().out)
+    assert detailed["caption"] == "A red wall in Paris. It is plain. The camera is static."
 
 
 def test_answers_are_cached_for_each_url(server, connect):

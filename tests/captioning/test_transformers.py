@@ -422,7 +422,10 @@ def test_a_prompt_has_one_word_limit_in_the_workflow_and_the_command(tiny, tmp_p
     ):
         (found,) = model.generate(tiny.clips()[:1], 200, workflow.generate.max_words)
     assert max(len(one.caption.split()) for one in found) == limit
-    assert workflow.card.with_effort("quick" if prompt else None) == command.card
+    card = workflow.card.with_effort("quick" if prompt else None)
+    if prompt:  # for which the command shows the model four frames
+        card = card.model_copy(update={"features": (card.features[0].model_copy(update={"frames": 4}),)})
+    assert card == command.card
 
 
 @pytest.mark.parametrize("name", ["pretrained", "self_taught", "tuned"])

@@ -60,7 +60,9 @@ def test_other_sets_of_clips_are_scored_anew_on_what_they_share(said):
 def test_the_side_whose_captions_collapsed_is_named(said):
     warnings = json.loads(said("compare", "a.tsv", "stock.tsv", *GIVEN, "--format", "json"))["warnings"]
     assert [one for one in warnings if "collapsed" in one] == [
-        "stock.tsv: The captions have collapsed: 3 of 3 clips get “a man is”."
+        "stock.tsv: The captions have collapsed: 3 of 3 clips get “a man is”. The features may not show how "
+        "the clips differ. If that is by motion or order, use the experiment tuned or best, with ten clips "
+        "or more of each kind, from at least three source videos."
     ]
 
 
