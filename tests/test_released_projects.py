@@ -75,13 +75,17 @@ def test_a_quick_run_keeps_its_captions_its_model_and_its_features_also_for_a_co
         file.write(bytes(8))
     collection.configure(datasets={"custom": {"effort": "quick"}})
     said = collection.run(f"{RESULTS}/captions.csv", f"{RESULTS}/index")
+    still, unread = {"camera": "static", "motion": "0.0"}, {"camera": "", "motion": ""}
     assert rows_of(collection) == [
-        row | {"video": row["video"].replace("boat.avi", "boat.mov")} for row in before
+        row
+        | (unread if row["error"] else still)
+        | {"video": row["video"].replace("boat.avi", "boat.mov"), "duplicate_of": ""}
+        for row in before
     ]
     assert "edited" not in said and collection.read(f"{RESULTS}/reviewed/verdict.json")["model"] == 1
     assert len(decisions.fingerprinted(collection / "reviews/custom.sqlite")) >= 7
     motion = stored_clips(collection, "motion")  # which that release did not have
-    assert sum(motion.values()) == len(before)
+    assert sum(motion.values()) == 10  # every scene, also the rejected
     added = [count for name, count in stored_clips(collection).items() if name not in segments | motion]
     assert added == [sum("boat" in row["video"] for row in before)] * 2  # for the captions, and for the index
 
