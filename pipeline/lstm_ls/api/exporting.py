@@ -37,9 +37,8 @@ class Exported:
 
     def messages(self) -> list[str]:
         export, left_out = self.export, self.selection.left_out
-        lines = [
-            f"Exported {len(export.written) + len(export.retained):,} scenes, as {len(self.names):,} files."
-        ]
+        scenes = _counted(len(export.written) + len(export.retained), "scene")
+        lines = [f"Exported {scenes}, as {_counted(len(self.names), 'file')}."]
         if export.displaced:
             lines.append(
                 f"Your own subtitles stay as they are, and ours are beside them:\n{listing(export.displaced)}"
@@ -52,10 +51,12 @@ class Exported:
                 "To remove those scenes, repeat the command with --prune."
             )
         if export.spared:
-            lines.append(f"Left {len(export.spared):,} other scenes of an earlier export as they are.")
+            lines.append(
+                f"Left {_counted(len(export.spared), 'other scene')} of an earlier export unchanged."
+            )
         if export.removed:
             lines.append(
-                f"Removed {len(export.removed):,} files of an earlier export, which this one leaves out."
+                f"Removed {_counted(len(export.removed), 'file')} of an earlier export, which this one leaves out."
             )
         if left_out:
             where = f" They are listed in {self.left_out_file}" if self.left_out_file else ""
@@ -179,3 +180,7 @@ def _list_left_out(file: Path, selection: Selection) -> Path | None:
         logger.warning("%s cannot be written: %s.", file, error.strerror)
         return None
     return file
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -162,7 +162,7 @@ def run(arguments: argparse.Namespace) -> int:
     if choice.folder:
         raise UserError(
             f"These videos have captions to train on. To caption them with {choice.folder} instead, add "
-            "--scenes. To train on from that model, leave out --model, and set train.init_from."
+            "--scenes. To fine-tune that model, leave out --model, and set train.init_from."
         )
     experiment = "pretrained" if choice.server else "tuned"  # a server's model can only be scored
     fields |= {"experiment": experiment, "model": _model_settings(experiment, choice) or MODEL_HINT}
@@ -174,7 +174,7 @@ def run(arguments: argparse.Namespace) -> int:
         write_text(config, TEMPLATE.format(**fields))
         raise UserError(
             f"{error}\n{config} {FIX_AND_RUN}"
-            + ("" if arguments.captions else " If these are no captions, delete it, and add --scenes.")
+            + ("" if arguments.captions else " If you have no captions, delete it, and add --scenes.")
         ) from error
     counts = {str(split): count for split, count in catalog.clips["split"].value_counts().items()}
     write_text(config, TEMPLATE.format(**fields))
