@@ -90,7 +90,7 @@ def test_naming_a_video_leaves_the_files_of_others_alone(export, two_videos, tmp
     for prune in (False, True):
         done = export(form, scenes=two_videos, to=to, video="new.mp4", prune=prune)
         assert before.items() < contents(tmp_path / to).items()
-        assert "Left 2 other scenes of an earlier export as they are." in done.messages()
+        assert "Left 2 other scenes of an earlier export unchanged." in done.messages()
     export(form, scenes=two_videos[2:], to=to, video="new.mp4")
     assert before.items() < contents(tmp_path / to).items()
     assert export(form, scenes=two_videos[2:], to=to, video="new.mp4", prune=True).export.removed

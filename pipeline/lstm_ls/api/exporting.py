@@ -55,9 +55,8 @@ class Exported:
                 f"Left {_counted(len(export.spared), 'other scene')} of an earlier export unchanged."
             )
         if export.removed:
-            lines.append(
-                f"Removed {_counted(len(export.removed), 'file')} of an earlier export, which this one leaves out."
-            )
+            files = _counted(len(export.removed), "file")
+            lines.append(f"Removed {files} of an earlier export, which this one leaves out.")
         if left_out:
             where = f" They are listed in {self.left_out_file}" if self.left_out_file else ""
             lines.append(f"Left out {len(left_out):,}: {self.selection.summary()}.{where}")
