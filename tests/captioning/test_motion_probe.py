@@ -97,10 +97,19 @@ def test_the_rare_words_of_a_few_unusual_clips_are_not_learnt():
     assert fit_probe(made).terms == []
 
 
+def test_a_phrase_is_completed_by_a_word_that_is_too_rare_to_be_learnt():
+    made = examples(("zooms out", "stays"), 40)
+    for number in (0, 6, 12):
+        made[number] = made[number]._replace(captions=["The dog zooms in."])
+    probe = fit_probe(made)
+    assert ("in",) not in probe.terms
+    assert "zooms in" in probe.phrases
+
+
 def test_synonyms_are_learnt_from_enough_clips():
     verbs = ["opens", "shuts", "unlocks", "closes", "unbolts", "slams", "unbars", "locks", "frees", "bolts"]
     made = [one._replace(captions=[f"She {verbs[n % 10]} it."]) for n, one in enumerate(examples(verbs, 300))]
-    assert sorted(fit_probe(made).phrases) == sorted(verbs)
+    assert {*fit_probe(made).phrases} == {*verbs, *(f"{verb} it" for verb in verbs)}
 
 
 @pytest.mark.parametrize(

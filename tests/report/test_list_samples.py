@@ -8,7 +8,7 @@ from comparisons import comparison, system
 from lstm_ls.lists.table import RankedSentence, lists_table
 from lstm_ls.lists.triplets import triplets_of
 from lstm_ls.report.list_samples import sample_lists
-from lstm_ls.report.page import render
+from lstm_ls.report.page import Origin, render
 
 
 def samples(rows, source, graded=False):
@@ -35,6 +35,7 @@ def test_a_list_is_shown_best_first_with_its_matrix_in_that_order(graded):
 def test_the_page_says_whose_list_it_is_and_what_its_scores_mean(source, caption, heading, meaning):
     lists = samples([("clip7", "A cat", -2, caption), ("clip7", "A dog", 0, caption)], source)
     one = system("a", [[1, 2]], losses=[])
-    page = render(comparison(one), {clip: ["A reference"] for clip in one.captions}, {}, lists, {})
+    origin = Origin("Run", "a", "1.0", None)
+    page = render(comparison(one), {clip: ["A reference"] for clip in one.captions}, {}, lists, {}, origin)
     text = " ".join(re.sub("<[^>]*>", " ", page.partition('id="lists"')[2]).split())
     assert meaning in text and f"{heading} A dog score 0 A cat score −2" in text

@@ -13,6 +13,10 @@ from lstm_ls.scoring.trust import ONE_SEED, caption_warnings, score_warnings, se
 WORDS = st.lists(st.sampled_from(["a", "man", "dog", "is", "runs"]), min_size=1, max_size=5).map(" ".join)
 CAPTIONS = st.dictionaries(st.sampled_from("uvwxyz"), st.lists(WORDS, min_size=2, max_size=4), min_size=2)
 PEOPLE = {f"clip{n}": [f"A man is doing trick{n}.", f"He is showing trick{n}"] for n in range(30)}
+REMEDY = (
+    "The features may not show how the clips differ. If that is by motion or order, use the experiment "
+    "tuned or best, with ten clips or more of each kind, from at least three source videos."
+)
 
 
 def warned(predictions, references=PEOPLE):
@@ -21,7 +25,7 @@ def warned(predictions, references=PEOPLE):
 
 def test_a_stock_phrase_is_collapsed_and_cut_off():
     assert warned(dict.fromkeys(PEOPLE, "A man is")) == [
-        "The captions have collapsed: 30 of 30 clips get “a man is”.",
+        "The captions have collapsed: 30 of 30 clips get “a man is”. " + REMEDY,
         "The captions look cut off: 30 of 30 end where people's do not, as “a man is” does.",
     ]
 
@@ -40,7 +44,7 @@ def test_a_fault_is_told_once_for_all_the_seeds_that_have_it():
     good = {clip: own[0] for clip, own in PEOPLE.items()}
     by_seed = {3: good, 4: dict.fromkeys(PEOPLE, "a trick1"), 5: dict.fromkeys(PEOPLE, "a man is")}
     collapsed, cut = seed_warnings(by_seed, PEOPLE)
-    assert collapsed.endswith("collapsed with 2 of 3 seeds. With seed 4, 30 of 30 clips get “a trick1”.")
+    assert collapsed.endswith(f"with 2 of 3 seeds. With seed 4, 30 of 30 clips get “a trick1”. {REMEDY}")
     assert cut.startswith("The captions look cut off with seed 5: 30 of 30")
     assert list(seed_warnings({5: by_seed[5]}, PEOPLE)) == warned(by_seed[5])
 

@@ -164,14 +164,20 @@ def _calibration(
 
 
 def _phrases(terms: Sequence[Words], captions: Sequence[Sequence[str]], sources: Sequence[str]) -> list[str]:
-    """Return the runs of terms that the captions of several sources share, the commonest first."""
+    """Return the runs of terms that the captions of several sources share, the commonest first.
+
+    A run that the same word always follows is also returned with it, which may be too rare to be a term.
+    """
     used: dict[str, set[str]] = defaultdict(set)
+    longer: dict[str, set[str]] = defaultdict(set)
     for texts, source in zip(captions, sources, strict=True):
         for text in texts:
             words = tokenize(text)
             written = [*words[:1], *(word for _, word in list(written_words(text))[1:])]
             for start, stop in phrase_spans(words, terms):
-                used[join(written[start:stop])].add(source)
+                used[phrase := join(written[start:stop])].add(source)
+                longer[phrase].add(join(written[start : stop + 1]))
+    used |= {found.pop(): used[phrase] for phrase, found in longer.items() if len(found) == 1}
     return sorted(
         (one for one in used if len(used[one]) >= LEAST_SOURCES), key=lambda one: (-len(used[one]), one)
     )
