@@ -48,7 +48,7 @@ def jobs():
 def test_the_demo_survives_a_cancelled_and_a_pre_empted_job(slurm, tmp_path):
     local = Project(tmp_path / "local").configure(experiment="demo", datasets={"demo": {"shards": 1}})
     local.configure(score={"meteor": False})
-    assert local.jobs("prefetch") == {"weights": 1, "fetch": 1, "prefetch": 1}
+    assert local.jobs("prefetch") == {"weights": 2, "fetch": 1, "prefetch": 1}
     project = local.copy(tmp_path / "on slurm").cold()
     local.run(TARGET, "--cores=2", "--max-threads=2")
 
@@ -84,8 +84,9 @@ def test_the_demo_survives_a_cancelled_and_a_pre_empted_job(slurm, tmp_path):
     assert int(retried["MinMemoryNode"][:-1]) == 2 * int(cancelled["MinMemoryNode"][:-1])
     assert retried["TimeLimit"] > cancelled["TimeLimit"]
     assert not {"weights", "fetch"} & found.keys()
-    for rule, (job, *_) in found.items():
-        has_gpu = rule in ("extract", "train", "generate")
+    motion, resnet = sorted(found.pop("extract"), key=lambda job: job["Partition"])  # motion needs no GPU
+    others = [(job, rule in ("train", "generate")) for rule, (job, *_) in found.items()]
+    for job, has_gpu in [(motion, False), (resnet, True), *others]:
         assert (job["Partition"], job["Nice"]) == ("gpus" if has_gpu else "cpus", "7")
         assert job.get("TresPerJob", "").endswith("gpu:paper:1") == has_gpu
 
