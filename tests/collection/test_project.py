@@ -19,7 +19,7 @@ from defaults import backbone
 from films import decide, scenes_of
 from lstm_ls.api import searching
 from lstm_ls.cli import main
-from lstm_ls.collection import exports, relevance
+from lstm_ls.collection import export_clips, relevance
 from lstm_ls.collection.photos import as_frames, read_photo
 from lstm_ls.collection.search import RECORD, Index
 from lstm_ls.collection.table import Scene, open_table, write_scenes
@@ -154,8 +154,8 @@ def test_one_command_makes_a_clean_set_and_the_config_makes_it_again(archive, co
 
 
 def test_with_no_options_a_clip_has_no_cut_and_no_bars_and_its_time_limit_grows(archive, monkeypatch):
-    limits, answers = [], exports.answers
-    monkeypatch.setattr(exports, "answers", lambda *given: limits.append(given[2]) or answers(*given))
+    limits, answers = [], export_clips.answers
+    monkeypatch.setattr(export_clips, "answers", lambda *given: limits.append(given[2]) or answers(*given))
     project = lstm_ls.Project("archive", settings={"decode_timeout": 100})
     joined, bars = project.export("jsonl", scenes=project.scenes.iloc[[0, 5]], prefix="ohwx")["file"]
     assert frame_numbers(frames_of(joined)) == list(range(10, 40))

@@ -162,3 +162,7 @@ def _scene_of_row(row: Mapping[str, str]) -> Scene:
     start, end = (float(row[column]) if row[column] else None for column in ("start", "end"))
     caption, by, speech = (unescaped(row.get(column, "")) or None for column in ("caption", "by", "speech"))
     return Scene(row["video"].removeprefix("./"), start, end, caption=caption, by=by, speech=speech)
+
+
+def in_order(scenes: Iterable[Scene]) -> list[Scene]:
+    return sorted(scenes, key=lambda scene: (scene.video, scene.start or 0))
