@@ -21,13 +21,24 @@ PYPI = "pypi"
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--torch", choices=["cpu", PYPI, *gpus.BUILDS], help="this build, in place of any other"
+        "--torch",
+        choices=["cpu", PYPI, *gpus.BUILDS],
+        help="install this build of torch, and stop if that fails (default: the build that is installed, or "
+        "else the one that suits this machine, or PyPI's if PyTorch's own index cannot be reached)",
     )
     parser.add_argument(
-        "--gpu", action="store_true", help="a CUDA build even with no GPU here, and faiss-gpu"
+        "--gpu",
+        action="store_true",
+        help="install a CUDA build even if this machine has no GPU, and on x86 Linux also faiss-gpu, which "
+        "finds nearest neighbours on a GPU with compute capability 7.0 or higher",
     )
-    parser.add_argument("--extras", default="", help="as in slurm,speech")
-    parser.add_argument("--editable", action="store_true")
+    parser.add_argument(
+        "--extras",
+        default="",
+        help="the optional features to add, separated by commas: slurm (Snakemake's Slurm plugin), speech "
+        "(speech recognition) and tensorboard (training curves)",
+    )
+    parser.add_argument("--editable", action="store_true", help="run the code in this clone, and not a copy")
     arguments = parser.parse_args()
 
     build = arguments.torch or suitable_build(arguments.gpu)

@@ -22,7 +22,12 @@ MOST_PARTS = 100_000  # of one video; damaged time stamps can claim months
 
 @dataclass(frozen=True)
 class Result:
-    """A video, or with `every` or `scenes` a part of one. It has either a `caption` or an `error`."""
+    """A video, or with `every` or `scenes` a part of one. It has either a `caption` or an `error`.
+
+    With a reranker, `candidates` are its shortlist, and their scores are log probabilities that are
+    normalised over that list. Otherwise they come from beam search, and a score is the log probability
+    divided by length ** `generate.length_penalty`.
+    """
 
     path: str
     start: float | None = None

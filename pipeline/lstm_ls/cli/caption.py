@@ -34,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parts = parser.add_mutually_exclusive_group()
     parts.add_argument(
-        "--scenes", action="store_true", help="split each video at its cuts, and caption each scene"
+        "--scenes",
+        action="store_true",
+        help="split each video at its cuts, with the default scene settings, and caption each scene",
     )
     parts.add_argument(
         "--every",

@@ -1,4 +1,7 @@
-"""Download files and unpack archives, so that a partial one is never taken for complete."""
+"""Download files and unpack archives, so that a partial one is never taken for complete.
+
+Downloads honour HTTPS_PROXY, NO_PROXY and REQUESTS_CA_BUNDLE. A retry starts the file from its beginning.
+"""
 
 import errno
 import os

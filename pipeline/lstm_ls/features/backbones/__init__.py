@@ -21,6 +21,8 @@ def load_backbone(
     """Return a backbone's network and preprocessing.
 
     The network maps (n, 3, height, width), or (n, 3, length, height, width), to (n, features).
+    A user's own function gives its preprocessing as a dict with `resize`, `crop`, `mean` and `std`. It may
+    also set `interpolation`, `channel_order`, and `length` if the network reads several consecutive frames.
     """
     if source.family in MODULES:
         # Imported on demand, because timm and transformers each take seconds to load.

@@ -1,5 +1,7 @@
 """The command lines of PBS, SGE and LSF.
 
+They suit PBS Pro and OpenPBS (with `select=`), SGE (with the resources `mem_free` and `gpu`), and LSF 10.
+
 Snakemake's plugins are not used. The LSF one (0.3.3) requests no GPU, and waits for ever on a job that
 vanishes. The SGE one (0.6.31) ignores a rule's threads, and limits address space, of which torch and Java
 reserve a great deal.

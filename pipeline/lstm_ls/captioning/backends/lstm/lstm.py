@@ -10,7 +10,15 @@ from lstm_ls.config.settings import Model
 
 
 class LstmDecoder(Decoder):
-    """The paper's LSTM decoder, and the base class of the others and of users' own (docs/training.md)."""
+    """The paper's LSTM decoder, and the base class of the others and of users' own (docs/training.md).
+
+    A subclass may override `see`, `start` and `step`. For a batch of n videos, `see(videos)` returns their
+    embeddings, (n, hidden_size), and `start(videos)` returns the first state, which is a tuple of tensors
+    that each have n rows. `step(embedded, state)` returns the output, (n, hidden_size), and the next state.
+
+    `videos` is (n, features). If the subclass sets `reads_frames = True`, it is (n, model.frames, features),
+    and `see` must reduce each video's frames to one vector.
+    """
 
     reads_frames = False
     centre: Tensor
