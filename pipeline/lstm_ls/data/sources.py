@@ -38,6 +38,7 @@ def source_of(video: str, pattern: str | None = None) -> str:
     """Return the name of the video that a file was cut from.
 
     If the user's `pattern` matches the name, or else the path, its group or whole match is the source.
+    A generic name, such as `001`, includes its folder, so its split can change if `videos` names another.
     """
     folder, name = video.rpartition("/")[0], stem(video)
     if pattern and (match := re.search(pattern, name) or re.search(pattern, video)):

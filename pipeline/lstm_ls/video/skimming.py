@@ -12,7 +12,7 @@ from av.video.stream import VideoStream
 from lstm_ls.video.clock import LONGEST_GAP, SKEW, Mark, is_jump, moved_picture
 from lstm_ls.video.streams import interval_of, own_packets, tick_of
 
-MOST_READ_BYTES = 32 << 20  # a larger file is skimmed
+MOST_READ_BYTES = 32 << 20  # a larger file is skimmed, which can miss a step back of a few seconds
 # Seconds that are read after the start and after a join. Two samples could miss a shorter recording.
 STEADY = 2 * LONGEST_GAP
 HOPS = (6, 3, 1.5)  # seconds from one sample to the next; a shorter hop is tried if the longer one fails

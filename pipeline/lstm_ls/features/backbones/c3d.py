@@ -12,8 +12,10 @@ from lstm_ls.features.spec import Preprocessing
 
 BLOCKS = ((64, "a"), (128, "a"), (256, "ab"), (512, "ab"), (512, "ab"))  # channels, convolutions
 
-# Caffe's C3D read BGR, and no port is known to have reordered its first layer: see docs/method.md.
-# The ports have different keys, and were each used with their own mean.
+# Caffe's C3D read BGR, and no port is known to have reordered its first layer. mmaction2 feeds it RGB, but
+# only to fine-tune it, and its pixel means rise from first to last, as Caffe's BGR means do. This order is
+# inferred, and has not been confirmed with the real weights.
+# The ports (mmaction2, and mmaction or c3d.pickle) have different keys, and each has its own mean.
 MMACTION = Preprocessing(
     length=16,
     resize=(128, 171),
