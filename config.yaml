@@ -57,7 +57,8 @@ dataset_defaults:
     test: 0.1
     seed: 0
   missing_clips: error        # error, or skip: leave out missing and undecodable clips and bad times, and list them
-  shards: 4                   # the number of jobs among which each stage divides the videos
+  shards: null                # the number of jobs among which each stage divides the videos; null takes about one for
+                              # each 250 files or 2 GB, and at most 64
   model: null                 # the model folder that writes results/<dataset>/captions.csv; null uses the experiment `pretrained`
   effort: null                # careful or quick, for those captions (see generate.effort below); null keeps the model's setting
   self_taught: false          # true writes careful captions for a sample of scenes, fine-tunes the model on them,
@@ -94,8 +95,8 @@ speech:
   model: openai/whisper-base  # a Hugging Face repository of Whisper, or a folder with a copy of one
   language: null              # a code, such as de; null detects it
 
-search:
-  features: {backbone: siglip2, frames: 3} # a backbone of the family siglip, written as in an experiment
+search:                       # its `features` are a backbone of the family siglip, written as in an experiment
+  features: {backbone: siglip2, frames: 3, precision: int8}
 
 export:                       # saved options for `lstm-ls export`, so that you can repeat an export: docs/collections.md#export
   format: null                # vtt, srt, txt, csv, jsonl, otio or edl. If it is set, this section applies only to that
@@ -274,8 +275,8 @@ experiments:
     rank: {folds: 2, shortlist: 4, evidence: [energy, candidates, concepts, text]}
   pretrained:                 # the pretrained video-language model, with no training
     <<: &vlm
-      {features: [smolvlm], judge: {backbone: siglip2, frames: 3}, flow: null, unpaired: null, partners: [],
-       pool: {normalise: false}}
+      {features: [smolvlm], judge: {backbone: siglip2, frames: 3, precision: int8}, flow: null, unpaired: null,
+       partners: [], pool: {normalise: false}}
     model: {decoder: pretrained, frames: 4}
     train: {init_from: null}
     generate: {beam_size: 1}

@@ -55,7 +55,7 @@ def random_backbone(family: str, file: Path) -> BackboneSpec:
     from safetensors.torch import save_file
 
     from lstm_ls.features.backbones import c3d, vgg19
-    from lstm_ls.features.extraction import describe
+    from lstm_ls.features.pinning import describe
 
     with torch.device("meta"):
         shapes = (vgg19.build() if family == "vgg19" else c3d.build()).state_dict()
@@ -86,7 +86,8 @@ def extract_all(spec: BackboneSpec, clips: list[np.ndarray], device: str) -> tup
     """Extract the clips' features, and return the seconds and the peak memory in megabytes."""
     import torch
 
-    from lstm_ls.features.extraction import Extractor, pinned_weights
+    from lstm_ls.features.extraction import Extractor
+    from lstm_ls.features.pinning import pinned_weights
     from lstm_ls.features.store import SEGMENT_BYTES
     from lstm_ls.runtime.devices import choose_device
 

@@ -24,8 +24,8 @@ from benchmarks.quality.nouns import PERSONS, nouns_of, unsupported
 from lstm_ls.collection import relevance
 from lstm_ls.collection.vectors import picture_vector
 from lstm_ls.config.load import load_config
-from lstm_ls.features.extraction import describe
 from lstm_ls.features.extractors import load_extractor
+from lstm_ls.features.pinning import describe
 from lstm_ls.features.query_encoder import QueryEncoder
 from lstm_ls.storage.cache import Cache
 from lstm_ls.storage.digests import digest
@@ -50,7 +50,7 @@ class Encoder:
         self.scratch, self.spec = scratch, describe(load_config({}).search.features)
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
-        encoder = QueryEncoder.open(self.spec, lambda _: self.spec.sha256)
+        encoder = QueryEncoder.open(self.spec)
         assert encoder
         cache = Cache(self.scratch, "queries", self.spec.sha256)
         found = cache.get_or_compute(texts, lambda new: (encoder([one.lower()])[0].tolist() for one in new))

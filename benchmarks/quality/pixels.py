@@ -22,7 +22,8 @@ from lstm_ls.captioning.captioner import Captioner
 from lstm_ls.captioning.card import Card
 from lstm_ls.config.load import load_config
 from lstm_ls.features import clips as features
-from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.features.extraction import Extractor
+from lstm_ls.features.pinning import describe, pinned_weights
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.scoring.metrics import score

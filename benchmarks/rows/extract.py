@@ -106,7 +106,8 @@ def bare(files: list[Path], inputs: Inputs, run: Run) -> list[np.ndarray]:
     import torch
 
     from lstm_ls.features.backbones import load_backbone
-    from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+    from lstm_ls.features.extraction import Extractor
+    from lstm_ls.features.pinning import describe, pinned_weights
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.video.decoding import decode
     from lstm_ls.video.requests import Span

@@ -37,7 +37,7 @@ def steps(kind: str, inputs: Inputs, run: Run) -> list[float]:
 
     from lstm_ls.captioning.backends.interface import TrainingData
     from lstm_ls.captioning.backends.loading import create_backend
-    from lstm_ls.features.extraction import describe
+    from lstm_ls.features.pinning import describe
     from lstm_ls.runtime.devices import choose_device
     from lstm_ls.training.loop import batch_loss, optimiser_step, prepare_training
 
@@ -85,7 +85,7 @@ def _with_peft(model: Any) -> Any:
     """Give the model a network with transformers' own layers, and the same adapter."""
     from lstm_ls.captioning.backends.transformers.adapter import Adapter
     from lstm_ls.features.backbones.vlm import open_model
-    from lstm_ls.features.extraction import pinned_weights
+    from lstm_ls.features.pinning import pinned_weights
 
     network = open_model("", pinned_weights(model.card.features[0]))[0].to(model.device)
     for theirs, ours in zip(Adapter(network, TUNED.model).weights, model.trained_part, strict=True):

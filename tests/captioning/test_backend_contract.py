@@ -31,7 +31,8 @@ from lstm_ls.data.tokens import tokenize
 from lstm_ls.features import store
 from lstm_ls.features.clips import FrameRequest
 from lstm_ls.features.dataset import ClipDataset, StoredFeatures
-from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.features.extraction import Extractor
+from lstm_ls.features.pinning import describe, pinned_weights
 from lstm_ls.video.decoding import decode
 from lstm_ls.video.requests import Geometry, Sampling, Span
 from standin_server import MODEL, chat_server, completion

@@ -21,7 +21,8 @@ from lstm_ls.cli import main
 from lstm_ls.config.load import load_config
 from lstm_ls.config.outside import import_named, source_digest
 from lstm_ls.features.clips import Clip
-from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.features.extraction import Extractor
+from lstm_ls.features.pinning import describe, pinned_weights
 from lstm_ls.lists.table import NO_LIST
 from lstm_ls.training.dataset import TrainingSet
 from lstm_ls.training.run import TrainingRun

@@ -34,9 +34,11 @@ from lstm_ls.captioning.choices import choose_model
 from lstm_ls.captioning.default_model import chosen_model
 from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.config.load import load_config
-from lstm_ls.features.backbones.vlm import ARCHITECTURES, open_model
+from lstm_ls.features.backbones.vlm import open_model
 from lstm_ls.features.clips import Clip
-from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.features.extraction import Extractor
+from lstm_ls.features.pinning import describe, pinned_weights
+from lstm_ls.features.preprocessing import ARCHITECTURES
 from lstm_ls.lists.table import NO_LIST
 from lstm_ls.runtime import layers
 from lstm_ls.training.checkpoints import Checkpoints

@@ -27,10 +27,10 @@ from lstm_ls.collection.vectors import picture_vector
 from lstm_ls.config.export import ExportSettings
 from lstm_ls.config.load import load_config
 from lstm_ls.config.project import Config
-from lstm_ls.features.extraction import describe
 from lstm_ls.features.extractors import load_extractor
+from lstm_ls.features.pinning import describe
 from lstm_ls.features.query_encoder import QueryEncoder
-from lstm_ls.storage.digests import digest, file_digest
+from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import write_document
 from movingpictures import texture
 from projects import CHECKOUT, Project
@@ -74,7 +74,7 @@ def made(tmp_path_factory):
     words = sorted({word for text in (DOG, *relevance.CARDS, *relevance.FOOTAGE) for word in text.split()})
     weights = write_tiny_siglip(tmp_path_factory.mktemp("weights") / "siglip", words, 64)["weights"]
     spec = describe(backbone("siglip2", weights=weights))
-    embed = QueryEncoder.open(spec, file_digest)
+    embed = QueryEncoder.open(spec)
     photo = as_frames(read_photo(folder / "photo.png"), spec.geometry)
     queries = [
         embed([DOG])[0],

@@ -21,7 +21,7 @@ from firefox import firefox, needs_firefox
 from lstm_ls.collection import decisions
 from lstm_ls.collection.search import RECORD, Index
 from lstm_ls.collection.table import Scene, write_scenes
-from lstm_ls.features.extraction import describe
+from lstm_ls.features.pinning import describe
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import write_document
 from projects import Project

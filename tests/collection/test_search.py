@@ -14,7 +14,7 @@ from defaults import backbone
 from lstm_ls.collection.decisions import Decision
 from lstm_ls.collection.search import RECORD, Index, ScoreWeights, top_scenes, word_scores
 from lstm_ls.collection.table import Scene, open_table, vector_id_of, write_scenes
-from lstm_ls.features.extraction import describe
+from lstm_ls.features.pinning import describe
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import digest
 from lstm_ls.storage.documents import write_document

@@ -9,7 +9,8 @@ from torch.nn import functional
 
 from defaults import backbone, experiment
 from lstm_ls.features.backbones import c3d, vgg19
-from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.features.extraction import Extractor
+from lstm_ls.features.pinning import describe, pinned_weights
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.video.decoding import decode

@@ -4,8 +4,9 @@ import torch
 from torch import nn
 
 from lstm_ls.config.load import load_config
-from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.features.extraction import Extractor
 from lstm_ls.features.int8 import Int8Linear
+from lstm_ls.features.pinning import describe, pinned_weights
 from lstm_ls.features.pooling import mean_pool
 from lstm_ls.runtime.errors import UserError
 from weightfiles import write_tiny_backbone, write_tiny_siglip

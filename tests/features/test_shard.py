@@ -14,7 +14,7 @@ from weightfiles import write_tiny_backbone
 
 @pytest.fixture
 def shard(tmp_path):
-    from lstm_ls.features.extraction import describe
+    from lstm_ls.features.pinning import describe
 
     spec = describe(experiment(features=[write_tiny_backbone(tmp_path / "tiny.safetensors")]).features[0])
     spans = {name: Span(tmp_path / f"{name}.mp4") for name in ("red", "away", "broken")}

@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_url
 from defaults import backbone
 from fileserver import Behaviour, Drop, Handler, serve, unreachable
 from lstm_ls.features import availability, sources
-from lstm_ls.features.extraction import describe, pinned_weights
+from lstm_ls.features.pinning import describe, pinned_weights
 from lstm_ls.features.weights import weights_digest
 from lstm_ls.runtime.errors import UserError
 from weightfiles import write_tiny_backbone, write_tiny_siglip

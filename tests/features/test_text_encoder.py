@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from defaults import backbone
-from lstm_ls.features.extraction import describe, pinned_weights
+from lstm_ls.features.pinning import describe, pinned_weights
 from lstm_ls.features.query_encoder import QueryEncoder
 from lstm_ls.features.text_encoder import TOKENIZER_FILES, TextEncoder
 from lstm_ls.runtime.errors import UserError
@@ -66,7 +66,7 @@ def rewritten(tiny, change):
 def test_the_query_encoder_equals_that_of_transformers(tiny):
     torch.manual_seed(0)
     tiny = rewritten(tiny, lambda tensor: tensor + torch.randn_like(tensor) / 4)  # new biases are all zero
-    found = QueryEncoder.open(tiny, file_digest)(TEXTS)
+    found = QueryEncoder.open(tiny)(TEXTS)
     assert found.dtype == np.float32
     np.testing.assert_allclose(found, TextEncoder(tiny, CPU)(TEXTS), atol=1e-5)
 
@@ -75,11 +75,11 @@ def test_the_query_encoder_declines_what_it_could_get_wrong(tiny):
     settings = tiny.weights / "config.json"
     config = json.loads(text := settings.read_text())
     settings.write_text(json.dumps(config | {"text_config": config["text_config"] | {"hidden_act": "relu"}}))
-    assert QueryEncoder.open(tiny, file_digest) is None
+    assert QueryEncoder.open(tiny) is None
     settings.write_text(text)
-    assert QueryEncoder.open(rewritten(tiny, torch.Tensor.bfloat16), file_digest) is None
+    assert QueryEncoder.open(rewritten(tiny, torch.Tensor.bfloat16)) is None
     other = rewritten(tiny, torch.Tensor.float)
-    assert QueryEncoder.open(other, file_digest) and QueryEncoder.open(tiny, file_digest) is None
+    assert QueryEncoder.open(other) and QueryEncoder.open(tiny) is None
 
 
 def test_siglip2_equals_the_transformers_pipeline(shared):
@@ -93,4 +93,4 @@ def test_siglip2_equals_the_transformers_pipeline(shared):
     )
     expected = torch.nn.functional.normalize(encoder.loaded[0](input_ids=tokens.input_ids).pooler_output)
     np.testing.assert_allclose(encoder(texts), expected.detach(), atol=1e-5)
-    np.testing.assert_allclose(QueryEncoder.open(spec, file_digest)(texts), expected.detach(), atol=1e-5)
+    np.testing.assert_allclose(QueryEncoder.open(spec)(texts), expected.detach(), atol=1e-5)

@@ -10,9 +10,10 @@ from lstm_ls.captioning.backends.interface import TrainingData
 from lstm_ls.captioning.backends.loading import create_backend
 from lstm_ls.captioning.backends.lstm.decoders import DECODERS
 from lstm_ls.captioning.card import Card
-from lstm_ls.features.backbones.vlm import ARCHITECTURES
 from lstm_ls.features.clips import Clip
-from lstm_ls.features.extraction import Extractor, describe, pinned_weights
+from lstm_ls.features.extraction import Extractor
+from lstm_ls.features.pinning import describe, pinned_weights
+from lstm_ls.features.preprocessing import ARCHITECTURES
 from lstm_ls.features.text_encoder import TextEncoder
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.loop import fit

@@ -5,7 +5,7 @@ import pandas as pd
 
 from lstm_ls.config.load import load_config
 from lstm_ls.features import store
-from lstm_ls.features.extraction import describe
+from lstm_ls.features.pinning import describe
 from lstm_ls.runtime.errors import Failure
 from lstm_ls.storage.documents import write_document
 from lstm_ls.workflow.jobs import Files, Job

@@ -1,6 +1,6 @@
 # It goes first and takes every core, so that missing weights stop a run before the large download.
 rule weights:
-    """Find or download a backbone's weights, and prove that they load."""
+    """Find or download a backbone's weights, and check them."""
     input:
         changes,  # to a local weight file
     output:
@@ -30,7 +30,7 @@ rule base_model:
 
 
 rule text_encoder:
-    """Find or download a backbone's text encoder, and prove that it loads."""
+    """Find or download a backbone's text encoder, and check it."""
     input:
         backbone=step("weights").spec,
     output:

@@ -14,7 +14,6 @@ from lstm_ls.collection.photos import read_photo
 from lstm_ls.collection.search import MOST_RESULTS, RECORD, Hit, Index, Query, check_query
 from lstm_ls.collection.table import extra_fields, open_table
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.workflow.planning.changes import remembered_digests
 
 
 class Found(NamedTuple):
@@ -67,12 +66,4 @@ def open_index(collection: Collection) -> Index:
 
 @lru_cache(1)
 def _index(folder: Path, device: str, _made: int) -> Index:
-    return Index(folder, device, _sha256)
-
-
-def _sha256(weights: Path) -> str:
-    """Return a weight file's checksum, which is cached where the project can be written to."""
-    found = ""
-    with suppress(OSError), remembered_digests(weights.parent) as sha256:
-        found = sha256(weights)
-    return found
+    return Index(folder, device)

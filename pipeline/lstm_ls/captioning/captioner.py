@@ -170,6 +170,11 @@ class Captioner:
         """The frames that a clip must bring for its backends."""
         return frame_requests(backend.card for backend in self.backends)
 
+    @property
+    def read_ahead(self) -> int:
+        """How many clips to decode in advance: a batch for a server, which would otherwise stand idle."""
+        return self.backends[0].batch_size if self.backends[0].card.model.server else 0
+
     def caption(self, video: StrPath) -> str:
         """Return one file's best caption. Raises `UserError` if it cannot be read."""
         (result,) = self._results([[Segment(Result(os.fspath(video)), Span(Path(video)))]])
@@ -278,7 +283,8 @@ class Captioner:
 
     def _read(self, segments: Sequence[Segment]) -> Iterator[tuple[Result, Clip | Failure]]:
         assert self.reader
-        with closing(self.reader.read([span for result, span in segments if not result.error])) as clips:
+        spans = [span for result, span in segments if not result.error]
+        with closing(self.reader.read(spans, self.read_ahead)) as clips:
             for result, _ in segments:
                 yield result, Failure(result.error) if result.error else next(clips)
 

@@ -10,7 +10,7 @@ from lstm_ls.captioning.word_limit import word_limit
 from lstm_ls.config.experiment import Experiment
 from lstm_ls.config.load import load_config
 from lstm_ls.config.settings import PRETRAINED, SHORT_PROMPT, Backbone
-from lstm_ls.features.extraction import describe
+from lstm_ls.features.pinning import describe
 from lstm_ls.features.spec import with_views
 from lstm_ls.features.weights import MissingWeights
 from lstm_ls.runtime.errors import UserError
@@ -37,8 +37,9 @@ def chosen_model(
         if choice.server and not any(card.model.server for card in package.cards):
             raise UserError(f"The model in {choice.folder} runs on this machine. Leave out the server.")
         return _with_prompt(package, choice) if choice.prompt else package
-    settings = {"experiments": {PRETRAINED: {"model": choice.settings | changes}}}
-    backbone = {**choice.backbone_settings, **({"precision": precision} if precision else {})}
+    arithmetic = {"precision": precision} if precision else {}
+    settings = {"experiments": {PRETRAINED: {"model": choice.settings | changes, "judge": arithmetic}}}
+    backbone = {**choice.backbone_settings, **arithmetic}
     config = load_config({**settings, "backbones": {"smolvlm": backbone}})
     return untrained_model(config.experiments[PRETRAINED].with_effort(choice.effort), device)
 

@@ -23,6 +23,7 @@ from lstm_ls.cli import (
     score,
     search,
 )
+from lstm_ls.runtime.cores import collect_garbage_seldom
 from lstm_ls.runtime.errors import UserError, explain
 
 COMMANDS = {
@@ -61,6 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Results are UTF-8 under any locale, and a file name keeps its bytes.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    collect_garbage_seldom()
     try:
         status: int = COMMANDS[arguments.command][0].run(arguments)
         sys.stdout.flush()

@@ -27,7 +27,6 @@ from lstm_ls.data.tokens import has_words, tokenize
 from lstm_ls.features.extractors import load_extractor
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.errors import UserError
-from lstm_ls.storage.digests import file_digest
 from lstm_ls.storage.documents import read_document
 
 INDEX, RECORD = "index", "index.json"
@@ -64,9 +63,9 @@ def check_query(query: str) -> str:
 class Index:
     """A collection's search index. It loads each encoder when a query first needs it."""
 
-    def __init__(self, folder: Path, device: str, sha256: Callable[[Path], str] = file_digest) -> None:
+    def __init__(self, folder: Path, device: str) -> None:
         _faiss_process()  # it starts while an encoder loads
-        self.folder, self._device, self._sha256 = folder, device, sha256
+        self.folder, self._device = folder, device
         self.backbone = BackboneSpec.model_validate(read_document(folder / RECORD, "index")["backbone"])
         self.is_calibrated = self.backbone.sha256 == relevance.CALIBRATED  # if not, every hit counts as good
 
@@ -121,7 +120,7 @@ class Index:
     def text_encoder(self) -> Callable[[Sequence[str]], np.ndarray]:
         from lstm_ls.features.query_encoder import QueryEncoder
 
-        without_torch = QueryEncoder.open(self.backbone, self._sha256)
+        without_torch = QueryEncoder.open(self.backbone)
         return without_torch or _torch_text_encoder(self.backbone, self._device)
 
     @cached_property

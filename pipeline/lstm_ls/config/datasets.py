@@ -56,7 +56,7 @@ class Dataset(Section):
     columns: Columns
     split: Split
     missing_clips: Literal["error", "skip"]
-    shards: Annotated[PositiveInt, Field(le=10_000)]
+    shards: Annotated[PositiveInt, Field(le=10_000)] | None
     model: UserPath | None
     sources: Sources
     scenes: bool = added(False)

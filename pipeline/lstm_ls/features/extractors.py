@@ -21,7 +21,8 @@ def load_extractor(
         from lstm_ls.features.motion import motion_features
 
         return motion_features
-    from lstm_ls.features.extraction import Extractor, pinned_weights
+    from lstm_ls.features.extraction import Extractor
+    from lstm_ls.features.pinning import pinned_weights
     from lstm_ls.runtime.devices import choose_device
 
     weights = pinned_weights(spec, model_folder)

@@ -6,7 +6,7 @@ up to rounding.
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from safetensors import SafetensorError, safe_open
 from lstm_ls.features.sources import COMPANIONS
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.features.text_tokens import TOKENIZER_FILES, read_tokenizer
-from lstm_ls.features.weights import MissingWeights, find_weights
+from lstm_ls.features.weights import MissingWeights, find_weights, weights_digest
 
 # A config.json leaves out what has its default.
 DEFAULTS = {
@@ -36,7 +36,7 @@ class QueryEncoder:
         self._tokenizer = read_tokenizer(file.parent, len(self._positions))
 
     @classmethod
-    def open(cls, spec: BackboneSpec, sha256: Callable[[Path], str]) -> "QueryEncoder | None":
+    def open(cls, spec: BackboneSpec) -> "QueryEncoder | None":
         """Return the encoder, or None unless the weights are pinned, float32 and of the usual layers.
 
         `TextEncoder` reads the others, or says what is wrong with them.
@@ -44,7 +44,7 @@ class QueryEncoder:
         with suppress(OSError, ValueError, KeyError, TypeError, SafetensorError, MissingWeights):
             file = find_weights(spec, (*COMPANIONS[spec.family], *TOKENIZER_FILES))
             config = DEFAULTS | json.loads(file.with_name("config.json").read_bytes())["text_config"]
-            if config["hidden_act"] == DEFAULTS["hidden_act"] and sha256(file) == spec.sha256:
+            if config["hidden_act"] == DEFAULTS["hidden_act"] and weights_digest(file) == spec.sha256:
                 weights = safe_open(file, "numpy")
                 if weights.get_slice(POSITIONS).get_dtype() == "F32":
                     return cls(file, weights, config)

@@ -45,7 +45,7 @@ class TextEncoder:
         from transformers import SiglipTextModel
 
         from lstm_ls.features.backbones.pretrained import load_network
-        from lstm_ls.features.extraction import pinned_weights
+        from lstm_ls.features.pinning import pinned_weights
 
         weights = pinned_weights(self.spec, self.model_folder, TOKENIZER_FILES)
         network = load_network(SiglipTextModel, f"{self.spec.backbone}'s text encoder", weights)

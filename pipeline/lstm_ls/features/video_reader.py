@@ -1,7 +1,7 @@
 """Clips that are read straight from video files: decoded, and run through the backbones."""
 
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from lstm_ls.features.extractors import load_extractor
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.runtime.cores import usable_cores
 from lstm_ls.runtime.errors import Failure
-from lstm_ls.video.clips import decode_clips
+from lstm_ls.video.clips import decode_requests
 from lstm_ls.video.requests import Frames, Span
 
 # Decoding is quick beside a backbone, so more decoders would only wait.
@@ -48,17 +48,12 @@ class VideoReader:
             load_extractor(one, self.model_folder, self.device, self.allow_import) for one in self.backbones
         ]
 
-    def read(self, spans: Sequence[Span]) -> Generator[Clip | Failure, None, None]:
+    def read(self, spans: Sequence[Span], ahead: int = 0) -> Generator[Clip | Failure, None, None]:
         """Yield each span's clip, or why it has none. The decoders work ahead while the backbones run."""
-        with ExitStack() as stack:
-            decoders = {
-                request: stack.enter_context(
-                    closing(decode_clips(spans, *request, workers=self.workers, timeout=self.decode_timeout))
-                )
-                for request in self.requests
-            }
-            for _ in spans:
-                yield self.clip({request: next(decoder) for request, decoder in decoders.items()})
+        requests = self.requests
+        with closing(decode_requests(spans, requests, self.workers, self.decode_timeout, ahead)) as decoded:
+            for answers in decoded:
+                yield self.clip(dict(zip(requests, answers, strict=True)))
 
     def clip(self, decoded: Mapping[FrameRequest, Frames | Failure]) -> Clip | Failure:
         """Make a clip of the decoder's answers to all the `requests`."""

@@ -23,6 +23,7 @@ from lstm_ls.features.spec import Source
 from lstm_ls.runtime.errors import UserError, explain
 from lstm_ls.runtime.progress import BYTES, progress_bar
 from lstm_ls.storage.digests import digest, file_digest
+from lstm_ls.storage.remembered import remembering_digests
 
 logger = logging.getLogger(__name__)
 
@@ -123,8 +124,8 @@ def _checked_digest(file: Path) -> str:
 
 @cache
 def _digest_of(file: Path, *_state: int) -> str:
-    """Return a file's SHA-256, cached by its size and time, since loading a model asks several times."""
-    return file_digest(file)
+    """Return a file's SHA-256, which a machine computes once for each state of the file."""
+    return remembering_digests(download_cache().parent, file.parent)(file)
 
 
 def hub_commit(file: Path) -> str:

@@ -1,6 +1,7 @@
 """The cores and the memory of this process."""
 
 import ctypes
+import gc
 import os
 import platform
 import sys
@@ -20,6 +21,11 @@ def wait_briefly() -> None:
     """Make idle OpenMP threads spin only briefly, unless the user has chosen. Call before importing torch."""
     if BRIEF_WAITS.keys().isdisjoint(os.environ):
         os.environ.update(BRIEF_WAITS)
+
+
+def collect_garbage_seldom() -> None:
+    """Spare the cycle collector its passes over the libraries' objects, a seventh of their import time."""
+    gc.set_threshold(50_000)
 
 
 def keep_freed_memory(largest: int = 1 << 30) -> None:

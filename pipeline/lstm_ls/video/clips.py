@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -37,6 +38,23 @@ def decode_clips(
 
         return on_cluster(scheduler, partial(_ask_on_worker, timeout), requests)
     return answers(requests, workers, timeout)
+
+
+def decode_requests(
+    spans: Sequence[Span],
+    wanted: Sequence[tuple[Sampling, Geometry | Fit]],
+    workers: int,
+    timeout: float,
+    ahead: int = 0,
+) -> Generator[list[Frames | Failure], None, None]:
+    """Yield each span's frames in all the `wanted` forms, from one set of decoders.
+
+    A caller that takes clips in batches can have so many decoded `ahead`, while it works on a batch.
+    """
+    requests = (one for span in spans for form in wanted for one in _requests("decode", [span], *form))
+    with closing(answers(requests, workers, timeout, ahead * len(wanted))) as found:
+        for _ in spans:
+            yield [next(found) for _ in wanted]
 
 
 def ask_of_clips(

@@ -93,8 +93,10 @@ class DecoderProcess:
         return self._child
 
 
-def answers(requests: Iterable[Request], workers: int, timeout: float) -> Generator[Any, None, None]:
-    """Yield the answer to each request in order, working only a little ahead of the caller.
+def answers(
+    requests: Iterable[Request], workers: int, timeout: float, ahead: int = 0
+) -> Generator[Any, None, None]:
+    """Yield the answer to each request in order, working only a little, or so many, `ahead` of the caller.
 
     Python waits for an executor's threads before it runs any exit hook, so a script that ended with results
     unread would wait for clips that nobody wants. Hence these daemon threads.
@@ -110,7 +112,7 @@ def answers(requests: Iterable[Request], workers: int, timeout: float) -> Genera
         for request in requests:
             waiting.append(Future())
             tasks.put((waiting[-1], request))
-            if len(waiting) == CLIPS_AHEAD * len(decoders):
+            if len(waiting) == max(CLIPS_AHEAD * len(decoders), ahead + 1):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

@@ -11,23 +11,24 @@ import time
 import traceback
 import uuid
 from collections import defaultdict
-from contextlib import nullcontext
+from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 from lstm_ls.runtime import gpus
-from lstm_ls.runtime.cores import peak_megabytes, usable_cores, wait_briefly
+from lstm_ls.runtime.cores import collect_garbage_seldom, peak_megabytes, usable_cores, wait_briefly
 from lstm_ls.runtime.errors import LostFeatures, UserError, explain, listing
 from lstm_ls.runtime.progress import report_to
 from lstm_ls.storage.atomic import remove_drafts, write_text
 from lstm_ls.storage.documents import write_document
 from lstm_ls.workflow.execution import locks, logs
 from lstm_ls.workflow.jobs import Files, Job
-from lstm_ls.workflow.planning import changes, published, retries
+from lstm_ls.workflow.planning import changes, retries
 from lstm_ls.workflow.planning.plan import Plan
-from lstm_ls.workflow.planning.steps import STAGES
+from lstm_ls.workflow.planning.steps import STAGES, Step
 
 logger = logging.getLogger("lstm_ls")
 
@@ -74,6 +75,7 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
     # Before a library that reads these is imported.
     os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
     wait_briefly()
+    collect_garbage_seldom()
     if step.uses_gpu and plan.config.device != "cpu":
         gpus.keep_to_granted_gpus()
         locks.claim_gpu()
@@ -92,7 +94,7 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
     # The digest of a user's own code serves only the key.
     settings = {name: value for name, value in step.settings.items() if name != "code"}
     job, started = Job(plan, step, shard, threads), time.monotonic()
-    with nullcontext() if stage in STAGES else published.replacing(step, outputs.values()):
+    with _replacing(step, outputs.values()):
         try:
             run(job, **settings | inputs | outputs)
         except LostFeatures as error:
@@ -113,6 +115,15 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
     # A report that lacks pictures is left unsigned, so that the next run makes it again.
     if signature and (shard or not job.transient_failures):
         changes.record(step, shard, signature)
+
+
+def _replacing(step: Step, outputs: Collection[Path]) -> AbstractContextManager[object]:
+    """Return what guards a person's work in the outputs, if they lie under results/."""
+    if step.stage in STAGES:
+        return nullcontext()
+    from lstm_ls.workflow.planning.published import replacing  # its imports would double a small job's time
+
+    return replacing(step, outputs)
 
 
 def _parse(words: tuple[str, ...]) -> tuple[dict[str, str], dict[str, Any], dict[str, Path]]:

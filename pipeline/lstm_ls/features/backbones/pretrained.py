@@ -9,11 +9,10 @@ import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from lstm_ls.features.preprocessing import read_preprocessing
 from lstm_ls.features.spec import Preprocessing
-from lstm_ls.features.weights import preprocessor_settings
 from lstm_ls.runtime.errors import UserError
 
-PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
 NAMES_OTHER_FILES = ("quantization_config", "configuration_files", "transformers_weights")
 
 
@@ -29,11 +28,7 @@ class PooledOutput(nn.Module):
 
 def load_pretrained(architecture: Any, name: str, weights: Path) -> tuple[nn.Module, Preprocessing]:
     network = load_network(architecture, name, weights)
-    try:
-        preprocessing = _preprocessing(preprocessor_settings(weights.parent, "image_processor"))
-    except (OSError, ValueError, KeyError) as error:
-        raise UserError(f"{weights.parent} does not hold the weights of {name}: {error}") from error
-    return PooledOutput(network), preprocessing
+    return PooledOutput(network), read_preprocessing(name, weights.parent)
 
 
 def load_network(architecture: Any, name: str, weights: Path, dtype: torch.dtype = torch.float32) -> Any:
@@ -100,19 +95,3 @@ def refuse_code(folder: Path) -> None:
     json.loads((folder / "config.json").read_bytes(), object_hook=check)
     if (folder / "adapter_config.json").exists():
         refuse("an adapter_config.json")
-
-
-def _preprocessing(settings: dict[str, Any]) -> Preprocessing:
-    size = settings["size"]
-    crop = settings["crop_size"] if settings.get("do_center_crop") else size
-    return Preprocessing.model_validate(
-        {
-            "length": 1,
-            "resize": size.get("shortest_edge") or (size["height"], size["width"]),
-            "crop": (crop["height"], crop["width"]),
-            "interpolation": PILLOW_FILTERS[settings["resample"]],
-            "channel_order": "rgb",
-            "mean": [255 * value for value in settings["image_mean"]],
-            "std": [255 * value for value in settings["image_std"]],
-        }
-    )

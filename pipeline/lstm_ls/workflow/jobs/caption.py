@@ -81,7 +81,7 @@ def _captions(
     rows = [(one.key, os.fsencode(one.video), one.start, one.end) for one in items]
     table = pd.DataFrame(rows, columns=["key", "file", "start", "end"])
     dataset = open_clips(job, table, features, backbones, captioner.frame_requests)
-    first, second = tee(map(dataset.read, range(len(dataset))))
+    first, second = tee(dataset.read_all(job.threads, captioner.read_ahead))
     found = zip(captioner.candidates(first), second, dataset.spans, strict=True)
     for best, clip, span in progress_bar("caption", len(dataset), "clip", iterable=found):
         if isinstance(clip, Failure):

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Literal
 
 from lstm_ls.config.settings import MOTION, Backbone, Model
+from lstm_ls.features.pinning import describe, is_fixed, pinned_weights
 from lstm_ls.features.spec import BackboneSpec
+from lstm_ls.features.text_tokens import TOKENIZER_FILES
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.documents import write_document
 from lstm_ls.workflow.execution.locks import uses_cluster
@@ -20,10 +22,8 @@ WITHOUT_TEXT_ENCODER = (
 def weights(
     job: Job, backbone: Backbone | BackboneSpec, flow: bool, views: int, model: Path | None, spec: Path
 ) -> None:
-    """Fetch and load the weights, and write their spec. A backbone of the folder `model` has one already."""
+    """Fetch and check the weights, and write their spec. A backbone of the folder `model` has one already."""
     if backbone.family != MOTION:
-        from lstm_ls.features.extraction import describe, pinned_weights
-
         if isinstance(backbone, Backbone):
             backbone = describe(backbone).model_copy(update={"flow": flow, "views": views})
         else:
@@ -39,16 +39,13 @@ def base_model(job: Job, model: Model, spec: Path) -> None:
 
 
 def text_encoder(job: Job, model: Path | None, backbone: Path, spec: Path) -> None:
-    """Fetch and load the text encoder. The folder `model` needs it only if its reranker has `text`."""
-    from lstm_ls.captioning.folder import ModelPackage
-    from lstm_ls.captioning.reranking.reranker import reranker_of
-    from lstm_ls.features.text_encoder import TextEncoder
-    from lstm_ls.runtime.devices import choose_device
-
-    found, reranker = read_spec(backbone), model and reranker_of(ModelPackage.read(model))
+    """Fetch and check the text encoder. The folder `model` needs it only if its reranker has `text`."""
+    found = read_spec(backbone)
     try:
-        if not reranker or reranker.final_weights:
-            TextEncoder(found, choose_device("cpu"), model)(["a"])
+        if not model or _reads_text(model):
+            pinned_weights(found, model, TOKENIZER_FILES)
+            if not is_fixed(found):
+                _try_text_encoder(found, model)
     except UserError as error:
         raise UserError(str(error) if model else f"{error}\n{WITHOUT_TEXT_ENCODER}") from error
     write_document(spec, "backbone", found.model_dump(mode="json"))
@@ -63,3 +60,17 @@ def fetch(job: Job, root: Path, part: Literal["captions", "videos"], receipt: Pa
     else:
         msvd.fetch(root, job.dataset.sources, part)
     write_document(receipt, "fetched", {"root": str(root), "part": part})
+
+
+def _reads_text(model: Path) -> bool:
+    from lstm_ls.captioning.folder import ModelPackage
+    from lstm_ls.captioning.reranking.reranker import reranker_of
+
+    return not (reranker := reranker_of(ModelPackage.read(model))) or bool(reranker.final_weights)
+
+
+def _try_text_encoder(spec: BackboneSpec, model: Path | None) -> None:
+    from lstm_ls.features.text_encoder import TextEncoder
+    from lstm_ls.runtime.devices import choose_device
+
+    TextEncoder(spec, choose_device("cpu"), model)(["a"])

@@ -1,6 +1,7 @@
 """Writing captions for the clips that are scored."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from lstm_ls.features.clips import Clip
@@ -34,7 +35,8 @@ def generate(
     rows = clips_of(clips, scored_split(clips, split))
     loaded = load_captioner(job, package_of(captioner, backbones, models, reranker, probe))
     dataset = open_clips(job, rows, features, backbones, loaded.frame_requests)
-    found = progress_bar("generate", len(rows), "clip", iterable=loaded.candidates(_read(dataset)))
+    read = partial(_read, dataset, job.threads, loaded.read_ahead)
+    found = progress_bar("generate", len(rows), "clip", iterable=loaded.candidates(read()))
     by_clip = dict(zip(rows["clip"], found, strict=True))
     errors = {clip: one.error for clip, one in by_clip.items() if one.error}
     if errors and len(errors) == len(by_clip):
@@ -54,15 +56,15 @@ def generate(
         from lstm_ls.features.reversal import reversed_clips
 
         assert loaded.reader
-        backwards = loaded.candidates(reversed_clips(_read(dataset), dataset.spans, loaded.reader))
+        backwards = loaded.candidates(reversed_clips(read(), dataset.spans, loaded.reader))
         found = progress_bar("reverse", len(rows), "clip", iterable=backwards)
         record["reversed"] = {clip: one[0].caption for clip, one in zip(by_clip, found, strict=True) if one}
     write_document(details, "details", record)
 
 
-def _read(dataset: ClipDataset) -> Iterator[Clip | Failure]:
+def _read(dataset: ClipDataset, workers: int, ahead: int) -> Iterator[Clip | Failure]:
     """Yield each clip, or why it cannot be decoded. A transient cause stops the job instead."""
-    for index, span in enumerate(dataset.spans):
-        if isinstance(clip := dataset.read(index), Failure) and clip.is_transient:
+    for span, clip in zip(dataset.spans, dataset.read_all(workers, ahead), strict=True):
+        if isinstance(clip, Failure) and clip.is_transient:
             raise UserError(f"{span.path}: {clip.reason}.")
         yield clip

@@ -53,11 +53,11 @@ def software() -> dict[str, str | None]:
 
 
 def _content_digest(path: Path) -> str:
-    with remembered_digests(path) as sha256:
-        if not path.is_dir():
-            return sha256(path)
-        files = filter(Path.is_file, path.rglob("[!.]*"))
-        return digest({file.relative_to(path).as_posix(): sha256(file) for file in files}, 64)
+    sha256 = remembered_digests(path)
+    if not path.is_dir():
+        return sha256(path)
+    files = filter(Path.is_file, path.rglob("[!.]*"))
+    return digest({file.relative_to(path).as_posix(): sha256(file) for file in files}, 64)
 
 
 def _command() -> str | None:

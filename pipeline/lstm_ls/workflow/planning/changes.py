@@ -6,25 +6,18 @@ so a dry run or a refused one changes nothing.
 """
 
 import json
-import logging
 import os
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
 from lstm_ls.captioning.folder import is_damaged
 from lstm_ls.storage.atomic import write_text
-from lstm_ls.storage.cache import Cache
-from lstm_ls.storage.digests import digest, file_digest, file_state
+from lstm_ls.storage.digests import digest, file_digest
+from lstm_ls.storage.remembered import remembering_digests
 from lstm_ls.workflow.planning.steps import LAUNCHES, STAGES, WORK, Step
 
-logger = logging.getLogger(__name__)
-
 PACKAGE = Path(__file__).resolve().parents[2]
-CLOCK_TICK = 0.05  # seconds within which a second write may leave a file's times as they are
-LONG_READ = 2 << 30  # bytes, after which the wait is explained
 SEAL = ".ranker.sha256"
 LONG_AGO = 400_000_000  # 1982: every file system can store it
 
@@ -33,8 +26,8 @@ def files_signature(paths: Iterable[Path]) -> str:
     """Return a hash of the names and bytes of files, and of the files in folders, except hidden ones."""
     files = [file for path in paths for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])]
     files = [file for file in files if file.is_file() and os.access(file, os.R_OK)]
-    with remembered_digests(files[0].parent if files else Path()) as sha256:
-        return digest([(str(file), sha256(file)) for file in files])
+    sha256 = remembered_digests(files[0].parent if files else Path())
+    return digest([(str(file), sha256(file)) for file in files])
 
 
 def mark(step: Step, shard: str | None, kind: str) -> Path:
@@ -79,8 +72,8 @@ def redo(file: Path) -> None:
 
 def is_damaged_model(folder: Path) -> bool:
     """Return whether a model folder is damaged, reading only the files that have changed."""
-    with remembered_digests(folder) as sha256:
-        return is_damaged(folder, sha256)
+    sha256 = remembered_digests(folder)
+    return is_damaged(folder, sha256)
 
 
 def seal(file: Path) -> None:
@@ -90,31 +83,13 @@ def seal(file: Path) -> None:
 
 def has_broken_seal(file: Path) -> bool:
     sealed = file.with_name(SEAL)
-    with remembered_digests(file.parent) as sha256:
-        return file.exists() and (not sealed.exists() or sha256(file) != sealed.read_text())
+    sha256 = remembered_digests(file.parent)
+    return file.exists() and (not sealed.exists() or sha256(file) != sealed.read_text())
 
 
-@contextmanager
-def remembered_digests(folder: Path) -> Iterator[Callable[[Path], str]]:
-    """Yield a `file_digest` that reads a file of this folder only once for each state of it."""
-    cache, read = Cache(LAUNCHES, "digests", str(folder)), 0
-
-    def sha256(file: Path) -> str:
-        nonlocal read
-        key, status = f"{file} {file_state(file)}", file.stat()
-        if known := cache.get([key]):
-            return str(known[key])
-        if read < LONG_READ <= read + status.st_size:
-            logger.warning("Reading the files in %s once, to see whether they have changed.", folder)
-        read += status.st_size
-        is_settled = abs(time.time() - status.st_ctime) > CLOCK_TICK
-        found = file_digest(file)
-        if is_settled:
-            with suppress(OSError):  # the project may be read-only
-                cache.put(key, found)
-        return found
-
-    yield sha256
+def remembered_digests(folder: Path) -> Callable[[Path], str]:
+    """Return a `file_digest` by which the project reads a file of this folder once for each state of it."""
+    return remembering_digests(LAUNCHES, folder)
 
 
 @cache

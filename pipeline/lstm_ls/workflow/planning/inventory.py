@@ -3,6 +3,7 @@
 import math
 import os
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,17 +16,26 @@ from lstm_ls.data.video_index import VideoIndex
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.cache import Cache
 from lstm_ls.storage.digests import digest, file_state
-from lstm_ls.video.files import find_videos
 from lstm_ls.workflow.planning.changes import files_signature, remembered_digests
 from lstm_ls.workflow.planning.graph.features import CUT_SETTINGS, probe_step
 from lstm_ls.workflow.planning.steps import LAUNCHES, STAGES, Step, shard_names
 
+# Each shard loads every model anew, which takes a laptop about half a minute in all.
+SHARD_FILES, SHARD_BYTES, MOST_SHARDS = 250, 2e9, 64
 
-def take_inventory(name: str, dataset: Dataset) -> dict[str, list[Item]]:
+VideoFiles = Mapping[str, tuple[int, int]]  # as `find_videos` returns them
+
+
+def shards_for(files: VideoFiles) -> int:
+    """Return the number of shards that suits these videos: a power of two, so that it seldom changes."""
+    wanted = max(len(files) / SHARD_FILES, sum(size for size, _ in files.values()) / SHARD_BYTES)
+    return 1 << (max(1, min(math.ceil(wanted), len(files), MOST_SHARDS)) - 1).bit_length()
+
+
+def take_inventory(name: str, dataset: Dataset, files: VideoFiles, count: int) -> dict[str, list[Item]]:
     """Return each shard's items. A file that no caption cuts is one item, captioned or not."""
-    files = find_videos(dataset.video_folder) if dataset.video_folder else {}
     cuts = _cuts(name, dataset, list(files))
-    names = shard_names(dataset.shards)
+    names = shard_names(count)
     shards: dict[str, list[Item]] = {shard: [] for shard in names}
     for video, (size, modified) in files.items():
         shard = names[zlib.crc32(os.fsencode(video)) % len(names)]
@@ -57,8 +67,8 @@ def _by_content(shards: dict[str, list[Item]], folder: Path, probe: Step) -> dic
         except OSError:
             return item
 
-    with remembered_digests(folder) as sha256:
-        return {shard: list(map(settled, items)) for shard, items in shards.items()}
+    sha256 = remembered_digests(folder)
+    return {shard: list(map(settled, items)) for shard, items in shards.items()}
 
 
 def _cuts(name: str, dataset: Dataset, videos: list[str]) -> dict[str, list[Cut]]:

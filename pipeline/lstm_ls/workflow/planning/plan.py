@@ -18,11 +18,12 @@ from lstm_ls.data.inventory import Item
 from lstm_ls.data.locate import caption_files
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.storage.digests import digest
+from lstm_ls.video.files import find_videos
 from lstm_ls.workflow.planning.changes import files_signature, remembered_digests
 from lstm_ls.workflow.planning.graph.collection import caption_step, index_needs, learns, table_needs
 from lstm_ls.workflow.planning.graph.features import fetch_step
 from lstm_ls.workflow.planning.graph.scores import score_step
-from lstm_ls.workflow.planning.inventory import take_inventory
+from lstm_ls.workflow.planning.inventory import VideoFiles, shards_for, take_inventory
 from lstm_ls.workflow.planning.steps import STAGES, Step, shard_names
 
 T = TypeVar("T")
@@ -45,12 +46,17 @@ class Plan:
         self._reviewed = reviewed
         self._decisions: dict[str, dict[str, Decision]] = {}
         self._steps: dict[tuple[str, str], Step] = {}
+        self._videos: dict[str, VideoFiles] = {}
         self._inventories: dict[str, dict[str, list[Item]]] = {}
 
     def freeze(self) -> str:
-        """Return the settings and the state of the reviews as JSON, so that later edits reach no job."""
+        """Return the settings, shards and state of the reviews as JSON, so that later edits reach no job."""
         self._reviewed = {name: last_id(reviews_file(name)) for name in self.config.datasets}
-        return json.dumps(self.config.model_dump(mode="json") | {"reviewed": self._reviewed})
+        settings = self.config.model_dump(mode="json")
+        for name, dataset in settings["datasets"].items():
+            with suppress(UserError):  # a folder that cannot be read matters only if a target needs it
+                dataset["shards"] = self.shard_count(name)
+        return json.dumps(settings | {"reviewed": self._reviewed})
 
     @classmethod
     def thaw(cls, path: str) -> "Plan":
@@ -106,9 +112,12 @@ class Plan:
         list(self._explore(dataset))
         return [step for step in self._steps.values() if step.dataset == dataset]
 
+    def shard_count(self, dataset: str) -> int:
+        return self.dataset(dataset).shards or shards_for(self._video_files(dataset))
+
     def shards(self, step: Step) -> list[str | None]:
         """Return the shard of each of the step's jobs: None, where it has only one."""
-        return [*shard_names(self.dataset(step.dataset).shards)] if STAGES[step.stage].sharded else [None]
+        return [*shard_names(self.shard_count(step.dataset))] if STAGES[step.stage].sharded else [None]
 
     def settings_of(self, dataset: str, experiment: str) -> dict[str, object]:
         """Return the settings of a data set and an experiment, as metrics.json records them."""
@@ -119,7 +128,8 @@ class Plan:
 
     def inventory(self, dataset: str) -> dict[str, list[Item]]:
         if dataset not in self._inventories:
-            self._inventories[dataset] = take_inventory(dataset, self.dataset(dataset))
+            files, count = self._video_files(dataset), self.shard_count(dataset)
+            self._inventories[dataset] = take_inventory(dataset, self.dataset(dataset), files, count)
         return self._inventories[dataset]
 
     def signature(self, step: Step, shard: str | None) -> str | None:
@@ -135,8 +145,8 @@ class Plan:
                 # split, and a file that is replaced by a twin has another size.
                 items = self._items(step.dataset) if dataset.layout == "custom" else ()
                 sizes, folder = {one.video: one.size for one in items}, dataset.videos or Path()
-                with remembered_digests(folder) as sha256:
-                    copies = find_copies(folder, sizes, sha256)
+                sha256 = remembered_digests(folder)
+                copies = find_copies(folder, sizes, sha256)
                 return digest([files_signature(caption_files(dataset)), sorted(sizes.items()), *copies])
             case "publish":
                 name = step.settings.get("experiment", self.config.experiment)
@@ -145,10 +155,11 @@ class Plan:
             case "publish_captions":
                 keys = [one.key for one in step.needs]
                 decided = [digest(list(found.values()))] if (found := self.decisions(step.dataset)) else []
-                return " ".join([*keys, str(dataset.shards), self.videos_signature(step.dataset), *decided])
+                shards, videos = self.shard_count(step.dataset), self.videos_signature(step.dataset)
+                return " ".join([*keys, str(shards), videos, *decided])
             case "index" | "publish_review":
-                videos = self.videos_signature(step.dataset)
-                return " ".join([*(one.key for one in step.needs), str(dataset.shards), videos])
+                shards, videos = self.shard_count(step.dataset), self.videos_signature(step.dataset)
+                return " ".join([*(one.key for one in step.needs), str(shards), videos])
             case "finetune":
                 start = files_signature([step.watch]) if step.watch else None
                 return digest([start, reverted_numbers(reviews_file(step.dataset))])
@@ -191,6 +202,12 @@ class Plan:
 
     def _until(self, dataset: str) -> int:
         return last_id(reviews_file(dataset)) if self._reviewed is None else self._reviewed.get(dataset, 0)
+
+    def _video_files(self, dataset: str) -> VideoFiles:
+        if dataset not in self._videos:
+            folder = self.dataset(dataset).video_folder
+            self._videos[dataset] = find_videos(folder) if folder else {}
+        return self._videos[dataset]
 
     def _items(self, dataset: str) -> Iterator[Item]:
         return (item for items in self.inventory(dataset).values() for item in items)

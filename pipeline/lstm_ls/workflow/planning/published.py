@@ -51,12 +51,12 @@ def is_intact(step: Step) -> bool:
     if (recorded := _recorded(step)) is None:
         return False
     try:
-        with remembered_digests(step.folder) as sha256:
-            return all(
-                sha256(step.folder / name) == value
-                or (name in recorded.cards and _card_digest(step.folder / name) == recorded.cards[name])
-                for name, value in recorded.files.items()
-            )
+        sha256 = remembered_digests(step.folder)
+        return all(
+            sha256(step.folder / name) == value
+            or (name in recorded.cards and _card_digest(step.folder / name) == recorded.cards[name])
+            for name, value in recorded.files.items()
+        )
     except (OSError, UserError):
         return False
 
@@ -73,11 +73,11 @@ def replacing(step: Step, outputs: Collection[Path]) -> Iterator[None]:
             remove(output)  # so that a kill cannot leave the files of two runs
         yield
     files = _files(step, [*outputs, *_history_entry(step)])
-    with remembered_digests(step.folder) as sha256:
-        after = Checksums(
-            {name: sha256(file) for name, file in files.items()},
-            {name: _card_digest(file) for name, file in files.items() if file.name == CARD},
-        )
+    sha256 = remembered_digests(step.folder)
+    after = Checksums(
+        {name: sha256(file) for name, file in files.items()},
+        {name: _card_digest(file) for name, file in files.items() if file.name == CARD},
+    )
     if step.stage in REPORTED_STAGES and not (before and before.is_same_run(after)):
         # A report's job waits for this one, so the page that is here describes the files that were replaced.
         remove(step.folder / REPORT)

@@ -91,7 +91,8 @@ def _space_for(plan: Plan, clips: Mapping[Step, int]) -> list[Space]:
             count * frames_a_clip * size for size in SAMPLE_BYTES.get(backbone.family, OTHER_SAMPLE_BYTES)
         )
         begun = size_of(step.one("decode").folder)  # by a run that was interrupted
-        frames = max(frames, min(decoded // dataset.shards, round(1e9 * config.scratch_gb)) - begun)
+        a_shard = min(decoded // plan.shard_count(step.dataset), round(1e9 * config.scratch_gb))
+        frames = max(frames, a_shard - begun)
         # Steps that have all this in common may fill the same store with the same clips.
         same = backbone.backbone, frames_a_clip, weights["flow"], dataset.video_folder, dataset.scenes
         features[same] = Space(config.cache_dir, stored, f"{backbone.backbone}'s features", "set cache_dir")

@@ -20,7 +20,7 @@ from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.folder import checked
 from lstm_ls.features.backbones.vlm import open_model, prompt_inputs
 from lstm_ls.features.clips import Clip
-from lstm_ls.features.extraction import pinned_weights
+from lstm_ls.features.pinning import pinned_weights
 from lstm_ls.features.spec import backbones_among
 from lstm_ls.runtime.errors import UserError
 from lstm_ls.runtime.layers import round_all_but_logits, round_frozen_layers
