@@ -106,7 +106,7 @@ def _padded(
         answers = [torch.tensor(model._encode(text), device=model.device) for text in own]
         # The padding is on the right, where a causal model needs no mask.
         padded = torch.nn.utils.rnn.pad_sequence(answers, batch_first=True)
-        prompt = model._prompt_embeddings(videos[clip][None]).expand(len(own), -1, -1)
+        prompt = model._prompt_embeddings(videos[clip][None], model.prompt_tokens).expand(len(own), -1, -1)
         rows = torch.cat([prompt, network.get_input_embeddings()(padded[:, :-1])], 1)
         logits = network(inputs_embeds=rows, logits_to_keep=padded.shape[1], use_cache=False).logits
         costs = torch.nn.functional.cross_entropy(logits.flatten(0, 1), padded.flatten(), reduction="none")

@@ -19,7 +19,7 @@ from safetensors.torch import load_file
 from defaults import backbone, experiment
 from lstm_ls import Captioner, UserError
 from lstm_ls.captioning.backends.interface import TrainingData
-from lstm_ls.captioning.backends.loading import create_backend, load_backend
+from lstm_ls.captioning.backends.loading import create_backend, frame_requests, load_backend
 from lstm_ls.captioning.backends.transformers.beam import Hypothesis, beam_search
 from lstm_ls.captioning.backends.transformers.constraints import TokenConstraints
 from lstm_ls.captioning.backends.transformers.postprocessing import (
@@ -42,8 +42,10 @@ from lstm_ls.runtime import layers
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.dataset import TrainingSet
 from lstm_ls.training.loop import fit
+from lstm_ls.video.requests import Frames
 from lstm_ls.workflow.planning.plan import Plan
 from samplers import assert_equal_to_plain_passes, sampled_answers
+from videofiles import write_video
 from weightfiles import write_tiny_vlm
 
 CPU = torch.device("cpu")
@@ -52,6 +54,7 @@ POOL = experiment(extends="pretrained").pool
 PROMPT = "What is it?"
 SENTENCES = ["A cat sits.", "A cat runs off.", "A cat sits.", "Dogs <image>"]
 OWNERS = np.array([1, 1, 0, 1])
+SECONDS = (8, 140)  # the two clips' durations
 
 
 class Tiny(NamedTuple):
@@ -60,8 +63,14 @@ class Tiny(NamedTuple):
     frames: np.ndarray  # of two clips
     tokens: list[np.ndarray]  # of those clips
 
-    def clips(self, base=None):
-        return [Clip({(base or self.base).identity: rows}) for rows in self.tokens]
+    def clips(self, base=None, durations=SECONDS):
+        (request,) = frame_requests([self.model.card])
+        return [
+            Clip(
+                {(base or self.base).identity: rows}, {request: Frames(pixels, None, (end / 4, 3 * end / 4))}
+            )
+            for rows, pixels, end in zip(self.tokens, self.frames, durations, strict=True)
+        ]
 
     def card(self, name="pretrained", precision="float32", **changes):
         settings = experiment(extends=name, features=[{"backbone": "smolvlm", "frames": 2}], model=changes)
@@ -102,17 +111,33 @@ def each(request, tiny_of):
     return tiny_of(request.param)
 
 
+def as_pictures(processor, kind, frames):
+    content = [*[{"type": "image"}] * len(frames), {"type": "text", "text": PROMPT}]
+    text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+    images = list(map(Image.fromarray, frames))
+    return processor(text=text, images=images, return_tensors="pt", **ARCHITECTURES[kind])
+
+
+def as_video(processor, frames, seconds):
+    """The processor's own form for two frames, a quarter and three quarters of the way through a video."""
+    content = [{"type": "video"}, {"type": "text", "text": PROMPT}]
+    text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+    times = {"fps": 4, "duration": seconds, "frames_indices": [seconds, 3 * seconds]}
+    video = {"videos": [frames.copy()], "video_metadata": [{"total_num_frames": 4 * seconds, **times}]}
+    return processor(text=[text], **video, do_sample_frames=False, return_tensors="pt")
+
+
 def test_stored_tokens_and_the_prefix_tree_equal_the_plain_forward_pass(each):
     model, base, frames, _ = each
     whole, processor = open_model("tiny", pinned_weights(base))
-    content = [{"type": "image"}, {"type": "image"}, {"type": "text", "text": PROMPT}]
-    text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+    kind = whole.config.model_type
+    prompts = [
+        as_pictures(processor, kind, one) if kind == "llava" else as_video(processor, one, seconds)
+        for one, seconds in zip(frames[:, :, 0], SECONDS, strict=True)
+    ]
 
     def plain(clip, sentence):
-        images = [Image.fromarray(frame[0]) for frame in frames[clip]]
-        inputs = processor(
-            text=text, images=images, return_tensors="pt", **ARCHITECTURES[whole.config.model_type]
-        )
+        inputs = prompts[clip]
         answer = processor.tokenizer(f" {sentence}", add_special_tokens=False, split_special_tokens=True)
         tokens = torch.tensor([*answer["input_ids"], model.end_tokens[0]])
         row = torch.cat([inputs["input_ids"][0], tokens])[None]
@@ -129,6 +154,55 @@ def test_stored_tokens_and_the_prefix_tree_equal_the_plain_forward_pass(each):
         for total, network in ((ours.sum(), model.network), (sum(theirs), whole))
     )
     torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-2)
+
+
+def test_a_prompt_sends_a_video_files_frames_in_the_processors_own_form_for_a_video(tiny_of, tmp_path):
+    smol = tiny_of("smolvlm")
+    ModelPackage([Member(smol.card())], experiment(extends="pretrained").generate).write(tmp_path / "model")
+    video = write_video(tmp_path / "clip.mp4", np.zeros((32, 32, 32, 3), np.uint8), rate=4)
+    captioner, sent = Captioner.load(tmp_path / "model", prompt=PROMPT, device="cpu"), []
+    captioner.settings = captioner.settings.model_copy(update={"max_words": 1})
+    embeddings = captioner.backends[0].network.get_input_embeddings()
+    embeddings.register_forward_pre_hook(lambda _, inputs: sent.append(inputs[0]))
+    captioner.caption(video)
+
+    _, processor = open_model("tiny", pinned_weights(smol.base))
+    metadata = {"total_num_frames": 32, "fps": 4, "duration": 8, "frames_indices": [4, 12, 20, 28]}
+    content = [{"type": "video"}, {"type": "text", "text": PROMPT}]
+    own = processor(
+        text=processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True
+        ),
+        videos=[np.zeros((4, 32, 32, 3), np.uint8)],
+        video_metadata=[metadata],
+        do_sample_frames=False,
+    )
+    assert sent[0].tolist() == own["input_ids"]
+    assert "four frames from a 0:00:08" in processor.decode(sent[0][0])
+
+
+def test_clips_whose_prompts_differ_in_length_get_the_captions_that_they_get_alone(tiny_of):
+    smol = tiny_of("smolvlm")
+    model, clips = smol.model, smol.clips(durations=(8, 9000))
+    assert len(model._prompt(clips[0])) < len(model._prompt(clips[1]))
+    assert model.generate(clips, 1, 2) == [model.generate([clip], 1, 2)[0] for clip in clips]
+
+
+def test_an_adapter_of_version_3_keeps_its_prompt_also_when_it_is_tuned_further(tiny_of, tmp_path):
+    smol = tiny_of("smolvlm")
+    card = smol.card("tuned", prompt=PROMPT)
+    stored = trainable(card).save(tmp_path).model_dump(mode="json", exclude={"word_limit"})
+    (tmp_path / "model.json").write_text(
+        json.dumps(stored | {"format": "lstm-ls/model", "format_version": 3})
+    )
+    further, saved = trainable(card, tmp_path), tmp_path / "further"
+    saved.mkdir()
+    write_card(saved, further.save(saved))
+    _, processor = open_model("tiny", pinned_weights(smol.base))
+    pictures = as_pictures(processor, "smolvlm", smol.frames[0, :, 0])["input_ids"][0]
+    for model in (load_backend(Member.read(tmp_path), CPU), further):
+        assert torch.equal(model._prompt(smol.clips()[0]), pictures)
+    assert not frame_requests([read_card(tmp_path), read_card(saved)])
 
 
 @torch.no_grad()
@@ -163,18 +237,20 @@ def test_sentences_after_a_batch_of_cached_prompts_score_as_they_do_alone(tiny, 
         torch.no_grad(),
         patch("lstm_ls.captioning.backends.transformers.prompt_cache.TOKENS_AT_ONCE", at_once),
     ):
-        found = dict(
-            PromptCache.read(model.network, model._prompt_embeddings(videos)).log_probs(model.network, wanted)
-        )
+        prompts = PromptCache.read(model.network, model._prompt_embeddings(videos, model.prompt_tokens))
+        found = dict(prompts.log_probs(model.network, wanted))
         for clip, some in wanted.items():
-            alone = [model._log_prob(videos[clip], [one]).item() for one in some]
+            alone = [model._log_prob(videos[clip], model.prompt_tokens, [one]).item() for one in some]
             assert found.get(clip, []) == pytest.approx(alone, abs=1e-3)
 
 
 @pytest.mark.parametrize("beam", [1, 4])
 def test_beam_search_equals_a_search_that_reads_each_hypothesis_whole(each, beam):
     model, videos = each.model, torch.tensor(np.stack(each.tokens))
-    prompts, embed = model._prompt_embeddings(videos), model.network.get_input_embeddings()
+    prompts, embed = (
+        model._prompt_embeddings(videos, model.prompt_tokens),
+        model.network.get_input_embeddings(),
+    )
 
     def following(prompt, tokens):
         row = torch.cat([prompt, embed(torch.tensor(tokens, dtype=torch.long))])
@@ -201,8 +277,9 @@ def test_beam_search_equals_a_search_that_reads_each_hypothesis_whole(each, beam
 
 
 def test_sampling_all_views_as_one_tree_equals_a_plain_forward_pass_of_each(each):
-    model, clip = each.model, Clip({each.base.identity: np.concatenate(each.tokens)})  # as two views
-    prompts = model._prompt_embeddings(torch.tensor(np.stack(each.tokens)))
+    model = each.model
+    clip = Clip({each.base.identity: np.concatenate(each.tokens)}, each.clips()[0].frames)  # as two views
+    prompts = model._prompt_embeddings(torch.tensor(np.stack(each.tokens)), model._prompt(clip))
 
     def logits_of(view, tokens):
         row = torch.cat([prompts[view], model.network.get_input_embeddings()(tokens)])

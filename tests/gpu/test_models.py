@@ -7,7 +7,7 @@ import torch
 from defaults import backbone, experiment
 from gputests import DEVICE, REASON
 from lstm_ls.captioning.backends.interface import TrainingData
-from lstm_ls.captioning.backends.loading import create_backend
+from lstm_ls.captioning.backends.loading import create_backend, frame_requests
 from lstm_ls.captioning.backends.lstm.decoders import DECODERS
 from lstm_ls.captioning.card import Card
 from lstm_ls.features.backbones.vlm import ARCHITECTURES
@@ -16,6 +16,7 @@ from lstm_ls.features.extraction import Extractor, describe, pinned_weights
 from lstm_ls.features.text_encoder import TextEncoder
 from lstm_ls.training.checkpoints import Checkpoints
 from lstm_ls.training.loop import fit
+from lstm_ls.video.requests import Frames
 from rankedlists import training_set
 from tinymodels import as_clips, texts, tiny_card, vocabulary
 from weightfiles import c3d_state, vgg19_state, write_tiny_backbone, write_tiny_siglip, write_tiny_vlm
@@ -111,6 +112,7 @@ def test_a_pretrained_model(tmp_path, kind):
     )
     base = describe(settings.features[0])
     extractor, frames = Extractor(base, pinned_weights(base), BOTH[0]), frames_for(base)
-    clips = [Clip({base.identity: extractor(pixels)}) for pixels in (frames, frames // 4)]
     card = Card.new(settings.usable_model, [base], settings.pool)
+    timed = dict.fromkeys(frame_requests([card]), Frames(frames, times=(1.0, 3.0)))
+    clips = [Clip({base.identity: extractor(pixels)}, timed) for pixels in (frames, frames // 4)]
     check_backend(card, clips, ["A cat sits.", "Dogs run!"], settings.train, tmp_path)

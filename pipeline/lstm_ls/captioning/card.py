@@ -32,6 +32,7 @@ class Card(Section):
     weights_sha256: str  # empty for a model that is not trained
     weights_file: str = added(WEIGHTS, pattern=r"^[\w-]+\.safetensors$")  # a partner has its own
     pinned: dict[str, str] = added({})  # what identifies the files of `model.name`: see `Backend.pin`
+    untimed_frames: bool = added(False)  # an adapter whose training prompt gave no frame's time
 
     # `ModelPackage` sets these when it writes a model folder.
     generate: Generate | None = None
@@ -134,7 +135,14 @@ def _migrated(card: Any) -> Any:
         card = card | {"model": model}
     if isinstance(card.get("partners"), list):  # version 3 only added to version 2
         card = card | {"partners": list(map(_migrated, card["partners"]))}
-    return card if "word_limit" in card else _with_prompt_and_word_limit(_with_feature_specs(card))
+    if "word_limit" in card:
+        return card
+    return _with_untimed_frames(_with_prompt_and_word_limit(_with_feature_specs(card)))
+
+
+def _with_untimed_frames(card: dict[str, Any]) -> dict[str, Any]:
+    """Migrate to version 4, which tells a model its frames' times. An earlier adapter keeps its prompt."""
+    return card | {"untimed_frames": bool(card["model"].get("adapter_rank"))}
 
 
 def _with_feature_specs(card: dict[str, Any]) -> dict[str, Any]:

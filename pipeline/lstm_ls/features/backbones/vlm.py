@@ -63,11 +63,7 @@ def open_model(name: str, weights: Path) -> tuple[Any, Any]:
 
 
 def prompt_inputs(model: Any, processor: Any, prompt: str, frames: int) -> Any:
-    """Return the processor's output for a prompt about so many blank frames.
-
-    They are presented as pictures. A processor's form for a video states each clip's duration and times,
-    which stored features lack, so only the general backend uses it.
-    """
+    """Return the processor's output for a prompt about so many blank frames, as pictures with no times."""
     require_plain_prompt(processor, prompt)
     content = [*[{"type": "image"}] * frames, {"type": "text", "text": prompt}]
     text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
