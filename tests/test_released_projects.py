@@ -178,7 +178,7 @@ def test_its_exports_of_absent_videos_stay_until_they_are_pruned(collection, for
     for _ in range(2):
         assert main(["export", "--format", form]) == 0 and exported(folder) == before
         said = capsys.readouterr().err
-        assert "Kept 4 of them" in said and "boat" in said and "--prune" in said
+        assert "Kept 4 of these scenes" in said and "boat" in said and "--prune" in said
     assert main(["export", "--format", form, "--prune"]) == 0
     assert "Exported 5 scenes" in capsys.readouterr().err and "boat" not in str(exported(folder))
 

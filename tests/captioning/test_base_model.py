@@ -98,7 +98,7 @@ def test_an_interrupted_download_is_completed(hub, tmp_path):
     [
         ({"model_type": "llama"}, "is a llama model, which cannot write about pictures"),
         ({"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}, "needs remote code"),
-        ({"model_type": "mine"}, "of the type mine, which transformers .* lacks"),
+        ({"model_type": "mine"}, "of the type mine, which transformers .* does not support"),
         ({"quantization_config": {"quant_method": "awq"}}, "unquantised version"),
         ({"attn_implementation": "someone/kernel"}, "could run code"),
         (

@@ -117,7 +117,7 @@ def test_fine_tuning_refuses_features_of_another_width(tmp_path):
     parent = build("lstm")[0]
     write_card(tmp_path, parent.save(tmp_path))
     wider = TrainingData(clips_for(parent.card, torch.randn(4, 3, 7)), TEXTS, vocabulary(9))
-    with pytest.raises(UserError, match="They had 6 numbers a frame, and these have 7"):
+    with pytest.raises(UserError, match="have 6 numbers per frame, and this experiment's have 7"):
         create_backend(card_of("lstm"), wider, tmp_path, CPU)
 
 

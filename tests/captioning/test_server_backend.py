@@ -134,9 +134,13 @@ def test_the_first_requests_are_in_flight_together_and_no_more_than_allowed(serv
 @pytest.mark.parametrize(
     ("reply", "tries", "words"),
     [
-        (error(429, "Slow down"), 3, "answered 429: Slow down.\nThat is its rate limit"),
+        (error(429, "Slow down"), 3, "answered 429: Slow down.\nYou have reached the server's rate limit"),
         (error(429, code="insufficient_quota"), None, "no credit left"),
-        (error(500, "Out of memory"), 3, "answered 500: Out of memory.\nIt still failed after 2 retries"),
+        (
+            error(500, "Out of memory"),
+            3,
+            "answered 500: Out of memory.\nThe request still failed after 2 retries",
+        ),
         (Reply(200, body=b"<html>\x1b[2J\xff"), 1, "not a chat completion: <html>\\x1b"),
         (Reply(200), 1, "not a chat completion: it is empty"),
         (as_json(200, {"choices": []}), 1, "not a chat completion"),
@@ -362,7 +366,7 @@ def test_variables_for_other_servers_are_not_used_nor_a_proxy_for_this_machine(s
 def test_a_redirect_is_not_followed(server, connect):
     with chat_server() as other:
         server.script["red"] = [Reply(307, {"Location": f"{other.url}/chat/completions"})]
-        assert f"It redirects to {other.url}" in failure(connect())
+        assert f"The server redirects to {other.url}" in failure(connect())
     assert not other.requests
 
 

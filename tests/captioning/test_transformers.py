@@ -391,7 +391,7 @@ def test_a_wrong_request_is_refused_before_any_download(folder, request_, messag
         ({"extends": "pretrained", "rank": {"folds": 2}}, "need training: set model.adapter_rank"),
         ({"model": {"prompt": "Why?"}}, "model.prompt is for the decoder `pretrained`"),
         ({"model": {"adapter_rank": 4}}, "model.adapter_rank is for the decoder `pretrained`"),
-        ({"lists": {"source": "own"}}, "need a model to write them: set warm_up.epochs"),
+        ({"lists": {"source": "own"}}, "the model that writes them: set warm_up.epochs"),
         ({"partners": ["bets"]}, "partners: There is no experiment 'bets'"),
     ],
 )

@@ -54,7 +54,10 @@ def test_other_sets_of_clips_are_scored_anew_on_what_they_share(said):
     result = json.loads(said("compare", "a.tsv", "two.tsv", *GIVEN, "--format", "json"))
     alone = json.loads(said("score", "a2.tsv", *GIVEN))["scores"]
     assert (result["clips"], result["systems"][0]["scores"]) == (2, pytest.approx(alone))
-    assert "Only the 2 clips that every side has are compared; a.tsv has 3." in result["warnings"][0]
+    assert (
+        "Only the 2 clips that all the runs or files share are compared; a.tsv has 3."
+        in result["warnings"][0]
+    )
 
 
 def test_the_side_whose_captions_collapsed_is_named(said):
@@ -72,7 +75,9 @@ def test_all_sides_are_scored_against_the_same_column(said, tmp_path):
     given = ["--references", "both.csv", "--no-meteor", "--format", "json"]
     result = json.loads(said("compare", "russian.tsv", "russian.tsv", *given))
     assert result["systems"][0]["scores"]["rouge_l"] == pytest.approx(100)
-    assert "Compare sides in one language" in said("compare", "a.tsv", "russian.tsv", *given, status=1)
+    assert "Compare only predictions in the same language" in said(
+        "compare", "a.tsv", "russian.tsv", *given, status=1
+    )
 
 
 def test_the_text_has_the_table_the_clips_and_the_warnings(said):
@@ -86,10 +91,10 @@ def test_the_text_has_the_table_the_clips_and_the_warnings(said):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["compare", "two.tsv", "cat.tsv", *GIVEN], "No clip has a caption on every side"),
+        (["compare", "two.tsv", "cat.tsv", *GIVEN], "The runs or files have no clip in common"),
         (["compare", "a.tsv", "russian.tsv", *GIVEN], "russian.tsv: the predictions seem to be in another"),
-        (["compare", "a.tsv", "b.tsv"], "need --references"),
-        (["compare", "a.tsv", "best", *GIVEN], "'best' is neither a file nor a finished run"),
+        (["compare", "a.tsv", "b.tsv"], "Add --references"),
+        (["compare", "a.tsv", "best", *GIVEN], "'best' is not a file, a finished run or a row"),
         (["compare", "a.tsv", "b.tsv", "--top", "-1"], "cannot be negative"),
         (["compare", "a.tsv", "elsewhere", *GIVEN], "elsewhere is no run of this project"),
         (["runs"], "No run has been scored here"),

@@ -220,7 +220,7 @@ def test_an_id_is_not_taken_for_a_files_number(tmp_path, capsys):
     (tmp_path / "p").write_text("id,caption\n1,a man runs\n2,a dog sits\n")
     (tmp_path / "r").write_text("id,video,caption\n1,2.mp4,a man runs\n2,1.mp4,a dog sits\n")
     words = ["score", str(tmp_path / "p"), "--references", str(tmp_path / "r"), "--no-meteor"]
-    assert main(words) == 1 and "could be 'id' here, or 'video'" in capsys.readouterr().err
+    assert main(words) == 1 and "could match this file's column 'id' or 'video'" in capsys.readouterr().err
     assert main([*words, "--reference-column", "clip=id"]) == 0
     assert json.loads(capsys.readouterr().out)["scores"]["rouge_l"] == pytest.approx(100)
 

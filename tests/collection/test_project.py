@@ -205,7 +205,7 @@ def test_selection(archive, options, captions):
         ("--fps=0", "from 1 to 240"),
         ("--seconds=100-200", "last from 1.0 to 8.0 s"),
         ("--seconds=6-2", "--seconds: MAX must"),
-        ("--seconds=5-5|--fps=16", "For 81 frames: --seconds 5-5.07"),
+        ("--seconds=5-5|--fps=16", "For clips of 81 frames, use --seconds 5-5.07"),
         ("--skip=blur", "--skip: Input should be 'duplicates'"),
         ("--top=0", "--top: Input should be greater"),
         ("--weak", "--weak needs"),

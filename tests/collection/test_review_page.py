@@ -483,7 +483,9 @@ def test_another_tabs_decision_is_reported_on_its_scene_only(page, project):
     open_scene(page, GREEN)
     decide(project, GREEN, "A green wall")
     page.keyboard.press("1")
-    expect(page.get_by_role("alert")).to_contain_text("Not saved. This scene was decided in another tab")
+    expect(page.get_by_role("alert")).to_contain_text(
+        "Not saved. This scene has meanwhile been reviewed in another tab"
+    )
     expect(page.locator("#standing")).to_contain_text("A green wall")
     page.get_by_role("button", name="Skip").click()
     expect_scene(page, BLUE)

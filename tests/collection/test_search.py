@@ -124,7 +124,7 @@ def test_queries_share_one_process_and_a_dead_one_is_replaced(index, table, vect
     (program,) = programs()
     assert (nearest(2), programs()) == (2, [program])
     program.kill()
-    with pytest.raises(UserError, match="FAISS died"):
+    with pytest.raises(UserError, match=r"\(FAISS\) stopped unexpectedly"):
         nearest(3)
     assert nearest(3) == 3
 

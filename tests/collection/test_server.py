@@ -139,7 +139,7 @@ def test_previews_stay_out_of_another_users_folder_in_a_shared_cache(tmp_path):
 def test_pages_of_scenes_the_least_certain_first(served):
     page = served[2]("GET", "api/scenes?offset=48").json()
     assert page["count"] == 100 and [one["id"] for one in page["scenes"]] == KEYS[::-1][48:96]
-    assert "no model to write candidates" in served[2]("GET", f"api/scenes/{KEYS[0]}").json()["problem"]
+    assert "no model yet to suggest captions" in served[2]("GET", f"api/scenes/{KEYS[0]}").json()["problem"]
     assert "no index yet" in served[2]("GET", "api/scenes?query=door").json()["detail"]
 
 

@@ -37,5 +37,5 @@ def test_a_source_that_is_added_to_the_table_is_accepted(monkeypatch):
 
 
 def test_an_experiment_cannot_train_on_reviews():
-    with pytest.raises(UserError, match="`reviews` is for a collection"):
+    with pytest.raises(UserError, match="`reviews` cannot be set in an experiment"):
         experiment(lists={"source": "reviews"})

@@ -15,12 +15,12 @@ def clips_of(folder, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("clip,start,duration,caption\ntalk,0,2,a dog\n", "'duration' may cut clips"),
+        ("clip,start,duration,caption\ntalk,0,2,a dog\n", "'duration' may hold times at which to cut clips"),
         (
             "clip,Start (ms),End (ms),caption\ntalk,0,2000,a dog\n",
-            r"'Start \(ms\)' and 'End \(ms\)' may cut clips",
+            r"'Start \(ms\)' and 'End \(ms\)' may hold times at which to cut clips",
         ),
-        ("clip,In,Out,caption\ntalk,0,2,a dog\n", "'In' and 'Out' may cut clips"),
+        ("clip,In,Out,caption\ntalk,0,2,a dog\n", "'In' and 'Out' may hold times at which to cut clips"),
         ("clip,caption\n7.12346E+18,a dog\n", "line 2.*a spreadsheet rounded"),
     ],
 )
@@ -43,7 +43,7 @@ def test_a_path_copied_from_explorer(tmp_path):
 def test_an_unrelated_text_file_does_not_displace_the_table(tmp_path):
     for name, text in {"a.mp4": "", "a.txt": "take two", "captions.csv": "clip,caption\na,a dog\n"}.items():
         (tmp_path / name).write_text(text)
-    with pytest.raises(UserError, match=r"could be here, or in \.txt files"):
+    with pytest.raises(UserError, match=r"could be in this file, or in \.txt files"):
         read_catalog(dataset_settings(videos=tmp_path))
 
 

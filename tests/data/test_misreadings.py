@@ -93,7 +93,7 @@ def test_times_are_used(pairs, content):
         ),
         (
             [{"video": "a", "frames": {"start": 50, "end": 225}, "text": "x y"}],
-            "'frames.start' and 'frames.end' may cut",
+            "'frames.start' and 'frames.end' may hold times",
             {"columns": {"start": "frames.start", "end": "frames.end"}, "times": 25},
         ),
         (
@@ -103,7 +103,7 @@ def test_times_are_used(pairs, content):
         ),
         (
             [{"video": "a", "start": 0, "end": 30, "timestamps": [[2, 9]], "sentences": ["x y"]}],
-            "'timestamps' may cut",
+            "'timestamps' may hold times",
             {"columns": {"start": "timestamps"}},
         ),
         (
@@ -111,7 +111,7 @@ def test_times_are_used(pairs, content):
             "'frames' counts frames",
             {"times": 25},
         ),
-        ("video,period,caption\na,2-9,x y\n", "'period' may cut", {"columns": {"start": "period"}}),
+        ("video,period,caption\na,2-9,x y\n", "'period' may hold times", {"columns": {"start": "period"}}),
         ("video,start,finish,caption\na,2,9,x y\n", "'finish'", {"columns": {"end": "finish"}}),
         (
             "video,start_ms,end_ms,caption\na,2000,9000,x y\n",
@@ -123,10 +123,14 @@ def test_times_are_used(pairs, content):
             "'von' and 'bis'",
             {"columns": {"start": "von", "end": "bis"}},
         ),
-        ([{"video": "a", "loc": [2, 9], "text": "x y"}], "'loc' may cut", {"columns": {"start": "loc"}}),
+        (
+            [{"video": "a", "loc": [2, 9], "text": "x y"}],
+            "'loc' may hold times",
+            {"columns": {"start": "loc"}},
+        ),
         (
             [{"video": "a", "origin": {"start": 2, "end": 9}, "text": "x y"}],
-            "'origin.start' and 'origin.end' may cut",
+            "'origin.start' and 'origin.end' may hold times",
             {"columns": {"start": "origin.start", "end": "origin.end"}},
         ),
         (
@@ -160,7 +164,7 @@ def test_what_is_no_time_cuts_nothing(pairs, content):
 
 
 def test_numbers_of_each_caption_are_times_only_if_they_follow_one_another(pairs, refusal):
-    assert "'od' and 'do' may cut" in refusal("clip,od,do,caption\na,2,9,x\na,12,20,y\n")
+    assert "'od' and 'do' may hold times" in refusal("clip,od,do,caption\na,2,9,x\na,12,20,y\n")
     counts = "clip,words,letters,caption\na,5,22,x\na,30,140,x\na,4,20,x\na,6,31,x\n"
     assert pairs(counts) == [("a", "x")] * 4
 
@@ -202,15 +206,15 @@ def test_milliseconds_may_pass_an_hour(pairs):
     ("content", "message"),
     [
         ({"a": {"timestamps": [[2, 9]], "sentences": ["x", "y"]}}, "a [start, end] for each"),
-        ({"a": {"timestamps": [2, 9], "sentences": ["x", "y"]}}, "one span, or two moments"),
+        ({"a": {"timestamps": [2, 9], "sentences": ["x", "y"]}}, "one start and end, or the starts of two"),
         ({"a": {"timestamps": [2, 9, 11], "sentences": ["x", "y", "z"]}}, "gives moments"),
         ({"a": {"start": [2, 9], "end": [4], "text": ["x", "y"]}}, "as many starts as ends"),
         *(
-            (f'clip,caption\na,"{cell}"\n', "begins as a list")
+            (f'clip,caption\na,"{cell}"\n', "is not a valid list")
             for cell in ("['x y', 'z", "{'x y', 'z'}", "c('x y', 'z')", "[‘x y’, ‘z’]", "['x y', nan]")
         ),
         *(
-            (f"clip,time,caption\na,{time},x y\n", "'time' may cut")
+            (f"clip,time,caption\na,{time},x y\n", "'time' may hold times")
             for time in ("from 2 to 9 seconds", "1m2s-1m9s", "2_9", "2-9;12-20")
         ),
         ("clip,when,caption\na,0:02,x\na,0:12,y\n", "'when' gives moments"),

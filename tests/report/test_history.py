@@ -130,5 +130,5 @@ def test_released_metrics_without_a_history_are_listed_and_their_predictions_are
     advice = command("compare", "best", "imported", status=1).err
     assert shlex.split(advice.partition("lstm-ls run ")[2]) == ["results/custom/metrics.json"]
     files = "results/custom/predictions.json", "results/custom/runs/imported/predictions.json"
-    assert f"Name {files[0]} in its place" in advice
+    assert f"compare the file {files[0]} instead" in advice
     assert "2 clips" in command("compare", *files, "--references", "captions.csv", "--no-meteor").out

@@ -91,7 +91,7 @@ def test_captions_without_videos_add_words(best):
 def test_a_folder_without_its_ranker_is_refused(best, tmp_path, content):
     file = shutil.copytree(best / MODEL, tmp_path / "copy") / "ranker.safetensors"
     file.write_bytes(content) if content else file.unlink()
-    with pytest.raises(UserError, match=r"ranker\.safetensors is missing, damaged"):
+    with pytest.raises(UserError, match=r"ranker\.safetensors is missing, is damaged"):
         ModelPackage.read(file.parent)
 
 

@@ -154,7 +154,7 @@ def edit_card(model, change):
     [
         (
             lambda model: (model / "weights.safetensors").write_bytes(b"x"),
-            "missing, damaged or another model's",
+            "missing, is damaged, or belongs to another model",
         ),
         (lambda model: (model / "model.json").write_text("{"), "cannot be read"),
         (lambda model: edit_card(model, lambda card: card.pop("pool")), r"damaged \(pool"),

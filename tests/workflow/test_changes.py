@@ -28,7 +28,7 @@ def test_a_dry_or_refused_run_during_another_leaves_no_wrong_result(project):
     with project.start(METRICS, *SHORT) as run:
         project.wait_until((project / "waiting").exists, run)
         project.run(METRICS, "-n")
-        assert "Another run is at work" in project.run(METRICS, "--forcerun", "publish", fails=True)
+        assert "Another run is in progress" in project.run(METRICS, "--forcerun", "publish", fails=True)
         (project / "go").touch()
         assert run.wait() == 0, project.said()
     assert project.read(METRICS)["scores"] != first["scores"]

@@ -145,4 +145,4 @@ def test_a_job_that_is_killed_shows_the_end_of_its_log(project):
     said = project.run("all_train", "--forcerun", "train", fails=True)
     assert re.search(r"^train +custom/siglip2 +0/1  failed$", said, re.MULTILINE)
     assert "  epoch 1, loss " in cause(said)
-    assert "was killed or cancelled" in cause(said)
+    assert "been killed or cancelled" in cause(said)

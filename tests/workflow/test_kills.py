@@ -92,8 +92,8 @@ def test_a_job_ends_with_a_killed_snakemake_and_resumes_to_the_same_weights(proj
     with project.start(*words) as run:
         project.wait_until((project / "resume").exists, run)
         jobs = psutil.Process(run.pid).children(recursive=True)
-        assert "Another run is at work" in project.run(*words, fails=True)
-        assert "A run is at work" in project.command("clean", "--remove", fails=True).stderr
+        assert "Another run is in progress" in project.run(*words, fails=True)
+        assert "A run is in progress" in project.command("clean", "--remove", fails=True).stderr
         run.kill()
         run.wait()
         assert jobs and not psutil.wait_procs(jobs, timeout=300)[1]

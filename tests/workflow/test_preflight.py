@@ -99,10 +99,10 @@ def test_each_mistake_in_settings_is_listed_once(monkeypatch):
     results = [plan.result(stage, "clips") for stage in ("publish", "report")]
     results += [plan.result(stage, "films") for stage in ("publish_captions", "index")]
     expected = [
-        "`tensorboard: true` needs an extra",
-        "`speech: true` needs an extra",
+        "`tensorboard: true` needs an optional package",
+        "`speech: true` needs the package faster-whisper",
         "datasets.clips.videos: there is no folder gone",
-        "unpaired: there is no texts.csv",
+        "unpaired: texts.csv does not exist",
         "There are no video files in unmounted",
         "train.init_from: this run would replace results/clips/model",
     ]

@@ -96,7 +96,7 @@ def test_edits_are_copied_and_backbones_stay_when_results_are_rebuilt(project):
     truncate(predictions)
     weights.parent.mkdir()
     weights.write_text("my only copy")
-    assert "/clips.csv" in project.run(METRICS).partition("may have been edited")[2]
+    assert "/clips.csv" in project.run(METRICS).partition("you may have edited")[2]
     assert {file: file.read_bytes() for file in whole} == whole
     assert copies(project) == {"clips.csv": "my notes"} and weights.read_text() == "my only copy"
 

@@ -55,7 +55,7 @@ def test_an_edit_is_kept_and_imported_and_then_outlasts_the_videos_encoding(arch
     }
     assert [row["start"] for row in rows_of(archive) if "reel" in row["video"]] == ["0.0", "2.5"]
     for text in (said, archive.command("export", "--format", "csv").stderr):
-        assert "footage is back:\n  wall.mp4: 1\n" in text
+        assert "footage returns:\n  wall.mp4: 1\n" in text
     assert archive.plan() == {} and len(archive.find("results/custom/captions.edited-*")) == 1
 
 
@@ -85,7 +85,7 @@ def test_a_run_goes_on_when_every_reviewed_video_is_absent(archive):
     for scene in of_film[:2]:
         decide(archive, scene, "Mine")
     (archive / "videos/film.mp4").unlink()
-    assert "footage is back:\n  film.mp4: 2\n" in archive.configure(review={"learn": True}).run()
+    assert "footage returns:\n  film.mp4: 2\n" in archive.configure(review={"learn": True}).run()
     assert [(row["video"], row["caption"]) for row in rows_of(archive)] == [("wall.mp4", wall.caption)]
     assert archive.read(EVALUATION)["model"] == 0 and len(decisions.standing(archive / REVIEWS)) == 2
 
@@ -117,4 +117,4 @@ def test_a_model_that_held_out_decisions_favour_replaces_the_current_one_and_can
     archive.command("revert")
     archive.run()
     assert unreviewed() == before and len(people(archive)) == 20
-    assert "not captioned by a model that was learnt" in archive.command("revert", fails=True).stderr
+    assert "not captioned by a model that was trained" in archive.command("revert", fails=True).stderr

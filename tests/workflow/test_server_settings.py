@@ -43,7 +43,7 @@ def test_a_cluster_gets_no_loopback_server_and_its_job_no_gpu():
     run = planned(with_experiments(), "served")
     preflight(run)
     assert not run.steps[0].uses_gpu
-    with pytest.raises(UserError, match="whatever listens on each job's node"):
+    with pytest.raises(UserError, match="the node that each job runs on"):
         preflight(run._replace(is_on_cluster=True))
 
 
@@ -60,7 +60,7 @@ def test_one_key_does_not_go_to_two_servers(monkeypatch):
 @pytest.mark.parametrize(
     ("tuned", "cause"),
     [
-        ({"partners": ["served"]}, "a partner must score sentences"),
+        ({"partners": ["served"]}, "every model in `partners` must score sentences"),
         ({"partners": [], "model": {"name": "a/b"}, "rank": {"retrieved": 2}}, "compare clips' features"),
     ],
 )

@@ -96,7 +96,7 @@ def test_clean_removes_only_what_no_experiment_uses_and_stages_that_are_gone(pro
     added = {str(path.relative_to(project.folder)) for path in set(project.find("work/*/*/*")) - before}
     assert {path.split("/")[2] for path in added} == {"weights", "decode", "extract", "usable"}
 
-    assert "Nothing is unused" in project.command("clean", "--cache", "--remove", *trial).stderr
+    assert "There are no unused files" in project.command("clean", "--cache", "--remove", *trial).stderr
     added.add(of_a_deleted_stage := "work/custom/pool/0123456789ab")
     (project / of_a_deleted_stage / "pooled.zarr").mkdir(parents=True)
     assert {line.split("\t")[1] for line in project.command("clean").stdout.splitlines()} == added

@@ -110,7 +110,7 @@ def test_a_damaged_partner_is_refused_and_published_again(tuned, tmp_path):
     project = tuned.copy(tmp_path / "copy")
     (project / MODEL / "partner-1.safetensors").write_bytes(b"damaged")
     said = project.command("caption", "--model", MODEL, "clips/red0.mp4", fails=True).stderr
-    assert "partner-1.safetensors is missing, damaged" in said
+    assert "partner-1.safetensors is missing, is damaged" in said
     assert project.plan(METRICS) == {"publish": 1}
 
 

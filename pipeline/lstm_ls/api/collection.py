@@ -113,7 +113,10 @@ class Collection:
         if (read := records[0].get("captions")) and read != files_signature(caption_files(self.dataset)):
             return f"{what} older than the caption files. Update with: {self.command(*needed)}"
         if len({record["scenes"] for record in records}) > 1:
-            return f"The index is of other scenes than the captions. Update with: {self.command(*needed)}"
+            return (
+                "The search index and the captions cover different scenes. "
+                f"Update with: {self.command(*needed)}"
+            )
         return None
 
     def warn_if_stale(self, *, of_index: bool) -> None:

@@ -41,13 +41,14 @@ class Exported:
         lines = [f"Exported {scenes}, as {_counted(len(self.names), 'file')}."]
         if export.displaced:
             lines.append(
-                f"Your own subtitles stay as they are, and ours are beside them:\n{listing(export.displaced)}"
+                "Your own subtitles stay as they are. The exported subtitles are beside them:\n"
+                f"{listing(export.displaced)}"
             )
         if export.retained:
             videos = sorted({scene.video for scene in export.retained})
             lines.append(
-                f"Kept {len(export.retained):,} of them from an earlier export, since these videos are "
-                f"absent or cannot be read:\n{listing(videos)}\n"
+                f"Kept {len(export.retained):,} of these scenes from an earlier export, "
+                f"since their videos are absent or cannot be read:\n{listing(videos)}\n"
                 "To remove those scenes, repeat the command with --prune."
             )
         if export.spared:
@@ -56,7 +57,7 @@ class Exported:
             )
         if export.removed:
             files = _counted(len(export.removed), "file")
-            lines.append(f"Removed {files} of an earlier export, which this one leaves out.")
+            lines.append(f"Removed {files} of an earlier export that the new export does not include.")
         if left_out:
             where = f" They are listed in {self.left_out_file}" if self.left_out_file else ""
             lines.append(f"Left out {len(left_out):,}: {self.selection.summary()}.{where}")
@@ -133,7 +134,10 @@ def _selector(collection: Collection, settings: ExportSettings, cores: int) -> S
 
     def ranked(scenes: Iterable[Scene]) -> list[Hit]:
         if not (settings.top or open_index(collection).is_calibrated):
-            raise UserError("Good matches are known only for the default search.features. Add --top N.")
+            raise UserError(
+                "lstm-ls can tell good matches from weak ones only with the default search.features. "
+                "Add --top N to export the N nearest scenes."
+            )
         among = {scene.vector_id or 0 for scene in scenes}
         return search(collection, query, len(among), among).hits
 
@@ -161,9 +165,14 @@ def _require_columns(
     update = f"Update the table with: {collection.command(collection.table)}"
     if "duplicates" in settings.skip and not facts.get("has_duplicates"):
         setting = "" if collection.dataset.search else f"Set datasets.{collection.name}.search to true. "
-        raise UserError(f"--skip duplicates needs the scenes' pictures to be compared. {setting}{update}")
+        raise UserError(
+            "--skip duplicates needs a comparison of the scenes' pictures, "
+            f"which the last run did not make. {setting}{update}"
+        )
     if "static" in settings.skip and all(scene.motion is None for scene in scenes):
-        raise UserError(f"--skip static needs the scenes' motion to be measured. {update}")
+        raise UserError(
+            f"--skip static needs the scenes' motion, which the last run did not measure. {update}"
+        )
 
 
 def _list_left_out(file: Path, selection: Selection) -> Path | None:

@@ -52,9 +52,11 @@ class Card(Section):
     @classmethod
     def _have_its_parts(cls, rank: Rank | None, others: ValidationInfo) -> Rank | None:
         if rank and not others.data.get("ranker_sha256") and (rank.needs_captions or not rank.weights):
-            raise ValueError("should have given weights and read no captions, since there is no ranker file")
+            raise ValueError(
+                "should set `weights` and use no training captions, since the folder has no reranker file"
+            )
         if rank and "partners" in rank.evidence and not others.data.get("partners"):
-            raise ValueError("should not weigh `partners`, since there are none")
+            raise ValueError("should not use the feature `partners`, since the model has no partners")
         return rank
 
     @field_validator("judge")

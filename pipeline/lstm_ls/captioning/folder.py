@@ -122,7 +122,9 @@ def retrieval_member(cards: Sequence[Card]) -> int:
 def checked(path: Path, sha256: str) -> Path:
     """Return the path of a model folder's file, if it has that checksum."""
     if not path.is_file() or file_digest(path) != sha256:
-        raise UserError(f"{path} is missing, damaged or another model's. Copy the whole model folder again.")
+        raise UserError(
+            f"{path} is missing, is damaged, or belongs to another model. Copy the whole model folder again."
+        )
     return path
 
 

@@ -164,7 +164,7 @@ def _projects_timeout() -> float | None:
         return None if found is None else load_config({"decode_timeout": found}).decode_timeout
     except UserError:
         print(
-            f"Warning: {PROJECT_CONFIG}: decode_timeout is no number of seconds, and is ignored.",
+            f"Warning: {PROJECT_CONFIG}: decode_timeout is not a number of seconds, and is ignored.",
             file=sys.stderr,
         )
         return None

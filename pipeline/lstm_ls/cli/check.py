@@ -146,7 +146,8 @@ def _grouping(catalog: "Catalog") -> str:
     sizes = catalog.clips["source"].value_counts()
     if sizes.iloc[0] == 1:
         return (
-            "Each clip is its own source video. If some are pieces of one, give --source-pattern or a column."
+            "Each clip is its own source video. If several clips were cut from one video, "
+            "give --source-pattern or --column source=HEADER, so that they stay in the same split."
         )
     largest = []
     for source in sizes[sizes > 1].index[:3]:

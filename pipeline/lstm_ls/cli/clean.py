@@ -35,7 +35,10 @@ def run(arguments: argparse.Namespace) -> int:
     if not any(WORK.glob("*/*/*/settings.json")):
         raise UserError("Nothing has been run here. Go to your project, or name it with --directory.")
     if arguments.remove and (not hold(TURN) or is_busy() or any(SNAKEMAKE_LOCKS.glob("*"))):
-        raise UserError("A run is at work here. Wait for it, or if it was killed, `lstm-ls run --unlock`.")
+        raise UserError(
+            "A run is in progress in this folder. Wait for it to finish. "
+            "If it was killed, clear its lock with `lstm-ls run --unlock`."
+        )
     sizes = {
         path: size_of(path)
         for path in [*unused_work(plan), *(unused_features(plan) if arguments.cache else ())]
@@ -46,9 +49,10 @@ def run(arguments: argparse.Namespace) -> int:
             remove(path)
     total = f"{sum(sizes.values()) / 1e6:.1f} MB"
     if not sizes:
-        print("Nothing is unused.", file=sys.stderr)
+        print("There are no unused files.", file=sys.stderr)
     else:
         print(
-            f"Removed {total}." if arguments.remove else f"--remove deletes these {total}.", file=sys.stderr
+            f"Removed {total}." if arguments.remove else f"Add --remove to delete these {total}.",
+            file=sys.stderr,
         )
     return 0

@@ -64,7 +64,10 @@ def run(arguments: argparse.Namespace) -> int:
     runs = [_run_named(name, project, finished, rows, problems + row_problems, notes) for name in names]
     known = [run for run in runs if run]
     if not known and not arguments.references:
-        raise UserError("Files of predictions need --references CAPTIONS, or a run beside them.")
+        raise UserError(
+            "There are no references to score these files against. "
+            "Add --references CAPTIONS, or also name a finished run, whose references are then used."
+        )
     references, warnings = ({}, []) if arguments.references else _references(known, arguments)
     sides = [_side(name, run, references, arguments, notes) for name, run in zip(names, runs, strict=True)]
     meteor = arguments.meteor and all("meteor" in run.metrics["scores"] for run in known)
@@ -76,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
         if runs[0] and other:
             system["differs"] = other.changes_from(runs[0])
     warnings += [
-        f"{run.name} is of the {split} clips, which flatter it."
+        f"{run.name} was scored on the {split} clips, so its scores are too optimistic."
         for run in known
         if (split := run.metrics["split"]) != "test" and run.experiment.is_trained
     ]
@@ -105,15 +108,15 @@ def _run_named(
         known.sort(key=lambda text: not set(text.split("/")) & set(name.split("/")))  # the list may be cut
         advice = f"There are:\n{listing(known)}" if known else "Name a project's folder with --directory."
         unread = f"\nThese cannot be read:\n{listing(problems)}" if problems else ""
-        raise UserError(f"'{name}' is neither a file nor a finished run or row. {advice}{unread}")
+        raise UserError(f"'{name}' is not a file, a finished run or a row of a study. {advice}{unread}")
     if not ((run := found[-1]).origin or run.study):
         raise UserError(
-            f"'{name}' has no folder in the history, which holds a run's captions and references. Name "
-            f"{project / run.folder / PREDICTIONS} in its place, with --references CAPTIONS, or make the run "
-            f"again with its settings: lstm-ls run {run.folder / METRICS}"
+            f"'{name}' has no folder in the history, which holds a run's captions and references. Either "
+            f"compare the file {project / run.folder / PREDICTIONS} instead, with --references CAPTIONS, "
+            f"or repeat the run with its original settings: lstm-ls run {run.folder / METRICS}"
         )
     if len(found) > 1:
-        notes.append(f"'{name}' is taken to be {run.name}. `lstm-ls runs` names its other runs.")
+        notes.append(f"'{name}' is taken to be {run.name}. `lstm-ls runs` lists the other runs of that name.")
     return run
 
 
@@ -155,8 +158,8 @@ def _side(
             )
             if references and references != paired.references:
                 raise UserError(
-                    f"{name} is in another language than the first side, and fits other captions of "
-                    f"{arguments.references}. Compare sides in one language."
+                    f"{name} is in another language than the first run or file, so it matches different "
+                    f"captions in {arguments.references}. Compare only predictions in the same language."
                 )
             references.update(paired.references)
         elif run:

@@ -50,20 +50,25 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             record_all(collection.reviews, decisions)
         except Outdated:
-            raise UserError("A scene was reviewed meanwhile, so nothing was imported. Try again.") from None
+            raise UserError(
+                "A scene was reviewed while the import was running, so nothing was imported. Try again."
+            ) from None
 
     rejected = sum(one.kind == "rejected" for one in decisions)
     lines = [f"Captions corrected: {len(decisions) - rejected:,}. Scenes rejected: {rejected:,}."]
     if edits.outdated:
         lines.append(
-            f"Not imported: {len(edits.outdated):,} rows with a caption that their scene had earlier, as in "
-            f"a file from before a later run or decision. To import them, add --all.\n"
+            f"Not imported: {len(edits.outdated):,} rows whose caption is an earlier caption of their "
+            "scene. The file may be older than your last run or review. To import them, add --all.\n"
             + listing(edits.outdated, 5)
         )
     if edits.absent:
-        lines.append(f"Scenes with no row stay as they are: {edits.absent:,}. An empty caption rejects one.")
+        lines.append(
+            f"Scenes with no row stay as they are: {edits.absent:,}. "
+            "To reject a scene, keep its row and empty its caption."
+        )
     if decisions:
-        lines.append(f"Search and export use these now. Next: {collection.command(collection.table)}")
+        lines.append(f"Search and export now use your changes. Next: {collection.command(collection.table)}")
     print(*lines, sep="\n", file=sys.stderr)
     footage, timeout = (
         fingerprint_spans(edits.changed, collection.videos),

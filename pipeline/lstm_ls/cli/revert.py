@@ -20,11 +20,14 @@ def run(arguments: argparse.Namespace) -> int:
     number = read_document(file, "verdict").get("model") if file.exists() else 0
     found = [one for one in read_versions(collection.reviews) if one.number == number]
     if not found:
-        raise UserError(f"'{collection.name}' is not captioned by a model that was learnt from reviews.")
+        raise UserError(
+            "There is nothing to revert: "
+            f"'{collection.name}' is not captioned by a model that was trained on your reviews."
+        )
     found[0].revert()
     print(
-        f"Model {number} is set aside, in {found[0].folder}. Your decisions stay. To caption with the one "
-        f"before it: {collection.command(collection.table, collection.evaluation)}",
+        f"Model {number} is set aside, in {found[0].folder}. Your review decisions are kept. "
+        f"To caption with the previous model: {collection.command(collection.table, collection.evaluation)}",
         file=sys.stderr,
     )
     return 0

@@ -38,7 +38,11 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     for dataset, group in groupby(records, lambda record: record["dataset"]):
         print(f"{dataset}:", *_lines(list(group)), "", sep="\n")
-    print("* is in a metrics.json now. Each NAME@HASH is in results/<dataset>/history/.", file=sys.stderr)
+    print(
+        "* marks a run whose scores are in a current metrics.json. "
+        "Each run, NAME@HASH, is kept in results/<dataset>/history/.",
+        file=sys.stderr,
+    )
     return 0
 
 

@@ -41,7 +41,10 @@ def run(arguments: argparse.Namespace) -> int:
     if table and table.suffix.lower() != ".csv":
         raise UserError(f"--per-clip {table}: name a file that ends in .csv.")
     if table and any(table.resolve().is_relative_to(file.resolve()) for file in files):
-        raise UserError(f"--per-clip {table} would replace what is scored, or join it. Name another file.")
+        raise UserError(
+            f"--per-clip {table} would replace, or be written inside, the predictions or the references. "
+            "Name another file."
+        )
     paired = pair_files(
         *files, arguments.mapping, *scoring_options(arguments), check_language=arguments.check_language
     )

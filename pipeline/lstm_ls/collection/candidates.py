@@ -48,7 +48,7 @@ def candidates_model(
     if folder := next(filter(Path.is_dir, folders), None):
         return ModelPackage.read(folder)
     if not trained or dataset.model:
-        raise UserError("There is no model to write candidates. Make it with: lstm-ls run")
+        raise UserError("There is no model yet to suggest captions. Make it with: lstm-ls run")
     from lstm_ls.captioning.default_model import untrained_model
 
     return untrained_model(config.experiments[PRETRAINED].with_effort("quick"))

@@ -75,8 +75,9 @@ def require_a_frame_count(least: float, most: float, rate: Fraction) -> None:
     if most < math.inf and ((frames := _frames_within(most, rate)) <= 1 or frames / rate < least - ROUNDING):
         frames = max(1, frames) + FRAME_GROUP
         raise UserError(
-            f"With --fps, a clip has 4n+1 frames, as video trainers need, and none lasts {least:g} to "
-            f"{most:g} s. For {frames} frames: --seconds {least:g}-{math.ceil(100 * frames / rate) / 100:g}"
+            "With --fps, a clip has 4n+1 frames, "
+            f"as video trainers need, and no such clip lasts {least:g} to {most:g} s. "
+            f"For clips of {frames} frames, use --seconds {least:g}-{math.ceil(100 * frames / rate) / 100:g}"
         )
 
 

@@ -95,9 +95,9 @@ def require_decisions(file: Path) -> None:
         raise UserError(
             f"{file} is {'empty' if file.exists() else 'missing'}, but '{file.stem}' has been reviewed. "
             "Restore that file from a backup.\n"
-            f"To start again with no reviews, delete the folder {folder}, which holds the models that they "
-            f"taught. `lstm-ls import {folder.with_name('captions.csv')}` then brings back the captions in "
-            "that file, but not the rejections."
+            f"To start again with no reviews, delete the folder {folder}, which holds the models that were "
+            f"trained on them. `lstm-ls import {folder.with_name('captions.csv')}` then brings back the "
+            "captions in that file, but not the rejections."
         )
 
 

@@ -79,9 +79,15 @@ def find_edits(
         elif (first := first_rows.setdefault(scene.scene_id, entry)) is entry:
             edits.changed[scene] = caption
         elif first.caption != entry.caption:
-            findings.problem(entry.where, f"{first.where} gives the same scene another caption. Keep one.")
+            findings.problem(
+                entry.where,
+                f"{first.where} gives the same scene another caption. Keep only one of the two rows.",
+            )
     if len(edits.changed) > 1 and not any(entry.caption for entry in entries):
-        cause = "no row has a caption, so all would be rejected. Put the captions in the column `caption`."
+        cause = (
+            "no row has a caption, so every scene would be rejected. "
+            "Put the captions in the column `caption`."
+        )
         findings.problem(file, cause)
     findings.raise_problems()
     listed = {(entry.name, entry.start or 0, entry.end) for entry in entries}

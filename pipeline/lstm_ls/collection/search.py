@@ -223,4 +223,7 @@ def _cosines(folder: Path, vector: np.ndarray | int, top: int, also: list[int]) 
         if (answer := program.stdout.readline()).endswith("\n"):
             return dict(json.loads(answer))
         _faiss_process.cache_clear()
-        raise UserError(program.stderr.read().strip().removeprefix("Error: ") or f"FAISS died on {folder}.")
+        raise UserError(
+            program.stderr.read().strip().removeprefix("Error: ")
+            or f"The search process (FAISS) stopped unexpectedly while it searched the index in {folder}."
+        )

@@ -21,7 +21,10 @@ Word = tuple[float, str]  # its middle, in seconds, and its text with the space 
 
 def require_extra() -> None:
     if not find_spec("faster_whisper"):
-        raise UserError("`speech: true` needs an extra. In lstm-ls's checkout: pip install '.[speech]'")
+        raise UserError(
+            "`speech: true` needs the package faster-whisper. In your clone of lstm-ls, run: "
+            "pip install '.[speech]'"
+        )
 
 
 def prepare(settings: Speech, folder: Path) -> Path:
@@ -49,7 +52,9 @@ def prepare(settings: Speech, folder: Path) -> Path:
                 write_json(draft / PREPROCESSOR, preprocessor_settings(weights.parent, "feature_extractor"))
                 Transcriber(draft, None, 1)
             except (ValueError, RuntimeError, KeyError) as error:
-                raise UserError(f"speech.model: {settings.model} is no Whisper model ({error}).") from error
+                raise UserError(
+                    f"speech.model: {settings.model} is not a Whisper model ({error})."
+                ) from error
     return converted
 
 

@@ -204,7 +204,10 @@ class Table:
         if not counts:
             return None
         lines = listing([f"{video}: {count:,}" for video, count in sorted(counts.items())], 100)
-        return f"These decisions match no scene now. They are kept, for when their footage is back:\n{lines}"
+        return (
+            "These review decisions match no current scene. "
+            f"They are kept, and apply again if their footage returns:\n{lines}"
+        )
 
     def earlier(self) -> list[Scene]:
         """Return the rows that later runs replaced. A spreadsheet that still has one was not edited."""

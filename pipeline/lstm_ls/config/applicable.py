@@ -41,8 +41,8 @@ def require_applicable(
         given.append("model.frames")
     if "model.name" in given and experiment.model.server and "model.server" not in written:
         raise UserError(
-            f"{place}.model names a model, and inherits the server {experiment.model.server}. Say where it "
-            "runs: give `server` that URL, or null for this machine."
+            f"{place}.model names a model, and inherits the server {experiment.model.server}. "
+            "Say where the model runs: set model.server to that URL, or to null for this machine."
         )
     reasons: dict[str, str] = {}
     if "extends" in given and "model.decoder" in ours and not is_row:
@@ -92,7 +92,7 @@ def _unused_by_model(experiment: Experiment, is_row: bool) -> Iterator[Unused]:
         yield Unused(("model.frame_size",), "a backbone sets the size of its own frames")
     else:
         yield Unused(
-            ("features", "flow", "pool"), f"the decoder `{model.decoder}` reads frames, and no features"
+            ("features", "flow", "pool"), f"the decoder `{model.decoder}` reads frames, not features"
         )
     if model.decoder != TRANSFORMERS:
         yield Unused(("model.revision",), "it is for a model.name that is a hub id")
@@ -122,24 +122,27 @@ def _unused_by_options(experiment: Experiment) -> Iterator[Unused]:
         names = ("train.ranking", "train.margin", "train.graded", "train.per_word")
         yield Unused(names, f"{weight} is 0", (weight,))
     if train.ranking != "hinge":
-        yield Unused(("train.margin",), f"it is for the hinge, and train.ranking is `{train.ranking}`")
+        yield Unused(("train.margin",), f"it is for the hinge loss, and train.ranking is `{train.ranking}`")
     if experiment.lists.source == "own":
         names = ("lists.include_self", "lists.same_clip", "lists.order", "lists.seed")
-        yield Unused(names, "it is for the nearest captions, and lists.source is `own`")
+        yield Unused(names, "it is for lists of the nearest captions, and lists.source is `own`")
     if experiment.is_self_taught:
         names = ("lists.include_self", "lists.same_clip", "lists.order", "lists.seed", "subset.captions")
-        yield Unused(names, "it is for captions, and lists.source is `judge`")
+        yield Unused(names, "it is for training on captions, and lists.source `judge` uses none")
     else:
         yield Unused(("lists.clips",), "it is for lists.source `judge`")
     if not experiment.reads_captions:
         names = ("rank.retrieved", "rank.weights.similar", "motion_probe")
-        yield Unused(names, "the model learns from no captions")
+        yield Unused(names, "the model is not trained on captions")
     if not experiment.is_pretrained:
         yield Unused(
-            ("rank.views",), "it is for the decoder `pretrained`; others read all their frames at once"
+            ("rank.views",),
+            "it is for the decoder `pretrained`; other decoders read all their frames at once",
         )
     if rank.is_used and not experiment.with_effort("careful").has_reranker:
-        yield Unused(("rank", "judge"), "a server's model, and one with a prompt, caption in one pass")
+        yield Unused(
+            ("rank", "judge"), "there is no reranker for a server's model, or for a model with a prompt"
+        )
     elif not rank.is_used:
         reason = "there is no reranker without rank.folds or rank.weights"
         yield Unused(("rank", "partners", "judge"), reason, ("rank.folds", "rank.weights"))

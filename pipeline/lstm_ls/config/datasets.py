@@ -101,7 +101,9 @@ class Dataset(Section):
         elif self.videos is None and self.captions is None:
             raise ValueError("set `videos` and `captions`")
         if self.scenes and not self.is_unlabelled:
-            raise ValueError("`scenes` is for videos without captions; give them a data set of their own")
+            raise ValueError(
+                "`scenes` is for videos without captions; put such videos in a data set of their own"
+            )
         if self.self_taught and (self.model or not self.scenes):
             raise ValueError("`self_taught` adapts the pretrained model, so it needs `scenes` and no `model`")
         return self

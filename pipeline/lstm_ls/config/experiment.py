@@ -195,31 +195,38 @@ class Experiment(Section):
     @model_validator(mode="after")
     def _suit_the_reranker(self) -> Self:
         if any(one.model.backend.training == "none" for one in self.members[1:]):
-            raise ValueError("a partner must score sentences, which a server's model cannot")
+            raise ValueError("every model in `partners` must score sentences, which a server's model cannot")
         if (
             self.rank.is_used
             and self.usable_rank.needs_captions
             and not self.members[self.retrieval_member].sources
         ):
             raise ValueError(
-                "rank.retrieved and `similar` compare clips' features: add a partner, such as best"
+                "rank.retrieved and `similar` compare clips' features, and this model has none: "
+                "add an experiment that has features, such as best, to `partners`"
             )
         return self
 
     @model_validator(mode="after")
     def _suit_the_source_of_lists(self) -> Self:
         if self.lists.source == "reviews":
-            raise ValueError("lists.source `reviews` is for a collection, which learns from them by itself")
+            raise ValueError(
+                "lists.source `reviews` cannot be set in an experiment: "
+                "a collection learns from its reviews automatically"
+            )
         if self.is_self_taught:
             if self.model.is_lstm or self.rank.folds or self.partners:
                 raise ValueError(
-                    "lists.source `judge` is for a pretrained model whose reranker reads no captions: "
-                    "one with no rank.folds or partners"
+                    "lists.source `judge` is for a pretrained model whose reranker reads no captions, "
+                    "so it cannot be used with an LSTM, rank.folds or partners"
                 )
             if not self.teacher.has_reranker:
                 raise ValueError("lists.source `judge` needs rank.weights, and takes no model.prompt")
         if LIST_SOURCES[self.lists.source].needs_model and self.train.needs_lists and not self.warm_up.epochs:
-            raise ValueError("lists of its own candidates need a model to write them: set warm_up.epochs")
+            raise ValueError(
+                "lists of the model's own candidates need a warm-up, "
+                "which trains the model that writes them: set warm_up.epochs"
+            )
         return self
 
     @model_validator(mode="after")

@@ -25,7 +25,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Write a path with / or in single quotes." if "quoted scalar" in str(error) else ""
+        hint = (
+            " Write Windows paths with / in place of backslashes, or put them in single quotes."
+            if "quoted scalar" in str(error)
+            else ""
+        )
         raise UserError(f"{path}{line} is not valid YAML: {error.problem}.{hint}") from error
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
@@ -44,7 +48,7 @@ def _refuse_repeats(node: yaml.Node | None, path: Path, visited: set[int]) -> No
         name, line = str(key.value), key.start_mark.line + 1
         if name in lines:
             raise UserError(
-                f"{path}: `{name}` is set at line {lines[name]} and at line {line}. Join the two."
+                f"{path}: `{name}` is set at line {lines[name]} and at line {line}. Merge the two entries."
             )
         lines[name] = line
         _refuse_repeats(value, path, visited)

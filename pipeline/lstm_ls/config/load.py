@@ -107,7 +107,10 @@ def _ancestry(name: str, entries: dict[str, dict[str, Any]]) -> list[str]:
         if str(parent) not in entries:
             raise UserError(f"{place}: {unknown('experiment', parent, entries)}")
         if str(parent) in chain:
-            raise UserError(f"{place}: {' -> '.join([*chain, str(parent)])} goes round in a circle.")
+            raise UserError(
+                f"{place}: the experiments extend each other in a circle: "
+                f"{' -> '.join([*chain, str(parent)])}."
+            )
         chain.append(str(parent))
     return chain[::-1]
 

@@ -47,9 +47,10 @@ def require_allowed(names: Collection[str], allowed: Collection[str], named_by: 
     if paths := sorted(set(filter(is_import_path, names)) - set(allowed)):
         flags = " ".join(f"--allow-import {path}" for path in paths)
         raise UserError(
-            f"{named_by} needs code from outside lstm-ls, which is imported only if you name it: "
-            f"{', '.join(paths)}.\nIf you trust it, give `lstm-ls caption` {flags}, `Captioner.load` "
-            f"allow_import={paths}, or a project's config `allow_import: {paths}`."
+            f"{named_by} needs code from outside lstm-ls, "
+            f"which is imported only if you name it: {', '.join(paths)}.\n"
+            f"If you trust this code, add {flags} to `lstm-ls caption`, pass allow_import={paths} to "
+            f"`Captioner.load`, or set `allow_import: {paths}` in a project's config."
         )
 
 

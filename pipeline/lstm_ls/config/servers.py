@@ -21,7 +21,9 @@ def checked_url(url: str) -> str:
     if not is_valid or " " in url or not url.isprintable():
         raise ValueError("should be a URL, such as http://127.0.0.1:11434/v1")
     if "@" in parts.netloc or parts.query or parts.fragment:
-        raise ValueError(f"should hold no password, key or query, since it is saved. Put a key in {API_KEY}")
+        raise ValueError(
+            f"should hold no password, key or query, since the URL is saved in files. Put a key in {API_KEY}"
+        )
     return parts.geturl().rstrip("/").removesuffix("/chat/completions")
 
 
@@ -38,6 +40,7 @@ def require_named_servers(urls: Iterable[str | None], named: Collection[str], na
     for url in sorted(set(filter(None, urls)) - set(named)):
         raise UserError(
             f"{named_by} sends frames to the server {url}, which is used only if you name it.\n"
-            "If you trust it, give that URL to `caption` or `init` as --server, to `Captioner.load` as "
-            "`server`, or in a project as experiments.pretrained.model.server, with the model's `name`."
+            "If you trust this server, give its URL as --server to `lstm-ls caption` or `lstm-ls init`, "
+            "or as `server` to `Captioner.load`. "
+            "In a project, set experiments.pretrained.model.server and the model's `name`."
         )

@@ -62,13 +62,13 @@ class Backbone(Section):
     @classmethod
     def _refuse_fast(cls, precision: object) -> object:
         if precision == "fast":
-            raise ValueError("`fast` has been removed. Write `int8`, which is as quick")
+            raise ValueError("`fast` has been removed. Write `int8`, which is just as fast")
         return precision
 
     @model_validator(mode="after")
     def _have_two_frames(self) -> Self:
         if self.family == MOTION and self.frames < 2:
-            raise ValueError("motion is measured between frames, so it needs at least 2")
+            raise ValueError("motion is measured between frames, so it needs at least 2 frames")
         return self
 
 
@@ -127,7 +127,7 @@ class Model(Section):
         if self.name and self.decoder in (PRETRAINED, *LSTM_DECODERS):
             raise ValueError("model.name is for an experiment that extends `pretrained` or `tuned`")
         if bool(self.server) != (self.decoder == SERVER):
-            raise ValueError("model.server and the decoder `server` go together")
+            raise ValueError("model.server needs the decoder `server`, and that decoder needs model.server")
         if self.server and self.adapter_rank:
             raise ValueError("a server's model cannot be trained here. Use the experiment `pretrained`")
         return self

@@ -36,9 +36,9 @@ def fold(part: Part, fold: int, folds: int) -> Part:
     footage = table["twins"].where(table["twins"] != "", table["key"]) if "twins" in table else table["key"]
     if (distinct := footage.nunique()) < folds:
         raise UserError(
-            f"{folds} folds need as many training and validation clips, and there are {distinct}. "
+            f"{folds} folds need at least as many training and validation clips, and there are {distinct}. "
             "Add clips, or lower a study's `folds`. "
-            "An experiment does without them under `rank: {folds: null}`."
+            "To run an experiment without folds, set `rank: {folds: null}`."
         )
     sources = sorted(set(table["source"]), key=digest)
     dealt = table["source"].map({source: index % folds for index, source in enumerate(sources)}).to_numpy()

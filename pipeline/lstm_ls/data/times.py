@@ -36,9 +36,9 @@ def wrong_unit(beyond: Mapping[str, bool], cuts: int, skips: bool) -> str | None
     if len(beyond) <= max(1, cuts / 2) and (skips or sum(beyond.values()) <= cuts / 4):
         return None
     return (
-        f"{len(beyond):,} of {cuts:,} cuts lie far beyond the end of their video, as {quoted(min(beyond))}. "
-        "Say what the times count: `times: milliseconds`, a frame rate as `times: 25`, or `times: seconds`. "
-        "If the files are already cut, set `times: ignore`."
+        f"{len(beyond):,} of {cuts:,} cuts lie far beyond the end of their video, "
+        f"such as {quoted(min(beyond))}. Set the unit of the times: `times: milliseconds`, a frame rate "
+        "such as `times: 25`, or `times: seconds`. If the files are already cut, set `times: ignore`."
     )
 
 

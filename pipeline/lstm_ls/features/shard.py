@@ -61,7 +61,10 @@ class Shard:
         ):
             for batch in store.batches(entries, scratch.limit / LEAST_SEGMENTS):
                 if not scratch.claim(partial, sum(entry.rows.nbytes for entry in batch), len(batch)):
-                    logger.info("scratch_gb is used up, so extraction decodes the rest of %s.", frames.stem)
+                    logger.info(
+                        "scratch_gb is used up, so the rest of %s is decoded during feature extraction.",
+                        frames.stem,
+                    )
                     break
                 store.write_segment(partial, batch)
                 progress.update(len(batch))

@@ -119,7 +119,9 @@ def read_segment(segment: Path) -> Iterator[Entry]:
     except Damaged:
         with suppress(FileNotFoundError):  # another job has moved it
             aside = segment.rename(segment.with_suffix(f".{uuid.uuid4().hex[:8]}.damaged"))
-            logger.warning("A damaged segment was moved to %s, which you may delete.", aside)
+            logger.warning(
+                "A damaged part of the feature store was moved to %s, which you may delete.", aside
+            )
         raise
     for key, rows in zip(record["keys"], np.split(arrays["rows"], arrays["ends"][:-1]), strict=True):
         yield Entry(key, rows, record["warnings"].get(key))

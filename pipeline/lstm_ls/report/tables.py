@@ -48,7 +48,8 @@ def legend(comparison: Comparison) -> list[str]:
         )
     if human := comparison.baselines.get("human"):
         lines.append(
-            f"For one person, a reference of each of {human['clips']:,} clips is scored against the rest."
+            f"To estimate one person's score, a reference of each of {human['clips']:,} clips is scored "
+            "against that clip's other references."
         )
     if comparison.incomparable and _published_metrics(comparison):
         lines.append(f"* Not comparable: {'; '.join(comparison.incomparable)}.")

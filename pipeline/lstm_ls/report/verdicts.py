@@ -32,7 +32,10 @@ def meanings(verdicts: Iterable[str], comparisons: int) -> list[str]:
     """Return a sentence or two on each kind of verdict among these."""
     widened = f", even when it is widened for {comparisons} comparisons" * (comparisons > 1)
     known = {
-        "real": f"“Real”: the interval excludes zero{widened}. It allows for other clips and other seeds.",
+        "real": (
+            f"“Real”: the interval excludes zero{widened}. "
+            "The interval allows for variation between clips and between seeds."
+        ),
         NOISE: "“May be noise”: the interval includes zero. That does not show that the two are equal.",
         ONE_SEED: (
             "“One seed”: the choice of clips does not explain the difference, but the luck of one training "

@@ -48,7 +48,7 @@ def gpu_fault() -> str | None:
     if os.environ.get(gpus.VISIBLE) in ("", "-1"):
         return f"{gpus.VISIBLE} hides every GPU. Unset it."
     if not gpus.has_card():
-        return "torch finds no GPU, and the system shows none of NVIDIA's. Run this where there is one."
+        return "torch finds no GPU, and the system shows no NVIDIA GPU. Run this on a machine that has one."
     cause = cause.strip().partition("\n")[0].rstrip(".") if torch.version.cuda else "it is built for a CPU"
     found = gpus.described_gpus()
     names = " and ".join(dict.fromkeys(map(str, found))) or "the NVIDIA GPU"
@@ -75,7 +75,10 @@ def _remedy(found: list[gpus.Gpu]) -> str:
         return "No build of torch suits that GPU with that driver: see docs/install.md."
     if build == f"cu{torch.version.cuda}".replace(".", ""):
         return f"Check {gpus.VISIBLE}, and that no other program has the GPU to itself."
-    return f"Install the build that suits it. In lstm-ls's checkout: python envs/install.py --torch {build}"
+    return (
+        "Install the build of torch that suits this GPU. In your clone of lstm-ls, run: "
+        f"python envs/install.py --torch {build}"
+    )
 
 
 if __name__ == "__main__":

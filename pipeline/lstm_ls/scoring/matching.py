@@ -151,7 +151,9 @@ def _pair(
     if unknown:
         notes.append(f"Predictions for clips that the run did not score, left out: {len(unknown):,}.")
     if wholes:
-        notes.append(f"Predictions from 0 s on, which were taken to be of their whole video: {wholes}.")
+        notes.append(
+            f"Predictions that start at 0 s, and were taken to describe their whole video: {wholes}."
+        )
     if all(caption in wanted[clip] for clip, [caption] in said.items()):
         notes.append(
             "Every prediction is one of its own references. Are these the files and columns you meant?"

@@ -37,8 +37,8 @@ def compare(
     if not clips:
         examples = [f"{side.name} has clips like '{next(iter(side.seeds[0]))}'" for side in sides]
         raise UserError(
-            f"No clip has a caption on every side, so nothing compares:\n{listing(examples)}\n"
-            "Take sides of one split. `lstm-ls runs` shows each run's."
+            f"The runs or files have no clip in common, so they cannot be compared:\n{listing(examples)}\n"
+            "Compare results on the same split. `lstm-ls runs` shows each run's split."
         )
     sets = [{clip: seed[clip] for clip in clips} for side in sides for seed in side.seeds]
     scored = score(sets, references, meteor=meteor)
@@ -97,14 +97,14 @@ def _warnings(
             yield from (f"{side.name}{seeds}: {text}" for text in max(warned, key=len))
     if more := [f"{side.name} has {len(side.seeds[0]):,}" for side in sides if len(side.seeds[0]) > count]:
         yield (
-            f"Only the {count:,} clips that every side has are compared; {', '.join(more)}. "
+            f"Only the {count:,} clips that all the runs or files share are compared; {', '.join(more)}. "
             "These scores are not those of the whole sets."
         )
     if single := list(dict.fromkeys(side.name for side in sides if side.is_trained and len(side.seeds) == 1)):
         yield (
-            f"There is a single seed of {' and of '.join(single)}, so the spread between trainings is not "
-            "measured. An interval borrows it from a side with several seeds; without one, it compares "
-            "only these captions, and not the settings that made them."
+            f"There is a single seed of {' and of '.join(single)}, so the variation between training runs "
+            "is not measured. If the other side of a comparison has several seeds, the interval uses their "
+            "variation. Otherwise it compares only these captions, and not the settings that made them."
         )
     if count < FEW_CLIPS:
         yield f"Too few clips are compared: {count}. Below {FEW_CLIPS}, only large differences can be shown."

@@ -53,6 +53,6 @@ def _open(path: Path, kind: str, mode: str) -> sqlite3.Connection:
             raise
         raise UserError(
             f"{path} is locked, perhaps by a command that was killed. "
-            f"If no other lstm-ls is at work here, delete the empty folder {path.resolve()}.lock"
+            f"If no other lstm-ls command is running here, delete the empty folder {path.resolve()}.lock"
         ) from error
     return database

@@ -44,14 +44,14 @@ class Checkpoints:
             except (SafetensorError, KeyError):
                 is_intact = False
             if not is_intact:
-                logger.warning("%s is damaged, and is passed over.", path)
+                logger.warning("The checkpoint %s is damaged, and is deleted.", path)
                 path.unlink()
                 continue
             record = json.loads(metadata["record"])
             check_header(record, "checkpoint", path)
             if record["inputs"] == self.inputs:
                 return tensors, record["progress"]
-            logger.info("%s was made from other data, and is passed over.", path)
+            logger.info("The checkpoint %s was made from other data, and is ignored.", path)
         return None
 
     def retire(self) -> None:

@@ -12,7 +12,8 @@ from lstm_ls.storage.atomic import remove
 def require_tensorboard() -> None:
     if not find_spec("tensorboard"):
         raise UserError(
-            "`tensorboard: true` needs an extra. In lstm-ls's checkout: pip install '.[tensorboard]'"
+            "`tensorboard: true` needs an optional package. In your clone of lstm-ls, run: "
+            "pip install '.[tensorboard]'"
         )
 
 

@@ -114,7 +114,10 @@ def _compatible_parent(folder: Path, card: Card, allow_import: Collection[str]) 
     require_allowed_code(parent, folder, allow_import)
     if parent.pinned != card.pinned:
         revision = f", and model.revision {parent.pinned['revision']}" if "revision" in parent.pinned else ""
-        advice = f"Set model.name to {parent.model.name}{revision}, with the files that it had then."
+        advice = (
+            f"Set model.name to {parent.model.name}{revision}, "
+            "with the same files as when that model was trained."
+        )
         raise UserError(
             f"train.init_from: {folder} was made from another base model. "
             + (advice if parent.model.name else "Leave out model.name.")

@@ -98,7 +98,7 @@ def _run(function: str, plan: Plan, threads: int, words: tuple[str, ...]) -> Non
         except LostFeatures as error:
             for file in inputs["features"]:
                 changes.redo(file)
-            raise UserError(f"{error} Run the same command again, and they are extracted again.") from error
+            raise UserError(f"{error} Run the same command again to extract them again.") from error
     seconds, megabytes = time.monotonic() - started, peak_megabytes()
     logger.debug("Done in %.2f s on %d threads. The largest process took %d MB.", seconds, threads, megabytes)
     if shard:

@@ -54,7 +54,8 @@ def submit(cluster: Cluster, script: Path) -> str:
     number = NUMBER.search(done.stdout)
     if done.returncode or not number:
         raise UserError(
-            f"This was refused: {shlex.join(command)}\n{done.stdout}Check `cluster:` in your config."
+            f"The scheduler refused this command: {shlex.join(command)}\n"
+            f"{done.stdout}Check `cluster:` in your config."
         )
     return f"{name}:{number[1]}"
 

@@ -44,7 +44,7 @@ def test_simultaneous_callers_share_one_download(write, tmp_path):
     [
         (404, "404"),
         (503, "503"),
-        (204, "nothing came"),
+        (204, "nothing in place of the file"),
         (Drop(), "closed connection"),
         (Drop(3), "broken"),
         (Stall(3), "timed out"),

@@ -49,7 +49,10 @@ class Media:
     def _made(self, scene: Scene, action: str, suffix: str, side: int) -> Path:
         if not (file := self.folder / f"{scene.key}{suffix}").exists():
             if not _made_private(self.folder):  # it may have been deleted meanwhile
-                raise UserError(f"{self.folder} cannot be kept private now. Start `lstm-ls review` again.")
+                raise UserError(
+                    f"{self.folder} can no longer be kept private from other users. "
+                    "Start `lstm-ls review` again."
+                )
             with atomic(file) as draft:
                 self._ask(scene, action, draft, side)
         return file

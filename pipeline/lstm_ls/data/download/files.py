@@ -65,7 +65,9 @@ def _get(url: str, target: Path, sha256: str) -> None:
     def on_answer(response: Any, **_: Any) -> None:
         kind = response.headers.get("Content-Type", "").lower()
         if response.status_code < 300 and (response.status_code != 200 or kind.startswith("text/html")):
-            raise ValueError("a web page or nothing came in its place, perhaps from a network's sign-in")
+            raise ValueError(
+                "the server sent a web page or nothing in place of the file, perhaps a network's sign-in page"
+            )
         bar.total = int(response.headers.get("Content-Length", 0))
 
     timeout = (CONNECT_SECONDS, STALL_SECONDS)

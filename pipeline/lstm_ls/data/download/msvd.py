@@ -133,7 +133,7 @@ def _stage_captions(address: str, files: tuple[str, ...], folder: Path) -> Path:
         download(f"{address}/{file}", folder / file)
         if NOT_CAPTIONS.match((folder / file).read_bytes()):
             remove(folder / file)
-            raise BadSource(f"{address}/{file}: what came is empty, or is not one of MSVD's text files")
+            raise BadSource(f"{address}/{file}: the download is empty, or is not one of MSVD's text files")
         # Copied out, to leave the downloads' lock files behind.
         with atomic(folder / "staged" / file) as draft:
             shutil.copyfile(folder / file, draft)
@@ -159,8 +159,9 @@ def _compare_checksums(address: str, checksums: dict[str, str]) -> None:
         for ending, reported in REPORTED_SHA256.items():
             if (url := f"{address}/{file}").endswith(ending) and found != reported:
                 print(
-                    f"Warning: the SHA-256 of {url} is {found}, where a third party reports {reported}. "
-                    "Every clip in it matches the archive's own CRC, so it is used. To use the other source, "
+                    f"Warning: the SHA-256 of {url} is {found}, but a third party reports {reported}. "
+                    "Every clip in the archive matches the archive's own CRC, so the download is used. "
+                    "To use the other source, "
                     f"delete the {CLIPS} folder and set the data set's `sources.huggingface` to null.",
                     file=sys.stderr,
                 )

@@ -26,7 +26,7 @@ def texts_in(row: Row, at: int) -> str | list[Any]:
         return text if (described := _described(given)) is given else as_list(described)
     if isinstance(found, str):
         if _BROKEN_LIST.match(text):
-            raise ValueError(f"""{quoted(text)} begins as a list, and is none. Write it as ["one", "two"].""")
+            raise ValueError(f"""{quoted(text)} is not a valid list. Write it as ["one", "two"].""")
         return found
     return list(map(_described, found)) if re.search(r"""['"]|^\[(\.\.\.)?\]$""", text) else text
 

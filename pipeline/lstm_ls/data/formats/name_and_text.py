@@ -25,7 +25,7 @@ def read(document: Document) -> Iterator[CaptionEntry]:
             document.findings.tally("Headers passed over", where)
         else:
             document.findings.problem(
-                where, f"{quoted(name)} is a word, where other lines begin with a clip's name."
+                where, f"this line begins with the word {quoted(name)}, and not with a clip's name."
             )
 
 

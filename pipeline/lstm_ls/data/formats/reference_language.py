@@ -73,7 +73,7 @@ def choose_rows(header: Sequence[str], rows: list[Row], roles: Roles, document: 
     if not overlap:
         raise ValueError(
             f"the references are in {', '.join(map(quoted, list(by_language)[:20]))}, and the predictions "
-            "seem to be in none of these languages. Give references in theirs."
+            "seem to be in none of these languages. Give references in the predictions' language."
         )
     # `en-GB` and `en-US` both fit.
     kept = [name for name, own in overlap.items() if 2 * own >= max(overlap.values())]

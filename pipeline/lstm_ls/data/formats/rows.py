@@ -80,7 +80,8 @@ def _parts(row: Row, header: Sequence[str], roles: Roles) -> list[tuple[str, tim
             and re.search("(?<!^t)s$|start", key(heading := header[roles.start or 0]))
         ):
             raise ValueError(
-                f"{quoted(heading)} could be one span, or two moments. Give a [start, end] for each."
+                f"{quoted(heading)} could be one start and end, or the starts of two captions. "
+                "Give a [start, end] for each caption."
             )
         return [(names[0], spans, [text for found in texts for text in as_list(found)])]
     count = len(spans) if isinstance(spans, list) else len(names)
@@ -107,7 +108,7 @@ def _part_entries(
     clock: Clock,
 ) -> Iterator[CaptionEntry]:
     if not all(isinstance(caption, str | None) for caption in captions):
-        raise ValueError("a caption must be a string, and several a list of strings.")
+        raise ValueError("a caption must be a string, and several captions must be a list of strings.")
     if guarded := _GUARDED.fullmatch(name):
         name = guarded[1] or guarded[2] or ""
     elif _DOUBLY_QUOTED.fullmatch(name):

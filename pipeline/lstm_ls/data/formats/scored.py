@@ -91,8 +91,8 @@ def _refuse_other_numbers(header: Sequence[str], rows: Sequence[Row], roles: Rol
             clips = {clip for _, clip in pairs}
             if any(number != clip and number in clips for number, clip in pairs):
                 raise ValueError(
-                    f"the predictions' {quoted(theirs)} could be {quoted(name)} here, or "
-                    f"{quoted(header[roles.clip])}. Set `columns.clip`."
+                    f"the predictions' column {quoted(theirs)} could match this file's column "
+                    f"{quoted(name)} or {quoted(header[roles.clip])}. Set `columns.clip`."
                 )
 
 

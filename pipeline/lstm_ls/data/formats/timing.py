@@ -56,7 +56,10 @@ def refuse_unread(header: Sequence[str], rows: Sequence[Row], roles: Roles, *, i
     """
     unused = {name: sample(rows, at) for at, name in enumerate(header) if at not in roles.used and key(name)}
     timed = [name for name, found in unused.items() if _are_times(found)]
-    remedy = "Name the times with `columns.start` and `columns.end`; a column of pairs is the start."
+    remedy = (
+        "Name the times with `columns.start` and `columns.end`; "
+        "give a column of [start, end] pairs as the start."
+    )
     if holds_pairs(rows, roles.start):
         return
     if roles.start is None or not sample(rows, roles.start):
@@ -64,8 +67,8 @@ def refuse_unread(header: Sequence[str], rows: Sequence[Row], roles: Roles, *, i
         names = _cutting(unused, timed, changing)
         moments = [name for name in timed if _is_moment(name, unused[name], name in changing)]
         if moments and not names:
-            cause = f"{quoted(moments[0])} gives moments, with no ends."
-            raise ValueError(f"{cause} Give each a `start` and an `end`. {IGNORE}")
+            cause = f"{quoted(moments[0])} gives moments, with no end times."
+            raise ValueError(f"{cause} Give each caption a `start` and an `end`. {IGNORE}")
     elif roles.end is None:
         names = [name for name in timed if LENGTH.match(key(name)) or _END.search(key(name))]
         remedy = "If it is each clip's end or length, name it with `columns.end`; if not, rename it."
@@ -76,7 +79,9 @@ def refuse_unread(header: Sequence[str], rows: Sequence[Row], roles: Roles, *, i
         names = [name for name in lists if SPAN.search(key(name)) and _are_spans(unused[name], key(name))]
         names = [] if is_named else names
     if names:
-        raise ValueError(f"{' and '.join(map(quoted, names))} may cut clips. {remedy} {IGNORE}")
+        raise ValueError(
+            f"{' and '.join(map(quoted, names))} may hold times at which to cut clips. {remedy} {IGNORE}"
+        )
 
 
 def _cutting(unused: Mapping[str, list[Any]], timed: list[str], changing: set[str]) -> list[str]:
@@ -199,7 +204,7 @@ def _beside_a_rate(
     if units == {"seconds"} or (units and length is not None) or any(_number(time) % 1 for time in times):
         return "seconds"
     raise ValueError(
-        f"beside a frame rate, {quoted(name)} could count frames or seconds. "
+        f"{quoted(name)} could count frames or seconds, since the file also gives a frame rate. "
         "Set `times: frames` or `times: seconds`."
     )
 

@@ -35,15 +35,16 @@ def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
             )
     if not chosen.tables and not chosen.sidecars:
         raise UserError(
-            f"{dataset.captions or dataset.videos} holds no captions. Set `captions` to a caption file, "
-            "or put a .txt file of the same name beside each video. To do without, set `scenes: true`."
+            f"{dataset.captions or dataset.videos} holds no captions. "
+            "Set `captions` to a caption file, or put a .txt file of the same name beside each video. "
+            "If you have no captions, set `scenes: true`."
         )
     for path in chosen.passed_over if chosen.sidecars else ():
         if path.suffix.lower() not in (".txt", *SUBTITLE_SUFFIXES) and TITLED.search(path.stem):
             findings.problem(
                 path,
-                f"the captions could be here, or in .txt files such as {next(iter(chosen.sidecars))}. "
-                "Name this file as the captions, or move it away.",
+                "the captions could be in this file, or in .txt files such as "
+                f"{next(iter(chosen.sidecars))}. Name this file as the captions, or move it away.",
             )
     index = cache(lambda: VideoIndex(find_videos(dataset.videos) if dataset.videos else ()))
     options = Options(

@@ -64,7 +64,7 @@ def join_run() -> None:
         hosts, locks = {path.stem for path in PROCESSES.glob("*")}, list(SNAKEMAKE_LOCKS.glob("*"))
         if busy := is_busy():
             if locks:
-                print("Another run is at work in this folder.", file=sys.stderr)
+                print("Another run is in progress in this folder.", file=sys.stderr)
         elif locks and (busy is None or hosts != {socket.gethostname()}):
             print(
                 "A run on another machine or a cluster holds this folder's lock. If it was killed, wait for "

@@ -14,8 +14,9 @@ CAUSE = "Error: "  # starts the last message of a job that fails
 DETAIL = "# "  # starts each line that is not for the terminal
 LINES_BEFORE = 8
 NO_CAUSE = (
-    "Error: it ended without giving a cause. It crashed, was killed or cancelled, passed a limit on memory "
-    "or time, or found the disk full. The same command goes on from where it stopped."
+    "Error: the job ended without giving a cause. It may have crashed, "
+    "been killed or cancelled, exceeded a limit on memory or time, or found the disk full. "
+    "Run the same command again to continue from where it stopped."
 )
 
 

@@ -86,7 +86,8 @@ def scored_split(table: Path, wanted: str = "test") -> str:
     """Return the split that is scored. A small data set may have no test clips."""
     if wanted == "validation" and clips_of(table, wanted).empty:
         raise UserError(
-            "score.split: there are no validation clips. Set the data set's split.validation, or "
-            "cross-validate with a study's `folds`, as an experiment with a `subset` must."
+            "score.split: there are no validation clips. "
+            "Set the data set's split.validation, or cross-validate with a study's `folds`. "
+            "With a `subset`, only cross-validation gives validation scores."
         )
     return next(split for split in (wanted, "validation", "train") if len(clips_of(table, split)))

@@ -82,5 +82,5 @@ def _package(
     damaged = list(filter(is_damaged_model, map(models.of, generate.all("train"))))
     damaged += [file for file in (reranker, probe) if file and has_broken_seal(file)]
     if damaged:
-        raise UserError(f"{damaged[0]} is damaged. Run the same command again, and it is made again.")
+        raise UserError(f"{damaged[0]} is damaged. Run the same command again to rebuild it.")
     return package_of(generate.settings["captioner"], backbones, models, reranker, probe)

@@ -125,7 +125,10 @@ def _keeping_copies(step: Step, files: Collection[Path]) -> Iterator[None]:
                 for parent in copy.parents:
                     parent.rmdir()
     if kept := [str(copy) for copy in copies.values() if copy.exists()]:
-        logger.warning("Results that may have been edited were replaced. Their copies:\n%s", listing(kept))
+        logger.warning(
+            "This run replaced results that you may have edited. Copies of the old files are kept:\n%s",
+            listing(kept),
+        )
 
 
 @contextmanager

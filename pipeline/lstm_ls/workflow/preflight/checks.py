@@ -79,7 +79,7 @@ def _missing_data(run: PlannedRun) -> Iterator[Problem]:
         if experiment.reads_videos and dataset.videos and not dataset.videos.is_dir():
             yield Problem(f"{name}.videos: there is no folder {dataset.videos}.")
         if experiment.unpaired and not experiment.unpaired.exists():
-            yield Problem(f"unpaired: there is no {experiment.unpaired}.")
+            yield Problem(f"unpaired: {experiment.unpaired} does not exist.")
 
 
 def _empty_collections(run: PlannedRun) -> Iterator[Problem]:
@@ -95,13 +95,14 @@ def _replaced_models(run: PlannedRun) -> Iterator[Problem]:
         name, model = result.dataset, run.plan.dataset(result.dataset).model
         if model and model.resolve().is_relative_to((results_folder(name) / "reviewed").resolve()):
             yield Problem(
-                f"datasets.{name}.model: a run would replace {model}. Remove the setting, since a run "
-                "captions with what the reviews taught anyway. Or copy that folder elsewhere, and name the "
-                "copy."
+                f"datasets.{name}.model: a run would replace {model}. Remove the setting, "
+                "since a run already captions with the model that was trained on your reviews. "
+                "Or copy that folder elsewhere, and name the copy."
             )
         elif run.publishes_model and result.all("caption") and is_a_result(model):
             yield Problem(
-                "This run could replace the model that it captions with. Ask for captions.csv after it."
+                "This run could replace the model that it captions with. "
+                "Train the model first, and then ask for captions.csv in a separate run."
             )
 
 
@@ -113,7 +114,10 @@ def _unsuitable_initial_models(run: PlannedRun) -> Iterator[Problem]:
             cause = f"this run would replace {folder}. Copy it elsewhere, and start from the copy."
             yield Problem(f"train.init_from: {cause}")
         elif differences := _differences(folder, experiment):
-            cause = f"{folder} does not fit. Give the experiment its settings:\n{listing(differences)}"
+            cause = (
+                f"{folder} does not fit this experiment. Give the experiment the model's settings:\n"
+                f"{listing(differences)}"
+            )
             yield Problem(f"train.init_from: {cause}")
 
 
@@ -147,8 +151,8 @@ def _unsafe_servers(run: PlannedRun) -> Iterator[Problem]:
     urls = sorted({step.server for step in run.steps if step.server})
     for url in filter(is_loopback, urls) if run.is_on_cluster else ():
         yield Problem(
-            f"On a cluster, the server {url} would be whatever listens on each job's node. Name the "
-            "server's host, or run without the profile."
+            f"On a cluster, the server {url} would refer to the node that each job runs on. "
+            "Put the server's host name in the URL, or run without the cluster profile."
         )
     if len(urls) > 1 and os.environ.get(API_KEY):
         yield Problem(

@@ -138,15 +138,16 @@ def _shortages(needs: Iterable[Space]) -> Iterator[Problem]:
             by_disk[nearest.stat().st_dev].append(need)
         else:
             yield Problem(
-                f"{need.folder} cannot be written, for {need.purpose}. Allow that, or {need.remedy}."
+                f"{need.folder} cannot be written, and is needed for {need.purpose}. "
+                f"Change its permissions, or {need.remedy}."
             )
     for some in by_disk.values():
         disk, wanted = shutil.disk_usage(_nearest(some[0].folder)), sum(one.size for one in some)
         if wanted > disk.free and disk.total:  # a FUSE mount may tell no sizes
             lines = (f"  {_amount(one.size)} in {one.folder} for {one.purpose}: {one.remedy}" for one in some)
             yield Problem(
-                f"A disk has {_amount(disk.free)} free, and this run needs at least {_amount(wanted)} "
-                "on it. Make room, or move or shrink a part:\n" + "\n".join(lines)
+                f"A disk has {_amount(disk.free)} free, and this run needs at least {_amount(wanted)} on "
+                "it. Free some space, or move or shrink one of these:\n" + "\n".join(lines)
             )
 
 

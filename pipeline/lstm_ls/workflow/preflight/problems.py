@@ -48,8 +48,12 @@ def _workaround(problems: Sequence[Problem]) -> list[str]:
             at += 1
         words[at:at] = [_nested(key, value) for key, value in settings.items()]
     names = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-    other = " Its own backbone is downloaded once, from the hub." if "experiment" in settings else ""
-    return [f"This command does without {names}.{other}\n  {shlex.join(words)}"]
+    other = (
+        " The backbone that it uses instead is downloaded once, from the Hugging Face hub."
+        if "experiment" in settings
+        else ""
+    )
+    return [f"This command runs without {names}.{other}\n  {shlex.join(words)}"]
 
 
 def _nested(key: str, value: str) -> str:

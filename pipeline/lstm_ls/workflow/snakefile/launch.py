@@ -39,7 +39,10 @@ class Launch:
         elif FROZEN_CONFIG in os.environ:
             self.plan = Plan.thaw(os.environ[FROZEN_CONFIG])
         else:
-            raise UserError("This job lacks the environment of its launch. Have the scheduler export it.")
+            raise UserError(
+                "This job did not receive the environment variables of the run that submitted it. "
+                "Configure the scheduler to export them to its jobs."
+            )
         self.asked: list[Step] = []  # the results that the targets lead to
         self.wanted: list[Step] = []  # those that are targets themselves
         # Snakemake asks for a job's inputs many times, also while jobs run. The first answer stands.
@@ -100,7 +103,7 @@ class Launch:
             if files := sorted({file for job in jobs for file in changes.edited_source(*job)}):
                 stored = ", and set a new cache_dir" if STAGES[stage].sharded else ""
                 yield (
-                    f"Note: the source has been edited since {stage} ran:\n{listing(files, 3)}\n"
+                    f"Note: the source code has been edited since {stage} ran:\n{listing(files, 3)}\n"
                     f"To redo that stage, add --forcerun {stage}{stored}."
                 )
 

@@ -30,7 +30,8 @@ class Targets:
             targets += [str(result.folder / FILES[result.stage][0]) for result in self._collection(name)]
             if dataset.model and not self._has_model(name):
                 print(
-                    f"Ask for results/{name}/captions.csv by name, once its model is trained.",
+                    f"This run may train the model that captions '{name}'. "
+                    f"Afterwards, run the target results/{name}/captions.csv.",
                     file=sys.stderr,
                 )
         return targets

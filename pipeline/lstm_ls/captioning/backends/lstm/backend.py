@@ -64,8 +64,9 @@ class LstmBackend(TrainableBackend):
             vocabulary, casing = Vocabulary(inherited.words).grown(vocabulary), inherited.casing | casing
             if inherited.feature_size != sum(widths):
                 raise UserError(
-                    f"train.init_from: {parent} was trained on other features. They had "
-                    f"{inherited.feature_size:,} numbers a frame, and these have {sum(widths):,}."
+                    f"train.init_from: {parent} was trained on other features. "
+                    f"Its features have {inherited.feature_size:,} numbers per frame, "
+                    f"and this experiment's have {sum(widths):,}."
                 )
         learnt = {
             "feature_size": sum(widths),

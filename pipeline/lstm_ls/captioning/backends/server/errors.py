@@ -101,7 +101,10 @@ class Explainer:
         status, message = error.status_code, server_message(error.body)
         if 300 <= status < 400:
             target = self.quoted(error.response.headers.get("location", "").partition("?")[0])
-            return f"It redirects to {target}. Frames go there only if you name that as the server."
+            return (
+                f"The server redirects to {target}, and lstm-ls does not follow redirects. "
+                "If you trust that address, give it as the server's URL."
+            )
         if status in (401, 403):
             if self.key:
                 return f"Check that {API_KEY} holds this server's key, and that the key may use {model}."
@@ -114,11 +117,14 @@ class Explainer:
             return f"The account has no credit left. {RESUME}"
         if status == 429:
             return (
-                "That is its rate limit. Wait, or send fewer requests at once (--requests, or "
-                f"requests.in_flight). {RESUME}"
+                "You have reached the server's rate limit. "
+                f"Wait, or send fewer requests at once (--requests, or requests.in_flight). {RESUME}"
             )
         if status >= 500 or status in (408, 409):
-            return f"It still failed after {self.requests.retries} retries. Its log may say why. {RESUME}"
+            return (
+                f"The request still failed after {self.requests.retries} retries. "
+                f"The server's log may say why. {RESUME}"
+            )
         if status == 413 or "context" in message:
             return "Send fewer or smaller frames: --frames and --frame-size, or model.frames and frame_size."
         if status in (404, 405) and "model" not in message.lower():

@@ -35,7 +35,9 @@ from lstm_ls.runtime.errors import UserError
 
 logger = logging.getLogger(__name__)
 
-USE_A_SERVER = "Choose another model, or serve this one and give its URL as the server."
+USE_A_SERVER = (
+    "Choose another model, or run this model in an OpenAI-compatible server and give the server's URL."
+)
 
 
 def pin_files(model: Model, device: torch.device | None) -> dict[str, str]:
@@ -65,7 +67,7 @@ def open_base_model(model: Model, pinned: Mapping[str, str], device: torch.devic
     elif folder_digest(weights := local_weights(model.local_folder, COMPANIONS[VLM])) != pinned.get("sha256"):
         raise UserError(
             f"The files in {model.name} have changed since this model was made from them. "
-            "Put the earlier ones back, or run the experiment again."
+            "Restore the earlier files, or run the experiment again."
         )
     config = _checked_config(model, weights.parent, device)
     processor = _chat_processor(model, weights.parent)
@@ -129,10 +131,14 @@ def _why_unusable(kind: str | None, has_code: bool) -> str:
         return f"is a {kind} model, which cannot write about pictures. Choose an image-text-to-text model."
     if has_code:
         return (
-            "needs remote code, which lstm-ls never runs. Choose its version for the transformers library, "
-            "whose name often ends in -hf, or serve it and give its URL as the server."
+            "needs remote code, which lstm-ls never runs. "
+            "Choose its version for the transformers library, whose name often ends in -hf, "
+            "or run it in an OpenAI-compatible server and give the server's URL."
         )
-    return f"is of the type {kind}, which transformers {transformers.__version__} lacks. {USE_A_SERVER}"
+    return (
+        f"is of the type {kind}, "
+        f"which transformers {transformers.__version__} does not support. {USE_A_SERVER}"
+    )
 
 
 def _chat_processor(model: Model, folder: Path) -> Any:

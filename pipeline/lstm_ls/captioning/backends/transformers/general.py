@@ -45,7 +45,7 @@ class GeneralBackend(LanguageModelBackend):
 
     def __init__(self, card: Card, device: torch.device) -> None:
         if not card.model.prompt:
-            raise UserError("The model's card has no prompt. Copy its folder again.")
+            raise UserError("This model's model.json has no prompt. Copy the model folder again.")
         network, processor = open_base_model(card.model, card.pinned, device)
         self.chat = chat = Chat(processor, card.model.prompt, network.generation_config.eos_token_id)
         # The published one may sample, or penalise repeats.

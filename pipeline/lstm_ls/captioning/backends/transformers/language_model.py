@@ -126,7 +126,7 @@ class LanguageModelBackend(TrainableBackend):
             self.adapter.read(file)
         except UserError as error:
             rank, layers = card.model.adapter_rank, card.model.adapter_layers or "null"
-            raise UserError(f"{error} To start from it, set them to {rank} and {layers}.") from None
+            raise UserError(f"{error} To start from that model, set them to {rank} and {layers}.") from None
 
     @cached_property
     def _constraints(self) -> TokenConstraints:

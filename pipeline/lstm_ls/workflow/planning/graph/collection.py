@@ -95,7 +95,7 @@ def _pretrained(config: Config, name: str) -> Experiment:
     experiment = config.experiments[PRETRAINED]
     if experiment.is_trained or not all(isinstance(source, Backbone) for source in experiment.sources):
         raise UserError(
-            f"experiments.{PRETRAINED} needs training here, so it cannot caption '{name}'. "
+            f"experiments.{PRETRAINED} is set up to need training, so it cannot caption '{name}'. "
             f"Rename your experiment, or set datasets.{name}.model."
         )
     return experiment.with_effort(config.datasets[name].effort)
@@ -107,9 +107,9 @@ def _self_taught_model(config: Config, scenes: Step) -> tuple[CaptionerPlan, Ste
     base = _pretrained(config, name).with_effort("careful")
     if not (base.has_reranker and recipe.is_self_taught):
         raise UserError(
-            f"datasets.{name}.self_taught learns from a reranker's choices, so experiments.{PRETRAINED} "
-            f"needs rank.weights, and no server or prompt; and experiments.{SELF_TAUGHT} needs "
-            "lists.source `judge`."
+            f"datasets.{name}.self_taught learns from a reranker's choices. "
+            f"So experiments.{PRETRAINED} needs rank.weights and must have no server or prompt, "
+            f"and experiments.{SELF_TAUGHT} needs lists.source `judge`."
         )
     adapter = recipe.model.model_dump(include={"adapter_rank", "adapter_layers"})
     training = {part: getattr(recipe, part) for part in ("lists", "warm_up", "train")}

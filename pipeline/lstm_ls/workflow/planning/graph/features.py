@@ -21,7 +21,10 @@ def fetch_step(name: str, dataset: Dataset, part: str) -> Step:
 
 def probe_step(name: str, dataset: Dataset) -> Step:
     if dataset.video_folder is None:
-        raise UserError(f"datasets.{name}: set `videos`. Only imported features need none.")
+        raise UserError(
+            f"datasets.{name}: set `videos`. "
+            "Only an experiment that imports all its features can run without videos."
+        )
     return Step(name, "probe", {}, (Step(name, "inventory", {"folder": dataset.video_folder}),))
 
 
