@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from lstm_ls.runtime import progress
-from lstm_ls.runtime.progress import BYTES, progress_bar, report_to
+from lstm_ls.runtime.progress import BYTES, progress_bar, read_progress, report_to
 from screens import is_cursor_hidden, screen, use_terminal
 
 pytestmark = pytest.mark.quick
@@ -25,10 +25,18 @@ def test_a_job_reports_its_outermost_bar_from_where_it_resumed(tmp_path, monkeyp
     with progress_bar("train", 10, "batch", initial=6) as bar:
         bar.update()
         assert list(progress_bar("embed", 2, "text", iterable="ab")) == ["a", "b"]
-        assert float(file.read_text()) == 0.25
-    seen = [float(file.read_text()) for _ in progress_bar("caption", 2, "clip", iterable="ab")]
-    assert [*seen, float(file.read_text())] == [0, 0.5, 1]
+        first = read_progress(file)
+        assert (first.label, first.done, first.total) == ("train", 1, 4)
+    seen = [read_progress(file).done for _ in progress_bar("caption", 2, "clip", iterable="ab")]
+    assert [*seen, read_progress(file).done] == [0, 1, 2]
     assert terminal.getvalue() == ""
+
+
+def test_a_file_that_is_absent_or_half_written_has_no_reading(tmp_path):
+    file = tmp_path / "progress"
+    assert read_progress(file) is None
+    file.write_text('["train", 1')
+    assert read_progress(file) is None
 
 
 def test_a_file_that_cannot_be_written_does_not_stop_the_work(tmp_path):

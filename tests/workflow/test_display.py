@@ -6,7 +6,9 @@ import signal
 
 import pytest
 
+from lstm_ls.runtime.progress import Reading
 from lstm_ls.workflow.display.stages import StageProgress, stage_display
+from lstm_ls.workflow.display.time_left import JobProgress, Status
 from projects import BIN, CHECKOUT
 from screens import is_cursor_hidden, screen, terminal_settings, use_terminal
 
@@ -109,7 +111,7 @@ def test_an_interrupted_run_says_that_it_will_resume_and_does(project):
     project.customise(STALLED)
     with project.start(*words) as run:
         project.wait_until((project / "stalled").exists, run)
-        progress = r"^train +custom/siglip2 +0/1  \d+%, \d+:\d\d left$"
+        progress = r"^train +custom/siglip2 +0/1  \d+%, \d+:\d\d so far$"
         project.wait_until(lambda: re.search(progress, project.said(), re.MULTILINE), run)
         os.killpg(run.pid, signal.SIGINT)
         assert run.wait() == 130
@@ -118,14 +120,28 @@ def test_an_interrupted_run_says_that_it_will_resume_and_does(project):
     assert "  Training resumes after 32 batches." in project.run(*words)
 
 
+def running_stage(names, done, waiting=0, may_stop_early=False):
+    """Return a stage whose first job has done that many of 800 items in ten minutes."""
+    job = JobProgress("publish_captions", status=Status.RUNNING, seconds=600)
+    for share in (0.5, 1):
+        job.record(Reading(job.rule, 0, int(share * done), 800, share * 600, may_stop_early))
+    return StageProgress(job.rule, [job, *(JobProgress(job.rule) for _ in range(waiting))], names, 600)
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize(
-    ("finished", "running", "state"),
-    [(0, 0, "0/4  10:00"), (0, 0.5, "0/4  12%, 1:10:00 left"), (2, 1.0, "2/4  75%, 3:20 left")],
+    ("done", "waiting", "may_stop_early", "state"),
+    [
+        (0, 3, False, "0/4  10:00 so far"),
+        (100, 0, False, "0/1  12%, 1:10:00 left"),
+        (100, 0, True, "0/1  12%, up to 1:10:00 left"),
+        (100, 3, False, "0/4  this part: 1:10:00 left"),
+        (100, 3, True, "0/4  this part: up to 1:10:00"),
+    ],
 )
-def test_the_time_left_counts_the_jobs_that_have_not_started(capsys, monkeypatch, finished, running, state):
+def test_a_line_says_what_its_time_is_of(capsys, monkeypatch, done, waiting, may_stop_early, state):
     monkeypatch.setenv("FORCE_COLOR", "1")
-    stage = StageProgress("publish_captions", 4, {"a" * 30: None, "b" * 30: None}, finished, running, 600)
+    stage = running_stage({"a" * 30: None, "b" * 30: None}, done, waiting, may_stop_early)
     display = stage_display(may_redraw=True)
     display.show_running([stage])
     display.show_running([stage])  # too soon for another line
@@ -138,18 +154,19 @@ def test_the_time_left_counts_the_jobs_that_have_not_started(capsys, monkeypatch
 def test_running_stages_are_redrawn_below_messages_that_stay_text(monkeypatch, columns):
     terminal = use_terminal(monkeypatch, columns)
     display = stage_display(may_redraw=True)
-    first = StageProgress("publish_captions", 16, {"[/a]" * 20: None}, 2, 0.0, 600)
-    second, message = StageProgress("train", 1), "  [/bold] :dog: [red]" + "long name " * 9 + ".mp4"
+    first = running_stage({"[/a]" * 20: None}, 100)
+    second = StageProgress("train", [JobProgress("train")])
+    message = "  [/bold] :dog: [red]" + "long name " * 9 + ".mp4"
     display.show_running([first, second])
     display.print(message)
     display.show_running([first, second])
     shown, *rows = screen(terminal.getvalue())
     assert shown == message and not is_cursor_hidden(terminal.getvalue())
-    assert re.fullmatch(r"publish_captions .*2/16 12%, 1:10:00 left", rows[0]) and len(rows[0]) <= columns
+    assert re.fullmatch(r"publish_captions .*0/1 12%, 1:10:00 left", rows[0]) and len(rows[0]) <= columns
     assert ("[/a][/a]" in rows[0]) == (columns > 40)
-    assert re.fullmatch(r"train .*0/1 0:00", rows[1])
+    assert re.fullmatch(r"train .*0/1 0:00 so far", rows[1])
 
-    second.finished = 1
+    second.jobs[0].status = Status.FINISHED
     display.print_stage(second)
     display.close()
     shown, row = screen(terminal.getvalue())

@@ -3,6 +3,7 @@
 Rich is imported only once there is something to draw, so a job never loads it.
 """
 
+import json
 import sys
 import threading
 import time
@@ -10,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from lstm_ls.runtime.errors import visible
 
@@ -26,18 +27,46 @@ _open_bars: list["ProgressBar"] = []
 _lock = threading.RLock()
 
 
+class Reading(NamedTuple):
+    """A bar's state, as a job writes it. The counts leave out what was done before resuming."""
+
+    label: str
+    bar: float  # when the bar was made, which tells it from others with that label
+    done: int
+    total: int
+    seconds: float  # from then until the last item was done
+    may_stop_early: bool = False
+
+
 def report_to(file: Path) -> None:
-    """Make this process write its progress to a file, as a fraction, and draw no bars."""
+    """Make this process write its progress to a file, for `read_progress`, and draw no bars."""
     global _file
     _file = file
 
 
+def read_progress(file: Path) -> Reading | None:
+    """Return what a job last wrote to that file, or None if it is absent or half written."""
+    try:
+        return Reading(*json.loads(file.read_bytes()))
+    except (OSError, ValueError):
+        return None
+
+
 def progress_bar(
-    label: str, total: int | None, unit: str, *, iterable: Iterable[Any] = (), initial: int = 0
+    label: str,
+    total: int | None,
+    unit: str,
+    *,
+    iterable: Iterable[Any] = (),
+    initial: int = 0,
+    may_stop_early: bool = False,
 ) -> "ProgressBar":
-    """Return a bar to iterate over, or to enter and `update`. `initial` is what was done before resuming."""
+    """Return a bar to iterate over, or to enter and `update`. `initial` is what was done before resuming.
+
+    In a job, start the label with the rule's name if the job ends with this bar, and not otherwise.
+    """
     kind = _FileBar if _file else _TerminalBar if sys.stderr.isatty() else ProgressBar
-    return kind(label, total, unit, iterable, initial)
+    return kind(label, total, unit, iterable, initial, may_stop_early)
 
 
 def terminal_console() -> "Console | None":
@@ -54,10 +83,17 @@ class ProgressBar:
     """A count of finished work, which its subclasses show. `total` may be set once it is known."""
 
     def __init__(
-        self, label: str, total: int | None, unit: str, iterable: Iterable[Any], initial: int
+        self,
+        label: str,
+        total: int | None,
+        unit: str,
+        iterable: Iterable[Any],
+        initial: int,
+        may_stop_early: bool,
     ) -> None:
         self.label, self.total, self.unit, self.initial, self.done = label, total, unit, initial, initial
-        self._iterable, self._shown_at = iterable, time.monotonic()
+        self.may_stop_early, self._iterable = may_stop_early, iterable
+        self._made_at = self._shown_at = self._updated_at = time.monotonic()
 
     def __enter__(self) -> Self:
         with _lock:
@@ -78,10 +114,15 @@ class ProgressBar:
 
     def update(self, count: int = 1) -> None:
         self.done += count
-        if (now := time.monotonic()) - self._shown_at >= UPDATE_SECONDS:
+        now = time.monotonic()
+        is_due, self._updated_at = self._is_due(now), now
+        if is_due:
             self._shown_at = now
             with _lock:
                 self._show()
+
+    def _is_due(self, now: float) -> bool:
+        return now - self._shown_at >= UPDATE_SECONDS
 
     def _start(self) -> None:
         pass
@@ -94,11 +135,21 @@ class ProgressBar:
 
 
 class _FileBar(ProgressBar):
+    _burst_until = 0.0
+
+    def _is_due(self, now: float) -> bool:
+        """Write every update that closely follows a pause, or only a batch's first item would be counted."""
+        if now - self._updated_at >= UPDATE_SECONDS:
+            self._burst_until = now + UPDATE_SECONDS
+        return now < self._burst_until or super()._is_due(now)
+
     def _show(self) -> None:
-        """Write the outermost bar's fraction of the work that was left at its start."""
+        """Write the state of the outermost bar, if it has work to do."""
         if _file and _open_bars[:1] == [self] and (work := (self.total or 0) - self.initial) > 0:
+            done, seconds = min(work, self.done - self.initial), self._updated_at - self._made_at
+            reading = Reading(self.label, self._made_at, int(done), int(work), seconds, self.may_stop_early)
             with suppress(OSError):
-                _file.write_text(str(min(1, (self.done - self.initial) / work)))
+                _file.write_text(json.dumps(reading))
 
     _start = _finish = _show
 

@@ -9,6 +9,7 @@ import signal
 import textwrap
 import threading
 import time
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +18,11 @@ from typing import Any
 from snakemake.common import NOTHING_TO_BE_DONE_MSG
 from snakemake_interface_logger_plugins.common import LogEvent
 
+from lstm_ls.runtime.errors import UserError
+from lstm_ls.runtime.progress import read_progress
 from lstm_ls.workflow.display.stages import StageProgress, stage_display
 from lstm_ls.workflow.display.summary import summary
+from lstm_ls.workflow.display.time_left import JobProgress, ShardSize, Status
 from lstm_ls.workflow.execution import logs
 from lstm_ls.workflow.snakefile.launch import Launch
 
@@ -33,9 +37,9 @@ interrupted = threading.Event()
 @dataclass
 class RunningJob:
     stage: StageProgress
+    progress: JobProgress
     log: Path
     shown_lines: int = 0  # of its log's messages
-    fraction: float = 0.0
 
 
 def ends_planning(record: logging.LogRecord) -> bool:
@@ -44,15 +48,22 @@ def ends_planning(record: logging.LogRecord) -> bool:
 
 
 class RunMonitor(logging.Handler):
-    """A handler of Snakemake's log, with a thread that polls the running jobs' files."""
+    """A handler of Snakemake's log, with a thread that polls the running jobs' files.
 
-    def __init__(self, launch: Launch, *, is_dry: bool, is_quiet: bool) -> None:
+    `planned_jobs` returns Snakemake's jobs that have to run, once it has planned them.
+    """
+
+    def __init__(
+        self, launch: Launch, planned_jobs: Callable[[], Iterable[Any]], *, is_dry: bool, is_quiet: bool
+    ) -> None:
         super().__init__()
         self.lock = self._lock = threading.RLock()  # logging holds it while it calls `emit`
         self.launch, self.is_dry, self.is_quiet = launch, is_dry, is_quiet
         self.is_brief = bool(os.environ.get(BRIEF)) and not is_dry
         self._display = stage_display(may_redraw=self.is_brief)
-        self._planned: dict[str, int] = {}  # the number of jobs of each rule
+        self._planned_jobs, self._is_planned = planned_jobs, False
+        self._jobs: dict[tuple[str, str, str | None], JobProgress] = {}  # by rule, step and shard
+        self._sizes: dict[str, dict[str, ShardSize]] = {}  # by data set and shard
         self._stages: dict[str, StageProgress] = {}
         self._running: dict[int, RunningJob] = {}
         self._failed: dict[int, logs.FailedJob] = {}
@@ -71,8 +82,10 @@ class RunMonitor(logging.Handler):
 
     def emit(self, record: Any) -> None:
         event = getattr(record, "event", None)
-        if event == LogEvent.RUN_INFO and not self._planned:
-            self._planned, self._is_done = record.stats, self.is_dry
+        if event == LogEvent.RUN_INFO and not self._is_planned:
+            self._is_planned, self._is_done = True, self.is_dry
+            for planned in () if self.is_dry else self._planned_jobs():
+                self._job(planned.rule.name, planned.wildcards_dict)
             files = (one for one in self._snakemake.handlers if isinstance(one, logging.FileHandler))
             self._log_files = [os.path.relpath(one.baseFilename) for one in files if self.is_brief]
             threading.Thread(target=self._keep_polling, daemon=True).start()
@@ -92,7 +105,7 @@ class RunMonitor(logging.Handler):
             job = self._running[record.jobid]
             self._failed[record.jobid] = logs.FailedJob(job.stage.rule, job.log, record.rule_msg)
             self._end(record.jobid, "stopped" if interrupted.is_set() else "failed")
-        elif record.levelno >= logging.ERROR and self._planned and self.is_brief:
+        elif record.levelno >= logging.ERROR and self._is_planned and self.is_brief:
             self._errors.append(record.getMessage())
 
     def close(self) -> None:
@@ -119,16 +132,38 @@ class RunMonitor(logging.Handler):
         self._has_started |= event == LogEvent.WORKFLOW_STARTED
         if not self._has_started or event == LogEvent.SHELLCMD:
             return True
-        is_planning_error = record.levelno > logging.WARNING and not self._planned
+        is_planning_error = record.levelno > logging.WARNING and not self._is_planned
         if is_shown := record.levelno == logging.WARNING or is_planning_error:
             with self._lock:
                 self._display.show_running([])  # or the next redrawing would erase part of it
         return is_shown
 
+    def _job(self, rule: str, wildcards: Mapping[str, str]) -> JobProgress:
+        """Return a job's progress. A job that is new joins those that wait in its stage."""
+        step = " ".join(value for name, value in sorted(wildcards.items()) if name != "shard")
+        if (name := (rule, step, shard := wildcards.get("shard"))) not in self._jobs:
+            size = self._shard_sizes(wildcards["dataset"]).get(shard, ShardSize()) if shard else ShardSize()
+            self._jobs[name] = JobProgress(rule, step, size)
+            self._stages.setdefault(rule, StageProgress(rule)).jobs.append(self._jobs[name])
+        return self._jobs[name]
+
+    def _shard_sizes(self, dataset: str) -> dict[str, ShardSize]:
+        """Return the sizes of the shards that have files. None has, if the videos are yet to be fetched."""
+        if dataset not in self._sizes:
+            self._sizes[dataset] = {}
+            with suppress(UserError):
+                self._sizes[dataset] = {
+                    shard: ShardSize(files=len(items), bytes=sum(item.size for item in items) or 1)
+                    for shard, items in self.launch.plan.inventory(dataset).items()
+                    if items
+                }
+        return self._sizes[dataset]
+
     def _start(self, record: Any) -> None:
         self._poll()
         rule, wildcards, log = record.rule_name, dict(record.wildcards), Path(record.log[0])
-        stage = self._stages.setdefault(rule, StageProgress(rule, self._planned.get(rule, 1)))
+        progress, stage = self._job(rule, wildcards), self._stages[rule]
+        progress.status = Status.RUNNING
         for result in self.launch.asked:
             if result.dataset == wildcards["dataset"] and (
                 any(step.key == wildcards["key"] for step in result.before) or rule == "fetch"
@@ -139,13 +174,15 @@ class RunMonitor(logging.Handler):
         for file in (log, logs.progress_file(log)):
             file.unlink(missing_ok=True)  # an earlier job's
         self._failed.pop(record.jobid, None)
-        self._running[record.jobid] = RunningJob(stage, log)
+        self._running[record.jobid] = RunningJob(stage, progress, log)
 
     def _end(self, number: int, failure: str = "") -> None:
         self._poll()
-        stage = self._running.pop(number).stage
-        stage.finished += not failure
-        if (failure or stage.finished >= stage.jobs) and not self.is_quiet:
+        job = self._running.pop(number)
+        stage, job.progress.status = job.stage, Status.FINISHED
+        if failure:
+            job.progress.fail()
+        if (failure or stage.is_done) and not self.is_quiet:
             self._display.show_running([one for one in self._running_stages() if one is not stage])
             self._display.print_stage(stage, failure)
 
@@ -158,21 +195,20 @@ class RunMonitor(logging.Handler):
     def _poll(self) -> None:
         """Show the running jobs' new messages and their progress."""
         passed, self._polled_at = time.monotonic() - self._polled_at, time.monotonic()
+        for stage in (stages := self._running_stages()):
+            stage.advance(passed)
         for job in self._running.values():
             if new := logs.messages(job.log)[job.shown_lines :]:
                 job.shown_lines += len(new)
                 self._display.print(textwrap.indent("\n".join(new), "  "))
-            with suppress(OSError, ValueError):
-                job.fraction = float(logs.progress_file(job.log).read_text())
-        for stage in (stages := self._running_stages()):
-            stage.seconds += passed
-            stage.running = sum(job.fraction for job in self._running.values() if job.stage is stage)
+            if reading := read_progress(logs.progress_file(job.log)):
+                job.progress.record(reading)
         if not self.is_quiet:
             self._display.show_running(stages)
 
     def _running_stages(self) -> list[StageProgress]:
-        rules = {job.stage.rule for job in self._running.values()}
-        return [stage for rule, stage in self._stages.items() if rule in rules]
+        running = [stage for stage in self._stages.values() if stage.running]
+        return sorted(running, key=lambda stage: -stage.seconds)
 
 
 def _interrupt(*_: object) -> None:

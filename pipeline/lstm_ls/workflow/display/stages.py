@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from lstm_ls.runtime.progress import terminal_console
+from lstm_ls.workflow.display.time_left import JobProgress, Status, stage_left
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
 LINE_SECONDS = 30.0  # the least between two plain lines on one stage's progress
-RULE_WIDTH, NAMES_WIDTH, COUNT_WIDTH, STATE_WIDTH = 16, 32, 7, 17
+RULE_WIDTH, NAMES_WIDTH, COUNT_WIDTH, STATE_WIDTH = 16, 26, 7, 24
 NARROW, WIDE = 70, 110  # in fewer columns, a row has no names and no bar; no row is wider than the second
 
 
@@ -20,28 +21,55 @@ class StageProgress:
     """How far the jobs of one rule have come."""
 
     rule: str
-    jobs: int
+    jobs: list[JobProgress] = field(default_factory=list)
     names: dict[str, None] = field(default_factory=dict)  # of the experiments that they serve, in order
-    finished: int = 0
-    running: float = 0.0  # the sum of the fractions that its running jobs have done
     seconds: float = 0.0  # in which any of its jobs ran
+
+    def advance(self, seconds: float) -> None:
+        """Add time in which its jobs ran."""
+        self.seconds += seconds
+        for job in self.running:
+            job.seconds += seconds
+
+    @property
+    def running(self) -> list[JobProgress]:
+        return [job for job in self.jobs if job.status is Status.RUNNING]
+
+    @property
+    def finished(self) -> int:
+        return sum(job.status is Status.FINISHED for job in self.jobs)
+
+    @property
+    def is_done(self) -> bool:
+        return self.finished == len(self.jobs)
 
     @property
     def fraction(self) -> float:
-        return (self.finished + self.running) / self.jobs
+        return (self.finished + sum(job.fraction for job in self.running)) / len(self.jobs)
 
     @property
     def count(self) -> str:
-        return f"{self.finished}/{self.jobs}"
+        return f"{self.finished}/{len(self.jobs)}"
 
     @property
     def state(self) -> str:
-        """The time that it took, the time that is left or, until that is known, the time so far."""
-        if self.finished >= self.jobs:
+        """The time that it took, or the time left: for the stage, or else for what is running now.
+
+        Where neither can be estimated, it is the time so far.
+        """
+        if self.is_done:
             return f"done in {_clock(self.seconds)}"
-        if not (done := self.fraction):
-            return _clock(self.seconds)
-        return f"{min(done, 0.99):.0%}, {_clock(self.seconds * (1 - done) / done)} left"
+        percent = f"{min(self.fraction, 0.99):.0%}, " if self.fraction else ""
+        is_upper_bound = any(job.readings[-1].may_stop_early for job in self.running if job.readings)
+        average = sum(job.seconds for job in self.jobs) / (self.seconds or 1)
+        at_once = max(1, len(self.running), average)
+        if left := stage_left(self.jobs, at_once):
+            return f"{percent}{'up to ' * is_upper_bound}{_clock(left)} left"
+        parts = [left for job in self.running if (left := job.bar_left)]
+        if parts and len(parts) == len(self.running):
+            clock = _clock(max(parts))
+            return f"this part: up to {clock}" if is_upper_bound else f"this part: {clock} left"
+        return f"{percent}{_clock(self.seconds)} so far"
 
 
 class PlainDisplay:
@@ -106,17 +134,22 @@ class LiveDisplay:
         from rich.progress_bar import ProgressBar
         from rich.table import Column, Table
 
-        width = min(self._console.width, WIDE)
-        cells: list[tuple[Column, RenderableType]] = [(Column(width=RULE_WIDTH), stage.rule)]
+        width, state = min(self._console.width, WIDE), state or stage.state
+        cells: list[tuple[Column, RenderableType]]
         if width >= NARROW:
-            cells += [(Column(ratio=2), ", ".join(stage.names))]
-            cells += [(Column(ratio=1), ProgressBar(1, stage.fraction))]
-        cells += [(Column(width=COUNT_WIDTH if width >= NARROW else 5, justify="right"), stage.count)]
-        cells += [(Column(width=STATE_WIDTH), state or stage.state)]
+            cells = [
+                (Column(width=RULE_WIDTH), stage.rule),
+                (Column(ratio=2), ", ".join(stage.names)),
+                (Column(ratio=1), ProgressBar(1, stage.fraction)),
+                (Column(width=COUNT_WIDTH, justify="right"), stage.count),
+                (Column(width=STATE_WIDTH), state),
+            ]
+        else:
+            cells = [(Column(ratio=1), stage.rule), (Column(), stage.count), (Column(), state)]
         row = Table.grid(*(column for column, _ in cells), padding=(0, 1))
         for column in row.columns:
             column.no_wrap = True
-        row.width = width if width >= NARROW else None
+        row.width = width
         row.add_row(*(cell for _, cell in cells))
         return row
 
