@@ -62,7 +62,9 @@ def fit(
         rate = learning_rate_at(progress.step, steps, settings)
         return optimiser_step(network, optimiser, batch_loss(backend, batch, terms), rate, settings)
 
-    with progress_bar(f"train seed {seed}", steps, "batch", initial=progress.step) as bar:
+    may_stop_early = bool(validate) and (settings.patience or math.inf) < settings.epochs
+    label = f"train seed {seed}"
+    with progress_bar(label, steps, "batch", initial=progress.step, may_stop_early=may_stop_early) as bar:
         while not _is_finished(progress, settings):
             epoch, done = divmod(progress.step, batches)
             network.train()

@@ -55,7 +55,7 @@ def fit_reranker(
     references = [list(map(tokenize, captions)) for fold in folds for captions in fold.references]
     lists: list[CandidateList] = []
     pictures = []
-    with progress_bar("rank", len(references), "clip") as progress:
+    with progress_bar("candidates", len(references), "clip") as progress:
         for fold in folds:
             ensemble = [with_log_prob(load_backend(member, device, allow_import)) for member in fold.members]
             generator = CandidateGenerator(ensemble, index, generate, settings)

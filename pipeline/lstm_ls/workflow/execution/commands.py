@@ -61,7 +61,7 @@ class Execution:
         else:
             output = workflow.output_settings
             is_quiet = bool({Quietness.ALL, Quietness.PROGRESS} & set(output.quiet or ()))
-            RunMonitor(launch, is_dry=output.dryrun, is_quiet=is_quiet)
+            RunMonitor(launch, lambda: workflow.dag.needrun_jobs(), is_dry=output.dryrun, is_quiet=is_quiet)
             logger.addFilter(self._preflight_after_planning)
             for handler in logger.handlers:
                 handler.addFilter(self._name_nearest_targets)

@@ -34,7 +34,8 @@ def generate(
     rows = clips_of(clips, scored_split(clips, split))
     loaded = load_captioner(job, package_of(captioner, backbones, models, reranker, probe))
     dataset = open_clips(job, rows, features, backbones, loaded.frame_requests)
-    found = progress_bar("generate", len(rows), "clip", iterable=loaded.candidates(_read(dataset)))
+    label = "forward" if also_reversed else "generate"
+    found = progress_bar(label, len(rows), "clip", iterable=loaded.candidates(_read(dataset)))
     by_clip = dict(zip(rows["clip"], found, strict=True))
     errors = {clip: one.error for clip, one in by_clip.items() if one.error}
     if errors and len(errors) == len(by_clip):
