@@ -76,7 +76,7 @@ def test_subtitles_are_captions_when_the_user_says_so(tmp_path, capsys):
     makes_scenes(tmp_path, DIALOGUE)
     videos = str(tmp_path / "videos")
     assert main(["init", str(tmp_path / "said"), "--videos", videos, "--captions", videos]) == 0
-    assert "Captions: 6." in capsys.readouterr().err
+    assert "with 6 captions." in capsys.readouterr().err
     settings = read_yaml(tmp_path / "said/config.yaml")
     assert len(read_catalog(load_config(settings).datasets["custom"]).captions) == 6
     del settings["datasets"]["custom"]["subtitles"]  # `captions` alone may have been written unasked
@@ -98,7 +98,7 @@ def test_subtitles_never_take_the_place_of_captions_that_were_found(tmp_path, mo
 def test_the_experiment_is_tuned_at_any_size(tmp_path, capsys, clips):
     rows = "".join(f"clip{number},it moves\n" for number in range(clips))
     assert not makes_scenes(tmp_path, {"captions.csv": f"clip,caption\n{rows}"})
-    assert f"Clips: {clips} " in capsys.readouterr().err
+    assert f"Found {clips:,} clips " in capsys.readouterr().err
     assert read_yaml(tmp_path / "config.yaml")["experiment"] == "tuned"
 
 
@@ -143,7 +143,7 @@ def test_features_need_no_videos(with_features, tmp_path):
     [
         (["--features", "my {features}.npz"], "--features and --captions"),
         (["--captions", "captions.csv"], "Give --videos"),
-        (["--features", "my {features}.npz", "--videos", ".", "--scenes"], "does not go with --scenes"),
+        (["--features", "my {features}.npz", "--videos", ".", "--scenes"], "cannot be used with --scenes"),
         (["--features", "my {features}.npz", "--captions", "captions.csv", "--effort", "quick"], "--effort"),
         (["--features", "absent.npz", "--captions", "captions.csv"], "no features at absent.npz"),
         (["--features", "captions.csv", "--captions", "captions.csv"], "neither a whole .npz file"),

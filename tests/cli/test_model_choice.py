@@ -6,7 +6,6 @@ from lstm_ls.captioning.card import Card
 from lstm_ls.captioning.choices import STYLES, choose_model
 from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.cli import main
-from lstm_ls.cli.advice import SELF_TEACHING_SCENES
 from lstm_ls.config.files import read_yaml
 from lstm_ls.config.load import load_config
 from lstm_ls.runtime.errors import UserError
@@ -79,20 +78,20 @@ def test_with_captions_an_effort_is_that_of_the_tuned_model_and_of_its_base(tmp_
 
 
 @pytest.mark.parametrize(
-    ("share", "words", "is_suggested"),
+    ("minutes", "words", "is_suggested"),
     [
-        (1.2, [], True),
-        (0.8, [], False),
-        (1.2, ["--effort", "quick"], False),
-        (1.2, ["--style", "detailed"], False),
-        (1.2, ["--server", URL, "--model", "llava"], False),
+        (60, [], True),
+        (10, [], False),
+        (60, ["--effort", "quick"], False),
+        (60, ["--effort", "careful"], False),
+        (60, ["--style", "detailed"], False),
+        (60, ["--server", URL, "--model", "llava"], False),
     ],
 )
 def test_self_teaching_is_suggested_where_it_works_and_saves_time(
-    tmp_path, capsys, share, words, is_suggested
+    tmp_path, capsys, minutes, words, is_suggested
 ):
-    step = share * SELF_TEACHING_SCENES * load_config({}).scenes.longest / 40
-    write_video("videos/ferry.mp4", plain_frames(200, 40), times=[step * number for number in range(40)])
+    write_video("videos/ferry.mp4", plain_frames(200, 40), times=[1.5 * minutes * n for n in range(40)])
     init(tmp_path, *words)
     assert ("set `self_taught: true` in config.yaml" in capsys.readouterr().err) == is_suggested
     if is_suggested:
