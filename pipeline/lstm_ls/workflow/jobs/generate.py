@@ -36,7 +36,8 @@ def generate(
     loaded = load_captioner(job, package_of(captioner, backbones, models, reranker, probe))
     dataset = open_clips(job, rows, features, backbones, loaded.frame_requests)
     read = partial(_read, dataset, job.threads, loaded.read_ahead)
-    found = progress_bar("generate", len(rows), "clip", iterable=loaded.candidates(read()))
+    label = "forward" if also_reversed else "generate"
+    found = progress_bar(label, len(rows), "clip", iterable=loaded.candidates(read()))
     by_clip = dict(zip(rows["clip"], found, strict=True))
     errors = {clip: one.error for clip, one in by_clip.items() if one.error}
     if errors and len(errors) == len(by_clip):
