@@ -14,11 +14,27 @@ from pathlib import Path
 from typing import Any, TypeVar
 from unittest.mock import patch
 
+from benchmarks.results import add_round
 from lstm_ls.runtime.cores import BRIEF_WAITS, peak_megabytes
 
 T = TypeVar("T")
 # The contenders whose threads wait as a job's do. A peer's wait as its library has them.
-OURS = ("ours", "float32", "int8", "ten times")
+OURS = ("ours", "float32", "int8")
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """How much the rows that time whole commands do. `python -m benchmarks --help` describes each."""
+
+    minutes: float
+    shot: float
+    scenes: int
+    search: tuple[str, ...]
+    added_effort: str
+    every: int
+    script_rounds: int
+    long_rounds: int
+    extrapolate: bool
 
 
 @dataclass(frozen=True)
@@ -30,11 +46,13 @@ class Inputs:
     gguf: tuple[Path, Path] | None  # the pretrained model for llama.cpp, and its vision encoder
     models: tuple[Path, ...]  # to caption the extracted features with
     features: Path | None  # for train_quality
-    before: Path | None  # a checkout of an earlier commit, for waiting
+    before: Path | None  # a checkout of an earlier commit, for waiting and tuned
     device: str
     threads: int
     rounds: int
     scratch: Path
+    sizes: Sizes
+    row: str = field(default="", compare=False)  # the one under which rounds are recorded
 
 
 @dataclass
@@ -44,6 +62,7 @@ class Run:
     peak_mb: float = 0.0
     operations: float = 0.0  # of its matrix products
     notes: dict[str, float] = field(default_factory=dict)
+    stages: dict[str, float] = field(default_factory=dict)  # the seconds of each, in a run of the workflow
 
     @contextmanager
     def timed(self, scale: float = 1) -> Iterator[None]:
@@ -91,14 +110,26 @@ def apart(function: Callable[..., T], *arguments: object) -> T:
         return process.submit(function, *arguments).result()
 
 
-def race(inputs: Inputs, contenders: Mapping[str, Contender], rounds: int | None = None) -> dict[str, Run]:
-    """Return each contender's median run, with the times of its quickest and slowest."""
+def race(
+    inputs: Inputs, contenders: Mapping[str, Contender], rounds: int | Mapping[str, int] | None = None
+) -> dict[str, Run]:
+    """Return each contender's median run, with the times of its quickest and slowest.
+
+    `rounds` may differ by contender. Each round is printed and recorded as soon as it ends.
+    """
+    counts = rounds if isinstance(rounds, Mapping) else dict.fromkeys(contenders, rounds or inputs.rounds)
     runs: dict[str, list[Run]] = {name: [] for name in contenders}
-    for _ in range(rounds or inputs.rounds):
-        for name, contender in contenders.items():
+    for number in range(max(counts.values())):
+        for name in (name for name in contenders if number < counts[name]):
             with patch.dict(os.environ, BRIEF_WAITS if name in OURS else {}):
-                runs[name].append(apart(_run, contender, inputs))
-            print(f"  {name}: {runs[name][-1].seconds:.3g} s", file=sys.stderr)
+                runs[name].append(run := apart(_run, contenders[name], inputs))
+            figures = {"contender": name, "seconds": run.seconds, "peak_mb": run.peak_mb, **run.notes}
+            add_round(inputs.row, figures | ({"stages": run.stages} if run.stages else {}))
+            print(f"  {name}: {run.seconds:.4g} s, {run.peak_mb:.0f} MB", file=sys.stderr)
+            if run.stages:
+                print(
+                    "   ", ", ".join(f"{one} {took:.1f}" for one, took in run.stages.items()), file=sys.stderr
+                )
     middles = {}
     for name, some in runs.items():
         some.sort(key=lambda run: run.seconds)
@@ -146,5 +177,5 @@ def summary(runs: Mapping[str, Run], baseline: str, ours: str = "ours") -> dict[
 def _run(contender: Contender, inputs: Inputs) -> Run:
     run = Run()
     run.result = contender(inputs, run)
-    run.peak_mb = peak_megabytes()
+    run.peak_mb = run.peak_mb or peak_megabytes()
     return run

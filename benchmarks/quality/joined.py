@@ -40,15 +40,16 @@ def join(clips: Sequence[Clip], folder: Path) -> list[Part]:
     return [Part(*part) for part in read_document(record, "joined")["parts"]]
 
 
-def write_reel(clips: Sequence[Clip], path: Path) -> list[Part]:
+def write_reel(clips: Sequence[Clip], path: Path, times: Sequence[tuple[float, float]] = ()) -> list[Part]:
+    """Join the clips into one video: all of each, or what lies between its `times`."""
     parts, now, reformatter = [], 0, VideoReformatter()
     with atomic(path) as draft, av.open(str(draft), "w", "mp4") as file:
         stream = file.add_stream("libx264", 30, options={"preset": "ultrafast", "crf": "20", "g": "60"})
         stream.width, stream.height, stream.codec_context.time_base = WIDTH, HEIGHT, TICK
-        for clip in clips:
+        for clip, between in zip(clips, times or [(0, inf)] * len(clips), strict=True):
             start = now
             with reader.described(clip.path) as video:
-                for frame in reader.frames(video, 0, inf, Damage()):
+                for frame in reader.frames(video, *between, Damage()):
                     planes = reformatter.reformat(frame.content.frame, WIDTH, HEIGHT, "yuv420p").to_ndarray()
                     image = av.VideoFrame.from_ndarray(planes, "yuv420p")
                     image.pts, image.time_base = now, TICK

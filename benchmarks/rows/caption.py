@@ -28,6 +28,7 @@ from PIL import Image
 
 from benchmarks.harness import Contender, Inputs, Run, apart, race, require, summary
 from benchmarks.quality.clips import clips_of
+from benchmarks.runs.agreement import same_start
 from lstm_ls.config.settings import SHORT_PROMPT
 from lstm_ls.features.spec import BackboneSpec, backbones_among
 from lstm_ls.runtime.arithmetic import has_bfloat16
@@ -53,7 +54,7 @@ def measure(inputs: Inputs) -> dict[str, Any]:
     if inputs.gguf and shutil.which("llama-server"):
         runs |= race(inputs, {"llama.cpp": partial(serve, model, files)}, rounds=1)
     for name, run in runs.items():
-        run.notes["same_start"] = _same_start(run.result, runs["float32"].result)
+        run.notes["same_start"] = same_start(run.result, runs["float32"].result[: len(run.result)])
         run.notes["footage_minutes_a_minute"] = footage / run.seconds
         # Rounding tips some close choices of a word.
         least = 0.9 if name in ("float32", "transformers") else 0.5
@@ -144,9 +145,3 @@ def serve(model: BackboneSpec, files: Sequence[Path], inputs: Inputs, run: Run) 
 
 def _frame(file: Path, model: BackboneSpec) -> Image.Image:
     return Image.fromarray(decode(Span(file), model.sampling, model.geometry).pixels[0, 0])
-
-
-def _same_start(first: Sequence[str], second: Sequence[str]) -> float:
-    """Return the share of captions whose first two words are equal. Ours end at their likeliest word."""
-    pairs = zip(first, second[: len(first)], strict=True)
-    return sum(a.lower().split()[:2] == b.lower().split()[:2] for a, b in pairs) / len(first)

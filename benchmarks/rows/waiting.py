@@ -8,19 +8,18 @@ import os
 import resource
 import shutil
 import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Inputs, Run, race, require, summary
+from benchmarks.runs.commands import PROGRAM
 from lstm_ls.storage.documents import write_json
 from lstm_ls.video.files import find_videos
 from lstm_ls.workflow.planning.changes import PACKAGE
 
 CLIPS = 3
-PROGRAM = [sys.executable, "-P", "-c", "import sys; from lstm_ls.cli import main; sys.exit(main())"]
 SETTINGS = {
     "datasets": {"custom": {"videos": "videos", "scenes": True, "search": True}},
     "review": {"ready": 0},  # or an earlier commit's run would also write candidates
