@@ -6,10 +6,13 @@ experiment: paper             # the experiment behind results/<dataset>/metrics.
 
 # These affect only how the work is done, so changing them reruns nothing.
 cache_dir: cache              # features, captions and other costly results, stored by content; projects can share it
-device: auto                  # auto (CUDA if there is a GPU), cpu or cuda
+device: auto                  # auto (CUDA if there is a GPU), cpu or cuda. If torch cannot use your GPU, set cpu,
+                              # or jobs will still take turns for it. Features are stored for each kind of device;
+                              # `--forcerun extract` computes them on a new kind
 decode_timeout: 600           # a clip fails if decoding it takes longer than this many seconds
 checkpoint_minutes: 3         # training saves a checkpoint this often, and after every epoch
-scratch_gb: 50                # the most disk space for decoded frames that wait for feature extraction
+scratch_gb: 50                # the most disk space for decoded frames that wait for feature extraction. The extraction
+                              # job decodes any that do not fit, and so holds its GPU for longer; more `shards` help
 dask_scheduler: null          # the address of a Dask cluster for decoding, as tcp://HOST:8786
 tensorboard: false            # true also writes the training curves for TensorBoard. It needs the extra `tensorboard`
 allow_import: []              # further code of yours that model folders may import: docs/training.md#your-own-decoder-or-backbone
@@ -62,7 +65,7 @@ dataset_defaults:
   model: null                 # the model folder that writes results/<dataset>/captions.csv; null uses the experiment `pretrained`
   effort: null                # careful or quick, for those captions (see generate.effort below); null keeps the model's setting
   self_taught: false          # true writes careful captions for a sample of scenes, fine-tunes the model on them,
-                              # and writes quick captions for the other scenes
+                              # and writes quick captions for the other scenes. Only for short captions from a local model
   scenes: false               # true, for videos that have no captions: divide them into scenes, and caption those
   speech: false               # true also transcribes the speech. It needs the extra `speech`
   search: false               # true: a run with no target also makes the index for `lstm-ls search`
@@ -188,7 +191,7 @@ experiment_defaults:
                               # judge: the untrained model's candidates, as its reranker ranks them. The first is learnt as
                               # the clip's caption, and none of your captions is read
     clips: null               # with the source judge, how many training clips get a list; null means all
-    k: 4                      # sentences in a ranked list
+    k: 4                      # sentences in a ranked list, from 2 to 64
     include_self: true        # true puts the caption itself first in its list, where it counts towards k
     same_clip: true           # true lets a list include the clip's other captions; false excludes all their word sets
     order: binary             # binary (the paper's distance), tfidf, or consensus: TF-IDF distance to all the clip's captions
@@ -220,8 +223,9 @@ experiment_defaults:
                               # probabilities that are normalised over each list)
     margin: 1.0               # the margin of the hinge loss
     graded: false             # true scales a pair's margin (linear, logistic: its weight) by the gap between its scores
-    per_word: false           # true ranks by energy (negative log probability) per word; the sum favours short sentences
-    listwise_from: 1          # the first epoch that uses the lists
+    per_word: false           # true ranks by energy (negative log probability) per word; the sum favours short sentences.
+                              # It gave no clear gain
+    listwise_from: 1          # the first epoch that uses the lists; a later start gave no clear gain
     neighbour_share: 0.0      # the share of the cross-entropy loss that goes to the list's other sentences, unranked
     epochs: 20                # the learning rate decays to 0 over these, on a cosine
     patience: 8               # stop after this many epochs without a better validation CIDEr; null never stops early
@@ -240,7 +244,8 @@ experiment_defaults:
     max_words: null           # the longest allowed caption; null depends on the model: docs/captioning.md#the-word-limit
     length_penalty: 0.0       # captions are ranked by log probability / length ** this
   rank:                       # the reranker, which chooses the caption among the ensemble's candidates
-    folds: null               # a number learns the reranker's weights by cross-validation, with this many folds
+    folds: null               # a number learns the reranker's weights by cross-validation, with this many folds.
+                              # Each fold trains a further model
     weights: null             # without folds: fixed weights, by the names of the reranker features below
     samples: 0                # how many random sentences a language model adds to its greedy one; 0 uses beam search
     views: 1                  # how many moments of a clip the decoder `pretrained` captions separately; an odd number
@@ -313,9 +318,9 @@ experiments:
 # ---- Studies: results/<dataset>/studies/<name>/table.md, .csv, .tex and report.html ----
 
 study_defaults:
-  base: null                  # the experiment that each row changes; null is the selected one
-                              # (best has no listwise term, so the built-in studies put siglip2 in its place,
-                              # also under an experiment that extends it)
+  base: null                  # the experiment that each row changes; null is the selected one. The built-in studies
+                              # use siglip2 instead if the selected one is no LSTM, or is or extends `best`,
+                              # which has no listwise loss
   features: null              # a list that replaces the base experiment's features
   seeds: [0, 1, 2]            # null uses the base experiment's seeds
   folds: null                 # a number: cross-validate on the training and validation clips, and use no test clips

@@ -81,6 +81,8 @@ def test_the_dataset_and_the_video_reader_give_the_same_frames_and_failures(tmp_
     clip, failure = VideoReader([], [REQUEST], None, torch.device("cpu"), 60).read(spans)
     assert frame_numbers(clip.frames[REQUEST].pixels[:, 0]) == [12, 17, 22]
     assert (dataset[0].digest, dataset.read(1)) == (clip.digest, failure)
+    first, second = dataset.read_all(workers=2, ahead=8)
+    assert (first.digest, second) == (clip.digest, failure)
     assert isinstance(failure, Failure)
     with pytest.raises(UserError, match=r"absent\.mp4: it does not exist"):
         dataset[1]

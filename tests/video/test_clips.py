@@ -17,6 +17,7 @@ from lstm_ls.runtime.errors import Failure, UserError
 from lstm_ls.video import workers
 from lstm_ls.video.clips import Frames, Probe, decode_clips, probe_clips
 from lstm_ls.video.requests import Geometry, Sampling, Span
+from lstm_ls.video.workers import answers
 from videofiles import frame_numbers, numbered_frames, uniform, write_video
 
 SMALL = Geometry((32, 32), (32, 32), "bilinear")
@@ -103,6 +104,14 @@ def test_work_stays_a_little_ahead_of_the_reader(clip):
     assert next(results) == Probe(3)
     results.close()
     assert max(asked) < 10
+
+
+def test_a_whole_batch_can_be_decoded_ahead(clip):
+    asked = []
+    requests = (asked.append(number) or ("probe", clip) for number in range(1000))
+    with closing(answers(requests, workers=1, timeout=60, ahead=32)) as results:
+        assert next(results) == Probe(3)
+    assert len(asked) == 1 + 32
 
 
 def test_a_clip_that_hangs_or_kills_its_child_costs_only_itself(clip, faulty, children):
