@@ -64,7 +64,8 @@ def test_the_side_whose_captions_collapsed_is_named(said):
     warnings = json.loads(said("compare", "a.tsv", "stock.tsv", *GIVEN, "--format", "json"))["warnings"]
     assert [one for one in warnings if "collapsed" in one] == [
         "stock.tsv: The captions have collapsed: 3 of 3 clips get “a man is”. The features may not show how "
-        "the clips differ. If that is by motion or order, use the experiment tuned or best, with ten clips "
+        "the clips differ. If they differ in motion or in the order of events, "
+        "use the experiment tuned or best, with ten clips "
         "or more of each kind, from at least three source videos."
     ]
 

@@ -16,4 +16,7 @@ def test_run_counts_the_files_that_it_leaves_out(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(run, "_snakemake", lambda *_: 0)
     assert main(["run"]) == 0
     (note,) = capsys.readouterr().err.splitlines()
-    assert note.startswith("Note: Left out of videos") and note.endswith(": .braw (2), #recycle/ (1).")
+    assert note.startswith(
+        "Note: Ignored these system folders, preview files or unsupported file types in videos"
+    )
+    assert note.endswith(": .braw (2), #recycle/ (1).")

@@ -122,7 +122,7 @@ def test_one_command_makes_a_clean_set_and_the_config_makes_it_again(archive, co
     }
     done = command("export", "--format", "txt", *(f"--{name}={value}" for name, value in options.items()))
     assert (
-        "Left out 4: 1 of another length, 1 title cards or slides, 1 frozen or nearly still, 1 copies."
+        "Left out 4: 1 too short or too long, 1 title cards or slides, 1 frozen or nearly still, 1 copies."
         in done.err
     )
     with Path(done.err.split()[-1]).open(encoding="utf-8-sig") as file:
@@ -196,7 +196,10 @@ def test_selection(archive, options, captions):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("--query=a dog on a beach|--video=day 2/bars.mp4", "1 no good match. To take the nearest"),
+        (
+            "--query=a dog on a beach|--video=day 2/bars.mp4",
+            "1 not matching the search well. To export the closest",
+        ),
         ("--query=", "has no words"),
         ("--size=833x480", "must be even"),
         ("--size=100000x100000", "from 2 to 8192"),
@@ -210,7 +213,7 @@ def test_selection(archive, options, captions):
         ("--top=0", "--top: Input should be greater"),
         ("--weak", "--weak needs"),
         ("--video=b.mp4", "no video matches 'b.mp4'"),
-        ("--reviewed", "7 not as --reviewed asks"),
+        ("--reviewed", "7 excluded by the --reviewed filter"),
         ("--image=config.yaml", "cannot be read as a picture"),
         ("--format=srt|--size=32x32", "--size is for clips"),
     ],

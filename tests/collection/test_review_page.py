@@ -311,10 +311,10 @@ def test_what_is_listed_is_exported_to_the_projects_results(page, project):
 
     page.get_by_label("Format").select_option("txt")
     page.get_by_label("Before each caption").fill("Zoo.")
-    page.get_by_label("Seconds long").fill("long")
+    page.get_by_label("Length in seconds").fill("long")
     page.get_by_role("button", name="Export up to 2 scenes").click()
     expect(page.locator("#exported")).to_contain_text("write MIN-MAX")
-    page.get_by_label("Seconds long").fill("0.5-")
+    page.get_by_label("Length in seconds").fill("0.5-")
     page.keyboard.press("Enter")
     expect(page.locator("#exported")).to_contain_text("listed-txt")
     texts = [file.read_text() for file in project.find("results/custom/export/listed-txt/*.txt")]
@@ -403,7 +403,7 @@ def test_the_player_shows_only_its_scene_once_or_in_a_loop(page):
 def test_a_dead_server_is_noticed_with_no_action_and_one_decision_waits_for_it(page, saved):
     open_scene(page, GREEN)
     page.route("**/api/**", lambda route: route.abort("connectionrefused"))
-    expect(page.get_by_role("alert")).to_contain_text("The server has gone")
+    expect(page.get_by_role("alert")).to_contain_text("The server has stopped")
     page.keyboard.press("1")
     expect(page.get_by_role("alert")).to_contain_text("may not be saved yet")
     page.keyboard.press("2")
@@ -423,7 +423,7 @@ def test_a_request_to_a_hung_server_times_out(page, server, saved):
     try:
         page.locator(".pick").first.click()
         page.clock.fast_forward(20_000)
-        expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
+        expect(page.get_by_role("alert")).to_contain_text("The server is not responding")
     finally:
         os.kill(server.pid, signal.SIGCONT)
     expect(page.locator("#saved")).to_have_text(f"Saved: {GREEN.caption}")
@@ -484,7 +484,7 @@ def test_another_tabs_decision_is_reported_on_its_scene_only(page, project):
     decide(project, GREEN, "A green wall")
     page.keyboard.press("1")
     expect(page.get_by_role("alert")).to_contain_text(
-        "Not saved. This scene has meanwhile been reviewed in another tab"
+        "Not saved. This scene has already been reviewed in another tab"
     )
     expect(page.locator("#standing")).to_contain_text("A green wall")
     page.get_by_role("button", name="Skip").click()

@@ -220,7 +220,7 @@ def test_other_footage_under_a_videos_name_is_not_shown(tmp_path):
 
 def test_a_file_whose_time_stamps_start_late_is_left_to_the_preview(tmp_path):
     write_film(tmp_path / "a.webm", [("red", 10)], times=[4 + n / 10 for n in range(10)])
-    with pytest.raises(UserError, match="start late"):
+    with pytest.raises(UserError, match="do not start at zero"):
         Media(tmp_path, tmp_path, 60).original(Scene("a.webm", 0, 1, KEYS[0]))
 
 

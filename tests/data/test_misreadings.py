@@ -256,7 +256,7 @@ def test_a_list_in_a_cell(pairs, cell, captions):
 @pytest.mark.parametrize(
     ("header", "cell", "captions", "note"),
     [
-        ("captions", "x y ||| z", ["x y", "z"], "are parted there"),
+        ("captions", "x y ||| z", ["x y", "z"], "are split into several captions there"),
         ("caption", "x y | z", ["x y | z"], "is read as one caption"),
         ("captions", "x y; z", ["x y; z"], "is read as one caption"),
     ],
@@ -356,7 +356,7 @@ def test_subtitles_count_only_where_they_are_named_and_nothing_else_does(write, 
         read_catalog(named)
     write("captions.csv", "clip,caption\na,w\n")
     assert (catalog := read_catalog(named)).captions.to_numpy().tolist() == [["a", "w"]]
-    assert "Subtitles passed over, since there are other caption files: 3" in "".join(catalog.notes)
+    assert "Ignored subtitles, since there are other caption files: 3" in "".join(catalog.notes)
 
 
 def test_a_transcript_of_the_subtitles_is_no_caption_file(write, dataset, tmp_path):

@@ -132,7 +132,7 @@ def test_whatever_is_passed_over_gets_a_note(read):
     for expected in (
         "line 1",
         "Not used: 'mood'",
-        "Empty captions passed over: 2",
+        "Ignored empty captions: 2",
         "left out: 1 (b)",
         "line 6",
         "line 7",
@@ -204,7 +204,7 @@ def test_microsofts_corpus_gives_english_captions_of_cut_files(read):
     clip = catalog.clips.iloc[0]
     assert (clip["clip"], clip["video"], clip["source"]) == ("-4wsuP_jDBc_5_15",) * 2 + ("-4wsuP_jDBc",)
     assert catalog.clips[["start", "end"]].isna().all(axis=None)
-    assert any("not in English passed over: 1" in note for note in catalog.notes)
+    assert any("Ignored rows of MSVD's corpus that are not in English: 1" in note for note in catalog.notes)
 
 
 def test_limits(read, refusal, write, dataset):

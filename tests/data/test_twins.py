@@ -77,7 +77,7 @@ def test_twins_share_a_source_and_a_drawn_split(catalog):
         of = dict(zip(found.clips["clip"], found.clips[column], strict=True))
         assert of["a"] == of["z"] and of["b"] == of["y"] and of["c"] == of["w"] == of["x"]
     assert found.clips["source"].nunique() == 4 and found.clips["split"].nunique() == 3
-    assert "reversed or mirrored videos, which share a split: 3 (a.mp4 = z.mp4;" in found.notes[-1]
+    assert "reversed or mirrored videos, each kept in one split: 3 (a.mp4 = z.mp4;" in found.notes[-1]
 
 
 def test_without_twins_the_catalog_is_as_without_the_search(catalog, folder, dataset, tmp_path):

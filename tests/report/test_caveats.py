@@ -17,7 +17,8 @@ def test_rows_that_are_the_same_or_were_scored_on_other_clips_are_named():
     scores = {"control": WHOLE, "same": WHOLE, "lacking": LACKING}
     assert list(study_caveats(study, scores, dict(zip(scores, "112", strict=True)), "control", "msvd")) == [
         "same has the same settings as control.",
-        "lacking lacks other clips than control does, and was scored on 8: the two do not compare.",
+        "lacking and control left out different clips, so their scores cannot be compared. "
+        "lacking was scored on 8 clips.",
     ]
     named = row_caveats(study, scores, dict(zip(scores, "112", strict=True)), "control")
     assert [row for row, _ in named] == ["same", "lacking"]
@@ -27,7 +28,7 @@ def test_a_cross_validation_that_flatters_says_so():
     study = Study(rows={"a": experiment(train={"init_from": "parent"})}, folds=2)
     scores = {"a": WHOLE | {"folds_share_sources": True}}
     shared, parent = study_caveats(study, scores, {"a": "1"}, "a", "msvd")
-    assert "which the folds share" in shared and "a starts from a trained model" in parent
+    assert "folds share videos" in shared and "a starts from a trained model" in parent
 
 
 def test_the_papers_figures_compare_only_on_its_clips_and_features():

@@ -80,8 +80,8 @@ def test_only_a_system_that_beats_every_other_is_bold():
 def test_one_seed_a_side_makes_no_winner():
     once = seeded("a", 10), seeded("b", 30)
     assert bold(*once) == []
-    assert "only these trained models" in tables.markdown(comparison(*once))
-    assert "For b, neither side" in tables.markdown(comparison(*once, seeded("c", 20, 21)))
+    assert "how much another training run would differ" in tables.markdown(comparison(*once))
+    assert "For b, both systems" in tables.markdown(comparison(*once, seeded("c", 20, 21)))
     assert bold(seeded("a", 10, is_trained=False), seeded("b", 30, is_trained=False)) == ["30.0"]
 
 

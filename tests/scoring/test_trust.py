@@ -14,7 +14,8 @@ WORDS = st.lists(st.sampled_from(["a", "man", "dog", "is", "runs"]), min_size=1,
 CAPTIONS = st.dictionaries(st.sampled_from("uvwxyz"), st.lists(WORDS, min_size=2, max_size=4), min_size=2)
 PEOPLE = {f"clip{n}": [f"A man is doing trick{n}.", f"He is showing trick{n}"] for n in range(30)}
 REMEDY = (
-    "The features may not show how the clips differ. If that is by motion or order, use the experiment "
+    "The features may not show how the clips differ. If they differ in motion or in the order of events, "
+    "use the experiment "
     "tuned or best, with ten clips or more of each kind, from at least three source videos."
 )
 
@@ -26,7 +27,7 @@ def warned(predictions, references=PEOPLE):
 def test_a_stock_phrase_is_collapsed_and_cut_off():
     assert warned(dict.fromkeys(PEOPLE, "A man is")) == [
         "The captions have collapsed: 30 of 30 clips get “a man is”. " + REMEDY,
-        "The captions look cut off: 30 of 30 end where people's do not, as “a man is” does.",
+        "The captions look cut off: 30 of 30 seem to end mid-sentence, such as “a man is”.",
     ]
 
 
@@ -37,7 +38,7 @@ def test_a_few_stock_captions_are_collapsed_too():
 
 def test_varied_captions_can_be_cut_off_or_empty():
     (text,) = warned({clip: f"trick{n} is" if n % 2 else "" for n, clip in enumerate(PEOPLE)})
-    assert "30 of 30 end where people's do not, as an empty caption does" in text
+    assert "30 of 30 seem to end mid-sentence, such as an empty caption" in text
 
 
 def test_a_fault_is_told_once_for_all_the_seeds_that_have_it():
@@ -81,7 +82,7 @@ def test_published_systems_pass_and_fail_when_they_are_cut(shared):
         ({}, True, None),
         ({"clips": 49}, False, "Too few clips were scored: 49."),
         ({"scores": {"cider": 14}}, True, "its CIDEr is 14.0, against 14.0."),
-        ({"split": "validation"}, True, "validation clips. The model chose its best epoch by them"),
+        ({"split": "validation"}, True, "validation clips. They were used to choose the best epoch"),
         ({"seeds": [0]}, True, ONE_SEED),
         ({"seeds": [0], "split": "validation"}, False, None),
     ],

@@ -306,7 +306,9 @@ def test_from_no_captions_through_review_to_an_export(archive, page):
         page.locator("#text").fill("=A <img src=x> wall --> here")
 
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text(re.compile("may not be saved yet.*The server has gone"))
+    expect(page.get_by_role("alert")).to_contain_text(
+        re.compile("may not be saved yet.*The server has stopped")
+    )
     with reviewing(archive, address[1]) as address:
         page.goto(address[0])  # only the token differs, so the page is not loaded again
         expect(page.locator("#alert")).to_be_empty()

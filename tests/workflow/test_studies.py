@@ -80,7 +80,7 @@ def test_the_tables_hold_the_runs_scores_and_keep_names_as_text(studied):
     )
     assert 0 < float(ours["cider_difference_low"]) < float(ours["cider_difference"])
     assert (control["cider_difference"], ours["paper_bleu4"]) == ("", "51.1")
-    assert ours["paper_not_comparable"] == "the paper's are on msvd; the features differ"
+    assert ours["paper_not_comparable"] == "the paper's scores are on msvd; the features differ"
 
     markdown, latex = ((studied / FOLDER / f"table.{suffix}").read_text() for suffix in ("md", "tex"))
     assert r"| =1+1 \<b\>\$x\_\$\</b\> \| 50% |" in markdown

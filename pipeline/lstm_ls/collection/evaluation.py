@@ -24,8 +24,8 @@ MOST_HELD_OUT = 300
 FOLDS = 3
 SIGNIFICANCE = 0.02  # of each test; it is low, since a model that fails is tested again
 CLAIMS = {
-    "likelihood": "found your caption likelier",
-    "preference": "preferred it more clearly to the other candidates",
+    "likelihood": "gave your caption a higher probability",
+    "preference": "preferred it to the other candidates more strongly",
 }
 
 Scores = Sequence[Sequence[float]]  # what `score_decision` returns
@@ -76,15 +76,18 @@ def compare_models(held_out: Sequence[tuple[Decision, Scores, Scores]], new_deci
             preference.append(min(gain, 0.0) if decision.caption == decision.model_caption else gain)
     tests = {"likelihood": _test(likelihood)} | ({"preference": _test(preference)} if preference else {})
     is_better = all(one["p"] < SIGNIFICANCE for one in tests.values())
-    claims = [f"{CLAIMS[name]} in {one['wins']:,} ({_p_text(one['p'])})" for name, one in tests.items()]
+    claims = [
+        f"{CLAIMS[name]} in {one['wins']:,} of them ({_p_text(one['p'])})" for name, one in tests.items()
+    ]
     outcome = (
-        "So it was trained on all your decisions, and writes the captions now. To go back: lstm-ls revert"
+        "It is better, so it was trained on all your decisions and now writes the captions. "
+        "To go back to the previous model: lstm-ls revert"
         if is_better
-        else f"That does not show it to be better, so it is not used. {_next_test(new_decisions)}"
+        else f"That is not enough evidence that it is better, so it is not used. {_next_test(new_decisions)}"
     )
     text = (
-        f"A new model was compared with the one before it, on {len(held_out):,} scenes that neither had "
-        f"learnt. It {', and '.join(claims)}. {outcome}"
+        f"A new model was compared with the previous one on {len(held_out):,} scenes that neither was "
+        f"trained on. The new model {', and '.join(claims)}. {outcome}"
     )
     return {"held_out": len(held_out), **tests, "is_better": is_better, "verdict": text}
 
@@ -97,7 +100,7 @@ def untested(new_decisions: int) -> dict[str, Any]:
 
 def _next_test(new: int) -> str:
     wanted = {0: FIRST_TEST, FIRST_TEST: SECOND_TEST}.get(count_tested(new), 2 * count_tested(new))
-    return f"The next is tried when you have given {wanted:,} new captions; you have given {new:,}."
+    return f"The next model will be trained and tested at {wanted:,} new captions; you have given {new:,}."
 
 
 def _p_text(p: float) -> str:

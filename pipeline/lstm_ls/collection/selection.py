@@ -27,13 +27,13 @@ REASONS = {
     "rejected": "rejected by a reviewer",
     "caption": "without a caption",
     "scenes": "not among the given scenes",
-    "video": "from other videos",
-    "reviewed": "not as --reviewed asks",
-    "seconds": "of another length",
+    "video": "not matching --video",
+    "reviewed": "excluded by the --reviewed filter",
+    "seconds": "too short or too long",
     "text": "title cards or slides",
     "static": "frozen or nearly still",
     "duplicates": "copies",
-    "query": "no good match",
+    "query": "not matching the search well",
     "top": "beyond --top",
 }
 
@@ -95,7 +95,9 @@ class Selector:
         if settings.top:
             found.keep("top", set(list(found.chosen)[: settings.top]).__contains__)
         if not found.chosen:
-            hint = " To take the nearest anyway, add --weak --top N." * ("query" in found.left_out.values())
+            hint = " To export the closest matches anyway, add --weak --top N." * (
+                "query" in found.left_out.values()
+            )
             raise UserError(f"Nothing was written, since every scene is left out: {found.summary()}.{hint}")
         return found
 

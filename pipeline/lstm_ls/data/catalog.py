@@ -40,7 +40,7 @@ class Catalog:
         twins       only if some files are twins: the first file of its group, or ""
     `captions` has a row a caption, repeats kept, sorted by `clip` and then in the order read:
         clip, caption
-    `notes` tell the user of everything that was passed over or assumed.
+    `notes` tell the user of everything that was ignored or assumed.
     `left_out` says, by clip, why its times could not be used.
     """
 
@@ -69,7 +69,7 @@ def build_catalog(
         if entry.caption:
             captions.append((clip, entry.caption))
         elif entry.caption is not None:
-            findings.tally("Empty captions passed over", entry.where)
+            findings.tally("Ignored empty captions", entry.where)
     # A clip whose captions are only signs, such as "-" or "?", can be neither learnt nor scored.
     worded = {clip for clip, caption in captions if has_words(caption)}
     clips, captions = sorted(worded), [pair for pair in captions if pair[0] in worded]
@@ -95,7 +95,7 @@ def build_catalog(
     copies = []  # the clips of each group of files that show the same footage
     for kind, groups in (("identical", copies_among(used)), ("reversed or mirrored", twins)):
         for files in groups:
-            findings.tally(f"Groups of {kind} videos, which share a split", " = ".join(files))
+            findings.tally(f"Groups of {kind} videos, each kept in one split", " = ".join(files))
             copies.append(group := [clip for file in files for clip in by_video[file]])
             firsts = {(videos[one], given[one]): mentions[one][0] for one in reversed(group) if given[one]}
             given |= dict.fromkeys(group, _split_of_copies(kind, firsts, findings))
@@ -185,29 +185,31 @@ def _splits(
         training = [clip for clip, split in splits.items() if split == "train"]
         if moved := draw(training, shares.model_copy(update={"test": 0}), set())["validation"]:
             findings.note(
-                f"No validation split is given, so it is {moved:,} of {len(training):,} training clips. "
-                "`split.validation: 0` prevents this."
+                f"No validation split is given, so {moved:,} of the {len(training):,} training clips are "
+                "used for validation. To prevent this, set `split.validation: 0`."
             )
     if unsplit:
         counts = draw(unsplit, shares, wanted - set(splits.values()))
         findings.note(
             f"No split is given for {len(unsplit):,} of {len(given):,} clips. {counts['validation']:,} go to "
-            f"validation and {counts['test']:,} to test, by their source videos (seed {shares.seed})."
+            f"validation and {counts['test']:,} to test, chosen at random (seed {shares.seed}). "
+            "Clips from the same source video stay together."
         )
     if splits and (empty := [split for split in SPLITS if split in wanted - set(splits.values())]):
-        remedy = "Add videos, or give" if unsplit else "Give"
+        remedy = "Add videos, or assign" if unsplit else "Assign"
         findings.note(
-            f"There are no {' and no '.join(empty)} clips. {remedy} some that value in a `split` column."
+            f"There are no {' and no '.join(empty)} clips. "
+            f"{remedy} some clips to {' and to '.join(empty)} in a `split` column."
         )
     if 0 < len(wholes := {sources[clip] for clip in unsplit}) < min(10, len(unsplit) / 3):
         findings.note(
-            f"Only {len(wholes)} source videos are found, such as {quoted(min(wholes))}. If each file is "
-            "a video of its own, set `source_pattern: (.*)`."
+            f"Only {len(wholes)} source videos were found, such as {quoted(min(wholes))}. If the files are "
+            "separate videos, and not cut from longer ones, set `source_pattern: (.*)`."
         )
     by_source = defaultdict(set)
     for clip, split in splits.items():
         by_source[sources[clip]].add(split)
     for source, found in by_source.items():
         if len(found) > 1:
-            findings.tally("Source videos that have clips in several splits, as given", source)
+            findings.tally("Source videos whose clips the data set puts in different splits", source)
     return splits

@@ -63,7 +63,7 @@ def _already_cut(
         if entry.start is not None and not index.has(entry.name):
             piece = cut_name(without_suffix(entry.name), entry.start, entry.end)
             if index.has(piece):
-                findings.tally("Captions of clips that are already cut to their times", piece)
+                findings.tally("Captions matched to a file that is already cut to their times", piece)
                 source = entry.source or source_of(clean_name(entry.name), pattern)
                 entry = entry._replace(name=piece, start=None, end=None, source=source)
         kept.append(entry)

@@ -75,7 +75,7 @@ class TwinSearch:
                 if time.monotonic() > deadline and progress.done < len(videos):
                     findings.note(
                         f"Only {progress.done:,} of {len(videos):,} videos were searched for reversed or "
-                        "mirrored twins, to save time. If a run finds more, its split will differ."
+                        "mirrored copies, to save time. A run searches them all, so its split may differ."
                     )
                     break
         return group_twins(fingerprints)

@@ -33,7 +33,7 @@ def check_videos(clips: pd.DataFrame, folder: Path, findings: Findings, unit: Ti
 
     def unusable(where: Path, cause: str) -> None:
         if findings.skips_spans:
-            findings.tally("Clips that a run leaves out", f"{where}: {cause}")
+            findings.tally("Clips that a run will leave out", f"{where}: {cause}")
         else:
             findings.problem(where, cause)
 
@@ -61,7 +61,7 @@ def check_videos(clips: pd.DataFrame, folder: Path, findings: Findings, unit: Ti
             cuts += span.start is not None
             if lies_beyond(span, outcome):
                 beyond[clip] = not isinstance(outcome, Failure)
-                findings.tally("Cuts that lie far beyond the end of their video", clip)
+                findings.tally("Clips whose times are far beyond the end of their video", clip)
             if isinstance(outcome, Failure):
                 unusable(span.path, f"the clip {quoted(clip)} cannot be used: {outcome.reason}.")
             else:

@@ -20,9 +20,12 @@ def run_notes(settings: Experiment, reranker_folds: Sequence[Mapping[str, bool]]
     if settings.rank.is_used and settings.usable_rank.needs_captions:
         yield "With `similar` or `retrieved` under `rank`, the model folder holds your training captions."
     if reranker_folds and settings.train.init_from:
-        yield "If the model in train.init_from saw these clips, the reranker trusts the network too much."
+        yield (
+            "If the model in train.init_from was trained on these clips, the reranker gives that model's "
+            "scores too much weight."
+        )
     if any(fold.get("folds_share_sources") for fold in reranker_folds):
-        yield "Most clips are cut from a few videos, so the reranker may choose worse on new ones."
+        yield "Most clips are cut from a few videos, so the reranker may do worse on new videos."
 
 
 def study_caveats(
@@ -30,11 +33,14 @@ def study_caveats(
 ) -> Iterator[str]:
     """Yield why a study's rows may not compare. Rows whose effective settings are equal have equal `keys`."""
     if layout == "demo":
-        yield "The demo is synthetic: its scores say nothing of real video."
+        yield "The demo is synthetic: its scores say nothing about real video."
     if left_out := scores[control]["left_out"]:
-        yield f"{len(left_out):,} captioned clips were left out, as missing or undecodable."
+        yield f"{len(left_out):,} captioned clips were left out: their videos are missing or unreadable."
     if scores[control].get("folds_share_sources"):
-        yield "Most clips are cut from a few videos, which the folds share, so the scores are too high."
+        yield (
+            "Most clips are cut from a few videos, so the cross-validation folds share videos and the scores "
+            "are too optimistic."
+        )
     yield from (text for _, text in row_caveats(study, scores, keys, control))
 
 
@@ -45,12 +51,13 @@ def row_caveats(
     firsts: dict[str, str] = {}
     for row, settings in study.rows.items():
         if scores[row]["left_out"].keys() != scores[control]["left_out"].keys():
-            lack = f"{row} lacks other clips than {control} does, and was scored on {scores[row]['clips']:,}"
-            yield row, f"{lack}: the two do not compare."
+            cause = f"{row} and {control} left out different clips, so their scores cannot be compared."
+            yield row, f"{cause} {row} was scored on {scores[row]['clips']:,} clips."
         if (first := firsts.setdefault(keys[row], row)) != row:
             yield row, f"{row} has the same settings as {first}."
         if study.folds and settings.train.init_from:
-            yield row, f"{row} starts from a trained model. If that saw these clips, its scores are too high."
+            risk = "If that model was trained on these clips, the scores are too optimistic."
+            yield row, f"{row} starts from a trained model. {risk}"
 
 
 def differences_from_the_paper(study: Study, scores: Scores, layout: str) -> list[str]:
@@ -58,7 +65,7 @@ def differences_from_the_paper(study: Study, scores: Scores, layout: str) -> lis
     sources = [source for row in study.rows.values() for source in row.features]
     families = {source.family if isinstance(source, Backbone) else None for source in sources}
     reasons = {
-        f"the paper's are on {study.published_on}": study.published_on not in (None, layout),
+        f"the paper's scores are on {study.published_on}": study.published_on not in (None, layout),
         f"{len(scores['left_out']):,} clips are missing": layout == study.published_on and scores["left_out"],
         "these are not the test clips": study.folds or scores["split"] != "test",
         "the features differ": families != {"vgg19", "c3d"},

@@ -48,8 +48,8 @@ def legend(comparison: Comparison) -> list[str]:
         )
     if human := comparison.baselines.get("human"):
         lines.append(
-            f"To estimate one person's score, a reference of each of {human['clips']:,} clips is scored "
-            "against that clip's other references."
+            f"To estimate one person's score, one reference caption from each of {human['clips']:,} clips is "
+            "scored against that clip's other references."
         )
     if comparison.incomparable and _published_metrics(comparison):
         lines.append(f"* Not comparable: {'; '.join(comparison.incomparable)}.")
@@ -79,13 +79,13 @@ def _about_differences(comparison: Comparison) -> list[str]:
     if not others:
         return []
     start = f"Δ is the difference from {control.name}, with a paired 95% interval over clips"
-    limit = "it compares only these trained models, and not their settings."
+    limit = "the interval does not show how much another training run would differ."
     unseeded = [one.name for one in others if not covers_seeds(one.clip_scores, control.clip_scores)]
     if len(unseeded) == len(others):
-        return [f"{start}. With one seed a side, {limit}"]
+        return [f"{start}. Each system has only one seed, so {limit}"]
     lines = [f"{start} and seeds."]
     if unseeded:
-        lines.append(f"For {'; '.join(unseeded)}, neither side has a second seed, so {limit}")
+        lines.append(f"For {'; '.join(unseeded)}, both systems compared have only one seed, so {limit}")
     return lines
 
 

@@ -87,9 +87,14 @@ def score_run(
 
 def _split_notes(split: str, wanted: str) -> list[str]:
     if wanted == "validation":
-        return ["These are the validation clips, which are for choosing. Report the test clips."]
+        return [
+            "These are the validation clips, which are for choosing settings. "
+            "Report scores on the test clips instead."
+        ]
     if split != "test":
-        return [f"There are no test clips. These scores are of the {split} clips, and flatter the model."]
+        return [
+            f"There are no test clips. These scores are on the {split} clips, so they are too optimistic."
+        ]
     return []
 
 

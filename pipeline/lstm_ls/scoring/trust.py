@@ -39,7 +39,7 @@ def language_mismatch(predictions: Mapping[str, str], references: Mapping[str, S
         return None
     clip = next(clip for clip, caption in predictions.items() if has_words(caption))
     ours, theirs = (_quoted(tuple(tokenize(text))) for text in (predictions[clip], references[clip][0]))
-    return f"they share almost no words, and {clip} has {ours} against {theirs}"
+    return f"they share almost no words, and {clip} has the caption {ours} but the reference {theirs}"
 
 
 def seed_warnings(
@@ -65,17 +65,17 @@ def score_warnings(scores: Mapping[str, Any], *, is_trained: bool) -> Iterator[s
     cider, constant = scores["scores"]["cider"], scores["reference"]["constant"]["scores"]["cider"]
     if cider <= constant and constant > 0:
         yield (
-            f"The model is no better than one caption for every clip: its CIDEr is {cider:.1f}, "
+            f"The model is no better than giving every clip the same caption: its CIDEr is {cider:.1f}, "
             f"against {constant:.1f}."
         )
     if clips < FEW_CLIPS:
         yield (
-            f"Too few clips were scored: {clips}. Below {FEW_CLIPS}, the choice of clips moves a score more "
-            "than most changes to a model do."
+            f"Too few clips were scored: {clips}. With fewer than {FEW_CLIPS}, the choice of clips affects a "
+            "score more than most changes to a model do."
         )
     if is_trained and split != "test":
-        used = "learnt from" if split == "train" else "chose its best epoch by"
-        yield f"These are the {split} clips. The model {used} them, so the scores flatter it."
+        used = "train the model" if split == "train" else "choose the best epoch"
+        yield f"These are the {split} clips. They were used to {used}, so the scores are too optimistic."
     if is_trained and len(scores["seeds"]) == 1:
         yield ONE_SEED
 
@@ -90,9 +90,9 @@ def _collapsed(predicted: Mapping[str, Words], wanted: Mapping[str, Sequence[Wor
         what = first if len(stock) == 1 else f"one of {len(stock)} captions, most often {first}"
         yield (
             f"The captions have collapsed: {sum(stock.values()):,} of {len(predicted):,} clips get {what}. "
-            "The features may not show how the clips differ. If that is by motion or order, use the "
-            "experiment tuned or best, with ten clips or more of each kind, from at least three "
-            "source videos."
+            "The features may not show how the clips differ. If they differ in motion or in the order of "
+            "events, use the experiment tuned or best, with ten clips or more of each kind, from at least "
+            "three source videos."
         )
 
 
@@ -103,8 +103,8 @@ def _unfinished(predicted: Sequence[Words], wanted: Sequence[Words]) -> Iterator
     cut = Counter(words for words in predicted if not words or words[-1] in open_words)
     if cut.total() > UNFINISHED_SHARE * len(predicted):
         yield (
-            f"The captions look cut off: {cut.total():,} of {len(predicted):,} end where people's do not, "
-            f"as {_quoted(cut.most_common(1)[0][0])} does."
+            f"The captions look cut off: {cut.total():,} of {len(predicted):,} seem to end mid-sentence, "
+            f"such as {_quoted(cut.most_common(1)[0][0])}."
         )
 
 

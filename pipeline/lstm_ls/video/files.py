@@ -58,7 +58,7 @@ def left_out_note(folder: Path) -> str | None:
     named = [f"{kind} ({count:,})" for kind, count in kinds.most_common(MOST_KINDS)]
     rest = sum(count for _, count in kinds.most_common()[MOST_KINDS:])
     listed = ", ".join([*named, *[f"others ({rest:,})"] * bool(rest)])
-    return f"Left out of {folder}, as recycle bins, snapshots, previews or other kinds of file: {listed}."
+    return f"Ignored these system folders, preview files or unsupported file types in {folder}: {listed}."
 
 
 def find_files(folder: Path, suffixes: Collection[str]) -> dict[str, tuple[int, int]]:

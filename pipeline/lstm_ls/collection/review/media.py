@@ -37,7 +37,9 @@ class Media:
     def original(self, scene: Scene) -> Path:
         """Return a scene's video file. Where this raises `UserError`, the page plays the preview."""
         if abs(self._ask(scene, "origin")) > SHIFTED:
-            raise UserError(f"{scene.video}: its time stamps start late, and a browser counts by those.")
+            raise UserError(
+                f"{scene.video}: its timestamps do not start at zero, so a browser would play the wrong part."
+            )
         return self.videos / scene.video
 
     def picture(self, scene: Scene) -> Path:

@@ -176,4 +176,4 @@ def _refusal(_: Request, error: Exception) -> Response:
         return JSONResponse(
             {"detail": printable(explain(error))}, 404 if isinstance(error, NoSuchScene) else 400
         )
-    return JSONResponse({"detail": "This scene has meanwhile been reviewed in another tab."}, 409)
+    return JSONResponse({"detail": "This scene has already been reviewed in another tab."}, 409)

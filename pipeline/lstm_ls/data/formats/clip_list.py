@@ -16,6 +16,6 @@ def recognises(document: Document) -> bool:
 def read(document: Document) -> Iterator[CaptionEntry]:
     for at, (where, line) in enumerate(document.content_lines()):
         if at == 0 and candidates([line], "clip", document.options.columns):
-            document.findings.tally("Headers passed over", where)
+            document.findings.tally("Ignored headers", where)
         else:
             yield CaptionEntry(where, line, None)

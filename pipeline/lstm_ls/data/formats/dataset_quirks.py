@@ -67,7 +67,7 @@ def microsoft_rows(rows: list[Row], keys: dict[str, int], roles: Roles, findings
     kept = []
     for row, language in zip(rows, languages, strict=True):
         if english and language != "English":
-            findings.tally("Rows of MSVD's corpus that are not in English passed over", row.where)
+            findings.tally("Ignored rows of MSVD's corpus that are not in English", row.where)
             continue
         name = cell(row, keys["videoid"])
         # They are whole seconds, so any mark within them groups thousands.

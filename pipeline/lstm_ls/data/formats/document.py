@@ -115,7 +115,7 @@ class Document:
         found = []
         for number, line in enumerate(self.lines, 1):
             if is_comment(line):
-                self.findings.tally("Comment lines passed over", self.line(number))
+                self.findings.tally("Ignored comment lines", self.line(number))
             elif line.strip():
                 found.append((self.line(number), line))
         return found

@@ -25,7 +25,7 @@ def read(document: Document) -> Iterator[CaptionEntry]:
         try:
             for annotation in task["annotations"]:
                 if annotation.get("was_cancelled"):
-                    document.findings.tally("Cancelled annotations passed over", where)
+                    document.findings.tally("Ignored cancelled annotations", where)
                     continue
                 texts = [result for result in annotation["result"] if result["type"] == "textarea"]
                 answers += [

@@ -73,10 +73,16 @@ def regrouped(rows: list[Row], at: int, header: str, findings: Findings, join: s
     ):
         said = f"{rows[0].where}: most cells of {quoted(header)} hold {mark!r}"
         if mark not in "\n;" and key(header).endswith("s"):
-            findings.note(f"{said}, and are parted there. If each is one caption, head the column `caption`.")
+            findings.note(
+                f"{said}, so they are split into several captions there. "
+                "If each cell is one caption, name the column `caption`."
+            )
             join = mark
         elif mark not in "\n;" or key(header).endswith("s"):
-            findings.note(f"{said}, and each is read as one caption. If it is several, give each a row.")
+            findings.note(
+                f"{said}, and each is read as one caption. "
+                "If a cell holds several captions, put each in its own row."
+            )
     if join is None:
         return rows
     return changed(lambda row: Listed(one.split(join) if isinstance(one := value(row, at), str) else one))

@@ -22,7 +22,7 @@ def read(document: Document) -> Iterator[CaptionEntry]:
         if timed and not "".join(cells[6:]).strip():
             yield CaptionEntry(where, cells[0], "".join(cells[5:6]))
         elif is_comment(cells[0]):
-            document.findings.tally("Comment lines passed over", where)
+            document.findings.tally("Ignored comment lines", where)
         else:
             document.findings.problem(where, "expected six columns: a clip, four times and a sentence.")
 

@@ -22,7 +22,7 @@ def read(document: Document) -> Iterator[CaptionEntry]:
         if _is_id(name) or is_timed("".join(caption)):
             yield from line_entries(where, name, "".join(caption), document.findings)
         elif is_header([name, *caption], document.options.columns):
-            document.findings.tally("Headers passed over", where)
+            document.findings.tally("Ignored headers", where)
         else:
             document.findings.problem(
                 where, f"this line begins with the word {quoted(name)}, and not with a clip's name."

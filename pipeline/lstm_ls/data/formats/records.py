@@ -85,7 +85,7 @@ def _value(value: Any, where: str, document: Document, depth: int) -> Iterator[C
     elif depth < 2 and (parts := _parts(value, where, document)):
         for name, part in value.pairs:
             if name not in parts:
-                document.findings.tally("Keys that hold no captions passed over", f"{where}, {quoted(name)}")
+                document.findings.tally("Ignored keys that hold no captions", f"{where}, {quoted(name)}")
                 continue
             entries = list(_value(part, f"{where}, {quoted(name)}", document, depth + 1))
             if document.options.times is None and any(entry.end for entry in entries):

@@ -31,9 +31,9 @@ def entries_of(
         name = cell(row, roles.clip)
         captions = [text for at in roles.captions if (text := cell(row, at))] or [""]
         if len(captions[0]) < 30 and (key(name), key(captions[0])) == (clip_heading, caption_heading):
-            findings.tally("Repeated headers passed over", row.where)
+            findings.tally("Ignored repeated headers", row.where)
         elif is_comment(row.cells[0]) and without_suffix(name) == name and not (roles.clip and name):
-            findings.tally("Comment lines passed over", row.where)
+            findings.tally("Ignored comment lines", row.where)
         elif len(row.cells) > most and width(row) > most:
             findings.problem(
                 row.where,
@@ -51,9 +51,9 @@ def entries_of(
                 f"{name} is an id that a spreadsheet rounded. Format the column as text, and enter it again.",
             )
         elif not name and not captions[0]:
-            findings.tally("Rows with neither clip nor caption passed over", row.where)
+            findings.tally("Ignored rows with neither clip nor caption", row.where)
         elif not captions[0] and cell(row, error):
-            findings.tally("Rows with an error in place of a caption passed over", row.where)
+            findings.tally("Ignored rows with an error in place of a caption", row.where)
         else:
             try:
                 for part in _parts(row, header, roles):

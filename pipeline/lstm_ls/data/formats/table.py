@@ -40,7 +40,7 @@ def read_table(rows: list[Row], document: Document, *, decimal_comma: bool = Fal
             f"{limits.TITLE_ROWS}. Delete them."
         )
     for row in rows[:position]:
-        findings.tally("Rows above the header passed over", row.where)
+        findings.tally("Ignored rows above the header", row.where)
     yield from read_headed(rows[position], rows[position + 1 :], document, decimal_comma=decimal_comma)
 
 

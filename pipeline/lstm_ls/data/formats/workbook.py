@@ -35,7 +35,7 @@ def read(document: Document) -> Iterator[CaptionEntry]:
         document.findings.note(f"{document.path}: read the sheets {', '.join(map(repr, chosen))}.")
     for title, rows in sheets.items():
         if title not in chosen:
-            document.findings.tally("Sheets without a clip and a caption column passed over", repr(title))
+            document.findings.tally("Ignored sheets without a clip and a caption column", repr(title))
             continue
         split = split_in_title(title) if len(chosen) > 1 else ""
         for entry in read_table(rows, document):
@@ -61,7 +61,7 @@ def _sheets(document: Document) -> dict[str, list[Row]]:
             cells_left = limits.WORKBOOK_CELLS
             for sheet in reader.wb.worksheets:
                 if sheet.sheet_state != "visible":
-                    document.findings.tally("Hidden sheets passed over", repr(sheet.title))
+                    document.findings.tally("Ignored hidden sheets", repr(sheet.title))
                     continue
                 xml = reader.archive.read(parts[sheet.title])
                 sheets[sheet.title], cells_left = _rows(sheet, xml, cells_left, document)

@@ -59,9 +59,9 @@ def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
 
 def read_selection(chosen: Selection, options: Options, findings: Findings) -> list[CaptionEntry]:
     for path in chosen.passed_over:
-        findings.tally("Files that are no video's captions passed over", path)
+        findings.tally("Ignored files that are not the captions of any video", path)
     for path in chosen.subtitles:
-        findings.tally("Subtitles passed over, since there are other caption files", path)
+        findings.tally("Ignored subtitles, since there are other caption files", path)
     entries = []
     for path, split in chosen.tables.items():
         if path in chosen.lists:

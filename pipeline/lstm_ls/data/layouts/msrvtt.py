@@ -30,7 +30,7 @@ def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
     if len({entry.split for entry in entries} - {""}) > 1:
         return entries
     # Some joined copies give no split, or call every clip `train`.
-    findings.note(f"{paths[0]} does not divide its clips, so the standard split is taken from their numbers.")
+    findings.note(f"{paths[0]} gives no splits, so the standard split is used, based on the clip numbers.")
     return [entry._replace(split=_standard_split(entry.name)) for entry in entries]
 
 

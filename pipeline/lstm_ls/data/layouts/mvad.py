@@ -44,7 +44,7 @@ def read(dataset: Dataset, findings: Findings) -> list[CaptionEntry]:
             if entry.name in names:
                 entries.append(entry)
             else:
-                findings.tally("Captions of clips that are in no split's list passed over", entry.name)
+                findings.tally("Ignored captions of clips that are not listed in any split", entry.name)
     return entries
 
 

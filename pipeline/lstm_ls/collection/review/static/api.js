@@ -4,10 +4,10 @@ import { token } from "./address.js";
 import { emit, warn } from "./page.js";
 
 const GONE =
-  "The server has gone. What was saved is kept. Start it again with “lstm-ls review”, and open the address that it prints. This page then goes on, with what you typed.";
-const HUNG = "The server does not answer. Look at its terminal. This page goes on when it answers, with what you typed.";
+  "The server has stopped. Your saved decisions are safe. Start it again with “lstm-ls review”, and open the address that it prints. This page will then reconnect, and keep what you typed.";
+const HUNG = "The server is not responding. Check its terminal. This page will reconnect when it responds, and keep what you typed.";
 const LOCKED =
-  "This page needs the token that “lstm-ls review” makes at each start. Open the whole address that it printed last, in this tab or another. This page then goes on, with what you typed.";
+  "This page needs the token that “lstm-ls review” makes at each start. Open the whole address that it printed last, in this tab or another. This page will then reconnect, and keep what you typed.";
 const HEARTBEAT_MS = 2000;
 const TIMEOUT_MS = 15_000;
 export const SEARCH_TIMEOUT_MS = 180_000; // the first search loads its model

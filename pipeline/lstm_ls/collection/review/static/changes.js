@@ -73,7 +73,7 @@ export async function withdraw(scene) {
   const done = (now) => {
     made.push({ id, last: now.last, replaced: last, drafts });
     keepDrafts(id, [...new Map([...typed, ...drafts])]);
-    return "Withdrawn: the scene is not reviewed.";
+    return "Withdrawn: the scene is no longer marked as reviewed.";
   };
   await send({ id, action: "withdrawal", body: { last }, done, wish });
 }

@@ -74,7 +74,7 @@ function showPage(page, state) {
 function weakNotice(good) {
   const item = fromTemplate("weak");
   const first = good ? "The good matches end here." : "Nothing matches well.";
-  item.textContent = `${first} These are only the nearest.`;
+  item.textContent = `${first} These are only the nearest scenes.`;
   return item;
 }
 
