@@ -34,9 +34,10 @@ from lstm_ls.runtime.cores import keep_freed_memory
 from lstm_ls.storage.atomic import remove
 from lstm_ls.storage.digests import file_digest
 from lstm_ls.video.files import find_videos
+from lstm_ls.workflow.planning.plan import Plan
 
 SIGLIP2: Any = load_config({}).experiments["siglip2"]
-CLIPS_A_SHARD = 1970 / load_config({}).datasets["msvd"].shards
+CLIPS_A_SHARD = 1970 / Plan(load_config({})).shard_count("msvd")
 SAMPLE = 10  # clips that the bare pass is timed on
 LEAST_COSINE = 0.99
 
