@@ -61,7 +61,7 @@ dataset_defaults:
     seed: 0
   missing_clips: error        # error, or skip: leave out missing and undecodable clips and bad times, and list them
   shards: null                # the number of jobs among which each stage divides the videos; null takes about one for
-                              # each 250 files or 2 GB, and at most 64
+                              # each 250 files or 2 GB, and at most 64. The layout msvd takes 8
   model: null                 # the model folder that writes results/<dataset>/captions.csv; null uses the experiment `pretrained`
   effort: null                # careful or quick, for those captions (see generate.effort below); null keeps the model's setting
   self_taught: false          # true writes careful captions for a sample of scenes, fine-tunes the model on them,
@@ -77,14 +77,13 @@ datasets:
   msvd:
     layout: msvd
     root: data/msvd           # downloaded when absent
-    shards: 8
     sources:
       huggingface: https://huggingface.co/datasets/friedrichor/MSVD/resolve/9aa95a3039c106ee9e0969d82d7ce5a9efab1196
       utexas: https://www.cs.utexas.edu/users/ml/clamp/videoDescription
   mvad: {layout: mvad, root: data/mvad, shards: 64}
   lsmdc: {layout: lsmdc, root: data/lsmdc, shards: 64}
   msrvtt: {layout: msrvtt, root: data/msrvtt, shards: 32}
-  demo: {layout: demo, root: data/demo, shards: 2}    # rendered when absent
+  demo: {layout: demo, root: data/demo}    # rendered when absent
 
 # ---- Collections: how the data sets' `scenes`, `speech` and `search` work, and how reviews train the model ----
 
@@ -98,8 +97,8 @@ speech:
   model: openai/whisper-base  # a Hugging Face repository of Whisper, or a folder with a copy of one
   language: null              # a code, such as de; null detects it
 
-search:                       # its `features` are a backbone of the family siglip, written as in an experiment
-  features: {backbone: siglip2, frames: 3, precision: int8}
+search:
+  features: {backbone: siglip2, frames: 3} # a backbone of the family siglip, written as in an experiment
 
 export:                       # saved options for `lstm-ls export`, so that you can repeat an export: docs/collections.md#export
   format: null                # vtt, srt, txt, csv, jsonl, otio or edl. If it is set, this section applies only to that
@@ -138,7 +137,8 @@ backbone_defaults:
   url: null                   # a weight file to download, where there is no repository
   weights: null               # a local weight file (siglip, dinov2, vlm: a folder), used in place of `hub` and `url`
   frames: 6                   # uniformly sampled frames; for c3d, the maximum number of 16-frame clips
-  precision: mixed            # mixed (float16 on a GPU, float32 on a CPU), float32, or int8 (8 bits on a CPU).
+  precision: null             # mixed (float16 on a GPU, float32 on a CPU), float32, or int8 (8 bits on a CPU).
+                              # null is int8 for search and for a `judge`, and mixed otherwise.
                               # Unless this is float32, a language model uses bfloat16 on a CPU that supports it
   channel_order: null         # rgb or bgr; null takes the order that the weights were trained with
   mean: null                  # the pixel mean, as three numbers from 0 to 255 in that order; null takes that of the weights
@@ -280,8 +280,8 @@ experiments:
     rank: {folds: 2, shortlist: 4, evidence: [energy, candidates, concepts, text]}
   pretrained:                 # the pretrained video-language model, with no training
     <<: &vlm
-      {features: [smolvlm], judge: {backbone: siglip2, frames: 3, precision: int8}, flow: null, unpaired: null,
-       partners: [], pool: {normalise: false}}
+      {features: [smolvlm], judge: {backbone: siglip2, frames: 3}, flow: null, unpaired: null, partners: [],
+       pool: {normalise: false}}
     model: {decoder: pretrained, frames: 4}
     train: {init_from: null}
     generate: {beam_size: 1}

@@ -21,12 +21,14 @@ def files(*sizes):
 def plan_for(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("videos").mkdir()
+    Path("loop").symlink_to("loop")
 
     def plan_for(count, **settings):
         for number in range(count):
             Path(f"videos/{number}.mp4").touch()
         datasets = {
             "archive": {"videos": "videos", "scenes": True, **settings},
+            "unreadable": {"videos": "loop", "scenes": True},
             "unplugged": {"videos": "absent", "scenes": True},
         }
         return Plan(load_config({"datasets": datasets}))
@@ -61,6 +63,11 @@ def test_a_growing_collection_seldom_changes_its_shards():
 def test_a_number_in_the_settings_wins(plan_for):
     assert list(plan_for(3).inventory("archive")) == ["001-of-001"]
     assert len(plan_for(3, shards=5).inventory("archive")) == 5
+
+
+def test_a_data_set_that_is_yet_to_be_downloaded_has_the_shards_that_it_will_need():
+    plan = Plan(load_config({"datasets": {"mine": {"layout": "msvd", "root": "absent"}}}))
+    assert plan.shard_count("mine") == shards_for(files(*[10**6] * 1970))
 
 
 def test_videos_that_arrive_during_a_run_do_not_change_its_shards(plan_for):

@@ -38,9 +38,9 @@ def chosen_model(
             raise UserError(f"The model in {choice.folder} runs on this machine. Leave out the server.")
         return _with_prompt(package, choice) if choice.prompt else package
     arithmetic = {"precision": precision} if precision else {}
-    settings = {"experiments": {PRETRAINED: {"model": choice.settings | changes, "judge": arithmetic}}}
+    settings = {"experiments": {PRETRAINED: {"model": choice.settings | changes}}}
     backbone = {**choice.backbone_settings, **arithmetic}
-    config = load_config({**settings, "backbones": {"smolvlm": backbone}})
+    config = load_config({**settings, "backbones": {"smolvlm": backbone, "siglip2": arithmetic}})
     return untrained_model(config.experiments[PRETRAINED].with_effort(choice.effort), device)
 
 

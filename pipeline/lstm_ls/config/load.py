@@ -12,7 +12,7 @@ from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.outside import is_import_path
 from lstm_ls.config.project import Config, Study, StudyPlan
 from lstm_ls.config.sections import mapping, merge, unknown, validate
-from lstm_ls.config.settings import TEXT_ENCODER_FAMILY, Backbone, ImportedFeatures
+from lstm_ls.config.settings import TEXT_ENCODER_FAMILY, Backbone, ImportedFeatures, Precision
 from lstm_ls.runtime.errors import UserError
 
 # Names of data sets and experiments become folders and Snakemake wildcards.
@@ -77,7 +77,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
     for name, study in raw["studies"].items():
         _require_applicable_rows(study, _at(user, "studies", name), _at(defaults, "studies", name), name)
     raw["search"] = mapping(raw["search"], "search")
-    raw["search"]["features"] = _feature(raw["search"]["features"], "search.features", tables)
+    raw["search"]["features"] = _feature(raw["search"]["features"], "search.features", tables, "int8")
     raw["review"] = merge({"train": tables["experiment_defaults"]["train"]}, mapping(raw["review"], "review"))
     if isinstance(raw["allow_import"], str):
         raw["allow_import"] = [raw["allow_import"]]
@@ -135,9 +135,9 @@ def _experiment(
         "features": _features(entry["features"], f"{place}.features", tables),
     }
     for name in ("flow", "judge"):
-        found[name] = (
-            None if entry[name] in (None, "null") else _feature(entry[name], f"{place}.{name}", tables)
-        )
+        precision: Precision = "int8" if name == "judge" else "mixed"
+        is_set = entry[name] not in (None, "null")
+        found[name] = _feature(entry[name], f"{place}.{name}", tables, precision) if is_set else None
     return validate(Experiment, tables["experiment_defaults"], entry | found, place)
 
 
@@ -201,14 +201,20 @@ def _features(items: object, place: str, tables: dict[str, Any]) -> list[Backbon
     return [_feature(item, place, tables) for item in (items if isinstance(items, list) else [items])]
 
 
-def _feature(item: object, place: str, tables: dict[str, Any]) -> Backbone | ImportedFeatures:
+def _feature(
+    item: object, place: str, tables: dict[str, Any], precision: Precision = "mixed"
+) -> Backbone | ImportedFeatures:
+    """Return a source of features. `precision` is a backbone's if no setting gives it one."""
     entry: dict[str, Any] = {"backbone": item} if isinstance(item, str) else mapping(item, place)
     if "file" in entry:
         return validate(ImportedFeatures, {}, entry, place)
     if not isinstance(entry.get("backbone"), str):
         raise UserError(f"{place}: each entry is a backbone's name, {{backbone: NAME}} or {{file: PATH}}.")
     listed = mapping(tables["backbones"].get(entry["backbone"]), f"backbones.{entry['backbone']}")
-    return validate(Backbone, tables["backbone_defaults"], merge(listed, _own_source(entry)), place)
+    defaults, own = tables["backbone_defaults"], merge(listed, _own_source(entry))
+    if (defaults | own)["precision"] in (None, "null"):
+        own |= {"precision": precision}
+    return validate(Backbone, defaults, own, place)
 
 
 def _own_source(entry: dict[str, Any]) -> dict[str, Any]:

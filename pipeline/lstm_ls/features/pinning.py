@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from lstm_ls.config.files import read_yaml, workflow_folder
 from lstm_ls.config.outside import code_key
-from lstm_ls.config.settings import VLM, Backbone
+from lstm_ls.config.settings import Backbone
 from lstm_ls.features.preprocessing import read_preprocessing
 from lstm_ls.features.sources import COMPANIONS, own_copy_advice, sources_of
 from lstm_ls.features.spec import BackboneSpec, Preprocessing, Source
@@ -33,7 +34,7 @@ def describe(backbone: Backbone) -> BackboneSpec:
             )
         ) from error
     sha256 = weights_digest(file)
-    if is_fixed(backbone):
+    if is_built_in(backbone):
         preprocessing = read_preprocessing(backbone.backbone, file.parent, backbone.family)
     else:
         preprocessing = _trial_load(backbone, source, file)
@@ -49,12 +50,14 @@ def describe(backbone: Backbone) -> BackboneSpec:
     )
 
 
-def is_fixed(backbone: Backbone | BackboneSpec) -> bool:
-    """Return whether a backbone is a transformers model at one commit of a repository.
+def is_built_in(backbone: Backbone | BackboneSpec) -> bool:
+    """Return whether a backbone is one that config.yaml pins to a commit of its repository.
 
-    Its checksum shows that it is whole, so it is spared a trial load, which takes seconds.
+    Those are known to load, so they are spared a trial, which takes seconds.
     """
-    return backbone.family in COMPANIONS and bool(backbone.hub and backbone.revision) and not backbone.weights
+    source = {"family": backbone.family, "hub": backbone.hub, "revision": backbone.revision}
+    listed = read_yaml(workflow_folder() / "config.yaml")["backbones"].values()
+    return not backbone.weights and any(source.items() <= one.items() for one in listed)
 
 
 def pinned_weights(spec: BackboneSpec, model_folder: Path | None = None, also: tuple[str, ...] = ()) -> Path:
@@ -82,7 +85,7 @@ def _trial_load(backbone: Backbone, source: Source, file: Path) -> Preprocessing
     from lstm_ls.features.backbones import load_backbone
 
     network, preprocessing = load_backbone(source, file, [backbone.family])
-    if backbone.precision == "int8" and backbone.family != VLM:
+    if backbone.precision == "int8" and backbone.family not in COMPANIONS:
         from lstm_ls.features.int8 import heavy_layers
 
         if not heavy_layers(network, preprocessing):

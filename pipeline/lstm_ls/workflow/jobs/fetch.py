@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from lstm_ls.config.settings import MOTION, Backbone, Model
-from lstm_ls.features.pinning import describe, is_fixed, pinned_weights
+from lstm_ls.features.pinning import describe, is_built_in, pinned_weights
 from lstm_ls.features.spec import BackboneSpec
 from lstm_ls.features.text_tokens import TOKENIZER_FILES
 from lstm_ls.runtime.errors import UserError
@@ -44,7 +44,7 @@ def text_encoder(job: Job, model: Path | None, backbone: Path, spec: Path) -> No
     try:
         if not model or _reads_text(model):
             pinned_weights(found, model, TOKENIZER_FILES)
-            if not is_fixed(found):
+            if not is_built_in(found):
                 _try_text_encoder(found, model)
     except UserError as error:
         raise UserError(str(error) if model else f"{error}\n{WITHOUT_TEXT_ENCODER}") from error

@@ -32,6 +32,7 @@ T = TypeVar("T")
 FROZEN_CONFIG = "LSTM_LS_FROZEN_CONFIG"
 COMMAND = "LSTM_LS_COMMAND"  # the environment variable with the user's `lstm-ls run`
 FETCHED_PART = {"catalog": "captions", "inventory": "videos"}
+FETCHED_SHARDS = {"msvd": 8, "demo": 2}  # by layout; their videos may arrive only after planning
 
 
 COLLECTION_RESULTS = ("publish_captions", "index", "publish_review")
@@ -54,7 +55,7 @@ class Plan:
         self._reviewed = {name: last_id(reviews_file(name)) for name in self.config.datasets}
         settings = self.config.model_dump(mode="json")
         for name, dataset in settings["datasets"].items():
-            with suppress(UserError):  # a folder that cannot be read matters only if a target needs it
+            with suppress(UserError, OSError):  # an unreadable folder matters only if a target needs it
                 dataset["shards"] = self.shard_count(name)
         return json.dumps(settings | {"reviewed": self._reviewed})
 
@@ -113,7 +114,10 @@ class Plan:
         return [step for step in self._steps.values() if step.dataset == dataset]
 
     def shard_count(self, dataset: str) -> int:
-        return self.dataset(dataset).shards or shards_for(self._video_files(dataset))
+        settings = self.dataset(dataset)
+        return (
+            settings.shards or FETCHED_SHARDS.get(settings.layout) or shards_for(self._video_files(dataset))
+        )
 
     def shards(self, step: Step) -> list[str | None]:
         """Return the shard of each of the step's jobs: None, where it has only one."""
