@@ -97,7 +97,7 @@ speech:
   model: openai/whisper-base  # a Hugging Face repository of Whisper, or a folder with a copy of one
   language: null              # a code, such as de; null detects it
 
-search:
+search:                       # `init` adds `precision: int8`. Without it, existing projects keep their stored features
   features: {backbone: siglip2, frames: 3} # a backbone of the family siglip, written as in an experiment
 
 export:                       # saved options for `lstm-ls export`, so that you can repeat an export: docs/collections.md#export
@@ -138,7 +138,7 @@ backbone_defaults:
   weights: null               # a local weight file (siglip, dinov2, vlm: a folder), used in place of `hub` and `url`
   frames: 6                   # uniformly sampled frames; for c3d, the maximum number of 16-frame clips
   precision: null             # mixed (float16 on a GPU, float32 on a CPU), float32, or int8 (8 bits on a CPU).
-                              # null is int8 for search and for a `judge`, and mixed otherwise.
+                              # null is int8 for a `judge`, and mixed otherwise.
                               # Unless this is float32, a language model uses bfloat16 on a CPU that supports it
   channel_order: null         # rgb or bgr; null takes the order that the weights were trained with
   mean: null                  # the pixel mean, as three numbers from 0 to 255 in that order; null takes that of the weights

@@ -48,7 +48,7 @@ class NumberReader:
 
     workers, decode_timeout = 1, 1
 
-    def read(self, spans):
+    def read(self, spans, ahead):
         for name in (span.path.name for span in spans):
             if name == "crash":
                 raise UserError("the backbone failed")
@@ -106,14 +106,14 @@ def test_certainty_is_the_log_probability_per_word_whatever_the_score(length_pen
 def limits(tmp_path, monkeypatch):
     """No backbone is loaded, and decoding only notes its time limit."""
 
-    def decode_clips(*_, workers, timeout):
+    def decode_requests(spans, wanted, workers, timeout, ahead):
         found.append(timeout)
-        yield Failure("it took too long")
+        yield [Failure("it took too long")] * len(wanted)
 
     found = []
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(video_reader.VideoReader, "extractors", [])
-    monkeypatch.setattr(video_reader, "decode_clips", decode_clips)
+    monkeypatch.setattr(video_reader, "decode_requests", decode_requests)
     return found
 
 

@@ -3,7 +3,6 @@
 import shutil
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from chatmodels import END, MARKUP, write_chat_model
-from defaults import CAREFUL, experiment
+from defaults import CAREFUL, backbone, experiment
 from lstm_ls import Captioner, UserError
 from lstm_ls.captioning.backends.interface import TrainingData, frames_of_settings
 from lstm_ls.captioning.backends.loading import create_backend, load_backend, pin_base_model
@@ -23,8 +22,8 @@ from lstm_ls.captioning.folder import Member, ModelPackage
 from lstm_ls.captioning.reranking.reranker import Reranker
 from lstm_ls.collection import finetuning
 from lstm_ls.config.settings import SHORT_PROMPT
-from lstm_ls.features.backbones.vlm import open_model
 from lstm_ls.features.clips import Clip
+from lstm_ls.features.pinning import describe
 from lstm_ls.lists.table import NO_LIST
 from lstm_ls.training.dataset import TrainingSet
 from lstm_ls.training.run import TrainingRun
@@ -269,4 +268,4 @@ def test_a_prompt_may_not_hold_a_special_token(folder_of):
 
 def test_another_architecture_is_refused_as_a_backbone_and_pointed_to_model_name(folder_of):
     with pytest.raises(UserError, match=r"is a gemma3 model.*set model\.name"):
-        open_model("mine", Path(folder_of("gemma3"), "model.safetensors"))
+        describe(backbone("smolvlm", weights=folder_of("gemma3")))

@@ -105,9 +105,9 @@ def test_the_experiment_is_tuned_at_any_size(tmp_path, capsys, clips):
 @pytest.mark.parametrize(
     "files", [{}, {"captions.csv": "clip,caption\nferry,a ferry\n"}], ids=["scenes", "captions"]
 )
-def test_a_project_keeps_the_default_precision(tmp_path, files):
+def test_a_project_keeps_the_default_precision_of_every_experiment(tmp_path, files):
     makes_scenes(tmp_path, files)
-    assert "precision" not in (tmp_path / "config.yaml").read_text()
+    assert load_config(read_yaml(tmp_path / "config.yaml")).experiments == load_config({}).experiments
     assert load_config(read_yaml(tmp_path / "config.yaml")).experiments == load_config({}).experiments
 
 

@@ -19,6 +19,9 @@ datasets:
 score:
   meteor: {meteor}                # the METEOR score needs Java
 
+search:
+  features: {{precision: int8}} # faster on a CPU, and shares its features with careful captions
+
 {model}"""
 MODEL_HINT = """\
 # To change a setting of the model:
@@ -58,6 +61,9 @@ datasets:
     scenes: true              # split each video into scenes, and caption each scene
     search: true              # build the index for `lstm-ls search`
     speech: false             # true also transcribes speech; install lstm-ls with its `speech` extra first
+
+search:
+  features: {{precision: int8}} # faster on a CPU, and shares its features with careful captions
 
 scenes:
   detector: adaptive          # how cuts are found; use null if each video is a single clip already

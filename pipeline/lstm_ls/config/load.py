@@ -77,7 +77,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
     for name, study in raw["studies"].items():
         _require_applicable_rows(study, _at(user, "studies", name), _at(defaults, "studies", name), name)
     raw["search"] = mapping(raw["search"], "search")
-    raw["search"]["features"] = _feature(raw["search"]["features"], "search.features", tables, "int8")
+    raw["search"]["features"] = _feature(raw["search"]["features"], "search.features", tables)
     raw["review"] = merge({"train": tables["experiment_defaults"]["train"]}, mapping(raw["review"], "review"))
     if isinstance(raw["allow_import"], str):
         raw["allow_import"] = [raw["allow_import"]]
