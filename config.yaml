@@ -7,8 +7,8 @@ experiment: paper             # the experiment behind results/<dataset>/metrics.
 # These affect only how the work is done, so changing them reruns nothing.
 cache_dir: cache              # features, captions and other costly results, stored by content; projects can share it
 device: auto                  # auto (CUDA if there is a GPU), cpu or cuda. If torch cannot use your GPU, set cpu,
-                              # or jobs will still take turns for it. Features are stored for each kind of device;
-                              # `--forcerun extract` computes them on a new kind
+                              # or jobs will still take turns for it. If extraction has to run again on another kind of
+                              # device, it computes its own features there. `--forcerun extract` asks for that
 decode_timeout: 600           # a clip fails if decoding it takes longer than this many seconds
 checkpoint_minutes: 3         # training saves a checkpoint this often, and after every epoch
 scratch_gb: 50                # the most disk space for decoded frames that wait for feature extraction. The extraction
@@ -69,7 +69,7 @@ dataset_defaults:
   scenes: false               # true, for videos that have no captions: divide them into scenes, and caption those
   speech: false               # true also transcribes the speech. It needs the extra `speech`
   search: false               # true: a run with no target also makes the index for `lstm-ls search`
-  sources:                    # msvd: the sources that are tried, in this order, if `root` is absent; null skips one
+  sources:                    # msvd: download sites, tried in this order if the folder `root` does not exist; null skips one
     huggingface: null
     utexas: null
 
@@ -101,8 +101,8 @@ search:                       # `init` adds `precision: int8`. Without it, exist
   features: {backbone: siglip2, frames: 3} # a backbone of the family siglip, written as in an experiment
 
 export:                       # saved options for `lstm-ls export`, so that you can repeat an export: docs/collections.md#export
-  format: null                # vtt, srt, txt, csv, jsonl, otio or edl. If it is set, this section applies only to that
-                              # format, except that txt and jsonl share it when they write to the folder `to`
+  format: null                # vtt, srt, txt, csv, jsonl, otio or edl. If it is set, an export in another format ignores
+                              # these options. But txt and jsonl count as one format when they write to the folder `to`
   to: null                    # a folder; null is results/<dataset>/export/<format>
   query: null                 # only the scenes that match this text well
   image: null                 # or that look like this picture
@@ -118,7 +118,7 @@ export:                       # saved options for `lstm-ls export`, so that you 
   keep_bars: false            # true does not remove black bars
 
 review:
-  ready: 20                   # for quick captions, the review page writes candidates this many scenes ahead
+  ready: 20                   # quick captions have no candidates, so the review page writes those for this many upcoming scenes
   learn: true                 # true fine-tunes the model on the reviews; false uses the reviewed captions, and trains nothing
   adapter_rank: 16            # the size of a new LoRA adapter, if the model has none yet (see model.adapter_rank below)
   adapter_layers: 12

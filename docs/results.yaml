@@ -5,7 +5,6 @@ datasets:
   msvd: {root: ../shared/msvd, missing_clips: skip}
   msrvtt300: {videos: ../shared/msrvtt/clips, captions: ../shared/msrvtt/captions.csv}
 experiments:
-  best: {seeds: [0, 1, 2]}
   tuned: {seeds: [0, 1, 2]}
   quick: {extends: pretrained, generate: {effort: quick}}
   self_taught_careful: {extends: self_taught, generate: {effort: careful}}
