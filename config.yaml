@@ -7,8 +7,8 @@ experiment: paper             # the experiment behind results/<dataset>/metrics.
 # These affect only how the work is done, so changing them reruns nothing.
 cache_dir: cache              # features, captions and other costly results, stored by content; projects can share it
 device: auto                  # auto (CUDA if there is a GPU), cpu or cuda. If torch cannot use your GPU, set cpu,
-                              # or jobs will still take turns for it. If extraction has to run again on another kind of
-                              # device, it computes its own features there. `--forcerun extract` asks for that
+                              # or jobs will still take turns for it. Changing it keeps the features that you have. But if
+                              # extraction runs again on another kind of device, it does not reuse the cached features
 decode_timeout: 600           # a clip fails if decoding it takes longer than this many seconds
 checkpoint_minutes: 3         # training saves a checkpoint this often, and after every epoch
 scratch_gb: 50                # the most disk space for decoded frames that wait for feature extraction. The extraction
@@ -102,7 +102,8 @@ search:                       # `init` adds `precision: int8`. Without it, exist
 
 export:                       # saved options for `lstm-ls export`, so that you can repeat an export: docs/collections.md#export
   format: null                # vtt, srt, txt, csv, jsonl, otio or edl. If it is set, an export in another format ignores
-                              # these options. But txt and jsonl count as one format when they write to the folder `to`
+                              # these options. Options that are saved for txt also apply to jsonl, and the reverse,
+                              # if the export goes to the saved folder `to`
   to: null                    # a folder; null is results/<dataset>/export/<format>
   query: null                 # only the scenes that match this text well
   image: null                 # or that look like this picture
@@ -193,7 +194,8 @@ experiment_defaults:
     clips: null               # with the source judge, how many training clips get a list; null means all
     k: 4                      # sentences in a ranked list, from 2 to 64
     include_self: true        # true puts the caption itself first in its list, where it counts towards k
-    same_clip: true           # true lets a list include the clip's other captions; false excludes all their word sets
+    same_clip: true           # true lets a list include the clip's other captions; false leaves those out,
+                              # and any other sentence that has the same words as one of them
     order: binary             # binary (the paper's distance), tfidf, or consensus: TF-IDF distance to all the clip's captions
     seed: 0                   # breaks ties between sentences at equal distance
   model:
@@ -325,7 +327,7 @@ study_defaults:
   seeds: [0, 1, 2]            # null uses the base experiment's seeds
   folds: null                 # a number: cross-validate on the training and validation clips, and use no test clips
   # Each row, by its name, holds what differs from the base, or from the experiment that the row `extends`.
-  # A row with `only: NAME` uses that one of several backbones, and is left out where there is no such choice.
+  # A row with `only: NAME` uses just that backbone. It is skipped unless the experiment has NAME and another backbone.
   rows: {}
   skip: []                    # rows to leave out
   control: null               # the row that the others are compared with; null is the first
