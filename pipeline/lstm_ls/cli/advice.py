@@ -25,10 +25,10 @@ TUNED = Cost(150, 7.5, 4, 2.5)
 LEAST_TRAINING_SECONDS = 300  # however few the clips and many the cores
 
 # What a collection takes. More cores do not shorten the start-up; the other costs are in core-seconds.
-START_UP_SECONDS = 25
+START_UP_SECONDS = 35
 SCENES_PER_MINUTE = 11
 FINDING_SCENES = 8.5  # for each minute of footage
-QUICK_SCENE, CAREFUL_SCENE = 3.3, 9
+QUICK_SCENE, CAREFUL_SCENE = 3.8, 12
 SELF_TEACHING = 570  # the fine-tuning, after the careful captions
 TAUGHT_SCENES = 100  # that get those careful captions, by default
 
