@@ -26,7 +26,7 @@ def write_film(path, shots, **settings):
 def scenes_project(folder):
     """As `init` makes it, for the videos in folder/videos, but with tiny models."""
     project = Project(folder)
-    assert "with no captions" in project.command("init", ".", "--videos", "videos").stderr
+    assert "into scenes" in project.command("init", ".", "--videos", "videos").stderr
     pretrained = tiny_pretrained(folder)
     return project.configure(
         datasets={"custom": {"shards": 1}},

@@ -7,6 +7,7 @@ import pytest
 from lstm_ls.cli import advice, main
 from lstm_ls.cli.advice import Cost, Footage, collection_seconds, estimate_footage, rounded_time
 from lstm_ls.video import clips
+from lstm_ls.workflow.planning.inventory import SHARD_FILES
 from videofiles import plain_frames, write_video
 
 pytestmark = pytest.mark.quick
@@ -97,6 +98,21 @@ def test_init_gives_the_chosen_efforts_time_and_none_for_a_gpu(init, monkeypatch
     monkeypatch.setattr("lstm_ls.runtime.gpus.is_offered", lambda: True)
     said = init("--effort", "quick")
     assert "about 20 minutes with the present settings" in said and "no estimate for a GPU" in said
+
+
+@pytest.mark.parametrize(("videos", "cores"), [(1, 8), (SHARD_FILES + 1, 16)])
+def test_a_large_machines_cores_count_as_far_as_the_shards_can_use_them(
+    init, tmp_path, monkeypatch, videos, cores
+):
+    monkeypatch.setattr(advice, "usable_cores", lambda: 64)
+    for number in range(1, videos):
+        (tmp_path / f"videos/{number}.mp4").touch()
+    assert f"on {cores} CPU cores" in init()
+
+
+@pytest.mark.parametrize(("words", "downloads"), [([], True), (["--server", "http://127.0.0.1:1/v1"], False)])
+def test_init_mentions_a_named_models_download_unless_a_server_has_it(init, words, downloads):
+    assert ("weights for captioning" in init("--model", "some/model", *words)) == downloads
 
 
 @pytest.mark.parametrize("source", [["--scenes"], ["--captions", "labels.csv"]])

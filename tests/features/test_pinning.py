@@ -45,6 +45,18 @@ def test_the_files_give_the_size_that_the_processor_makes(tmp_path, kind):
     assert read_preprocessing(kind, tmp_path, "vlm").crop == pixels.shape[-2:]
 
 
+def test_settings_in_an_old_form_get_advice_that_works(tmp_path):
+    write_tiny_vlm(tmp_path, "llava")
+    before = read_preprocessing("old", tmp_path, "vlm")
+    settings = json.loads((file := tmp_path / "processor_config.json").read_bytes())
+    settings["image_processor"] |= {"size": before.crop[0], "crop_size": before.crop[0]}
+    file.write_text(json.dumps(settings))
+    with pytest.raises(UserError, match="save_pretrained"):
+        read_preprocessing("old", tmp_path, "vlm")
+    load_processor("old", tmp_path).save_pretrained(tmp_path)
+    assert read_preprocessing("old", tmp_path, "vlm").crop == before.crop
+
+
 def test_a_local_folder_is_still_loaded_on_trial(tmp_path):
     write_tiny_vlm(tmp_path, "llava")
     config = json.loads((tmp_path / "config.json").read_bytes())

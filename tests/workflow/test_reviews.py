@@ -7,6 +7,7 @@ import pytest
 from films import decide, retag, rows_of, scenes_of, scenes_project, write_film
 from lstm_ls.captioning.card import read_card
 from lstm_ls.collection import decisions
+from lstm_ls.storage.tables import read_table
 
 CAPTIONS, REVIEWS = "results/custom/captions.csv", "reviews/custom.sqlite"
 EVALUATION = "results/custom/reviewed/verdict.json"
@@ -88,6 +89,21 @@ def test_a_run_goes_on_when_every_reviewed_video_is_absent(archive):
     assert "footage returns:\n  film.mp4: 2\n" in archive.configure(review={"learn": True}).run()
     assert [(row["video"], row["caption"]) for row in rows_of(archive)] == [("wall.mp4", wall.caption)]
     assert archive.read(EVALUATION)["model"] == 0 and len(decisions.standing(archive / REVIEWS)) == 2
+
+
+def test_reviews_are_learnt_again_when_their_video_returns_and_with_it_the_number_of_shards(archive):
+    def learnt(shards):
+        archive.configure(datasets={"custom": {"shards": shards}}, review={"learn": True}).run()
+        (table,) = archive.find("work/custom/reviews/*/clips.parquet")
+        return len(read_table(table, "clips"))
+
+    for scene in scenes_of(archive):
+        decide(archive, scene, "Mine")
+    assert learnt(2) == 4
+    (archive / "videos/wall.mp4").rename(archive / "wall.mp4")
+    assert learnt(1) == 3
+    (archive / "wall.mp4").rename(archive / "videos/wall.mp4")
+    assert learnt(2) == 4
 
 
 def test_a_model_that_held_out_decisions_favour_replaces_the_current_one_and_can_be_reverted(archive):

@@ -13,10 +13,6 @@ pytestmark = pytest.mark.quick
 GB = 10**9
 
 
-def files(*sizes):
-    return {f"{number}.mp4": (size, 0) for number, size in enumerate(sizes)}
-
-
 @pytest.fixture
 def plan_for(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -49,13 +45,13 @@ def plan_for(tmp_path, monkeypatch):
     ],
 )
 def test_shards_follow_the_number_and_the_size_of_the_videos(sizes, shards):
-    assert shards_for(files(*sizes)) == shards
+    assert shards_for(sizes) == shards
 
 
 def test_a_growing_collection_seldom_changes_its_shards():
     draw = random.Random(0)
     sizes = [int(draw.lognormvariate(19, 1.5)) for _ in range(500)]
-    counts = [shards_for(files(*sizes[:count])) for count in range(len(sizes))]
+    counts = [shards_for(sizes[:count]) for count in range(len(sizes))]
     assert counts == sorted(counts) and counts[-1] == MOST_SHARDS
     assert len(set(counts)) <= MOST_SHARDS.bit_length()
 
@@ -67,7 +63,7 @@ def test_a_number_in_the_settings_wins(plan_for):
 
 def test_a_data_set_that_is_yet_to_be_downloaded_has_the_shards_that_it_will_need():
     plan = Plan(load_config({"datasets": {"mine": {"layout": "msvd", "root": "absent"}}}))
-    assert plan.shard_count("mine") == shards_for(files(*[10**6] * 1970))
+    assert plan.shard_count("mine") == shards_for([10**6] * 1970)
 
 
 def test_videos_that_arrive_during_a_run_do_not_change_its_shards(plan_for):

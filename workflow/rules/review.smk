@@ -4,7 +4,7 @@ reviewed = Inputs(launch, "publish_review")
 rule reviews:
     """Make the reviewed scenes a data set, which is then split and trained on as any other is."""
     input:
-        changes,  # to the reviews
+        changes,  # to the reviews or the videos
         probed=steps("scenes|probe").probed,
         matched=steps("match").matched,
         features=steps("extract").stored,

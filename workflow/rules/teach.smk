@@ -1,6 +1,7 @@
 rule sample:
     """Choose the clips or scenes that are captioned carefully, for a self-taught model to learn from."""
     input:
+        changes,  # to the videos
         all_clips=step("split").clips,
         probed=steps("scenes").probed,
     output:

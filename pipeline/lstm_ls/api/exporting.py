@@ -18,7 +18,7 @@ from lstm_ls.collection.selection import Selection, Selector
 from lstm_ls.collection.table import Scene, Where, as_rows, extra_fields, open_table
 from lstm_ls.config.export import CLIP_FORMS, ExportSettings
 from lstm_ls.runtime.cores import usable_cores
-from lstm_ls.runtime.errors import UserError, listing
+from lstm_ls.runtime.errors import UserError, counted, listing
 from lstm_ls.storage.spreadsheets import write_csv
 from lstm_ls.video.requests import ClipFormat
 
@@ -37,8 +37,8 @@ class Exported:
 
     def messages(self) -> list[str]:
         export, left_out = self.export, self.selection.left_out
-        scenes = _counted(len(export.written) + len(export.retained), "scene")
-        lines = [f"Exported {scenes}, as {_counted(len(self.names), 'file')}."]
+        scenes = counted(len(export.written) + len(export.retained), "scene")
+        lines = [f"Exported {scenes}, as {counted(len(self.names), 'file')}."]
         if export.displaced:
             lines.append(
                 "Your own subtitles stay as they are. The exported subtitles are beside them:\n"
@@ -52,11 +52,9 @@ class Exported:
                 "To remove those scenes, repeat the command with --prune."
             )
         if export.spared:
-            lines.append(
-                f"Left {_counted(len(export.spared), 'other scene')} of an earlier export unchanged."
-            )
+            lines.append(f"Left {counted(len(export.spared), 'other scene')} of an earlier export unchanged.")
         if export.removed:
-            files = _counted(len(export.removed), "file")
+            files = counted(len(export.removed), "file")
             lines.append(f"Removed {files} of an earlier export that the new export does not include.")
         if left_out:
             where = f" They are listed in {self.left_out_file}" if self.left_out_file else ""
@@ -188,7 +186,3 @@ def _list_left_out(file: Path, selection: Selection) -> Path | None:
         logger.warning("%s cannot be written: %s.", file, error.strerror)
         return None
     return file
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

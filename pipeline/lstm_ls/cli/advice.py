@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lstm_ls.runtime.cores import usable_cores
-from lstm_ls.runtime.errors import Failure
+from lstm_ls.runtime.errors import Failure, counted
 
-MOST_USEFUL_CORES = 8
+JOB_CORES = 8  # the most that one job uses
 
 
 class Cost(NamedTuple):
@@ -51,8 +51,9 @@ class CollectionSeconds(NamedTuple):
     self_taught: float
 
 
-def useful_cores() -> int:
-    return min(usable_cores(), MOST_USEFUL_CORES)
+def useful_cores(jobs: int = 1) -> int:
+    """Return how many of this machine's cores so many parallel jobs can use."""
+    return min(usable_cores(), jobs * JOB_CORES)
 
 
 def training_seconds(splits: Mapping[str, int], cores: int) -> float:
@@ -114,4 +115,4 @@ def rounded_time(seconds: float) -> str:
     if minutes >= 100:
         return f"{hours:.0f} hours"
     rounded = 5 * round(minutes / 5) if minutes >= 15 else max(1, round(minutes))
-    return f"{rounded} minute{'s' * (rounded > 1)}"
+    return counted(rounded, "minute")

@@ -85,7 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--allow-import",
         action="append",
         default=[],
-        metavar="PATH",
+        metavar="MODULE:NAME",
         help="let the model import and run your own decoder or backbone, such as my_module:MyDecoder; may "
         "be repeated",
     )

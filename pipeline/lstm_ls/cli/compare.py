@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Put DATASET/ before a name to choose a data set, and write ./best for a file that has an "
-        "experiment's name. A run's score is its mean over seeds, and the captions shown are from its best "
-        "seed. A file counts as the output of a model that was trained only once. In the JSON, `verdict` "
-        "says whether a difference is real, `comparisons` is the number of comparisons that the verdict "
-        "allows for, and `covers_seeds` says whether the variation between seeds was measured."
+        "Put DATASET/ before a name to choose a data set. If a file has the same name as an experiment, "
+        "write it as ./NAME. A run's score is its mean over seeds, and the captions shown are from its best "
+        "seed. A file of predictions is treated as one seed. In the JSON, `verdict` says whether a "
+        "difference is real, `comparisons` is the number that Bonferroni's correction used, and "
+        "`covers_seeds` says whether the variation between seeds was measured."
     )
     parser.add_argument(
         "first",

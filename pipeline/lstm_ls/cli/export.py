@@ -70,8 +70,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--fps",
         metavar="RATE",
-        help="drop or repeat frames to reach this frame rate, and trim each clip to a multiple of 4 frames "
-        "plus 1",
+        help="drop or repeat frames to reach this frame rate, and trim each clip to 4n+1 frames, as video "
+        "generators such as Wan expect",
     )
     add("--prefix", metavar="TEXT", help="put this text, such as a trigger word, before each caption")
     add(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from lstm_ls.cli import advice
 from lstm_ls.cli.advice import rounded_time
 from lstm_ls.runtime import gpus
-from lstm_ls.runtime.errors import listing, visible
+from lstm_ls.runtime.errors import counted, listing, visible
 
 if TYPE_CHECKING:
     from lstm_ls.captioning.choices import ModelChoice
@@ -34,11 +34,12 @@ def ignored_files(found: "Selection", videos: Path, config: Path) -> Iterator[st
 
 def collection_plan(count: int, choice: "ModelChoice") -> Iterator[str]:
     """Say what a run does with `count` videos that have no captions."""
-    yield f"Found {_counted(count, 'video')}, with no captions to train on."
+    yield f"Found {counted(count, 'video')}."
     yield "A run will split each video into scenes, caption the scenes, and build a search index."
     if choice.name or choice.folder:
         yield f"It will write the captions with {_model(choice)}."
-        yield "The first run downloads the model for searching (1.5 GB), which runs on this machine."
+        also = "" if choice.server else ", and any weights for captioning that this machine lacks"
+        yield f"The first run downloads the model for searching (1.5 GB){also}."
     else:
         yield "The first run downloads the models (2.5 GB)."
 
@@ -47,20 +48,22 @@ def collection_time(
     videos: Path, sizes: Mapping[str, int], choice: "ModelChoice", config: Path
 ) -> Iterator[str]:
     """Say how long a collection's first run takes, and with which settings it would be quicker or better."""
+    from lstm_ls.workflow.planning.inventory import shards_for
+
     if reason := _why_no_estimate(choice):
         yield reason
         return
     if not (footage := advice.estimate_footage(videos, sizes)):
         yield "The run's time cannot be estimated, because none of the videos that were tried could be read."
         return
-    cores = advice.useful_cores()
+    cores = advice.useful_cores(shards_for(sizes.values()))
     times = advice.collection_seconds(footage, cores)
     careful, quick, self_taught = map(rounded_time, times)
     yield (
         f"There is about {rounded_time(footage.seconds)} of video, or roughly "
-        f"{_counted(int(float(f'{footage.scenes:.2g}')), 'scene')} if it has a typical number of cuts."
+        f"{counted(int(float(f'{footage.scenes:.2g}')), 'scene')} if it has a typical number of cuts."
     )
-    yield f"Estimated time on {_counted(cores, 'CPU core')}, not counting downloads:"
+    yield f"Estimated time on {counted(cores, 'CPU core')}, not counting downloads:"
     yield f"  about {quick if choice.effort == 'quick' else careful} with the present settings"
     if choice.effort == "quick":
         yield f"  about {careful} for better captions: set `effort: careful` in {config}"
@@ -75,13 +78,10 @@ def collection_time(
 def dataset(catalog: "Catalog", *, has_videos: bool) -> Iterator[str]:
     """Say how many clips and captions there are, and how they are split."""
     splits = ", ".join(f"{count:,} {split}" for split, count in catalog.clips["split"].value_counts().items())
-    clips, captions = _counted(len(catalog.clips), "clip"), _counted(len(catalog.captions), "caption")
+    clips, captions = counted(len(catalog.clips), "clip"), counted(len(catalog.captions), "caption")
     yield f"Found {clips} ({splits}) with {captions}."
     if has_videos:
-        yield (
-            "These numbers may change in the run: a clip that is a reversed or mirrored copy of another is "
-            "kept in the same split, so that the model is not tested on what it was trained on."
-        )
+        yield "If the run finds copies of a clip, it moves them into one split, so these numbers may change."
     yield from (f"Note: {note}" for note in catalog.notes)
 
 
@@ -108,7 +108,7 @@ def training_plan(catalog: "Catalog", experiment: str, choice: "ModelChoice") ->
     splits = {str(split): count for split, count in catalog.clips["split"].value_counts().items()}
     yield (
         f"If the clips are short, that takes about {rounded_time(advice.training_seconds(splits, cores))} "
-        f"on this machine's CPU ({_counted(cores, 'core')}), not counting downloads."
+        f"on {counted(cores, 'CPU core')}, not counting downloads."
     )
     yield from _gpu_note()
 
@@ -154,7 +154,3 @@ def _gpu_note() -> Iterator[str]:
 def _model(choice: "ModelChoice") -> str:
     name = visible(choice.name or choice.folder or "the default model")
     return f"{name}, by sending frames to {choice.server}" if choice.server else name
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -20,7 +20,7 @@ score:
   meteor: {meteor}                # the METEOR score needs Java
 
 search:
-  features: {{precision: int8}} # faster on a CPU, and shares its features with careful captions
+  features: {{precision: int8}} # careful captions use int8 too, so both share one pass over the frames
 
 {model}"""
 MODEL_HINT = """\
@@ -63,7 +63,7 @@ datasets:
     speech: false             # true also transcribes speech; install lstm-ls with its `speech` extra first
 
 search:
-  features: {{precision: int8}} # faster on a CPU, and shares its features with careful captions
+  features: {{precision: int8}} # careful captions use int8 too, so both share one pass over the frames
 
 scenes:
   detector: adaptive          # how cuts are found; use null if each video is a single clip already

@@ -15,8 +15,8 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
         "--mapping",
         type=Path,
         metavar="FILE",
-        help="a file of `name vidN` lines that says which video each number means, for captions that name "
-        "their clips by number",
+        help="for captions that call their clips vid1, vid2 and so on, as MSVD's do: a file in which each "
+        "line has a video's name and then its number, such as vid1",
     )
     parser.add_argument(
         "--encoding", metavar="NAME", help="the encoding of caption files that are not UTF-8, such as cp1252"

@@ -32,7 +32,7 @@ LSTM = BackendEntry("lstm_ls.captioning.backends.lstm.backend:LstmBackend", "req
 BACKENDS = {
     **dict.fromkeys(LSTM_DECODERS, LSTM),
     "pretrained": BackendEntry(
-        "lstm_ls.captioning.backends.transformers.stored_tokens:StoredTokensBackend", "adapter", version=2
+        "lstm_ls.captioning.backends.transformers.stored_tokens:StoredTokensBackend", "adapter", version=3
     ),
     "transformers": BackendEntry(
         "lstm_ls.captioning.backends.transformers.general:GeneralBackend",

@@ -51,13 +51,14 @@ def describe(backbone: Backbone) -> BackboneSpec:
 
 
 def is_built_in(backbone: Backbone | BackboneSpec) -> bool:
-    """Return whether a backbone is one that config.yaml pins to a commit of its repository.
+    """Return whether a backbone is a transformers model that config.yaml pins to a commit.
 
     Those are known to load, so they are spared a trial, which takes seconds.
     """
     source = {"family": backbone.family, "hub": backbone.hub, "revision": backbone.revision}
     listed = read_yaml(workflow_folder() / "config.yaml")["backbones"].values()
-    return not backbone.weights and any(source.items() <= one.items() for one in listed)
+    is_listed = any(source.items() <= one.items() for one in listed)
+    return is_listed and backbone.family in COMPANIONS and not backbone.weights
 
 
 def pinned_weights(spec: BackboneSpec, model_folder: Path | None = None, also: tuple[str, ...] = ()) -> Path:

@@ -21,8 +21,13 @@ def read_preprocessing(name: str, folder: Path, family: str | None = None) -> Pr
         if family == VLM:
             _require_architecture(name, json.loads((folder / "config.json").read_bytes())["model_type"])
         return _preprocessing(preprocessor_settings(folder, "image_processor"))
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError) as error:
         raise UserError(f"{folder} does not hold the weights of {name}: {error}") from error
+    except (KeyError, TypeError, AttributeError) as error:
+        raise UserError(
+            f"The settings of {name} in {folder} are incomplete or in an old form ({error}). Load its "
+            "processor with transformers, and write them again with `save_pretrained`."
+        ) from error
 
 
 def _require_architecture(name: str, kind: str) -> None:

@@ -85,6 +85,11 @@ def listing(lines: Sequence[str], most: int = 20) -> str:
     return "\n".join(shown)
 
 
+def counted(count: int, noun: str) -> str:
+    """Return a number and a noun for a message, such as "1 clip" or "2,000 clips"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 class Damaged(UserError):
     """A working file is damaged, and can be made again."""
 

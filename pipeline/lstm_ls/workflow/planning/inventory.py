@@ -3,7 +3,7 @@
 import math
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,10 +26,10 @@ SHARD_FILES, SHARD_BYTES, MOST_SHARDS = 250, 2e9, 64
 VideoFiles = Mapping[str, tuple[int, int]]  # as `find_videos` returns them
 
 
-def shards_for(files: VideoFiles) -> int:
-    """Return the number of shards that suits these videos: a power of two, so that it seldom changes."""
-    wanted = max(len(files) / SHARD_FILES, sum(size for size, _ in files.values()) / SHARD_BYTES)
-    return 1 << (max(1, min(math.ceil(wanted), len(files), MOST_SHARDS)) - 1).bit_length()
+def shards_for(sizes: Collection[int]) -> int:
+    """Return the number of shards for videos of these sizes: a power of two, so that it seldom changes."""
+    wanted = max(len(sizes) / SHARD_FILES, sum(sizes) / SHARD_BYTES)
+    return 1 << (max(1, min(math.ceil(wanted), len(sizes), MOST_SHARDS)) - 1).bit_length()
 
 
 def take_inventory(name: str, dataset: Dataset, files: VideoFiles, count: int) -> dict[str, list[Item]]:

@@ -115,9 +115,8 @@ class Plan:
 
     def shard_count(self, dataset: str) -> int:
         settings = self.dataset(dataset)
-        return (
-            settings.shards or FETCHED_SHARDS.get(settings.layout) or shards_for(self._video_files(dataset))
-        )
+        fixed = settings.shards or FETCHED_SHARDS.get(settings.layout)
+        return fixed or shards_for([size for size, _ in self._video_files(dataset).values()])
 
     def shards(self, step: Step) -> list[str | None]:
         """Return the shard of each of the step's jobs: None, where it has only one."""
@@ -142,7 +141,7 @@ class Plan:
         match step.stage:
             case "inventory":
                 return digest(self.inventory(step.dataset)[str(shard)])
-            case "check":
+            case "check" | "sample":
                 return self.videos_signature(step.dataset)
             case "catalog":
                 # A custom clip is named after the file that its caption refers to. Copies and twins share a
@@ -170,7 +169,8 @@ class Plan:
             case "match" | "scenes":
                 return digest(sorted(self.decisions(step.dataset)))
             case "reviews":
-                return digest([one[1:] for one in self.decisions(step.dataset).values()])
+                decided = [one[1:] for one in self.decisions(step.dataset).values()]
+                return digest([decided, self.videos_signature(step.dataset)])
             case "report" | "tabulate":
                 study = self.study(step.settings.get("study"), step.settings.get("experiment"))
                 rows = [(row, score.key) for row, score in zip(study.rows, step.needs, strict=True)]
@@ -178,7 +178,10 @@ class Plan:
         return files_signature([step.watch]) if step.watch else None
 
     def videos_signature(self, dataset: str) -> str:
-        """Return a hash of all the videos. It ignores the number of shards, so that hides no change."""
+        """Return a hash of all the videos, for the steps that gather every shard.
+
+        Their inputs' times are not enough: if an earlier number of shards returns, so do its older files.
+        """
         return digest(sorted(map(repr, self._items(dataset))))
 
     def pending_fetch(self, step: Step) -> Step | None:
