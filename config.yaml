@@ -97,7 +97,8 @@ speech:
   model: openai/whisper-base  # a Hugging Face repository of Whisper, or a folder with a copy of one
   language: null              # a code, such as de; null detects it
 
-search:                       # `init` adds `precision: int8`. Without it, existing projects keep their stored features
+search:                       # `init` adds `precision: int8` to `features`, which is faster. If you add that yourself
+                              # to a project that has an index, the features are extracted again
   features: {backbone: siglip2, frames: 3} # a backbone of the family siglip, written as in an experiment
 
 export:                       # saved options for `lstm-ls export`, so that you can repeat an export: docs/collections.md#export
@@ -201,7 +202,8 @@ experiment_defaults:
   model:
     decoder: lstm             # lstm (the paper's), mean_lstm, attention, s2vt, lstm_e, temporal, pretrained, or your own: my_module:Mine
     prompt: null              # the prompt of the decoder `pretrained`; null asks for one short sentence
-    name: null                # another model for `pretrained` or `tuned`: a hub id, a transformers folder, or a server's model
+    name: null                # another model for `pretrained` or `tuned`: a hub id or a transformers folder.
+                              # For `pretrained`, it may also be a model of the `server` below
     revision: null            # that hub id's commit; null takes the newest when it is first fetched
     server: null              # an OpenAI-compatible endpoint that frames are sent to, such as http://127.0.0.1:11434/v1
     frame_size: null          # for the model in `name`: the maximum length of a frame's longer side; null is 512 pixels
@@ -257,7 +259,7 @@ experiment_defaults:
     #   partners    the same, summed over the rest of the ensemble
     #   length      its number of words
     #   candidates  its n-gram agreement with the samples, or with the beam weighted by its probabilities
-    #   verb        1 if an untuned model's short sentence has a verb such as "is running", and else 0
+    #   verb        1 if it has a verb such as "is running", and else 0. It is always 0 for a fine-tuned model or a `prompt`
     #   similar     its n-gram agreement with the captions of similar training clips
     #   concepts    the concept scores of its words (see model.concepts)
     #   text        the cosine between its embedding by the text encoder and the clip's features
