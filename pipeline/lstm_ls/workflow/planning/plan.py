@@ -169,8 +169,8 @@ class Plan:
             case "match" | "scenes":
                 return digest(sorted(self.decisions(step.dataset)))
             case "reviews":
-                decided = [one[1:] for one in self.decisions(step.dataset).values()]
-                return digest([decided, self.videos_signature(step.dataset)])
+                contents = [one[1:] for one in self.decisions(step.dataset).values()]
+                return digest([contents, self.videos_signature(step.dataset)])
             case "report" | "tabulate":
                 study = self.study(step.settings.get("study"), step.settings.get("experiment"))
                 rows = [(row, score.key) for row, score in zip(study.rows, step.needs, strict=True)]
