@@ -64,4 +64,4 @@ def test_init_counts_what_is_left_out(tmp_path, capsys):
     touch(tmp_path / "videos", "a.LRV", "b.lrv", "c.braw", "#recycle/d.mp4", "a.srt", ".DS_Store")
     assert main(["init", str(tmp_path / "project"), "--videos", str(tmp_path / "videos"), "--scenes"]) == 0
     said = capsys.readouterr().err
-    assert ": .lrv (2), #recycle/ (1), .braw (1).\n" in said and "Found 1 video," in said
+    assert ": .lrv (2), #recycle/ (1), .braw (1).\n" in said and "Found 1 video.\n" in said

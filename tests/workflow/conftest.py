@@ -41,7 +41,7 @@ def trained(tmp_path_factory, tiny):
         csv.writer(file).writerows(rows)
     shutil.copy(tiny["weights"], project / "tiny.safetensors")
     said = project.command("init", ".", "--videos", "clips", "--captions", "captions.csv").stderr
-    assert "is `tuned`" in said and " minutes on this machine" in said
+    assert "is `tuned`" in said and " minutes on " in said and " CPU core" in said
     assert "experiment: tuned" in (project / "config.yaml").read_text()
     project.configure(
         experiment="siglip2",
