@@ -62,7 +62,8 @@ dataset_defaults:
   missing_clips: error        # error, or skip: leave out missing and undecodable clips and bad times, and list them
   shards: null                # the number of jobs among which each stage divides the videos; null takes about one for
                               # each 250 files or 2 GB, and at most 64. The layout msvd takes 8
-  model: null                 # the model folder that writes results/<dataset>/captions.csv; null uses the experiment `pretrained`
+  model: null                 # the model folder that writes results/<dataset>/captions.csv. With null, the experiment
+                              # `pretrained` captions scenes, and clips that have your own captions keep those
   effort: null                # careful or quick, for those captions (see generate.effort below); null keeps the model's setting
   self_taught: false          # true writes careful captions for a sample of scenes, fine-tunes the model on them,
                               # and writes quick captions for the other scenes. Only for short captions from a local model
@@ -112,7 +113,7 @@ export:                       # saved options for `lstm-ls export`, so that you 
   weak: false                 # true fills up `top` with scenes that do not match well
   video: []                   # only these videos, folders or patterns, below the video folder
   reviewed: null              # true takes only the scenes that a person has reviewed, and false only the others
-  seconds: null               # as in 2-6. A longer clip is trimmed; the other formats leave a longer scene out
+  seconds: null               # as in 2-6. The formats txt and jsonl trim a longer scene, and the others leave it out
   skip: []                    # any of duplicates, static and text
   size: null                  # as in 832x480. This and the following settings apply to the clips of txt and jsonl
   fps: null                   # as in 16. A clip then has 4n+1 frames
@@ -214,7 +215,8 @@ experiment_defaults:
     noise: 0.0                # noise that is added to the video's features in training, as a multiple of their spread
     concepts: false           # true favours the words that the backbone's text encoder (siglip) matches with the video
     frames: 28                # the time steps in which attention, s2vt, temporal and your own decoders read a clip;
-                              # also the number of frames that the model in `name` sees
+                              # also the number of frames that the model in `name` sees. The default model sees its backbone's.
+                              # Some experiments below set it only for the studies and experiments that start from them
     relevance_weight: 1.0     # the weight of lstm_e's relevance loss
     flow_weight: 0.4          # the flow network's share of each word's probability
   warm_up:                    # a first stage of training, with cross-entropy alone, from which `train` continues
@@ -410,7 +412,7 @@ studies:
       Retrieved candidates and all evidence:
         rank: {retrieved: 8, evidence: [energy, length, candidates, similar, concepts, text]}
       Concept scores and noise: {model: {noise: 1}, generate: {beam_size: 5}, rank: {folds: null}}
-  learning_curve:             # the report joins rows whose names differ only after the last comma
+  learning_curve:             # the report draws one curve through the rows whose names differ only after the last comma
     features: null
     seeds: [0]
     control: pretrained

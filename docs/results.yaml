@@ -3,19 +3,15 @@
 experiment: siglip2
 datasets:
   msvd: {root: ../shared/msvd, missing_clips: skip}
-  msrvtt300: {videos: ../shared/msrvtt/clips, captions: ../shared/msrvtt/captions.csv}
 experiments:
   tuned: {seeds: [0, 1, 2]}
   quick: {extends: pretrained, generate: {effort: quick}}
-  self_taught_careful: {extends: self_taught, generate: {effort: careful}}
-  tuned_30: {extends: tuned, seeds: [0], subset: {clips: 30, captions: 1}}
-  best_still: {extends: best, motion_probe: false}
-  larger: {extends: quick, model: {name: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frames: 2}}
 
 studies:
+  table1: {seeds: [0], skip: [S2VT]}
   table3: {seeds: [0]}
-  table4: {seeds: [0]}
-  ranking: {rows: {FAISS lists: {seeds: [0]}}}
+  table4: {seeds: [0], skip: [1024 units], control: 256 units}
+  ranking: {seeds: [0], skip: [FAISS lists]}
 
   # Should `self_taught` learn each list's first sentence, or the whole list too?
   teaching:
@@ -26,18 +22,6 @@ studies:
       First sentence: {}
       Whole list: {train: {ranking: logistic, listwise_weight: 0.3}}
       Not trained: {extends: quick}
-
-  # The ranking term of `tuned`.
-  terms:
-    base: tuned
-    folds: 2
-    seeds: [0]
-    rows:
-      Control: {rank: &alone {weights: null}, train: {listwise_weight: 0}}
-      Logistic: {rank: *alone, train: {ranking: logistic, listwise_weight: 1, neighbour_share: 0}}
-      Strong logistic: {rank: *alone, train: {ranking: logistic, listwise_weight: 5, neighbour_share: 0}}
-      Chances alone: {rank: *alone, train: {listwise_weight: 40, neighbour_share: 0}}
-      Chances: {rank: *alone}
 
   # Can the listwise term be made to help? Rows that start late share the control's first nine epochs.
   search:
