@@ -6,8 +6,9 @@ experiment: paper             # the experiment behind results/<dataset>/metrics.
 
 # These affect only how the work is done, so changing them reruns nothing.
 cache_dir: cache              # features, captions and other costly results, stored by content; projects can share it
-device: auto                  # auto (CUDA if there is a GPU), cpu or cuda. If torch cannot use your GPU, set cpu,
-                              # or jobs will still take turns for it. Changing it keeps the features that you have. But if
+device: auto                  # auto (CUDA if there is a GPU), cpu or cuda. If torch cannot use your GPU, set cpu:
+                              # with auto, jobs would use the CPU, but run only one at a time for each GPU.
+                              # Changing this setting keeps the features that you have. But if
                               # extraction runs again on another kind of device, it does not reuse the cached features
 decode_timeout: 600           # a clip fails if decoding it takes longer than this many seconds
 checkpoint_minutes: 3         # training saves a checkpoint this often, and after every epoch
@@ -67,7 +68,7 @@ dataset_defaults:
   effort: null                # careful or quick, for those captions (see generate.effort below); null keeps the model's setting
   self_taught: false          # true writes careful captions for a sample of scenes, fine-tunes the model on them,
                               # and writes quick captions for the other scenes. Only for short captions from a local model
-  scenes: false               # true, for videos that have no captions: divide them into scenes, and caption those
+  scenes: false               # true divides the videos into scenes and captions those, instead of training on your captions
   speech: false               # true also transcribes the speech. It needs the extra `speech`
   search: false               # true: a run with no target also makes the index for `lstm-ls search`
   sources:                    # msvd: download sites, tried in this order if the folder `root` does not exist; null skips one
