@@ -11,7 +11,7 @@ studies:
   table1: {seeds: [0], skip: [S2VT]}
   table3: {seeds: [0]}
   table4: {seeds: [0], skip: [1024 units], control: 256 units}
-  ranking: {seeds: [0], skip: [FAISS lists]}
+  ranking: {skip: [FAISS lists]}
 
   # Should `self_taught` learn each list's first sentence, or the whole list too?
   teaching:
