@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 import subprocess
 import sys
@@ -41,7 +42,7 @@ def trained(tmp_path_factory, tiny):
         csv.writer(file).writerows(rows)
     shutil.copy(tiny["weights"], project / "tiny.safetensors")
     said = project.command("init", ".", "--videos", "clips", "--captions", "captions.csv").stderr
-    assert "is `tuned`" in said and " minutes on " in said and " CPU core" in said
+    assert "is `tuned`" in said and re.search(r" minutes on \d+ CPU cores?,", said)
     assert "experiment: tuned" in (project / "config.yaml").read_text()
     project.configure(
         experiment="siglip2",
