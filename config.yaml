@@ -216,8 +216,8 @@ experiment_defaults:
     noise: 0.0                # noise that is added to the video's features in training, as a multiple of their spread
     concepts: false           # true favours the words that the backbone's text encoder (siglip) matches with the video
     frames: 28                # the time steps in which attention, s2vt, temporal and your own decoders read a clip;
-                              # also the number of frames that the model in `name` sees. The default model ignores it, and reads
-                              # `backbones.smolvlm.frames` frames at a time, which `--prompt` raises to 4.
+                              # also the number of frames that the model in `name` sees. The default model ignores it, and
+                              # reads `backbones.smolvlm.frames` frames at a time, which `--prompt` raises to 4.
                               # Some experiments below set it only for the studies and experiments that start from them
     relevance_weight: 1.0     # the weight of lstm_e's relevance loss
     flow_weight: 0.4          # the flow network's share of each word's probability
